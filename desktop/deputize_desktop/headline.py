@@ -1,0 +1,30 @@
+"""The service's state in one line and one icon, for the tray and the window's header."""
+
+from typing import NamedTuple
+
+from deputize_desktop.connection import Connection, State
+from deputize_desktop.icons import Mood
+from deputize_desktop.wording import translate
+
+
+class Headline(NamedTuple):
+    mood: Mood
+    text: str
+
+
+def headline_of(connection: Connection) -> Headline:
+    match connection.state:
+        case State.STARTING:
+            return Headline(Mood.OFF, translate("Headline", "Starting…"))
+        case State.STOPPING:
+            return Headline(Mood.OFF, translate("Headline", "Stopping…"))
+        case State.OFF:
+            return Headline(Mood.NEEDS_YOU if connection.problem else Mood.OFF, translate("Headline", "Off"))
+    running, waiting = len(connection.workers), connection.tasks.count_needing_attention()
+    if waiting:
+        return Headline(
+            Mood.NEEDS_YOU, translate("Headline", "On: {0} running, {1} blocked").format(running, waiting)
+        )
+    if running:
+        return Headline(Mood.WORKING, translate("Headline", "On: {0} running").format(running))
+    return Headline(Mood.IDLE, translate("Headline", "On"))

@@ -1,0 +1,56 @@
+"""Small parts that the pages share. None of them ever treats its text as markup."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLabel, QTreeView, QVBoxLayout, QWidget
+
+STYLE = """
+QTreeView::item { padding: 6px 8px; }
+QTreeView::item:selected { background: rgba(61, 123, 240, 0.18); color: palette(text); }
+QHeaderView::section {
+    background: palette(base); color: palette(placeholder-text); padding: 6px 11px;
+    border: none; border-bottom: 1px solid rgba(128, 128, 128, 0.3);
+}
+QLabel[kind="title"] { font-size: 13pt; font-weight: 600; }
+QLabel[kind="strong"] { font-weight: 600; }
+QLabel[kind="quiet"] { color: palette(placeholder-text); }
+QLabel[kind="problem"] { background: rgba(229, 72, 77, 0.14); border-radius: 6px; padding: 10px; }
+QTabBar::tab { padding: 8px 14px; border: none; border-bottom: 2px solid transparent; }
+QTabBar::tab:selected { border-bottom-color: #3d7bf0; }
+QPushButton { padding: 6px 16px; }
+"""
+
+
+def label(text: str = "", kind: str = "") -> QLabel:
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    widget.setWordWrap(True)
+    widget.setProperty("kind", kind)
+    return widget
+
+
+def placeholder(title: str, advice: str) -> QWidget:
+    """What stands in for an empty page."""
+    widget = QWidget()
+    layout = QVBoxLayout(widget)
+    layout.addStretch()
+    for line in (label(title, "title"), label(advice, "quiet")):
+        line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        layout.addWidget(line)
+    layout.addStretch()
+    return widget
+
+
+def as_list(view: QTreeView, name: str, wide_column: int) -> None:
+    """Make a tree view, which has its model already, a flat list in which one column takes the spare width."""
+    view.setAccessibleName(name)
+    view.setRootIsDecorated(False)
+    view.setUniformRowHeights(True)
+    view.setAllColumnsShowFocus(True)
+    view.setFrameShape(QFrame.Shape.NoFrame)
+    view.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    header = view.header()
+    header.setStretchLastSection(False)
+    header.setResizeContentsPrecision(0)  # Measure the visible rows only.
+    header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    header.setSectionResizeMode(wide_column, QHeaderView.ResizeMode.Stretch)

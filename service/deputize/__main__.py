@@ -1,0 +1,22 @@
+"""The `deputize` command. It picks a program before importing one, so that the small ones stay small."""
+
+import sys
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["mcp-stdio", *_] | ["--home", _, "mcp-stdio", *_]:
+            from deputize.bridge.main import main as run
+        case [option, "mcp-stdio", *_] if option.startswith("--home="):
+            from deputize.bridge.main import main as run
+        case ["_guardian", *_]:
+            from deputize.system.guardian import main as run
+        case ["_keyring", *_]:
+            from deputize.system.keyring_helper import main as run
+        case _:
+            from deputize.cli.main import main as run
+    run()
+
+
+if __name__ == "__main__":
+    main()

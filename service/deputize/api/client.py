@@ -1,0 +1,150 @@
+"""A typed client of `/api`. It fails only with `DeputizeError`."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx2
+
+from deputize.api.records import (
+    WATCH_SECONDS,
+    AgentList,
+    Command,
+    Delegation,
+    Problem,
+    ServiceInfo,
+    Snapshot,
+    Update,
+)
+from deputize.errors import DeputizeError, ServiceOffError, WorkerRefusedError
+from deputize.records import Record
+from deputize.system.endpoint import find_live
+from deputize.system.home import Home
+from deputize.system.token import read_token
+from deputize.system.variables import forwarded_environment, inherited_source_handle
+from deputize.tasks.model import AgentState, News, NewTask, Task, TaskPage, TaskQuery
+
+R = TypeVar("R", bound=Record)
+
+_TIMEOUT = httpx2.Timeout(2 * WATCH_SECONDS)
+
+
+@asynccontextmanager
+async def connect(home: Home) -> AsyncIterator["Client"]:
+    """Raises `ServiceOffError` unless the recorded service is the live one."""
+    endpoint = await asyncio.to_thread(find_live, home)
+    if endpoint is None:
+        raise ServiceOffError
+    token = await asyncio.to_thread(read_token, home, endpoint.token_place)
+
+    async def authorize(request: httpx2.Request) -> None:
+        # Whatever holds a dead service's port is not sent the token.
+        if not endpoint.process.is_alive():
+            raise ServiceOffError
+        request.headers["Authorization"] = f"Bearer {token}"
+
+    async with httpx2.AsyncClient(
+        base_url=f"{endpoint.url}/api",
+        event_hooks={"request": [authorize]},
+        timeout=_TIMEOUT,
+        limits=httpx2.Limits(max_keepalive_connections=0),  # The service drops idle connections.
+        trust_env=False,  # No proxy has any business with loopback.
+        verify=False,  # There is no TLS, so spare loading the certificates.
+    ) as http:
+        yield Client(http)
+
+
+class Client:
+    def __init__(self, http: httpx2.AsyncClient) -> None:
+        self._http = http
+
+    async def info(self) -> ServiceInfo:
+        return await self._get(ServiceInfo, "/service")
+
+    async def stop(self) -> ServiceInfo:
+        return await self._post(ServiceInfo, "/service/stop", Command(**_origin()))
+
+    async def snapshot(self) -> Snapshot:
+        return await self._get(Snapshot, "/snapshot")
+
+    async def agents(self) -> list[AgentState]:
+        return (await self._post(AgentList, "/agents", Command(**_origin()))).agents
+
+    async def delegate(self, task: NewTask) -> Task:
+        return await self._post(Task, "/tasks", Delegation(task=task, **_origin()))
+
+    async def tasks(self, query: TaskQuery) -> TaskPage:
+        return await self._get(TaskPage, "/tasks", **query.to_json())
+
+    async def task(self, task_id: str) -> Task:
+        """With its prompt, and its result whole."""
+        return await self._get(Task, _task_path(task_id))
+
+    async def cancel(self, task_id: str) -> Task:
+        return await self._post(Task, f"{_task_path(task_id)}/cancel", Command(**_origin()))
+
+    async def news(self, task_id: str, after_seq: int) -> News:
+        """Waits for an event after `after_seq`, unless the task has ended or needs attention."""
+        return await self._get(News, f"{_task_path(task_id)}/news", afterSeq=after_seq, mode="next_event")
+
+    async def updates(self, after: int) -> AsyncIterator[Update]:
+        """Ends when the service stops."""
+        with _transport_errors():
+            async with self._http.stream("GET", "/events", params={"after": after}) as response:
+                await _raise_if_refused(response)
+                # Not `aiter_lines`, which also splits at separators that JSON leaves unescaped.
+                unread = b""
+                async for chunk in response.aiter_bytes():
+                    *lines, unread = (unread + chunk).split(b"\n")
+                    for line in lines:
+                        yield Update.model_validate_json(line)
+
+    async def _get(self, kind: type[R], path: str, **query: Any) -> R:
+        return await self._call(kind, self._http.build_request("GET", path, params=query))
+
+    async def _post(self, kind: type[R], path: str, body: Record) -> R:
+        return await self._call(kind, self._http.build_request("POST", path, json=body.to_json()))
+
+    async def _call(self, kind: type[R], request: httpx2.Request) -> R:
+        with _transport_errors():
+            response = await self._http.send(request)
+        await _raise_if_refused(response)
+        return kind.model_validate_json(response.content)
+
+
+def _origin() -> dict[str, Any]:
+    return {
+        "pid": os.getpid(),
+        "source_handle": inherited_source_handle(),
+        "environment": forwarded_environment(),
+    }
+
+
+def _task_path(task_id: str) -> str:
+    return f"/tasks/{quote(task_id, safe='', errors='replace')}"
+
+
+@contextmanager
+def _transport_errors() -> Iterator[None]:
+    try:
+        yield
+    except httpx2.TimeoutException as error:
+        raise DeputizeError("The Deputize service does not answer.", "Run `deputize restart`.") from error
+    except httpx2.TransportError as error:
+        raise ServiceOffError from error
+
+
+async def _raise_if_refused(response: httpx2.Response) -> None:
+    if response.status_code == httpx2.codes.FORBIDDEN:
+        raise WorkerRefusedError
+    if not response.is_success:
+        try:
+            problem = Problem.model_validate_json(await response.aread())
+        except ValueError:
+            raise DeputizeError(
+                f"The service answered HTTP {response.status_code}: {response.text[:200]}"
+            ) from None
+        raise DeputizeError(problem.cause, problem.remedy)

@@ -1,0 +1,72 @@
+"""What travels over `/api`, beyond the task model's own records."""
+
+from pydantic import Field
+
+from deputize.records import Record
+from deputize.tasks.model import AgentState, Change, LiveWorker, NewTask, TaskRow
+
+WATCH_SECONDS = 20
+"""How long the service holds a watch or an event stream before it sends something anyway."""
+
+
+class ServiceInfo(Record):
+    pid: int
+    port: int
+    version: str
+    token_in_keyring: bool
+    running_tasks: int
+    queued_tasks: int
+
+
+class Snapshot(Record):
+    seq: int
+    """Follow `/api/events` from here to miss nothing."""
+    tasks: list[TaskRow]
+    agents: list[AgentState]
+    workers: list[LiveWorker]
+
+
+class Update(Record):
+    """One line of `/api/events`. With no changes, it is a heartbeat."""
+
+    seq: int
+    changes: list[Change]
+    agents: list[AgentState] | None = None
+    """Left out when only progress was made."""
+    workers: list[LiveWorker]
+
+
+class AgentList(Record):
+    agents: list[AgentState]
+
+
+class Problem(Record):
+    cause: str
+    remedy: str
+
+
+class Command(Record):
+    """Every command says which process gives it, as one that descends from a worker is refused."""
+
+    pid: int = Field(gt=0, lt=2**32)
+    source_handle: str | None = None
+    environment: dict[str, str] = Field({}, repr=False)
+
+
+class Delegation(Command):
+    task: NewTask
+
+
+class Introduction(Command):
+    """A bridge's first call. Its later ones carry only the ticket it gets back."""
+
+    client: str
+    suffix: str = Field(pattern="^[0-9a-f]{8}$")
+    session: str | None = None
+    workspace: str | None = None
+    toolsets: list[str] | None = None
+    max_wait: float = Field(gt=0)
+
+
+class Ticket(Record):
+    ticket: str

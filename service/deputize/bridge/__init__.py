@@ -1,0 +1,1 @@
+"""The stdio relay. One runs per host window, so it imports no SDK, Qt or CLI framework."""

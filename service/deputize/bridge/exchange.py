@@ -1,0 +1,91 @@
+"""One HTTP request to the service and the JSON-RPC messages that come back."""
+
+import base64
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPResponse
+
+from deputize.bridge.wire import Message
+from deputize.system.endpoint import LOOPBACK
+
+_CONNECT_SECONDS = 10.0
+_COMMON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+
+
+class AbortedError(Exception):
+    """The exchange was given up before its request went out."""
+
+
+class Exchange:
+    """Has a connection of its own: the service drops idle ones, and closing it is how to cancel."""
+
+    def __init__(self) -> None:
+        self._aborted = False
+        self._socket: socket.socket | None = None
+        self._lock = threading.Lock()
+
+    def send(
+        self, port: int, verb: str, path: str, headers: Mapping[str, str], body: bytes | None = None
+    ) -> HTTPResponse:
+        # http.client knows nothing of proxy settings, which is what a loopback call wants.
+        connection = HTTPConnection(LOOPBACK, port, timeout=_CONNECT_SECONDS)
+        connection.connect()
+        with self._lock:
+            if self._aborted:
+                connection.close()
+                raise AbortedError
+            self._socket = connection.sock
+        connection.sock.settimeout(None)
+        try:
+            connection.request(verb, path, body, {**_COMMON_HEADERS, **headers, "Connection": "close"})
+            return connection.getresponse()
+        except BaseException:
+            connection.close()
+            raise
+
+    def withdraw(self) -> bool:
+        """Keep the request from going out. False if it already has."""
+        with self._lock:
+            self._aborted = self._socket is None
+            return self._aborted
+
+    def abort(self) -> None:
+        with self._lock, suppress(OSError):
+            self._aborted = True
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+
+def messages_in(response: HTTPResponse) -> Iterator[bytes]:
+    """Each message of a JSON or event-stream body, as one line."""
+    if not response.getheader("Content-Type", "").startswith("text/event-stream"):
+        if body := response.read():
+            yield b" ".join(body.splitlines())
+        return
+    data: list[bytes] = []
+    for line in response:
+        if line.startswith(b"data:"):
+            data.append(line.removeprefix(b"data:").strip())
+        elif not line.strip():
+            if any(data):
+                yield b" ".join(data)
+            data.clear()
+
+
+def modern_headers(message: Message, version: str) -> dict[str, str]:
+    """Revision 2026-07-28 repeats these parts of the body in headers, and refuses a mismatch."""
+    method = message.method or ""
+    headers = {"MCP-Protocol-Version": _header_value(version), "Mcp-Method": _header_value(method)}
+    name = message.params.get("taskId" if method.startswith("tasks/") else _NAMED_BY.get(method, ""))
+    if isinstance(name, str):
+        headers["Mcp-Name"] = _header_value(name)
+    return headers
+
+
+def _header_value(text: str) -> str:
+    if text.isascii() and text.isprintable() and text == text.strip() and not text.startswith("=?base64?"):
+        return text
+    return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="

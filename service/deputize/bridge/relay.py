@@ -1,0 +1,137 @@
+"""Carries messages to the service, each on a thread of its own, and sees that every request is answered."""
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from http.client import HTTPException, HTTPResponse
+
+from deputize.bridge import wire
+from deputize.bridge.exchange import AbortedError, Exchange, messages_in
+from deputize.bridge.link import Link, refusal
+from deputize.bridge.offline import Catalogue
+from deputize.bridge.options import Options
+from deputize.errors import DeputizeError, ServiceOffError
+
+_LIST_PATIENCE_SECONDS = 0.4
+"""Then the catalogue answers: Codex leaves out of its first turn the tools that take a second."""
+_CANCEL_PATIENCE_SECONDS = 2.0
+_CUT_OFF = DeputizeError(
+    "The connection to the Deputize service broke during this call. Tasks it had accepted are kept.",
+    "Once the service is on (`deputize start`), check `task_list` before repeating the call.",
+)
+
+
+class _Call:
+    def __init__(self, request: wire.Message) -> None:
+        self.request = request
+        self.exchange = Exchange()
+        self.accepted = threading.Event()
+        self.finished = threading.Event()
+        self._reply_right = threading.Lock()
+
+    def claim_reply(self) -> bool:
+        """True once: a request gets one reply, and none after the host has cancelled it."""
+        return self._reply_right.acquire(blocking=False)
+
+
+class Relay:
+    def __init__(self, options: Options, catalogue: Catalogue, write: Callable[[bytes], None]) -> None:
+        self._toolsets = options.toolsets
+        self._catalogue = catalogue
+        self._write = write
+        self._link = Link(options, write)
+        self._calls: dict[object, _Call] = {}
+
+    def submit(self, message: wire.Message, initialize: wire.Message | None) -> None:
+        if message.is_request:
+            call = self._calls[message.id] = _Call(message)
+            _in_background(lambda: self._request(call, initialize))
+            if message.method == "tools/list":
+                _in_background(lambda: self._list_if_slow(call))
+        elif message.method == "notifications/cancelled":
+            self._cancel(message, initialize)
+        else:
+            _in_background(lambda: self._notify(message, initialize))
+
+    def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for call in list(self._calls.values()):
+            call.finished.wait(max(0, deadline - time.monotonic()))
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _request(self, call: _Call, initialize: wire.Message | None) -> None:
+        problem = _CUT_OFF
+        try:
+            with self._link.post(call.exchange, call.request, initialize) as response:
+                call.accepted.set()
+                self._pass_on(call, response)
+        except DeputizeError as error:
+            problem = error
+        except ConnectionRefusedError:
+            problem = ServiceOffError()
+        except (OSError, HTTPException, ValueError, AbortedError):
+            pass
+        finally:
+            self._answer_without_service(call, problem)
+            self._calls.pop(call.request.id, None)
+            call.accepted.set()
+            call.finished.set()
+
+    def _pass_on(self, call: _Call, response: HTTPResponse) -> None:
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            body = response.read()
+            with suppress(ValueError, LookupError, TypeError):
+                # Transport errors come with a null id, which a host cannot match to its request.
+                reply = {"jsonrpc": "2.0", "id": call.request.id, "error": json.loads(body)["error"]}
+                return self._reply(call, wire.encode(reply))
+            raise refusal(response.status, body)
+        for line in messages_in(response):
+            if "method" not in json.loads(line):
+                return self._reply(call, line)
+            self._write(line)
+        return None
+
+    def _reply(self, call: _Call, line: bytes) -> None:
+        if call.claim_reply():
+            self._write(line)
+
+    def _answer_without_service(self, call: _Call, why: DeputizeError) -> None:
+        if call.claim_reply():
+            self._write(
+                wire.encode(self._catalogue.answer_without_service(call.request, self._toolsets, why))
+            )
+
+    def _list_if_slow(self, call: _Call) -> None:
+        if not call.finished.wait(_LIST_PATIENCE_SECONDS):
+            self._answer_without_service(call, _CUT_OFF)
+
+    def _notify(self, message: wire.Message, initialize: wire.Message | None) -> None:
+        with suppress(DeputizeError, OSError, HTTPException):  # Nobody awaits an answer.
+            self._link.post(Exchange(), message, initialize).close()
+
+    def _cancel(self, notice: wire.Message, initialize: wire.Message | None) -> None:
+        """A modern request stops when its connection closes; a legacy one only on the notification."""
+        request_id = notice.params.get("requestId")
+        call = self._calls.get(request_id) if isinstance(request_id, str | int) else None
+        if call is None or not call.claim_reply():
+            return  # OpenCode also cancels calls that have finished.
+
+        def cancel_legacy() -> None:
+            # The notification must not overtake the request it names.
+            if call.accepted.wait(_CANCEL_PATIENCE_SECONDS):
+                self._notify(notice, initialize)
+            call.exchange.abort()
+
+        if call.request.modern_version:
+            call.exchange.abort()
+        elif not call.exchange.withdraw():
+            _in_background(cancel_legacy)
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, daemon=True).start()

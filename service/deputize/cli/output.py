@@ -1,0 +1,44 @@
+"""Printing. Text from users and workers is never markup, and never reaches the terminal's controls."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDTH_OF_A_PIPE = 10_000
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", str(text))), style)
+
+
+def say(text: object, style: str = "") -> None:
+    Console(soft_wrap=True).print(plain(text, style))
+
+
+def note(text: object, style: str = "") -> None:
+    """To stderr, so that a result can be piped on its own."""
+    Console(stderr=True, soft_wrap=True).print(plain(text, style))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Only the last column wraps, so that ids can be copied whole."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, no_wrap=heading != headings[-1], overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    Console(width=None if Console().is_terminal else _WIDTH_OF_A_PIPE).print(table)

@@ -1,0 +1,78 @@
+"""`start`, `stop`, `restart`, `serve` and `status`."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from deputize.api import switch
+from deputize.api.client import Client
+from deputize.cli.calls import ask
+from deputize.cli.output import JsonFlag, note, print_json, say
+from deputize.errors import ServiceOffError
+from deputize.system.endpoint import LOOPBACK
+from deputize.system.home import Home
+from deputize.system.settings import SettingsFile
+
+
+def start(context: typer.Context) -> None:
+    """Start the service in the background."""
+    info, started = asyncio.run(switch.switch_on(context.obj))
+    say(
+        f"The service {'is' if started else 'is already'} running on {LOOPBACK}:{info.port} (pid {info.pid})."
+    )
+
+
+def stop(context: typer.Context) -> None:
+    """Stop the service. Running tasks become blocked; queued ones wait for the next start."""
+    was_running = asyncio.run(switch.switch_off(context.obj))
+    say("The service has stopped." if was_running else "The service was not running.")
+
+
+def restart(context: typer.Context) -> None:
+    """Stop the service and start it again."""
+    SettingsFile(context.obj).read()  # A typo should not cost a working service.
+    asyncio.run(switch.switch_off(context.obj))
+    start(context)
+
+
+def serve(context: typer.Context, background: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+    """Run the service in the foreground."""
+    from deputize.server import service  # Takes a second, which no other command should pay.
+
+    try:
+        service.serve(
+            context.obj, lambda at: None if background else note(f"Listening on {at.url}. Ctrl+C stops.")
+        )
+    except service.AlreadyRunningError:
+        if background:
+            raise typer.Exit(switch.ALREADY_RUNNING_EXIT_CODE) from None
+        raise
+
+
+def status(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """Say whether the service is running."""
+    home: Home = context.obj
+    try:
+        info = ask(home, Client.info)
+    except ServiceOffError:
+        info = None
+    if as_json:
+        places = {"settingsFile": str(home.settings_file), "logDir": str(home.log_dir)}
+        print_json(
+            {
+                "running": info is not None,
+                **(info.to_json() if info else {"pid": None, "port": None}),
+                **places,
+            }
+        )
+        return
+    if info:
+        say(f"The service is running on {LOOPBACK}:{info.port} (pid {info.pid}, version {info.version}).")
+        say(f"Tasks:    {info.running_tasks} running, {info.queued_tasks} queued")
+        place = "the keyring" if info.token_in_keyring else f"{home.token_file} (no usable keyring)"
+        say(f"Token:    in {place}")
+    else:
+        say("The service is off. `deputize start` switches it on.")
+    say(f"Settings: {home.settings_file}")
+    say(f"Logs:     {home.log_dir}")

@@ -1,0 +1,26 @@
+"""The one kind of error that people and coordinators are shown."""
+
+
+class DeputizeError(Exception):
+    """What went wrong and what to do about it, fit for a terminal, a dialog or a tool result."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+        self.remedy = remedy
+
+
+class ServiceOffError(DeputizeError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The Deputize service is off.",
+            "Switch it on in the Deputize tray menu, or run `deputize start`, then try again.",
+        )
+
+
+class WorkerRefusedError(DeputizeError):
+    def __init__(self) -> None:
+        super().__init__(
+            "You are a Deputize worker, and a worker cannot delegate or control tasks.",
+            "Do the work yourself, and say in your answer what is left.",
+        )

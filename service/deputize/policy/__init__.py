@@ -1,0 +1,1 @@
+"""What a worker may do. Pure decisions: an action in, a verdict out."""

@@ -1,0 +1,1 @@
+"""The service: `/mcp` for coordinators and `/api` for people, on loopback."""

@@ -1,0 +1,73 @@
+"""Who is calling `/mcp`, and with which rights and defaults."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import psutil
+
+from deputize.api.records import Introduction
+from deputize.errors import DeputizeError
+from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
+from deputize.system.processes import ProcessId
+from deputize.tasks.engine import Engine
+
+_CLIENT_NAME_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Caller:
+    coordinator: str
+    is_worker: bool = False
+    workspace: str | None = None
+    toolsets: list[str] | None = None
+    max_wait: float = DEFAULT_MAX_WAIT_SECONDS
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+class Callers:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
+
+    def admit(self, bridge: Introduction) -> str:
+        """Returns the ticket that stands for this bridge in its later calls."""
+        try:
+            process = ProcessId.of(psutil.Process(bridge.pid))
+        except psutil.Error as error:
+            raise DeputizeError(
+                "The service cannot see the bridge's process.", "Run both as one user."
+            ) from error
+        caller = Caller(
+            coordinator=bridge.session or _identity(bridge.client, bridge.suffix),
+            is_worker=self._engine.is_worker(bridge.pid, bridge.source_handle),
+            workspace=bridge.workspace,
+            toolsets=bridge.toolsets,
+            max_wait=bridge.max_wait,
+            environment=bridge.environment,
+        )
+        if not caller.is_worker:
+            self._engine.coordinators.connect(caller.coordinator, process)
+        self._bridges = {ticket: entry for ticket, entry in self._bridges.items() if entry[0].is_alive()}
+        ticket = secrets.token_hex(16)
+        self._bridges[ticket] = (process, caller)
+        return ticket
+
+    def by_ticket(self, ticket: str) -> Caller:
+        if ticket not in self._bridges:
+            raise DeputizeError(
+                "The service does not know this bridge.", "Reconnect the MCP server in the host."
+            )
+        return self._bridges[ticket][1]
+
+
+def direct_caller(client: str, session_id: str) -> Caller:
+    """A client that speaks HTTP itself. With no session, all clients of one name are one coordinator."""
+    return Caller(_identity(client, hashlib.sha256(session_id.encode()).hexdigest()[:8]))
+
+
+def _identity(client: str, suffix: str) -> str:
+    name = re.sub(r"[^\w.]+", "-", client).strip("-")[:_CLIENT_NAME_LENGTH]
+    return f"external_{name or 'mcp'}:{suffix}"

@@ -1,0 +1,75 @@
+"""Where Deputize keeps its settings and data."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+HOME_VARIABLE = "DEPUTIZE_HOME"
+
+
+class Home:
+    """One folder for everything if `root` is given, else the platform's config and data folders."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root.expanduser().resolve() if root else None
+
+    @classmethod
+    def locate(cls, option: str | Path | None = None) -> "Home":
+        """The home that `--home` names, else the one the environment names, else the default."""
+        named = option or os.environ.get(HOME_VARIABLE)
+        return cls(Path(named) if named else None)
+
+    @cached_property
+    def config_dir(self) -> Path:
+        if self.root:
+            return self.root
+        import platformdirs  # Slow to import, and the bridge's handshake needs no folder.
+
+        return platformdirs.user_config_path("deputize", appauthor=False, roaming=True)
+
+    @cached_property
+    def data_dir(self) -> Path:
+        if self.root:
+            return self.root
+        import platformdirs
+
+        return platformdirs.user_data_path("deputize", appauthor=False)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.config_dir / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.data_dir / "tasks.db"
+
+    @property
+    def endpoint_file(self) -> Path:
+        return self.data_dir / "service.json"
+
+    @property
+    def service_lock(self) -> Path:
+        return self.data_dir / "service.lock"
+
+    @property
+    def switch_file(self) -> Path:
+        """Exists while the user wants the service on."""
+        return self.data_dir / "switched-on"
+
+    @property
+    def token_file(self) -> Path:
+        return self.data_dir / "token"
+
+    @property
+    def log_dir(self) -> Path:
+        return self.data_dir / "logs"
+
+    @property
+    def arguments(self) -> list[str]:
+        """What makes another `deputize` process use this home."""
+        return ["--home", str(self.root)] if self.root else []
+
+    def create(self) -> None:
+        # Owner-only: prompts and results quote the user's code.
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.log_dir.mkdir(mode=0o700, exist_ok=True)

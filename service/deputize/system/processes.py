@@ -1,0 +1,74 @@
+"""Naming a process so that a reused PID is never mistaken for it, and ending processes."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+_EXIT_POLL_SECONDS = 0.01
+_KILL_SECONDS = 5.0
+"""How long a killed process may take to go. One stuck in the kernel is given up on."""
+
+
+class ProcessId(NamedTuple):
+    pid: int
+    started: float
+    """Comparable between processes of one machine; not a date on every system."""
+
+    @classmethod
+    def of(cls, process: psutil.Process) -> "ProcessId":
+        if sys.platform in ("linux", "darwin"):
+            # Here `create_time()` moves when the clock is set, as after a laptop's sleep.
+            return cls(process.pid, process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
+        return cls(process.pid, process.create_time())
+
+    def find(self) -> psutil.Process | None:
+        """The process, if it is still this one and has not exited."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self.pid)
+            if ProcessId.of(process) == self and not has_exited(process):
+                return process
+        return None
+
+    def is_alive(self) -> bool:
+        return self.find() is not None
+
+
+def has_exited(process: psutil.Process) -> bool:
+    try:
+        if not process.is_running():
+            return True
+        # Windows has no zombies, and `status()` there reads the whole process table.
+        return sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def ancestors(pid: int) -> Iterator[psutil.Process]:
+    """Parent first. Ends at a parent that is gone, even if its PID is in use again."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid).parent()
+        while parent is not None:
+            yield parent
+            parent = parent.parent()
+
+
+def end_processes(find: Callable[[], Iterable[psutil.Process]], grace_seconds: float) -> None:
+    """Ask what `find` returns to stop, then force it. It is asked again, as they may be forking."""
+    asked: set[psutil.Process] = set()
+    force_at = time.monotonic() + grace_seconds
+    while time.monotonic() < force_at + _KILL_SECONDS:
+        remaining = [process for process in find() if not has_exited(process)]
+        if not remaining:
+            return
+        for process in remaining:
+            with suppress(psutil.Error):
+                if time.monotonic() >= force_at:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+        asked.update(remaining)
+        time.sleep(_EXIT_POLL_SECONDS)

@@ -1,0 +1,140 @@
+"""`config.toml`: what it may hold, reading it, and editing it without losing the user's comments."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomlkit
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from deputize.errors import DeputizeError
+from deputize.system.files import write_atomically
+from deputize.system.home import Home
+
+_BOM = "\ufeff"
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it must not contain a NUL character")
+    return text
+
+
+def _absolute(path: str) -> str:
+    if not Path(path).expanduser().is_absolute():
+        raise ValueError("it must be an absolute path")
+    return path
+
+
+def _unsupported(value: bool) -> bool:
+    if value:
+        raise ValueError("this version cannot hold tasks for confirmation, so it must be false")
+    return value
+
+
+_Argument = Annotated[str, AfterValidator(_without_nul)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Access(_Table):
+    tasks: bool = True
+    terminals: bool = True
+    settings: bool = False
+
+
+class AgentSettings(_Table):
+    command: _Argument | None = None
+    args: list[_Argument] | None = None
+    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], _Argument] = {}
+
+
+class Workspace(_Table):
+    path: Annotated[_Argument, AfterValidator(_absolute)]
+
+
+class Settings(_Table):
+    port: int = Field(7421, ge=0, le=65535)
+    default_agent: str | None = None
+    max_parallel_tasks_per_agent: int = Field(3, ge=1)
+    confirm_tasks: Annotated[bool, AfterValidator(_unsupported)] = False
+    approver: Literal["anyone", "person"] = "anyone"
+    access: Access = Access()
+    agents: dict[str, AgentSettings] = {}
+    workspaces: dict[str, Workspace] = {}
+
+    def workspace_directory(self, name: str) -> Path:
+        if name not in self.workspaces:
+            raise DeputizeError(
+                f"There is no workspace named {name!r}.", "Add it with `deputize workspace add NAME DIR`."
+            )
+        return Path(self.workspaces[name].path).expanduser()
+
+
+class SettingsFile:
+    """The settings as they are on disk now, so that an edit needs no restart."""
+
+    def __init__(self, home: Home) -> None:
+        self.path = home.settings_file
+        self._text = ""
+        self._last_good = Settings()
+
+    def read(self) -> Settings:
+        text = self._read_text()
+        if text != self._text:
+            self._last_good = self._parse(text)
+            self._text = text
+        return self._last_good
+
+    def read_or_last_good(self) -> Settings:
+        """For work that is already accepted, which a half-finished edit must not stop."""
+        try:
+            return self.read()
+        except DeputizeError:
+            return self._last_good
+
+    @contextmanager
+    def edit(self) -> Iterator[tomlkit.TOMLDocument]:
+        self.read()
+        document = tomlkit.parse(self._text.removeprefix(_BOM))
+        yield document
+        edited = (_BOM if self._text.startswith(_BOM) else "") + document.as_string()
+        if "\r\n" in self._text:  # tomlkit ends new lines with LF, whatever the file does.
+            edited = edited.replace("\r\n", "\n").replace("\n", "\r\n")
+        self._parse(edited)
+        write_atomically(self.path, edited.encode())
+
+    def _read_text(self) -> str:
+        try:
+            return self.path.read_bytes().decode()
+        except FileNotFoundError:
+            return ""
+        except UnicodeDecodeError as error:
+            raise DeputizeError(f"{self.path} is not UTF-8 text.", "Save it as UTF-8.") from error
+        except OSError as error:
+            raise DeputizeError(
+                f"{self.path} cannot be read ({error.strerror}).", "Check its permissions."
+            ) from error
+
+    def _parse(self, text: str) -> Settings:
+        try:
+            return Settings.model_validate(tomllib.loads(text.removeprefix(_BOM)))
+        except tomllib.TOMLDecodeError as error:
+            hint = " Write a Windows path in 'single quotes'." if "\\" in text else ""
+            raise DeputizeError(f"{self.path} is not valid TOML: {error}.", f"Correct it.{hint}") from error
+        except ValidationError as error:
+            raise DeputizeError(f"{self.path}: {describe_invalid(error)}.", "Correct it.") from None
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """Names each bad field, and never quotes its value, which could be a secret."""
+    wording = {"missing": "is required", "extra_forbidden": "is not a known name"}
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'the input'} "
+        + wording.get(problem["type"], f"is wrong: {problem['msg'].removeprefix('Value error, ')}")
+        for problem in error.errors()[:5]
+    )

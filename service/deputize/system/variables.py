@@ -1,0 +1,30 @@
+"""The environment variables that pass from a coordinator, through the service, to a worker."""
+
+import os
+
+SOURCE_HANDLE_VARIABLE = "DEPUTIZE_SOURCE_HANDLE"
+SOURCE_HANDLE_VARIABLES = (SOURCE_HANDLE_VARIABLE, "XACPX_SOURCE_HANDLE")
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+WORKER_VARIABLES = (
+    "PATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    *_PROXY_VARIABLES,
+    *map(str.lower, _PROXY_VARIABLES),
+)
+"""Laid over a worker's environment, so that a project's tests run as they do for the coordinator."""
+DEEPSEEK_VARIABLES = (
+    "DEEPSEEK_API_KEY",
+    *(f"DEEPSEEK_DELEGATE_{name}" for name in ("RUNNER", "MOCK", "PI_MODEL", "WORKSPACE_ROOT")),
+)
+
+
+def inherited_source_handle() -> str | None:
+    """The task whose worker started this process, if one did."""
+    return next(filter(None, map(os.environ.get, SOURCE_HANDLE_VARIABLES)), None)
+
+
+def forwarded_environment() -> dict[str, str]:
+    present = (name for name in WORKER_VARIABLES + DEEPSEEK_VARIABLES if name in os.environ)
+    # One folder on PATH with a name in a legacy encoding must not make the whole request invalid.
+    return {name: os.environ[name].encode(errors="replace").decode() for name in present}

@@ -1,0 +1,94 @@
+"""The database's format. `PRAGMA user_version` counts the migrations applied.
+
+A released migration is never edited: append one, and add a dump to `tests/tasks/formats/`.
+"""
+
+import sqlite3
+from pathlib import Path
+
+from deputize.errors import DeputizeError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE tasks (
+        number INTEGER PRIMARY KEY,
+        task_id TEXT NOT NULL UNIQUE,
+        status TEXT NOT NULL,
+        target_agent TEXT NOT NULL,
+        role TEXT,
+        cwd TEXT NOT NULL,
+        group_id TEXT,
+        coordinator TEXT NOT NULL,
+        lane TEXT,
+        summary TEXT NOT NULL,
+        last_progress_summary TEXT,
+        blocked_reason TEXT,
+        created_at TEXT NOT NULL,
+        updated_at TEXT NOT NULL,
+        refused TEXT NOT NULL DEFAULT '[]',
+        usage TEXT,
+        error TEXT,
+        result_text TEXT
+    );
+    CREATE INDEX tasks_by_status ON tasks (status);
+    CREATE INDEX tasks_by_update ON tasks (updated_at);
+    CREATE INDEX tasks_by_creation ON tasks (created_at);
+    CREATE INDEX tasks_by_coordinator ON tasks (coordinator, updated_at);
+
+    CREATE TABLE runs (
+        task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        conversation TEXT,
+        started_at TEXT,
+        ended_at TEXT,
+        outcome TEXT,
+        prompt TEXT NOT NULL,
+        PRIMARY KEY (task_id, number)
+    );
+
+    CREATE TABLE events (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
+        seq INTEGER NOT NULL,
+        at TEXT NOT NULL,
+        type TEXT NOT NULL,
+        status TEXT,
+        summary TEXT,
+        UNIQUE (task_id, seq)
+    );
+
+    CREATE TABLE lanes (lane TEXT PRIMARY KEY, conversation TEXT NOT NULL);
+
+    CREATE TABLE bridges (
+        pid INTEGER NOT NULL,
+        started REAL NOT NULL,
+        coordinator TEXT NOT NULL,
+        PRIMARY KEY (pid, started, coordinator)
+    );
+    """,
+)
+
+
+def open_database(path: Path) -> sqlite3.Connection:
+    """Open the database at the current format. One that cannot be is left exactly as it was."""
+    database = None
+    try:
+        database = sqlite3.connect(path)
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            database.close()
+            raise DeputizeError(
+                f"{path} was written by a newer Deputize (format {version}).", "Upgrade Deputize."
+            )
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")
+        for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
+            database.executescript(f"BEGIN; {migration} PRAGMA user_version = {number}; COMMIT;")
+    except sqlite3.DatabaseError as error:
+        if database:
+            database.close()
+        raise DeputizeError(
+            f"The task database {path} cannot be opened ({error}).",
+            "Check the disk and the file's permissions, or move it aside to start with no history.",
+        ) from error
+    database.row_factory = sqlite3.Row
+    return database

@@ -1,0 +1,1 @@
+"""The agents that do the work: one small protocol, and one adapter per agent."""
