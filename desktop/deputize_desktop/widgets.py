@@ -42,7 +42,7 @@ def placeholder(title: str, advice: str) -> QWidget:
 
 
 def as_list(view: QTreeView, name: str, wide_column: int) -> None:
-    """Make a tree view, which has its model already, a flat list in which one column takes the spare width."""
+    """Make a view that has its model a flat list, in which one column takes the spare width."""
     view.setAccessibleName(name)
     view.setRootIsDecorated(False)
     view.setUniformRowHeights(True)

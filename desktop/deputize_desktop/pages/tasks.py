@@ -24,7 +24,7 @@ class TasksPage(QStackedWidget):
         self._empty = placeholder(
             self.tr("No tasks yet"),
             self.tr(
-                'Ask your coding agent to delegate one, or try the link with:\ndeputize run --agent mock "hello"'
+                'Ask your coding agent to delegate one, or try:\ndeputize run --agent mock "hello"'
             ),
         )
         self.addWidget(self._empty)

@@ -1,0 +1,56 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+from tests.support.isolation import isolate
+from tests.support.real import RealAgents, require_programs
+from tests.support.sandbox import Sandbox
+from tests.support.session import secret_service
+from tests.support.stdio_host import LEGACY, MODERN
+
+isolate()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    """A user whose service is off."""
+    with closing(Sandbox(tmp_path)) as user:
+        yield user
+
+
+@pytest.fixture(scope="session")
+def _shared_service(tmp_path_factory):
+    with closing(Sandbox(tmp_path_factory.mktemp("shared"))) as user:
+        yield user.start()
+
+
+@pytest.fixture
+def service(_shared_service, tmp_path):
+    """A user whose service is on, and stays on for the next test. The project is new."""
+    user = _shared_service
+    user.project = tmp_path / "项目 two"
+    user.project.mkdir()
+    yield user
+    user.close_bridges()
+    user.configure()
+
+
+@pytest.fixture(params=[LEGACY, MODERN])
+def era(request):
+    return request.param
+
+
+@pytest.fixture
+def real(sandbox):
+    with closing(RealAgents(sandbox)) as agents:
+        yield agents
+
+
+@pytest.fixture
+def keyring_daemon(sandbox):
+    require_programs("dbus-daemon", "gnome-keyring-daemon")
+    with secret_service(sandbox.env) as daemon:
+        yield daemon

@@ -1,0 +1,81 @@
+"""The real agents, installed by `python dev.py test`, set up in a sandbox to use the scripted model."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+from tests.support.isolation import has_only_loopback
+from tests.support.scripted_model import ScriptedModel
+
+AGENTS = Path(__file__).parents[2] / ".tools" / "agents"
+BIN = AGENTS / "node_modules" / ".bin"
+DUMMY_KEY = "sk-dummy-0123456789abcdef"
+
+
+def require(is_present, what):
+    if not is_present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def require_programs(*names):
+    for name in names:
+        require(shutil.which(name), f"{name}, which `python dev.py test` installs")
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+class RealAgents:
+    def __init__(self, sandbox):
+        require(has_only_loopback(), "a Linux network namespace, which keeps real agents off the network")
+        require((AGENTS / "node-path").exists(), "the real agents, which `python dev.py test` installs")
+        self.sandbox = sandbox
+        self.model = ScriptedModel()
+        node = Path((AGENTS / "node-path").read_text(encoding="utf-8"))
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": DUMMY_KEY},
+            "models": {"m": {"name": "m", "tool_call": True}},
+        }
+        sandbox.env |= {
+            "PATH": os.pathsep.join([str(BIN), str(node.parent), sandbox.env["PATH"]]),
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "SCRIPTED_API_KEY": DUMMY_KEY,
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_CONFIG_CONTENT": json.dumps({"model": "scripted/m", "provider": {"scripted": provider}}),
+        }
+        scripted = {
+            "name": "scripted",
+            "base_url": f"{self.model.url}/v1",
+            "wire_api": "responses",
+            "env_key": "SCRIPTED_API_KEY",
+        }
+        codex = {"model": "gpt-5.5", "model_provider": "scripted", "model_providers": {"scripted": scripted}}
+        write(sandbox.user_home / ".codex" / "config.toml", tomlkit.dumps(codex))
+        subprocess.run(["git", "init", "--quiet"], cwd=sandbox.project, env=sandbox.env, check=True)
+
+    def run(self, *command):
+        done = subprocess.run(
+            command,
+            cwd=self.sandbox.project,
+            env=self.sandbox.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=150,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def close(self):
+        self.model.shutdown()
+        self.model.server_close()

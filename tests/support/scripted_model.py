@@ -1,0 +1,130 @@
+"""A model on loopback that plays scripts, in the wire formats that the real agents speak.
+
+A script belongs to a marker, and answers the requests that offer tools and have that marker in the
+user's words. Everything else (titles, reviews) gets a stock reply and costs no step.
+"""
+
+import itertools
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+TOKENS_IN, TOKENS_OUT = 100, 10
+
+
+@dataclass
+class Use:
+    """A tool call. A step that is a string is a final answer, and a callable makes a step from the request."""
+
+    name: str
+    arguments: dict
+    namespace: str | None = None
+
+
+@dataclass
+class Script:
+    steps: list
+    requests: list = field(default_factory=list)
+    """Each as JSON text."""
+
+
+def _messages(step, call_id):
+    if isinstance(step, Use):
+        opening = {"type": "tool_use", "id": call_id, "name": step.name, "input": {}}
+        delta, why = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
+    else:
+        opening, delta, why = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    message = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    yield {"type": "message_start", "message": message | {"usage": {"input_tokens": TOKENS_IN, "output_tokens": 0}}}
+    yield {"type": "content_block_start", "index": 0, "content_block": opening}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": {"stop_reason": why}, "usage": {"output_tokens": TOKENS_OUT}}
+    yield {"type": "message_stop"}
+
+
+def _responses(step, call_id):
+    yield {"type": "response.created", "response": {"id": call_id}}
+    if isinstance(step, Use):
+        item = {"type": "function_call", "call_id": call_id, "name": step.name, "namespace": step.namespace}
+        item["arguments"] = json.dumps(step.arguments)
+    else:
+        item = {"type": "message", "role": "assistant", "id": f"msg_{call_id}"}
+        item["content"] = [{"type": "output_text", "text": step}]
+    yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    yield {"type": "response.completed", "response": {"id": call_id, "usage": usage}}
+
+
+def _chat(step, call_id):
+    if isinstance(step, Use):
+        function = {"name": step.name, "arguments": json.dumps(step.arguments)}
+        delta, why = {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}, "tool_calls"
+    else:
+        delta, why = {"content": step}, "stop"
+    chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": why}], "usage": usage}
+
+
+def _gemini(step, call_id):
+    part = {"functionCall": {"name": step.name, "args": step.arguments}} if isinstance(step, Use) else {"text": step}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+
+
+_FORMATS = {"/messages": _messages, "/responses": _responses, "/completions": _chat, "GenerateContent": _gemini}
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.call_numbers = itertools.count()
+        self.rejects_keys = False
+        self._scripts = {}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def play(self, marker, *steps):
+        """Where a request has several markers, the script given first wins."""
+        script = self._scripts[marker] = Script(list(steps))
+        return script
+
+    def step_for(self, request):
+        history = request.get("messages") or request.get("input") or request.get("contents")
+        wants_structure = any("format" in (request.get(key) or {}) for key in ("text", "output_config"))
+        text = json.dumps(request, ensure_ascii=False)
+        has_tools = request.get("tools") or '"additional_tools"' in text
+        for marker, script in self._scripts.items():
+            if has_tools and not wants_structure and marker in json.dumps(history):
+                script.requests.append(text)
+                step = script.steps.pop(0) if script.steps else "The script has run out."
+                return step(text) if callable(step) else step
+        return "{}"
+
+    def handle_error(self, request, client_address):
+        pass  # A cancelled agent drops its connection.
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        path = self.path.partition("?")[0]
+        events = next((events for ending, events in _FORMATS.items() if path.endswith(ending)), None)
+        if events is None or self.server.rejects_keys:
+            self.send_error(401 if events else 404)
+            return
+        stream = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events(self.server.step_for(request), f"call_{next(self.server.call_numbers)}")
+        )
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        self.wfile.write((stream + ("data: [DONE]\n\n" if events is _chat else "")).encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,109 @@
+"""A stand-in ACP agent for the fast tests. Its prompt is its script: a JSON list of [step, argument]."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+SESSIONS = Path.home() / "standin-sessions"
+STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(300)"
+
+
+def send(**message):
+    sys.stdout.buffer.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+class Turn:
+    def __init__(self, session):
+        self.session = session
+        self.stop_reason = "end_turn"
+
+    def update(self, kind, **fields):
+        send(method="session/update", params={"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}})
+
+    def say(self, text):
+        self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    def repeat(self, text_and_count):
+        self.say(text_and_count[0] * text_and_count[1])
+
+    def tool(self, title):
+        self.update("tool_call", toolCallId=uuid.uuid4().hex, title=title, status="completed")
+
+    def edit(self, path):
+        call = {"toolCallId": uuid.uuid4().hex, "title": f"Edit {path}", "kind": "edit"}
+        self.update("tool_call", **call, status="pending", locations=[{"path": path}])
+        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+        params = {"sessionId": self.session, "toolCall": {"toolCallId": call["toolCallId"]}, "options": options}
+        send(id="ask", method="session/request_permission", params=params)
+        if json.loads(sys.stdin.buffer.readline())["result"]["outcome"]["optionId"] == "allow_once":
+            Path(path).write_text("edited")
+
+    def wait_for(self, path):
+        self.tool("Waiting")
+        while not Path(path).exists():
+            time.sleep(0.02)
+
+    def leave_a_daemon(self, _):
+        """A grandchild in a session of its own, whose parent is gone, and which ignores SIGTERM."""
+        launcher = (
+            "import subprocess, sys; child = subprocess.Popen([sys.executable, '-c', sys.argv[1]], "
+            "stdout=-1, start_new_session=True); child.stdout.readline(); print(child.pid)"
+        )
+        pid = subprocess.run([sys.executable, "-c", launcher, STUBBORN], stdout=subprocess.PIPE).stdout
+        self.tool(f"pids {os.getpid()} {int(pid)}")
+
+    def run(self, order):
+        environment = {k: v for k, v in os.environ.items() if k not in order.get("without", [])}
+        done = subprocess.run(order["command"], input=order.get("input", "").encode(), capture_output=True, env=environment)
+        self.say((done.stdout + done.stderr).decode())
+
+    def tell_environment(self, name):
+        self.say(os.environ.get(name, "unset"))
+
+    def tell_arguments(self, _):
+        self.say(json.dumps(sys.argv[1:]))
+
+    def tell_turns(self, _):
+        self.say(f"turn {len((SESSIONS / self.session).read_text())}")
+
+    def garbage(self, text):
+        print(text, flush=True)
+
+    def stop_with(self, reason):
+        self.stop_reason = reason
+
+    def die(self, last_words):
+        sys.stderr.buffer.write(os.path.expandvars(last_words).encode())
+        sys.stderr.flush()
+        os._exit(7)
+
+
+def answer(method, params):
+    if method == "initialize":
+        return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--forgetful" not in sys.argv}}
+    if method == "session/new":
+        SESSIONS.mkdir(exist_ok=True)
+        return {"sessionId": uuid.uuid4().hex}
+    turn = Turn(params["sessionId"])
+    if method == "session/load":
+        turn.say("replayed history")
+        return {}
+    with (SESSIONS / turn.session).open("a") as turns:
+        turns.write(".")
+    for step, argument in json.loads(params["prompt"][0]["text"]):
+        getattr(turn, step)(argument)
+    return {"stopReason": turn.stop_reason, "usage": {"inputTokens": 12, "outputTokens": 3, "totalTokens": 15}}
+
+
+if __name__ == "__main__":
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        if request.get("method") == "session/new" and "--signed-out" in sys.argv:
+            send(id=request["id"], error={"code": -32000, "message": "Authentication required"})
+        elif "method" in request and "id" in request:
+            send(id=request["id"], result=answer(request["method"], request["params"]))
