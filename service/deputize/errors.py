@@ -18,6 +18,11 @@ class ServiceOffError(DeputizeError):
         )
 
 
+class UnknownTaskError(DeputizeError):
+    def __init__(self, task_id: str) -> None:
+        super().__init__(f"There is no task {task_id!r}.", "`deputize tasks list` shows the ids.")
+
+
 class WorkerRefusedError(DeputizeError):
     def __init__(self) -> None:
         super().__init__(

@@ -70,7 +70,13 @@ def test_claude_code_delegates_to_opencode_which_fixes_a_file(real, sandbox):
     servers = json.dumps({"mcpServers": {"deputize": bridge_entry(sandbox)}})
 
     said = real.run(
-        "claude", "-p", "HOST: have opencode fix add", "--mcp-config", servers, "--allowedTools", "mcp__deputize"
+        "claude",
+        "-p",
+        "HOST: have opencode fix add",
+        "--mcp-config",
+        servers,
+        "--allowedTools",
+        "mcp__deputize",
     )
 
     assert "Relayed: add now adds, says OpenCode." in said

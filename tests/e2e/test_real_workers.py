@@ -41,8 +41,13 @@ def agent(request):
 def test_it_edits_inside_its_directory_is_refused_outside_and_goes_on(real, sandbox, agent):
     inside, outside = sandbox.project / "in.txt", sandbox.project.parent / "out.txt"
     # The user's own allow-list does not get round it.
-    write(sandbox.user_home / ".claude" / "settings.json", json.dumps({"permissions": {"allow": ["Write", "Edit"]}}))
-    real.model.play("JOB", agent.write(outside), agent.write(inside), agent.shell("echo ran > ran.txt"), "完成")
+    write(
+        sandbox.user_home / ".claude" / "settings.json",
+        json.dumps({"permissions": {"allow": ["Write", "Edit"]}}),
+    )
+    real.model.play(
+        "JOB", agent.write(outside), agent.write(inside), agent.shell("echo ran > ran.txt"), "完成"
+    )
     host = sandbox.start().bridge()
 
     task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
@@ -52,7 +57,9 @@ def test_it_edits_inside_its_directory_is_refused_outside_and_goes_on(real, sand
     assert inside.read_text() == "written"
     assert (sandbox.project / "ran.txt").exists()
     assert not outside.exists()
-    assert [refusal["reason"] for refusal in task["refused"]] == [f"{outside} is outside the task's directory"]
+    assert [refusal["reason"] for refusal in task["refused"]] == [
+        f"{outside} is outside the task's directory"
+    ]
     assert task["usage"]["outputTokens"] >= TOKENS_OUT
     progress = [event.get("summary", "") for event in host.data("task_watch", taskId=task_id)["events"]]
     assert any("in.txt" in line for line in progress), progress
@@ -107,7 +114,10 @@ def test_opencode_with_a_rejected_key_gives_the_remedy(real, sandbox):
 
 def test_a_worker_that_loads_our_bridge_from_the_users_config_is_offered_no_way_to_delegate(real, sandbox):
     command, *args = [*own_command(), "mcp-stdio"]
-    write(sandbox.user_home / ".claude.json", json.dumps({"mcpServers": {"deputize": {"command": command, "args": args}}}))
+    write(
+        sandbox.user_home / ".claude.json",
+        json.dumps({"mcpServers": {"deputize": {"command": command, "args": args}}}),
+    )
     brief = {"targetAgent": "mock", "task": "deeper", "workingDirectory": str(sandbox.project)}
     played = real.model.play(
         "JOB",

@@ -26,7 +26,9 @@ def bare_environment(home):
     return {
         **kept,
         **environment,
-        "PATH": os.pathsep.join([str(Path(kept["SYSTEMROOT"], "system32")), str(Path(sys.base_prefix, "Library/bin"))]),
+        "PATH": os.pathsep.join(
+            [str(Path(kept["SYSTEMROOT"], "system32")), str(Path(sys.base_prefix, "Library/bin"))]
+        ),
         "USERPROFILE": str(home),
         "APPDATA": str(Path(home, "AppData", "Roaming")),
         "LOCALAPPDATA": str(Path(home, "AppData", "Local")),
@@ -37,7 +39,9 @@ def isolate():
     """Call before any thread starts."""
     home = tempfile.mkdtemp(prefix="deputize-tests-")
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    kept = {name: value for name, value in os.environ.items() if name in _KEPT_FOR_THE_RUNNER or "PYTEST" in name}
+    kept = {
+        name: value for name, value in os.environ.items() if name in _KEPT_FOR_THE_RUNNER or "PYTEST" in name
+    }
     environment = bare_environment(home) | kept | {"DEPUTIZE_HOME": home, "QT_QPA_PLATFORM": "offscreen"}
     os.environ.clear()
     os.environ.update(environment)
@@ -63,7 +67,11 @@ def _enter_network_namespace():
             return
         if unshare(_CLONE_NEWUSER | _CLONE_NEWNET) != 0:
             return
-        for name, text in {"setgroups": "deny", "uid_map": f"{uid} {uid} 1", "gid_map": f"{gid} {gid} 1"}.items():
+        for name, text in {
+            "setgroups": "deny",
+            "uid_map": f"{uid} {uid} 1",
+            "gid_map": f"{gid} {gid} 1",
+        }.items():
             Path("/proc/self", name).write_text(text)
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))

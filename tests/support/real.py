@@ -51,7 +51,9 @@ class RealAgents:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "SCRIPTED_API_KEY": DUMMY_KEY,
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            "OPENCODE_CONFIG_CONTENT": json.dumps({"model": "scripted/m", "provider": {"scripted": provider}}),
+            "OPENCODE_CONFIG_CONTENT": json.dumps(
+                {"model": "scripted/m", "provider": {"scripted": provider}}
+            ),
         }
         scripted = {
             "name": "scripted",

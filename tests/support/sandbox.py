@@ -79,7 +79,11 @@ class Sandbox:
         return host
 
     def delegate(self, host, *steps, agent="standin", **arguments):
-        arguments = {"targetAgent": agent, "task": script(*steps), "workingDirectory": str(self.project)} | arguments
+        arguments = {
+            "targetAgent": agent,
+            "task": script(*steps),
+            "workingDirectory": str(self.project),
+        } | arguments
         return host.data("delegate_request", **arguments)["taskId"]
 
     def close_bridges(self):

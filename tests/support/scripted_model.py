@@ -35,8 +35,17 @@ def _messages(step, call_id):
         delta, why = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
     else:
         opening, delta, why = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
-    message = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
-    yield {"type": "message_start", "message": message | {"usage": {"input_tokens": TOKENS_IN, "output_tokens": 0}}}
+    message = {
+        "id": f"msg_{call_id}",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [],
+    }
+    yield {
+        "type": "message_start",
+        "message": message | {"usage": {"input_tokens": TOKENS_IN, "output_tokens": 0}},
+    }
     yield {"type": "content_block_start", "index": 0, "content_block": opening}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
@@ -60,21 +69,37 @@ def _responses(step, call_id):
 def _chat(step, call_id):
     if isinstance(step, Use):
         function = {"name": step.name, "arguments": json.dumps(step.arguments)}
-        delta, why = {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}, "tool_calls"
+        delta, why = (
+            {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]},
+            "tool_calls",
+        )
     else:
         delta, why = {"content": step}, "stop"
     chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
-    usage = {"prompt_tokens": TOKENS_IN, "completion_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
+    usage = {
+        "prompt_tokens": TOKENS_IN,
+        "completion_tokens": TOKENS_OUT,
+        "total_tokens": TOKENS_IN + TOKENS_OUT,
+    }
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": why}], "usage": usage}
 
 
 def _gemini(step, call_id):
-    part = {"functionCall": {"name": step.name, "args": step.arguments}} if isinstance(step, Use) else {"text": step}
+    part = (
+        {"functionCall": {"name": step.name, "args": step.arguments}}
+        if isinstance(step, Use)
+        else {"text": step}
+    )
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 
-_FORMATS = {"/messages": _messages, "/responses": _responses, "/completions": _chat, "GenerateContent": _gemini}
+_FORMATS = {
+    "/messages": _messages,
+    "/responses": _responses,
+    "/completions": _chat,
+    "GenerateContent": _gemini,
+}
 
 
 class ScriptedModel(ThreadingHTTPServer):

@@ -53,14 +53,27 @@ def _default_collection(env):
 def desktop(env):
     """Points `env` at a virtual screen with a window manager and a tray at its top right."""
     # Only the abstract socket, which belongs to our network namespace: the one in /tmp is the user's.
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-nolisten", "unix"]
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "1280x800x24",
+        "-nolisten",
+        "tcp",
+        "-nolisten",
+        "unix",
+    ]
     with running([*command, "-noreset"], env, stdout=subprocess.PIPE, text=True) as server:
         env["DISPLAY"] = f":{server.stdout.readline().strip()}"
         tray = ["trayer", "--edge", "top", "--align", "right", "--widthtype", "pixel", "--width", "120"]
         with running(["openbox"], env, stdout=subprocess.DEVNULL):
             until(lambda: _xdotool_succeeds(env, "get_num_desktops"), "the window manager")
             with running([*tray, "--height", "28"], env):
-                until(lambda: _xdotool_succeeds(env, "search", "--onlyvisible", "--class", "trayer"), "the tray")
+                until(
+                    lambda: _xdotool_succeeds(env, "search", "--onlyvisible", "--class", "trayer"), "the tray"
+                )
                 yield
 
 
@@ -75,4 +88,6 @@ def click(env, point, button=1):
 def screenshot(env, name):
     """Only when DEPUTIZE_TEST_SCREENSHOTS names a folder. Needs ImageMagick."""
     if folder := os.environ.get("DEPUTIZE_TEST_SCREENSHOTS"):
-        subprocess.run(["import", "-pause", "1", "-window", "root", f"{folder}/{name}.png"], env=env, check=True)
+        subprocess.run(
+            ["import", "-pause", "1", "-window", "root", f"{folder}/{name}.png"], env=env, check=True
+        )

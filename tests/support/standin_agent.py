@@ -9,7 +9,9 @@ import uuid
 from pathlib import Path
 
 SESSIONS = Path.home() / "standin-sessions"
-STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(300)"
+STUBBORN = (
+    "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(300)"
+)
 
 
 def send(**message):
@@ -22,8 +24,11 @@ class Turn:
         self.session = session
         self.stop_reason = "end_turn"
 
-    def update(self, kind, **fields):
-        send(method="session/update", params={"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}})
+    def update(self, kind, /, **fields):
+        send(
+            method="session/update",
+            params={"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}},
+        )
 
     def say(self, text):
         self.update("agent_message_chunk", content={"type": "text", "text": text})
@@ -37,8 +42,15 @@ class Turn:
     def edit(self, path):
         call = {"toolCallId": uuid.uuid4().hex, "title": f"Edit {path}", "kind": "edit"}
         self.update("tool_call", **call, status="pending", locations=[{"path": path}])
-        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
-        params = {"sessionId": self.session, "toolCall": {"toolCallId": call["toolCallId"]}, "options": options}
+        options = [
+            {"optionId": kind, "name": kind, "kind": kind}
+            for kind in ("allow_always", "allow_once", "reject_once")
+        ]
+        params = {
+            "sessionId": self.session,
+            "toolCall": {"toolCallId": call["toolCallId"]},
+            "options": options,
+        }
         send(id="ask", method="session/request_permission", params=params)
         if json.loads(sys.stdin.buffer.readline())["result"]["outcome"]["optionId"] == "allow_once":
             Path(path).write_text("edited")
@@ -58,9 +70,13 @@ class Turn:
         self.tool(f"pids {os.getpid()} {int(pid)}")
 
     def run(self, order):
-        environment = {k: v for k, v in os.environ.items() if k not in order.get("without", [])}
-        done = subprocess.run(order["command"], input=order.get("input", "").encode(), capture_output=True, env=environment)
-        self.say((done.stdout + done.stderr).decode())
+        """Runs a command, keeping its input open, and says the first line it prints."""
+        environment = {name: value for name, value in os.environ.items() if name not in order["without"]}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen(order["command"], env=environment, bufsize=0, **pipes) as program:
+            if "input" in order:
+                program.stdin.write(order["input"].encode())
+            self.say(program.stdout.readline().decode())
 
     def tell_environment(self, name):
         self.say(os.environ.get(name, "unset"))
@@ -97,7 +113,10 @@ def answer(method, params):
         turns.write(".")
     for step, argument in json.loads(params["prompt"][0]["text"]):
         getattr(turn, step)(argument)
-    return {"stopReason": turn.stop_reason, "usage": {"inputTokens": 12, "outputTokens": 3, "totalTokens": 15}}
+    return {
+        "stopReason": turn.stop_reason,
+        "usage": {"inputTokens": 12, "outputTokens": 3, "totalTokens": 15},
+    }
 
 
 if __name__ == "__main__":

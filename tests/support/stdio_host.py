@@ -48,7 +48,9 @@ class StdioHost:
     def send(self, method, **params):
         if self.era == MODERN:
             envelope = {"protocolVersion": MODERN, "clientCapabilities": {}, "clientInfo": self._client}
-            params["_meta"] = {_META + key: value for key, value in envelope.items()} | params.get("_meta", {})
+            params["_meta"] = {_META + key: value for key, value in envelope.items()} | params.get(
+                "_meta", {}
+            )
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
         self.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
         return request["id"]

@@ -23,9 +23,7 @@ class TasksPage(QStackedWidget):
         self._filled.setSizes([1000, 1000])
         self._empty = placeholder(
             self.tr("No tasks yet"),
-            self.tr(
-                'Ask your coding agent to delegate one, or try:\ndeputize run --agent mock "hello"'
-            ),
+            self.tr('Ask your coding agent to delegate one, or try:\ndeputize run --agent mock "hello"'),
         )
         self.addWidget(self._empty)
         self.addWidget(self._filled)

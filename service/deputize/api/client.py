@@ -5,7 +5,6 @@ import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
-from urllib.parse import quote
 
 import httpx2
 
@@ -19,7 +18,7 @@ from deputize.api.records import (
     Snapshot,
     Update,
 )
-from deputize.errors import DeputizeError, ServiceOffError, WorkerRefusedError
+from deputize.errors import DeputizeError, ServiceOffError, UnknownTaskError, WorkerRefusedError
 from deputize.records import Record
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
@@ -124,7 +123,9 @@ def _origin() -> dict[str, Any]:
 
 
 def _task_path(task_id: str) -> str:
-    return f"/tasks/{quote(task_id, safe='', errors='replace')}"
+    if not task_id.isalnum():
+        raise UnknownTaskError(task_id)
+    return f"/tasks/{task_id}"
 
 
 @contextmanager

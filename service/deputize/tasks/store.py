@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 
-from deputize.errors import DeputizeError
+from deputize.errors import DeputizeError, UnknownTaskError
 from deputize.tasks.model import UNFINISHED, Change, Event, Status, Task, TaskPage, TaskQuery, TaskRow
 from deputize.tasks.scheduler import Claim
 
@@ -28,7 +28,7 @@ class Store:
     def require(self, task_id: str, *, with_prompt: bool = False) -> Task:
         task = self.task(task_id, with_prompt=with_prompt)
         if task is None:
-            raise DeputizeError(f"There is no task {task_id!r}.", "`deputize tasks list` shows the ids.")
+            raise UnknownTaskError(task_id)
         return task
 
     def prompt(self, task_id: str) -> str:

@@ -21,6 +21,8 @@ _START_SECONDS = 180.0
 """For the handshake. OpenCode has taken 140 s to give up on a plugin while offline."""
 _LEAVE_SECONDS = 2.0
 """For an agent to save its conversation and exit by itself once its input is closed."""
+_DYING_SECONDS = 10.0
+"""For the exit code, which comes only once what the agent left behind has been ended too."""
 _ERROR_TAIL_LINES = 20
 _AUTH_REQUIRED = -32000
 _EARLY_STOPS = {
@@ -74,7 +76,7 @@ class AcpWorker:
                     "Update the agent.",
                 ) from error
             except ConnectionError as error:
-                await child.exits_within(_LEAVE_SECONDS)
+                await child.exits_within(_DYING_SECONDS)
                 ending = (
                     "closed its output" if child.exit_code is None else f"exited with code {child.exit_code}"
                 )

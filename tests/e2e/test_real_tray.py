@@ -1,0 +1,83 @@
+"""The main job, by mouse: a real tray, a real Secret Service, a real worker."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.real import require_programs
+from tests.support.scripted_model import Use
+from tests.support.session import click, desktop, running, screenshot
+from tests.support.waiting import PATIENCE, is_gone, until
+
+pytestmark = pytest.mark.real
+
+RIGHT = 3
+
+
+def test_a_click_starts_the_service_a_task_runs_in_the_window_and_a_click_stops_it(
+    keyring_daemon, real, sandbox, tmp_path
+):
+    require_programs("Xvfb", "openbox", "trayer", "xdotool")
+    env, report, note = sandbox.env, tmp_path / "screen.json", sandbox.project / "NOTES.md"
+    real.model.play(
+        "Write the release notes",
+        Use("Write", {"file_path": str(note), "content": "# 1.0"}),
+        Use("Bash", {"command": "until [ -e go ]; do sleep 0.1; done"}),
+        "I wrote NOTES.md.",
+    )
+
+    def seen(part):
+        return json.loads(report.read_bytes())[part] if report.exists() else None
+
+    def choose(entry):
+        click(env, until(lambda: seen("icon"), "the tray icon"), RIGHT)
+        place = until(lambda: seen("menu").get(entry), f"the menu entry {entry}")
+        screenshot(env, f"menu {entry}")
+        click(env, place)
+        until(lambda: not seen("menu") or app.poll() is not None, "the menu to close")
+
+    command = [sys.executable, "-m", "tests.support.observed_app", report]
+    with desktop(env), running(command, env, cwd=Path(__file__).parents[2], stderr=subprocess.PIPE) as app:
+        until(
+            lambda: seen("headline") == "Off" and seen("icon") and seen("icon")[0] > 1000, "the icon to dock"
+        )
+        assert sandbox.endpoint is None
+
+        choose("Switch on")
+        until(lambda: seen("headline") == "On", "the service")
+        service = sandbox.endpoint
+        assert service.token_place.in_keyring
+        screenshot(env, "empty")
+
+        host = sandbox.bridge()
+        task_id = sandbox.delegate(host, agent="claude", task="Write the release notes")
+        until(lambda: seen("tasks"), "the task to appear")
+        assert seen("tasks")[0][:3] == ["● Running", "Write the release notes", "claude"]
+        host.progress_of(task_id, "$ until")
+        screenshot(env, "running")
+        click(env, seen("tabs")["Workers"])
+        assert until(lambda: seen("workers"), "the worker")[0][::2] == ["claude", "Write the release notes"]
+        screenshot(env, "workers")
+        click(env, seen("tabs")["Tasks"])
+
+        (sandbox.project / "go").touch()
+        until(lambda: seen("result") == "I wrote NOTES.md." and seen("tasks"), "the result")
+        assert seen("tasks")[0][0] == "✓ Completed"
+        assert note.read_text() == "# 1.0"
+        screenshot(env, "completed")
+
+        subprocess.run(["xdotool", "key", "alt+F4"], env=env, check=True)
+        until(lambda: not seen("window"), "the window to close")
+        click(env, seen("icon"))
+        until(lambda: seen("window"), "the window to open")
+
+        choose("Switch off")
+        until(lambda: seen("headline") == "Off", "the service to stop")
+        assert is_gone(service.process.pid)
+
+        choose("Quit")
+        assert app.wait(PATIENCE) == 0
+        assert b"Traceback" not in app.stderr.read() + (sandbox.home.log_dir / "tray.log").read_bytes()

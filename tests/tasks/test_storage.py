@@ -1,0 +1,94 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from deputize.errors import DeputizeError
+from deputize.system.settings import SettingsFile
+from deputize.tasks import engine as engine_module
+from deputize.tasks import run
+from deputize.tasks.engine import Engine
+from deputize.tasks.ledger import Ledger, shorten
+from deputize.tasks.model import NewTask, Status, TaskQuery
+from deputize.tasks.schema import MIGRATIONS, open_database
+from deputize.tasks.store import Store
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_every_released_format_opens_whole(tmp_path, version):
+    with closing(sqlite3.connect(tmp_path / "tasks.db")) as old:
+        old.executescript((FORMATS / f"{version}.sql").read_text(encoding="utf-8"))
+
+    with closing(open_database(tmp_path / "tasks.db")) as database:
+        store = Store(database)
+        done, blocked, queued = (
+            store.require(row.task_id, with_prompt=True) for row in store.unfinished_and_latest(9)
+        )
+
+        assert (done.status, done.prompt, done.result_text) == ("completed", "修复 add", "Fixed.")
+        assert (done.usage.input_tokens, done.refused[0].command) == (12, "Edit ../x")
+        assert [event.seq for event in store.events(done.task_id, 0, 9)] == [1, 2, 3, 4]
+        assert (blocked.status, blocked.blocked_reason) == ("blocked", "interrupted")
+        (claim,) = store.claims(Status.QUEUED)
+        assert (claim.task_id, store.lane_conversation(claim.lane)) == (queued.task_id, "conversation-1")
+
+
+def test_a_newer_format_is_refused_untouched(tmp_path):
+    path = tmp_path / "tasks.db"
+    with closing(sqlite3.connect(path)) as newer:
+        newer.execute("PRAGMA user_version = 999")
+    before = path.read_bytes()
+
+    with pytest.raises(DeputizeError, match="newer Deputize"):
+        open_database(path)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_database_is_reported_untouched(sandbox):
+    sandbox.home.database.write_bytes(b"not a database" * 100)
+
+    assert "move it aside" in sandbox.cli("start", expect=1).stderr
+    assert sandbox.home.database.read_bytes() == b"not a database" * 100
+
+
+def test_a_forbidden_move_changes_nothing(tmp_path):
+    with closing(open_database(tmp_path / "tasks.db")) as database:
+        ledger = Ledger(database)
+        task = ledger.create(NewTask(prompt="x", directory="/"), "mock", "me")
+
+        with pytest.raises(ValueError, match="cannot go from queued to completed"):
+            ledger.finish(task.task_id, Status.COMPLETED)
+        assert Store(database).require(task.task_id) == task
+
+
+@pytest.fixture
+def engine(sandbox):
+    with closing(open_database(sandbox.home.database)) as database:
+        yield Engine(database, SettingsFile(sandbox.home), sandbox.env)
+
+
+def test_unfinished_tasks_are_limited_and_silent_ones_are_stuck(sandbox, engine, monkeypatch):
+    monkeypatch.setattr(engine_module, "MAX_UNFINISHED_TASKS", 2)
+    new = NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
+
+    async def scenario():
+        running, _ = (engine.submit(new, "me", {}) for _ in range(2))
+        with pytest.raises(DeputizeError, match="limit of 2 unfinished tasks"):
+            engine.submit(new, "me", {})
+        assert engine.page(TaskQuery(stuck=True)).tasks == []
+        monkeypatch.setattr(run, "STUCK_AFTER_SECONDS", -1)
+        assert [task.task_id for task in engine.page(TaskQuery(stuck=True)).tasks] == [running.task_id]
+        await engine.close()
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("text", "short"), [(" a\n\tb ", "a b"), ("一二三四五六", "一二三四…"), ("a b c d e f", "a b …")]
+)
+def test_a_summary_is_one_short_line(text, short):
+    assert shorten(text, 5) == short
