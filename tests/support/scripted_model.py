@@ -15,7 +15,7 @@ TOKENS_IN, TOKENS_OUT = 100, 10
 
 @dataclass
 class Use:
-    """A tool call. A step that is a string is a final answer, and a callable makes a step from the request."""
+    """A tool call. Other steps are a string (the final answer), or a function from request to step."""
 
     name: str
     arguments: dict
