@@ -16,8 +16,8 @@ def test_start_status_restart_and_stop(sandbox):
     sandbox.cli("start")
     first = sandbox.json("status")
     assert first["running"] is True
-    listening = [c.laddr for c in psutil.Process(first["pid"]).net_connections() if c.status == "LISTEN"]
-    assert listening == [("127.0.0.1", first["port"])]
+    listening = [c.laddr for c in psutil.net_connections() if c.status == "LISTEN"]
+    assert [address for address, port in listening if port == first["port"]] == ["127.0.0.1"]
 
     assert "already running" in sandbox.cli("start").stdout
     assert f"already running (pid {first['pid']}" in sandbox.cli("serve", expect=1).stderr

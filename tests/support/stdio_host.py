@@ -5,6 +5,7 @@ import json
 import queue
 import subprocess
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
 
 from tests.support.waiting import PATIENCE
@@ -23,7 +24,13 @@ class StdioHost:
         self._client = {"name": name, "version": "1"}
         self._ids = itertools.count(1)
         self.lines = queue.Queue()
+        self._errors = Future()
         threading.Thread(target=self._read, daemon=True).start()
+        threading.Thread(target=self._read_errors, daemon=True).start()
+
+    def _read_errors(self):
+        with self.process.stderr:
+            self._errors.set_result(self.process.stderr.read().decode())
 
     def _read(self):
         with self.process.stdout:
@@ -57,7 +64,7 @@ class StdioHost:
 
     def receive(self):
         line = self.lines.get(timeout=PATIENCE)
-        assert line is not None, f"the server closed its output: {self.process.stderr.read()}"
+        assert line is not None, f"the server closed its output: {self._errors.result(PATIENCE)}"
         return json.loads(line)
 
     def expect(self, wanted):
@@ -113,10 +120,7 @@ class StdioHost:
             self.process.wait(PATIENCE)
         finally:
             self.process.kill()
-        if self.process.stderr.closed:
-            return ""
-        with self.process.stderr as errors:
-            return errors.read().decode()
+        return self._errors.result(PATIENCE)
 
 
 def prose(result):

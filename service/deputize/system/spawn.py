@@ -45,7 +45,7 @@ class Child(asyncio.subprocess.SubprocessStreamProtocol):
         self.pid = transport.get_pid()
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        if fd == 2 and isinstance(data, bytes):
+        if fd == 2 and not isinstance(data, str):  # Windows delivers a bytearray.
             self.error_tail = (self.error_tail + data)[-_ERROR_TAIL_BYTES:]
         else:
             super().pipe_data_received(fd, data)
