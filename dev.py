@@ -127,7 +127,7 @@ def install_agents() -> None:
     node = find_node()
     lock, stamp = ROOT / "tests" / "agents" / "package-lock.json", AGENTS / "installed-from"
     if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
-        print("Installing the real agents (about 2 GB)…", flush=True)
+        print("Installing the real agents (about 3 GB)…", flush=True)
         shutil.copytree(lock.parent, AGENTS, dirs_exist_ok=True)
         path = f"{node.parent}{os.pathsep}{os.environ['PATH']}"
         script = next((TOOLS / "node").glob("**/node_modules/npm/bin/npm-cli.js"), None)

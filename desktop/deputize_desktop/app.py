@@ -2,17 +2,59 @@
 
 import asyncio
 import signal
+from collections.abc import Sequence
 
 import qasync
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
+from deputize.hosts.records import Outcome
 from deputize.system.home import Home
 from deputize.system.logs import log_to
 from deputize.system.signals import STOP_SIGNALS
 from deputize_desktop.connection import Connection
+from deputize_desktop.host_desk import HostDesk
 from deputize_desktop.icons import Mood, badge
+from deputize_desktop.jobs import Jobs
 from deputize_desktop.tray import Tray
 from deputize_desktop.window import Window
+from deputize_desktop.wording import describe_outcomes
+
+
+class App:
+    def __init__(self, home: Home) -> None:
+        self.quitting = asyncio.Event()
+        self._jobs = Jobs()
+        self.connection, self.desk = Connection(home, self._jobs), HostDesk(home, self._jobs)
+        self.window, self.tray = Window(self.connection, self.desk), Tray(self.connection, self.desk)
+        self.connection.switched.connect(self.desk.follow_switch)
+        self.desk.reported.connect(self._report)
+        self.tray.open_requested.connect(self.window.bring_forward)
+        self.tray.switch_requested.connect(self.window.switch)
+        self.tray.quit_requested.connect(self.quitting.set)
+        self.window.closed.connect(self._quit_if_there_is_no_tray)
+
+    def open(self) -> None:
+        self.tray.show()
+        self.window.show()
+        self.connection.open()
+        self.desk.refresh()
+
+    async def close(self) -> None:
+        self.tray.hide()
+        self.window.hide()
+        await self._jobs.close()
+
+    def _report(self, outcomes: Sequence[Outcome]) -> None:
+        if any(outcome.failed for outcome in outcomes):
+            self.window.pages.setCurrentWidget(self.window.hosts)
+            self.window.bring_forward()
+        elif not self.window.hosts.isVisible():
+            self.tray.notify(describe_outcomes(outcomes))
+
+    def _quit_if_there_is_no_tray(self) -> None:
+        # Then the window is the app. Asked at closing, since a panel can start after we do.
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            self.quitting.set()
 
 
 def run(home: Home) -> None:
@@ -27,20 +69,9 @@ def run(home: Home) -> None:
 
 
 async def _live(home: Home) -> None:
-    quitting, loop = asyncio.Event(), asyncio.get_running_loop()
+    app, loop = App(home), asyncio.get_running_loop()
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(quitting.set))
-    connection = Connection(home)
-    window = Window(connection)
-    tray = Tray(connection)
-    tray.open_requested.connect(window.bring_forward)
-    tray.switch_requested.connect(window.switch)
-    tray.quit_requested.connect(quitting.set)
-    # With no tray to live in, the window is the app. Asked at closing: a panel can start after we do.
-    window.closed.connect(lambda: QSystemTrayIcon.isSystemTrayAvailable() or quitting.set())
-    tray.show()
-    window.show()
-    connection.open()
-    await quitting.wait()
-    tray.hide()
-    await connection.close()
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(app.quitting.set))
+    app.open()
+    await app.quitting.wait()
+    await app.close()

@@ -1,7 +1,7 @@
 """The app's one line to the service. It follows the service through starts, stops and crashes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import Enum, auto
 from typing import TypeVar
@@ -13,6 +13,7 @@ from deputize.api.client import Client, connect
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.home import Home
 from deputize.tasks.model import AgentState, LiveWorker
+from deputize_desktop.jobs import Jobs
 from deputize_desktop.task_table import TaskTable
 
 T = TypeVar("T")
@@ -34,8 +35,10 @@ class Connection(QObject):
     changed = Signal()
     """The state, the problem, the agents or the workers."""
     task_changed = Signal(str)
+    switched = Signal(bool)
+    """The app has switched the service on, or off."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, jobs: Jobs) -> None:
         super().__init__()
         self.problem: DeputizeError | None = None
         self.tasks = TaskTable(self)
@@ -46,26 +49,21 @@ class Connection(QObject):
         self._client: Client | None = None
         self._switching: State | None = None
         self._look_now = asyncio.Event()
-        self._jobs: set[asyncio.Task[None]] = set()
+        self._jobs = jobs
 
     @property
     def state(self) -> State:
         return self._switching or (State.ON if self._client else State.OFF)
 
     def open(self) -> None:
-        self._spawn(self._restore_the_switch())
-        self._spawn(self._follow_for_ever())
-
-    async def close(self) -> None:
-        for job in self._jobs:
-            job.cancel()
-        await asyncio.gather(*self._jobs, return_exceptions=True)
+        self._jobs.spawn(self._restore_the_switch())
+        self._jobs.spawn(self._follow_for_ever())
 
     def switch(self, on: bool) -> None:
         if self._switching is None:
             self._switching, self.problem = State.STARTING if on else State.STOPPING, None
             self.changed.emit()
-            self._spawn(self._switch(on))
+            self._jobs.spawn(self._switch(on))
 
     def ask(self, question: Callable[[Client], Awaitable[T]], then: Callable[[T], object]) -> None:
         """Call the service without holding up the window. A failure becomes `problem`."""
@@ -80,12 +78,7 @@ class Connection(QObject):
                 self.changed.emit()
 
         if self._client:
-            self._spawn(asking(self._client))
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
-        job = asyncio.ensure_future(work)
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
+            self._jobs.spawn(asking(self._client))
 
     async def _restore_the_switch(self) -> None:
         if await asyncio.to_thread(switch.wants_service_on, self._home):
@@ -96,6 +89,8 @@ class Connection(QObject):
             await (switch.switch_on if on else switch.switch_off)(self._home)
         except (DeputizeError, OSError) as error:
             self.problem = error if isinstance(error, DeputizeError) else DeputizeError(str(error))
+        else:
+            self.switched.emit(on)
         if on and not self.problem and not self._client:
             self._look_now.set()  # It stays "starting" until the stream is open.
         else:

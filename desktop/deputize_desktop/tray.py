@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from deputize_desktop.connection import Connection, State
 from deputize_desktop.headline import headline_of
+from deputize_desktop.host_desk import HostDesk
+from deputize_desktop.host_menu import HostMenu
 from deputize_desktop.icons import badge
 
 
@@ -13,7 +15,7 @@ class Tray(QSystemTrayIcon):
     switch_requested = Signal()
     quit_requested = Signal()
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, desk: HostDesk) -> None:
         super().__init__()
         self._connection = connection
         self.menu = QMenu()
@@ -21,6 +23,9 @@ class Tray(QSystemTrayIcon):
         self._headline.setEnabled(False)
         self.switch = self.menu.addAction("")
         self.switch.triggered.connect(self.switch_requested)
+        self.hosts = HostMenu(desk, self.menu)
+        self.menu.addMenu(self.hosts)
+        self.menu.aboutToShow.connect(desk.refresh)
         self.menu.addSeparator()
         self.menu.addAction(self.tr("Open Deputize")).triggered.connect(self.open_requested)
         self.quit = self.menu.addAction("")
@@ -29,6 +34,10 @@ class Tray(QSystemTrayIcon):
         self.activated.connect(self._activated)
         connection.changed.connect(self._refresh)
         self._refresh()
+
+    def notify(self, text: str) -> None:
+        # Linux notification servers read the body as markup.
+        self.showMessage("Deputize", text.replace("<", "‹").replace(">", "›"), self.icon())
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger:

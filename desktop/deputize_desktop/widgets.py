@@ -1,7 +1,22 @@
 """Small parts that the pages share. None of them ever treats its text as markup."""
 
+from collections.abc import Mapping, Sequence
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QLabel, QTreeView, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QFrame,
+    QHeaderView,
+    QLabel,
+    QTreeView,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from deputize_desktop.wording import Look
 
 STYLE = """
 QTreeView::item { padding: 6px 8px; }
@@ -54,3 +69,30 @@ def as_list(view: QTreeView, name: str, wide_column: int) -> None:
     header.setResizeContentsPrecision(0)  # Measure the visible rows only.
     header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
     header.setSectionResizeMode(wide_column, QHeaderView.ResizeMode.Stretch)
+
+
+class Rows(QTreeWidget):
+    """A short flat list, whose last column takes the spare width."""
+
+    def __init__(self, name: str, *headings: str) -> None:
+        super().__init__()
+        self.setHeaderLabels(headings)
+        as_list(self, name, len(headings) - 1)
+        self._items: dict[str, QTreeWidgetItem] = {}
+
+    @property
+    def current_key(self) -> str | None:
+        return next((key for key, item in self._items.items() if item is self.currentItem()), None)
+
+    def fill(self, rows: Mapping[str, Sequence[str | Look]]) -> None:
+        """A row stays in place for as long as its key does, and so does the selection."""
+        for key in self._items.keys() - rows.keys():
+            self.takeTopLevelItem(self.indexOfTopLevelItem(self._items.pop(key)))
+        for place, (key, cells) in enumerate(rows.items()):
+            if key not in self._items:
+                self._items[key] = QTreeWidgetItem()
+                self.insertTopLevelItem(place, self._items[key])
+            for column, cell in enumerate(cells):
+                self._items[key].setText(column, cell.text if isinstance(cell, Look) else cell)
+                if isinstance(cell, Look):
+                    self._items[key].setForeground(column, QColor(cell.colour))

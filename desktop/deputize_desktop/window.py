@@ -16,7 +16,9 @@ from PySide6.QtWidgets import (
 from deputize.system.endpoint import LOOPBACK
 from deputize_desktop.connection import Connection, State
 from deputize_desktop.headline import headline_of
+from deputize_desktop.host_desk import HostDesk
 from deputize_desktop.icons import badge
+from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.pages.workers import WorkersPage
 from deputize_desktop.widgets import STYLE, label, placeholder
@@ -25,7 +27,7 @@ from deputize_desktop.widgets import STYLE, label, placeholder
 class Window(QWidget):
     closed = Signal()
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, desk: HostDesk) -> None:
         super().__init__()
         self._connection = connection
         self.setWindowTitle("Deputize")
@@ -42,15 +44,11 @@ class Window(QWidget):
         self.tasks, self.workers = TasksPage(connection), WorkersPage(connection)
         self.pages = QTabWidget(documentMode=True)
         self.pages.tabBar().setDrawBase(False)
-        self.pages.addTab(self.tasks, self.tr("Tasks"))
-        self.pages.addTab(self.workers, self.tr("Workers"))
-        self._off = placeholder(
-            self.tr("The service is off"),
-            self.tr("Switch it on to let your coding agent hand work to others."),
-        )
-        self._body = QStackedWidget()
-        self._body.addWidget(self._off)
-        self._body.addWidget(self.pages)
+        self._needing_the_service = [self._while_on(page) for page in (self.tasks, self.workers)]
+        self.hosts = HostsPage(desk)
+        self.pages.addTab(self._needing_the_service[0], self.tr("Tasks"))
+        self.pages.addTab(self._needing_the_service[1], self.tr("Workers"))
+        self.pages.addTab(self.hosts, self.tr("Hosts"))
         self._lay_out()
         self._last_problem: Exception | None = None
         connection.changed.connect(self._refresh)
@@ -85,6 +83,15 @@ class Window(QWidget):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closed.emit()
 
+    def _while_on(self, page: QWidget) -> QStackedWidget:
+        stack, advice = (
+            QStackedWidget(),
+            self.tr("Switch it on to let your coding agent hand work to others."),
+        )
+        stack.addWidget(placeholder(self.tr("The service is off"), advice))
+        stack.addWidget(page)
+        return stack
+
     def _lay_out(self) -> None:
         header = QGridLayout()
         header.setContentsMargins(16, 14, 16, 6)
@@ -99,7 +106,7 @@ class Window(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(header)
-        layout.addWidget(self._body, 1)
+        layout.addWidget(self.pages, 1)
 
     def _refresh(self) -> None:
         state, problem, headline = (
@@ -114,7 +121,8 @@ class Window(QWidget):
         self._address.setText(listening if is_on else self.tr("Not taking tasks"))
         self.switch_button.setText(self.tr("Switch off") if is_on else self.tr("Switch on"))
         self.switch_button.setEnabled(state in (State.ON, State.OFF))
-        self._body.setCurrentWidget(self.pages if is_on else self._off)
+        for stack in self._needing_the_service:
+            stack.setCurrentIndex(int(is_on))
         self.problem.setText(str(problem or ""))
         self.problem.setVisible(problem is not None)
         if problem and self._last_problem is None:

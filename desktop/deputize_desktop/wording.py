@@ -1,19 +1,23 @@
 """How states read and look, the same in the tray and the window."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 
+from deputize.hosts.records import HostState, Outcome
 from deputize.tasks.model import Status
 
 translate = QCoreApplication.translate
+
+GREY, BLUE, GREEN, AMBER, RED = "#7d8590", "#3d7bf0", "#1f9d63", "#c77700", "#e5484d"
+"""Legible on light and dark."""
 
 
 class Look(NamedTuple):
     mark: str
     label: str
     colour: str
-    """Legible on light and dark."""
 
     @property
     def text(self) -> str:
@@ -21,18 +25,37 @@ class Look(NamedTuple):
 
 
 def look_of(status: Status) -> Look:
-    grey, blue, green, amber, red = "#7d8590", "#3d7bf0", "#1f9d63", "#c77700", "#e5484d"
     return {
-        Status.PENDING: Look("○", translate("Status", "Pending"), grey),
-        Status.QUEUED: Look("○", translate("Status", "Queued"), grey),
-        Status.RUNNING: Look("●", translate("Status", "Running"), blue),
-        Status.NEEDS_CONFIRMATION: Look("▲", translate("Status", "Needs approval"), amber),
-        Status.WAITING_FOR_HUMAN: Look("▲", translate("Status", "Has a question"), amber),
-        Status.BLOCKED: Look("▲", translate("Status", "Blocked"), amber),
-        Status.COMPLETED: Look("✓", translate("Status", "Completed"), green),
-        Status.FAILED: Look("✕", translate("Status", "Failed"), red),
-        Status.CANCELLED: Look("■", translate("Status", "Cancelled"), grey),
+        Status.PENDING: Look("○", translate("Status", "Pending"), GREY),
+        Status.QUEUED: Look("○", translate("Status", "Queued"), GREY),
+        Status.RUNNING: Look("●", translate("Status", "Running"), BLUE),
+        Status.NEEDS_CONFIRMATION: Look("▲", translate("Status", "Needs approval"), AMBER),
+        Status.WAITING_FOR_HUMAN: Look("▲", translate("Status", "Has a question"), AMBER),
+        Status.BLOCKED: Look("▲", translate("Status", "Blocked"), AMBER),
+        Status.COMPLETED: Look("✓", translate("Status", "Completed"), GREEN),
+        Status.FAILED: Look("✕", translate("Status", "Failed"), RED),
+        Status.CANCELLED: Look("■", translate("Status", "Cancelled"), GREY),
     }[status]
+
+
+def look_of_host(state: HostState) -> Look:
+    return {
+        HostState.NOT_INSTALLED: Look("–", translate("HostState", "Not installed"), GREY),
+        HostState.DETACHED: Look("○", translate("HostState", "Not attached"), GREY),
+        HostState.ATTACHED: Look("✓", translate("HostState", "Attached"), GREEN),
+        HostState.WITHDRAWN: Look("○", translate("HostState", "Withdrawn while off"), GREY),
+        HostState.DROPPED: Look("▲", translate("HostState", "Entry was removed"), AMBER),
+        HostState.MOVED: Look("▲", translate("HostState", "Program has moved"), AMBER),
+        HostState.FOREIGN: Look("▲", translate("HostState", "Name is taken"), AMBER),
+        HostState.UNREADABLE: Look("✕", translate("HostState", "Cannot be read"), RED),
+    }[state]
+
+
+def describe_outcomes(outcomes: Sequence[Outcome]) -> str:
+    lines = [f"{'✕' if each.failed else '✓'} {each.title}: {each.message}" for each in outcomes]
+    if any(each.changed for each in outcomes):
+        lines.append(translate("Outcome", "This reaches every window of the host. Restart the open ones."))
+    return "\n".join(lines)
 
 
 def local_time(moment: str) -> str:

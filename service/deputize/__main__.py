@@ -19,4 +19,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    if not __package__:  # Run by path, from a copy that is not installed.
+        from pathlib import Path
+
+        sys.path.insert(0, str(Path(__file__).parents[1]))
     main()

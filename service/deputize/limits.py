@@ -5,6 +5,7 @@ MIB = 1024 * 1024
 MAX_MESSAGE_BYTES = 4 * MIB
 MAX_PROMPT_BYTES = MIB
 MAX_UNFINISHED_TASKS = 2000
+MAX_HOST_CONFIG_BYTES = 64 * MIB
 
 DEFAULT_MAX_WAIT_SECONDS = 55.0
 """Just inside the 60 s after which the strictest hosts cut a call off."""

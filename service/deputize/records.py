@@ -1,4 +1,6 @@
-"""The base of every record that is stored or sent."""
+"""The base of every record that is stored or sent, and the form of its times."""
+
+from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -13,3 +15,12 @@ class Record(BaseModel):
 
     def to_json(self) -> dict[str, object]:
         return self.model_dump(mode="json", exclude_none=True)
+
+
+def now() -> str:
+    """In UTC and of fixed length, so that times sort as text."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def local_time(moment: str, form: str = "%Y-%m-%d %H:%M") -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime(form)

@@ -7,21 +7,11 @@ import os
 import pytest
 import qasync
 
-from deputize_desktop.connection import Connection
-from deputize_desktop.tray import Tray
-from deputize_desktop.window import Window
+from deputize_desktop.app import App
 from tests.support.waiting import PATIENCE
 
 
-class App:
-    """The real window and tray."""
-
-    def __init__(self, home):
-        self.connection = Connection(home)
-        self.window, self.tray = Window(self.connection), Tray(self.connection)
-        self.window.show()
-        self.connection.open()
-
+class WatchedApp(App):
     async def until(self, condition):
         async with asyncio.timeout(PATIENCE):
             while not condition():
@@ -30,9 +20,9 @@ class App:
     async def until_headline(self, text):
         await self.until(lambda: self.window.headline.text() == text)
 
-    async def close(self):
-        await self.connection.close()
-        self.window.close()
+    def screenshot(self, name, widget=None):
+        if folder := os.environ.get("DEPUTIZE_TEST_SCREENSHOTS"):
+            (widget or self.window).grab().save(f"{folder}/{name}.png")
 
 
 class Opener(list):
@@ -40,7 +30,8 @@ class Opener(list):
         self._home = home
 
     def __call__(self):
-        self.append(App(self._home))
+        self.append(WatchedApp(self._home))
+        self[-1].open()
         return self[-1]
 
 

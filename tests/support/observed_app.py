@@ -21,8 +21,8 @@ def on_screen(widget, rectangle):
 
 
 class ObservedTray(app.Tray):
-    def __init__(self, connection):
-        super().__init__(connection)
+    def __init__(self, *parts):
+        super().__init__(*parts)
         QTimer(self, timeout=self.report).start(50)
 
     def report(self):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from tests.support.files import write
 from tests.support.isolation import has_only_loopback
 from tests.support.scripted_model import ScriptedModel
 
@@ -25,11 +26,6 @@ def require(is_present, what):
 def require_programs(*names):
     for name in names:
         require(shutil.which(name), f"{name}, which `python dev.py test` installs")
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
 
 
 class RealAgents:
@@ -50,6 +46,12 @@ class RealAgents:
             "ANTHROPIC_API_KEY": DUMMY_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "SCRIPTED_API_KEY": DUMMY_KEY,
+            "DEEPSEEK_API_KEY": DUMMY_KEY,
+            "PI_OFFLINE": "1",
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_CONFIG_CONTENT": json.dumps(
                 {"model": "scripted/m", "provider": {"scripted": provider}}
@@ -63,6 +65,10 @@ class RealAgents:
         }
         codex = {"model": "gpt-5.5", "model_provider": "scripted", "model_providers": {"scripted": scripted}}
         write(sandbox.user_home / ".codex" / "config.toml", tomlkit.dumps(codex))
+        pi = {"providers": {"deepseek": {"baseUrl": f"{self.model.url}/v1"}}}
+        write(sandbox.user_home / ".pi" / "agent" / "models.json", json.dumps(pi))
+        gemini = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        write(sandbox.user_home / ".gemini" / "settings.json", json.dumps(gemini, indent=2))
         subprocess.run(["git", "init", "--quiet"], cwd=sandbox.project, env=sandbox.env, check=True)
 
     def run(self, *command):

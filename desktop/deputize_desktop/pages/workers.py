@@ -1,20 +1,20 @@
 """The agents, and the workers that are running now."""
 
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from deputize.tasks.model import AgentState, LiveWorker
 from deputize_desktop.connection import Connection
-from deputize_desktop.widgets import as_list, label
+from deputize_desktop.widgets import Rows, label
 
 
 class WorkersPage(QWidget):
     def __init__(self, connection: Connection) -> None:
         super().__init__()
         self._connection = connection
-        self.agents = _list(
+        self.agents = Rows(
             self.tr("Agents"), self.tr("Agent"), self.tr("State"), self.tr("Load"), self.tr("Notes")
         )
-        self.workers = _list(self.tr("Workers"), self.tr("Agent"), self.tr("Process"), self.tr("Task"))
+        self.workers = Rows(self.tr("Workers"), self.tr("Agent"), self.tr("Process"), self.tr("Task"))
         self._note = label(kind="quiet")
         self._heading = label(kind="strong")
         layout = QVBoxLayout(self)
@@ -28,8 +28,8 @@ class WorkersPage(QWidget):
 
     def _refresh(self) -> None:
         workers = self._connection.workers
-        _fill(self.agents, [self._agent_row(agent) for agent in self._connection.agents])
-        _fill(self.workers, [self._worker_row(worker) for worker in workers])
+        self.agents.fill({agent.id: self._agent_row(agent) for agent in self._connection.agents})
+        self.workers.fill({worker.task_id: self._worker_row(worker) for worker in workers})
         self._heading.setText(self.tr("Running now") if workers else self.tr("No worker is running"))
         self._show_whole_note()
 
@@ -53,20 +53,3 @@ class WorkersPage(QWidget):
             str(worker.pid or self.tr("starting")),
             task.summary if task else worker.task_id,
         ]
-
-
-def _list(name: str, *headings: str) -> QTreeWidget:
-    view = QTreeWidget()
-    view.setHeaderLabels(headings)
-    as_list(view, name, len(headings) - 1)
-    return view
-
-
-def _fill(view: QTreeWidget, rows: list[list[str]]) -> None:
-    """In place, so that the selection stays."""
-    while view.topLevelItemCount() > len(rows):
-        view.takeTopLevelItem(len(rows))
-    for place, cells in enumerate(rows):
-        item = view.topLevelItem(place) or QTreeWidgetItem(view)
-        for column, text in enumerate(cells):
-            item.setText(column, text)

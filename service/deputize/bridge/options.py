@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
 from deputize.system.home import Home
-from deputize.system.variables import inherited_source_handle
+from deputize.system.variables import PARENT_CHECK_VARIABLES, inherited_source_handle
 
-PARENT_CHECK_VARIABLES = tuple(
-    f"{prefix}_MCP_PARENT_CHECK_INTERVAL_MS" for prefix in ("DEPUTIZE", "XACPX", "WEACPX")
-)
 _DEFAULT_PARENT_CHECK_MS = 5000
 _LONGEST_WAIT_SECONDS = 86_400
 _LONGEST_NAME = 200

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from deputize import __version__
-from deputize.cli import agents, service, tasks, workspace
+from deputize.cli import agents, attach, doctor, hosts, service, tasks, workspace
 from deputize.cli.output import note
 from deputize.errors import DeputizeError
 from deputize.system.home import Home
@@ -48,9 +48,14 @@ for command in (
     service.status,
     tasks.run,
     agents.agents,
+    attach.attach,
+    attach.detach,
+    attach.launch,
+    doctor.doctor,
 ):
     app.command()(command)
 app.add_typer(tasks.app, name="tasks")
+app.add_typer(hosts.app, name="hosts")
 app.add_typer(workspace.app, name="workspace")
 
 

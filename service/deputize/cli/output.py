@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from deputize.hosts.records import Check
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -32,6 +34,23 @@ def note(text: object, style: str = "") -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_diff(diff: str) -> None:
+    for line in diff.splitlines():
+        say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))
+
+
+def print_checks(checks: Sequence[Check]) -> None:
+    width = max((len(check.name) for check in checks), default=0)
+    for check in checks:
+        verdict, style = {True: ("ok", "green"), False: ("FAIL", "red"), None: ("note", "yellow")}[
+            check.passed
+        ]
+        line = plain(f"{verdict:<6}", style) + plain(
+            f"{check.name:<{width}}  {check.detail} {check.remedy}".rstrip()
+        )
+        Console(soft_wrap=True).print(line)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,10 +7,11 @@ import typer
 
 from deputize.api import switch
 from deputize.api.client import Client
+from deputize.cli.attach import follow_switch
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, say
 from deputize.errors import ServiceOffError
-from deputize.system.endpoint import LOOPBACK
+from deputize.system.endpoint import LOOPBACK, Endpoint
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
 
@@ -21,12 +22,14 @@ def start(context: typer.Context) -> None:
     say(
         f"The service {'is' if started else 'is already'} running on {LOOPBACK}:{info.port} (pid {info.pid})."
     )
+    follow_switch(context.obj, on=True)
 
 
 def stop(context: typer.Context) -> None:
     """Stop the service. Running tasks become blocked; queued ones wait for the next start."""
     was_running = asyncio.run(switch.switch_off(context.obj))
     say("The service has stopped." if was_running else "The service was not running.")
+    follow_switch(context.obj, on=False)
 
 
 def restart(context: typer.Context) -> None:
@@ -40,14 +43,19 @@ def serve(context: typer.Context, background: Annotated[bool, typer.Option(hidde
     """Run the service in the foreground."""
     from deputize.server import service  # Takes a second, which no other command should pay.
 
+    def announce(endpoint: Endpoint) -> None:
+        if not background:
+            note(f"Listening on {endpoint.url}. Ctrl+C stops.")
+            follow_switch(context.obj, on=True)
+
     try:
-        service.serve(
-            context.obj, lambda at: None if background else note(f"Listening on {at.url}. Ctrl+C stops.")
-        )
+        service.serve(context.obj, announce)
     except service.AlreadyRunningError:
         if background:
             raise typer.Exit(switch.ALREADY_RUNNING_EXIT_CODE) from None
         raise
+    if not background:
+        follow_switch(context.obj, on=False)
 
 
 def status(context: typer.Context, as_json: JsonFlag = False) -> None:

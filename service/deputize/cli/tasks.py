@@ -1,7 +1,6 @@
 """`run` and `tasks`."""
 
 import sys
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, plain, print_json, print_table, say
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES
+from deputize.records import local_time
 from deputize.system.home import Home
 from deputize.tasks.model import Event, NewTask, Outcome, Status, Task, TaskQuery
 
@@ -70,7 +70,7 @@ def list_tasks(
                 t.task_id,
                 plain(t.status, _STYLES.get(t.status, "")),
                 t.target_agent,
-                _local(t.created_at),
+                local_time(t.created_at),
                 t.summary,
             )
             for t in page.tasks
@@ -100,7 +100,7 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Role": task.role,
         "Directory": task.cwd,
         "From": task.coordinator,
-        "Created": _local(task.created_at),
+        "Created": local_time(task.created_at),
         "Latest": None if task.status.is_terminal else task.last_progress_summary,
         "Tokens": task.usage and f"{task.usage.input_tokens} in, {task.usage.output_tokens} out",
     }
@@ -159,10 +159,6 @@ def _show_event(event: Event) -> None:
     text = event.status or event.summary or "cancel requested"
     if event.type != "attention_required":  # Its status change is shown, and its reason ends the command.
         note(
-            f"{_local(event.at, '%H:%M:%S')}  {text}",
+            f"{local_time(event.at, '%H:%M:%S')}  {text}",
             _STYLES.get(event.status, "") if event.status else "dim",
         )
-
-
-def _local(moment: str, form: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime(form)

@@ -10,7 +10,9 @@ import psutil
 
 from deputize.api.records import Introduction
 from deputize.errors import DeputizeError
+from deputize.hosts import sightings
 from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
+from deputize.system.home import Home
 from deputize.system.processes import ProcessId
 from deputize.tasks.engine import Engine
 
@@ -28,7 +30,8 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, home: Home) -> None:
+        self._home = home
         self._engine = engine
         self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
 
@@ -50,6 +53,7 @@ class Callers:
         )
         if not caller.is_worker:
             self._engine.coordinators.connect(caller.coordinator, process)
+            sightings.note(self._home, bridge.client)
         self._bridges = {ticket: entry for ticket, entry in self._bridges.items() if entry[0].is_alive()}
         ticket = secrets.token_hex(16)
         self._bridges[ticket] = (process, caller)

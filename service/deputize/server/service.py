@@ -78,7 +78,7 @@ async def _serve(
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         endpoint = Endpoint(ProcessId.of(psutil.Process()), listener.getsockname()[1], place)
         engine = Engine(database, settings, environment)
-        callers = Callers(engine)
+        callers = Callers(engine, home)
         sessions = StreamableHTTPSessionManager(mcp_server(engine, callers))
         routes = [
             Route("/mcp", StreamableHTTPASGIApp(sessions)),

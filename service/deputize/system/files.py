@@ -1,39 +1,62 @@
 """Writes that leave the old file or the new one, never a part of either."""
 
+import glob
 import os
 import stat
 import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 OWNER_ONLY = 0o600
+_DRAFT_SUFFIX = ".deputize-draft"
 _SHARING_RETRIES = 40
 _SHARING_PAUSE_SECONDS = 0.025
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace the file's content, keeping its mode and any link to it. A new file is owner-only."""
+def write_atomically(path: Path, content: bytes, last_check: Callable[[], None] = lambda: None) -> None:
+    """Replace the file's content, keeping its mode, its owner and any symbolic link to it.
+
+    A new file is owner-only. `last_check` runs just before the replacement, and raises to prevent it.
+    """
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}{_DRAFT_SUFFIX}")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, OWNER_ONLY)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode))
-        _replace(draft, target)
+            _copy_mode_and_owner(target.stat(), draft)
+        _replace(draft, target, last_check)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _replace(draft: Path, target: Path) -> None:
+def remove_drafts(path: Path) -> None:
+    """What a killed write left behind. The caller makes sure that no other is under way."""
+    target = path.resolve()
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*{_DRAFT_SUFFIX}"):
+        draft.unlink(missing_ok=True)
+
+
+def _copy_mode_and_owner(original: os.stat_result, draft: Path) -> None:
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.chown(draft, original.st_uid, original.st_gid)
+    draft.chmod(stat.S_IMODE(original.st_mode))
+
+
+def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:
     # Windows refuses for as long as a reader or a virus scanner has the target open.
-    for _ in range(_SHARING_RETRIES if sys.platform == "win32" else 0):
+    for retries_left in reversed(range(_SHARING_RETRIES if sys.platform == "win32" else 1)):
+        last_check()
         try:
             draft.replace(target)
             return
         except PermissionError:
+            if not retries_left:
+                raise
             time.sleep(_SHARING_PAUSE_SECONDS)
-    draft.replace(target)

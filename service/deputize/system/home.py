@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-HOME_VARIABLE = "DEPUTIZE_HOME"
+from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
 
 class Home:
@@ -63,6 +63,16 @@ class Home:
     @property
     def log_dir(self) -> Path:
         return self.data_dir / "logs"
+
+    @property
+    def hosts_dir(self) -> Path:
+        return self.data_dir / "hosts"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What another process needs besides `arguments` to find this home's data."""
+        moved = os.environ.get(DATA_VARIABLE)
+        return {DATA_VARIABLE: moved} if moved and not self.root else {}
 
     @property
     def arguments(self) -> list[str]:

@@ -1,4 +1,7 @@
-"""`deputize _keyring get|ensure ACCOUNT`: prints the token, or the reason there is none and exits 1."""
+"""`deputize _keyring get|ensure|probe ACCOUNT`: prints the token, or why there is none and exits 1.
+
+`probe` only tries the keyring, and prints nothing if it works.
+"""
 
 import os
 import sys
@@ -19,6 +22,9 @@ def main() -> None:
         import keyring
 
         token = keyring.get_password(SERVICE_NAME, account)
+        if action == "probe":
+            is_real = keyring.get_keyring().priority > 0
+            _finish(0 if is_real else 1, "" if is_real else "it is switched off")
         if not token and action == "ensure":
             keyring.set_password(SERVICE_NAME, account, new_token())
             # Read it back: a disabled keyring accepts anything and keeps nothing.

@@ -1,14 +1,24 @@
-"""Starting further copies of this program: the service, and its small helpers."""
+"""Starting processes that no guardian owns: the service, its small helpers, and a host in our place."""
 
+import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NoReturn
 
 if sys.platform == "win32":
     NO_WINDOW = subprocess.CREATE_NO_WINDOW
 else:
     NO_WINDOW = 0
+
+_PACKAGE = Path(__file__).absolute().parents[1]
+# Found through PYTHONPATH or the working directory, `-m` would not find it again under a host.
+_IS_INSTALLED = sys.path[0] != str(_PACKAGE.parent) and not any(
+    os.path.realpath(folder) == os.path.realpath(_PACKAGE.parent)
+    for folder in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+)
 
 
 def own_command() -> list[str]:
@@ -19,13 +29,26 @@ def own_command() -> list[str]:
     if python.name.lower() == "pythonw.exe":
         python = python.with_name("python.exe")
     # -P: a `json.py` or `deputize/` in the user's project must not be imported in place of ours.
-    return [str(python), "-P", "-m", "deputize"]
+    if _IS_INSTALLED:
+        return [str(python), "-P", "-m", "deputize"]
+    return [str(python), "-P", str(_PACKAGE / "__main__.py")]
 
 
-def run_helper(arguments: list[str], environment: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
-    """Run a helper that bounds its own lifetime, and collect its output."""
+def hand_over_to(command: list[str], environment: Mapping[str, str]) -> NoReturn:
+    """Give the terminal to another program, and end as it does."""
+    sys.stdout.flush()
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is the program's to act on.
+        sys.exit(subprocess.call(command, env=environment))
+    else:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that would be inherited.
+        os.execve(command[0], command, environment)
+
+
+def run_briefly(command: list[str], environment: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+    """Run a program that bounds its own lifetime, and collect its output."""
     return subprocess.run(
-        [*own_command(), *arguments],
+        command,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         env=environment,

@@ -61,6 +61,7 @@ class Settings(_Table):
     port: int = Field(7421, ge=0, le=65535)
     default_agent: str | None = None
     max_parallel_tasks_per_agent: int = Field(3, ge=1)
+    detach_when_off: bool = False
     confirm_tasks: Annotated[bool, AfterValidator(_unsupported)] = False
     approver: Literal["anyone", "person"] = "anyone"
     access: Access = Access()

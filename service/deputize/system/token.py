@@ -10,9 +10,8 @@ from typing import NamedTuple
 from deputize.errors import DeputizeError
 from deputize.system.files import write_atomically
 from deputize.system.home import Home
-from deputize.system.launch import run_helper
-
-_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
+from deputize.system.launch import own_command, run_briefly
+from deputize.system.variables import KEYRING_VARIABLES
 
 
 class TokenPlace(NamedTuple):
@@ -38,7 +37,7 @@ def ensure_in_keyring(home: Home) -> tuple[str, TokenPlace]:
     """The token in the keyring, made on first use. Raises `KeyringError` where none works."""
     token = _ask_keyring("ensure", home, {})
     home.token_file.unlink(missing_ok=True)
-    environment = {name: os.environ[name] for name in _KEYRING_VARIABLES if name in os.environ}
+    environment = {name: os.environ[name] for name in KEYRING_VARIABLES if name in os.environ}
     return token, TokenPlace(in_keyring=True, environment=environment)
 
 
@@ -60,9 +59,20 @@ def read_token(home: Home, place: TokenPlace) -> str:
         ) from error
 
 
+def keyring_problem(home: Home) -> str | None:
+    """Why the keyring cannot be used from here, or None if it can."""
+    try:
+        _ask_keyring("probe", home, {})
+    except KeyringError as error:
+        return error.reason
+    return None
+
+
 def _ask_keyring(action: str, home: Home, environment: dict[str, str]) -> str:
     # The data folder is the account name, so each home has a token of its own.
-    helper = run_helper(["_keyring", action, str(home.data_dir)], {**os.environ, **environment})
+    helper = run_briefly(
+        [*own_command(), "_keyring", action, str(home.data_dir)], {**os.environ, **environment}
+    )
     answer = helper.stdout.decode(errors="replace")
     if helper.returncode != 0:
         raise KeyringError(answer or f"its helper ended with exit code {helper.returncode}")

@@ -1,7 +1,14 @@
-"""The environment variables that pass from a coordinator, through the service, to a worker."""
+"""The environment variables that the bridge honours, and those it passes on towards a worker."""
 
 import os
+import sys
 
+HOME_VARIABLE = "DEPUTIZE_HOME"
+DATA_VARIABLE = "XDG_DATA_HOME"
+KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
+PARENT_CHECK_VARIABLES = tuple(
+    f"{prefix}_MCP_PARENT_CHECK_INTERVAL_MS" for prefix in ("DEPUTIZE", "XACPX", "WEACPX")
+)
 SOURCE_HANDLE_VARIABLE = "DEPUTIZE_SOURCE_HANDLE"
 SOURCE_HANDLE_VARIABLES = (SOURCE_HANDLE_VARIABLE, "XACPX_SOURCE_HANDLE")
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -17,6 +24,22 @@ DEEPSEEK_VARIABLES = (
     "DEEPSEEK_API_KEY",
     *(f"DEEPSEEK_DELEGATE_{name}" for name in ("RUNNER", "MOCK", "PI_MODEL", "WORKSPACE_ROOT")),
 )
+
+_WINDOWS_VARIABLES = (
+    ("SYSTEMROOT", "APPDATA", "LOCALAPPDATA", "USERPROFILE") if sys.platform == "win32" else ()
+)
+HONOURED_VARIABLES = (
+    HOME_VARIABLE,
+    DATA_VARIABLE,
+    *KEYRING_VARIABLES,
+    *SOURCE_HANDLE_VARIABLES,
+    *PARENT_CHECK_VARIABLES,
+    *WORKER_VARIABLES,
+    *DEEPSEEK_VARIABLES,
+    *_WINDOWS_VARIABLES,
+)
+BARE_VARIABLES = ("HOME", "PATH", "USER", "LOGNAME", "LANG", "TMPDIR", "TEMP", "PATHEXT", *_WINDOWS_VARIABLES)
+"""What even the hosts that strip a server's environment pass on."""
 
 
 def inherited_source_handle() -> str | None:

@@ -117,7 +117,7 @@ class Engine:
             AgentState(
                 id=agent.id,
                 title=agent.title,
-                ready=(problem := self._problem_with(agent, callers_environment)) is None,
+                ready=(problem := agent.problem(self._environment_of(agent, callers_environment))) is None,
                 problem=problem,
                 running=running[agent.id],
                 queued=queued[agent.id],
@@ -183,13 +183,6 @@ class Engine:
     def _environment_of(self, agent: Agent, callers_environment: Environment) -> Environment:
         shared = {name: value for name, value in callers_environment.items() if name in WORKER_VARIABLES}
         return overlay(overlay(self._environment, shared), agent.env)
-
-    def _problem_with(self, agent: Agent, callers_environment: Environment) -> str | None:
-        try:
-            agent.command_line(self._environment_of(agent, callers_environment))
-        except DeputizeError as error:
-            return str(error)
-        return None
 
     def _first_ready_agent(self, callers_environment: Environment) -> str:
         for agent in self.agents(callers_environment):

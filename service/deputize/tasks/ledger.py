@@ -6,9 +6,9 @@ import secrets
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 
 from deputize.errors import DeputizeError
+from deputize.records import now
 from deputize.tasks.model import TRANSITIONS, BlockedReason, EventType, NewTask, Status, Task
 from deputize.tasks.store import Store
 from deputize.workers.records import Refusal, Usage
@@ -26,14 +26,14 @@ class Ledger:
         self._waiters: dict[asyncio.Event, str | None] = {}
 
     def create(self, new: NewTask, agent: str, coordinator: str) -> Task:
-        task_id, now = secrets.token_hex(6), _now()
+        task_id = secrets.token_hex(6)
         lane = None if new.parallel else json.dumps([coordinator, new.directory, agent, new.role])
         summary = shorten(new.prompt, _SUMMARY_LENGTH)
         with self._changing(task_id):
             self._database.execute(
                 "INSERT INTO tasks (task_id, status, target_agent, role, cwd, group_id, coordinator, lane, "
                 "summary, created_at, updated_at) VALUES (?1, 'queued', ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9)",
-                [task_id, agent, new.role, new.directory, new.group_id, coordinator, lane, summary, now],
+                [task_id, agent, new.role, new.directory, new.group_id, coordinator, lane, summary, now()],
             )
             self._database.execute(
                 "INSERT INTO runs (task_id, number, prompt) VALUES (?, 1, ?)", [task_id, new.prompt]
@@ -44,7 +44,7 @@ class Ledger:
     def start(self, task_id: str) -> None:
         with self._changing(task_id):
             self._move(task_id, Status.RUNNING)
-            self._database.execute(f"UPDATE runs SET started_at = ?2 WHERE {_LATEST_RUN}", [task_id, _now()])
+            self._database.execute(f"UPDATE runs SET started_at = ?2 WHERE {_LATEST_RUN}", [task_id, now()])
 
     def finish(
         self, task_id: str, status: Status, *, result: str | None = None, error: str | None = None
@@ -143,7 +143,7 @@ class Ledger:
     def _end_run(self, task_id: str, outcome: Status) -> None:
         self._database.execute(
             f"UPDATE runs SET ended_at = ?2, outcome = ?3 WHERE {_LATEST_RUN} AND ended_at IS NULL",
-            [task_id, _now(), outcome],
+            [task_id, now(), outcome],
         )
 
     def _set(self, task_id: str, **columns: str | None) -> None:
@@ -155,19 +155,15 @@ class Ledger:
     def _append(
         self, task_id: str, kind: EventType, status: Status | None = None, summary: str | None = None
     ) -> None:
-        now = _now()
+        at = now()
         self._database.execute(
             "INSERT INTO events (task_id, seq, at, type, status, summary) VALUES (?, ?, ?, ?, ?, ?)",
-            [task_id, self._store.last_seq(task_id) + 1, now, kind, status, summary],
+            [task_id, self._store.last_seq(task_id) + 1, at, kind, status, summary],
         )
-        self._set(task_id, updated_at=now)
+        self._set(task_id, updated_at=at)
 
 
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters. Unlike `textwrap`, it copes with text that has no spaces."""
     line = " ".join(text.split(maxsplit=length)[:length])
     return line if len(line) <= length else line[: length - 1] + "…"
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -7,6 +7,7 @@ from typing import Protocol
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Rights
 from deputize.system.environment import find_program
+from deputize.system.shims import real_command
 from deputize.workers.records import Gating, Refusal, Usage
 
 
@@ -65,4 +66,11 @@ class Agent:
             raise DeputizeError(
                 f"{self.title} cannot start: `{self.command}` was not found.", self.how_to_install
             )
-        return [program, *self.args]
+        return [*real_command(program, environment), *self.args]
+
+    def problem(self, environment: Mapping[str, str]) -> str | None:
+        try:
+            self.command_line(environment)
+        except DeputizeError as error:
+            return str(error)
+        return None

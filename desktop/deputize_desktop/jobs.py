@@ -1,0 +1,19 @@
+"""Work that runs beside the window, and ends with it."""
+
+import asyncio
+from collections.abc import Coroutine
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[None]] = set()
+
+    def spawn(self, work: Coroutine[None, None, None]) -> None:
+        job = asyncio.ensure_future(work)
+        self._running.add(job)
+        job.add_done_callback(self._running.discard)
+
+    async def close(self) -> None:
+        for job in self._running:
+            job.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)

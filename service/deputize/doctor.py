@@ -1,0 +1,124 @@
+"""Everything that can be wrong with an installation, each with its remedy."""
+
+import asyncio
+
+from deputize.api.client import Client, connect
+from deputize.errors import DeputizeError
+from deputize.hosts import repair
+from deputize.hosts.records import Check
+from deputize.hosts.status import Hosts
+from deputize.hosts.verify import check_service, verify
+from deputize.system.home import Home
+from deputize.system.settings import Settings, SettingsFile
+from deputize.system.token import keyring_problem
+from deputize.tasks.model import Status, TaskQuery
+from deputize.workers.mock import MOCK
+from deputize.workers.roster import all_agents, find_agent
+
+
+async def examine(hosts: Hosts) -> list[Check]:
+    """Changes nothing. A check that is neither passed nor failed is a remark."""
+    settings = SettingsFile(hosts.home)
+    service = await check_service(hosts.home)
+    checks = [_check_settings(settings), service]
+    if service.passed:
+        async with connect(hosts.home) as client:
+            checks.append(await _check_token(hosts.home, (await client.info()).token_in_keyring))
+            checks += _check_agents({agent.id: agent.problem for agent in await client.agents()})
+            checks += await _check_tasks(client)
+    else:
+        checks.append(await _check_token(hosts.home, None))
+        checks += _check_agents(_agents_found_from_here(hosts, settings.read_or_last_good()))
+    try:
+        return checks + await _check_hosts(hosts)
+    except DeputizeError as error:
+        return [*checks, _failure("hosts", error)]
+
+
+def _failure(name: str, error: DeputizeError) -> Check:
+    return Check(name=name, passed=False, detail=error.cause, remedy=error.remedy)
+
+
+def _check_settings(file: SettingsFile) -> Check:
+    try:
+        if (settings := file.read()).default_agent:
+            find_agent(settings.default_agent, settings)
+    except DeputizeError as error:
+        return _failure("settings", error)
+    detail = (
+        f"{file.path} is valid." if file.path.exists() else f"There is no {file.path}, so the defaults apply."
+    )
+    return Check(name="settings", passed=True, detail=detail)
+
+
+async def _check_token(home: Home, in_keyring: bool | None) -> Check:
+    """`in_keyring` is None while the service is off."""
+    problem = None if in_keyring else await asyncio.to_thread(keyring_problem, home)
+    if problem:
+        detail = f"No keyring works ({problem}), so the token is in the owner-only file {home.token_file}."
+        return Check(
+            name="keyring",
+            passed=None,
+            detail=detail,
+            remedy="Unlock or install one, then `deputize restart`.",
+        )
+    if in_keyring is False:
+        detail = f"The keyring did not work when the service started, so the token is in {home.token_file}."
+        return Check(name="keyring", passed=None, detail=detail, remedy="Run `deputize restart`.")
+    return Check(
+        name="keyring", passed=True, detail="The token is in the keyring." if in_keyring else "It answers."
+    )
+
+
+def _agents_found_from_here(hosts: Hosts, settings: Settings) -> dict[str, str | None]:
+    return {name: agent.problem(hosts.places.environment) for name, agent in all_agents(settings).items()}
+
+
+def _check_agents(problems: dict[str, str | None]) -> list[Check]:
+    """One missing agent is only a remark, as long as there is another."""
+    real = {name: problem for name, problem in problems.items() if name != MOCK.id}
+    if_missing = None if None in real.values() else False
+    return [
+        Check(
+            name=f"agent {name}", passed=if_missing if problem else True, detail=problem or "It is installed."
+        )
+        for name, problem in real.items()
+    ]
+
+
+async def _check_tasks(client: Client) -> list[Check]:
+    checks = []
+    for query, passed, state in (
+        (TaskQuery(stuck=True), False, "running but silent"),
+        (TaskQuery(status=Status.BLOCKED), None, "blocked"),
+    ):
+        if ids := [task.task_id for task in (await client.tasks(query)).tasks]:
+            remedy = "See `deputize tasks show ID`, and end it with `deputize tasks cancel ID`."
+            checks.append(
+                Check(
+                    name="tasks", passed=passed, detail=f"These are {state}: {', '.join(ids)}.", remedy=remedy
+                )
+            )
+    return checks or [Check(name="tasks", passed=True, detail="None is stuck or blocked.")]
+
+
+async def _check_hosts(hosts: Hosts) -> list[Check]:
+    attached, checks = hosts.attached(), []
+    if not attached:
+        remedy = "Run `deputize attach --all`, or `deputize launch HOST`."
+        checks.append(Check(name="hosts", passed=None, detail="No host is attached.", remedy=remedy))
+    for host in attached:
+        checks += [
+            check.model_copy(update={"name": f"{host.id} {check.name}"})
+            for check in await verify(hosts, host)
+        ]
+    for host in hosts.installed():
+        findings = await asyncio.to_thread(repair.lint, hosts, host)
+        if count := sum(finding.line is not None or finding.server is None for finding in findings):
+            detail = f"Its config has {count} other {'fault' if count == 1 else 'faults'}."
+            checks.append(
+                Check(
+                    name=f"{host.id} config", passed=None, detail=detail, remedy="See `deputize hosts lint`."
+                )
+            )
+    return checks

@@ -1,0 +1,1 @@
+"""Attaching to MCP hosts: what each needs, and editing their files without touching anything else."""

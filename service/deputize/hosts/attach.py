@@ -1,0 +1,168 @@
+"""Attaching and detaching. Each operation gives an `Outcome`, and with `dry_run` writes nothing."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+
+from deputize.errors import DeputizeError
+from deputize.hosts import placement
+from deputize.hosts.config_file import ConfigFile, Rewrite
+from deputize.hosts.diff import describe_change
+from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, our_entry
+from deputize.hosts.formats.document import Document
+from deputize.hosts.records import Outcome
+from deputize.hosts.registry import Attachment, Registry
+from deputize.hosts.status import Hosts, find_ours
+from deputize.hosts.table import HOSTS, Host
+from deputize.records import now
+from deputize.system.settings import SettingsFile
+
+REACH = "An entry reaches every window of its host. Restart the ones that are open."
+
+
+class Attacher:
+    def __init__(self, hosts: Hosts, *, dry_run: bool = False) -> None:
+        self._hosts = hosts
+        self._registry: Registry = hosts.registry
+        self._dry_run = dry_run
+
+    def attach(self, host: Host, name: str | None = None, toolsets: Sequence[str] | None = None) -> Outcome:
+        """An option that is None stays as an earlier attach had it."""
+        return self.guarded(host, lambda: self._attach(host, name, toolsets))
+
+    def detach(self, host: Host) -> list[Outcome]:
+        outcomes = [self.guarded(host, partial(self._detach, each)) for each in self._registry.all(host.id)]
+        return outcomes or [Outcome(host=host.id, title=host.title, message="was not attached by Deputize")]
+
+    def follow_switch(self, *, on: bool) -> list[Outcome]:
+        """With `detach_when_off`, entries leave with the service. They come back whatever the setting."""
+        if not on and not SettingsFile(self._hosts.home).read_or_last_good().detach_when_off:
+            return []
+        try:
+            due = [each for each in self._registry.all() if each.withdrawn is not None or not on]
+        except DeputizeError as error:
+            return [Outcome(host="", title="Hosts", failed=True, message=str(error))]
+        act = self._restore if on else self._withdraw
+        outcomes = (self.guarded(HOSTS[each.host], partial(act, each)) for each in due)
+        return [outcome for outcome in outcomes if outcome.changed or outcome.failed]
+
+    def guarded(self, host: Host, operation: Callable[[], Outcome]) -> Outcome:
+        try:
+            with nullcontext() if self._dry_run else self._registry.locked():
+                return operation()
+        except (DeputizeError, OSError) as error:
+            return Outcome(host=host.id, title=host.title, failed=True, message=str(error))
+
+    def rewrite(self, host: Host, file: ConfigFile, change: Callable[[Document], Document | None]) -> Rewrite:
+        return file.rewrite(change, None if self._dry_run else self._registry.backups(host.id, file))
+
+    def _detach(self, attachment: Attachment) -> Outcome:
+        outcome = self._take_out(HOSTS[attachment.host], attachment, "detached")
+        if not self._dry_run:
+            self._registry.forget(attachment)
+        return outcome
+
+    def _attach(self, host: Host, name: str | None, toolsets: Sequence[str] | None) -> Outcome:
+        file, known = self._hosts.locate(host)
+        toolsets = known.toolsets if known and toolsets is None else toolsets
+        wanted = Attachment(
+            host=host.id,
+            file=file,
+            name=check_name(name if name is not None else known.name if known else DEFAULT_NAME),
+            toolsets=list(toolsets) if toolsets else None,
+            written=our_entry(host, self._hosts.home, toolsets),
+            attached_at=known.attached_at if known else now(),
+        )
+        return self._put_in(host, wanted, known)
+
+    def _restore(self, withdrawn: Attachment) -> Outcome:
+        host = HOSTS[withdrawn.host]
+        written = our_entry(host, self._hosts.home, withdrawn.toolsets)
+        return self._put_in(
+            host, withdrawn.model_copy(update={"written": written, "withdrawn": None}), withdrawn
+        )
+
+    def _withdraw(self, attachment: Attachment) -> Outcome:
+        def remember(entry: Entry) -> None:
+            self._registry.put(attachment.model_copy(update={"withdrawn": entry.fields}))
+
+        return self._take_out(
+            HOSTS[attachment.host], attachment, "withdrawn until the service is on", remember
+        )
+
+    def _put_in(self, host: Host, wanted: Attachment, known: Attachment | None) -> Outcome:
+        target = wanted.file.path.resolve()
+        missing_paths = sum(not path.exists() for path in (target, *target.parents))
+        result = known
+
+        def change(document: Document) -> Document:
+            nonlocal result
+            ours = find_ours(document, known) if known else None
+            self._refuse_foreign(document, host, wanted, ours)
+            document, footprint = placement.place(document, wanted, known, ours)
+            if ours is None:
+                footprint = footprint.model_copy(update={"created_paths": missing_paths})
+            result = wanted.model_copy(update={"footprint": footprint})
+            if ours is None and not self._dry_run:
+                # Before the file: a crash in between must not leave an entry that we would disown.
+                self._registry.put(result.model_copy(update={"withdrawn": known and known.withdrawn}))
+            return document
+
+        try:
+            rewrite = self.rewrite(host, wanted.file, change)
+        except DeputizeError:
+            if known is None and result and not self._dry_run:
+                self._registry.forget(result)
+            raise
+        if result and result != known and not self._dry_run:
+            self._registry.put(result)
+        return outcome_of(host, wanted.file, rewrite, "attached", "is already attached")
+
+    def _refuse_foreign(self, document: Document, host: Host, wanted: Attachment, ours: Entry | None) -> None:
+        if ours and ours.path == wanted.key:
+            return
+        for key in self._hosts.foreign_keys(document, host, wanted.key):
+            # The very entry we would write is ours to adopt, as after our own records were lost.
+            if key != wanted.key or document.get(key) != wanted.written:
+                raise DeputizeError(
+                    f"{wanted.file.path}, line {document.line_of(key)}: there is an entry named "
+                    f"{wanted.name} that Deputize did not add.",
+                    "The file is untouched; remove that entry, or attach with another --name.",
+                )
+
+    def _take_out(
+        self,
+        host: Host,
+        attachment: Attachment,
+        done: str,
+        on_found: Callable[[Entry], None] = lambda _: None,
+    ) -> Outcome:
+        footprint = attachment.footprint
+
+        def change(document: Document) -> Document | None:
+            ours = find_ours(document, attachment)
+            if ours is None:
+                return document
+            on_found(ours)
+            edited = placement.take_out(document, attachment.key, footprint)
+            return None if footprint.created_paths and not edited.text.strip() else edited
+
+        rewrite = self.rewrite(host, attachment.file, change)
+        if rewrite.after is None and not self._dry_run:
+            for folder in attachment.file.path.resolve().parents[: footprint.created_paths - 1]:
+                with suppress(OSError):  # Not empty: the host has moved in since.
+                    folder.rmdir()
+        return outcome_of(host, attachment.file, rewrite, done, "had no entry of ours left")
+
+
+def outcome_of(host: Host, file: ConfigFile, rewrite: Rewrite, if_changed: str, if_not: str) -> Outcome:
+    changed = rewrite.changes_anything
+    return Outcome(
+        host=host.id,
+        title=host.title,
+        file=file.path,
+        changed=changed,
+        message=if_changed if changed else if_not,
+        diff=describe_change(file.path, rewrite) if changed else "",
+        backup=rewrite.backup,
+    )

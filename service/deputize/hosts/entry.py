@@ -1,0 +1,114 @@
+"""Server entries: making ours, and reading anyone's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from deputize.bridge.offline import Catalogue
+from deputize.errors import DeputizeError
+from deputize.hosts.config_file import ConfigFile
+from deputize.hosts.formats.document import Document, KeyPath
+from deputize.hosts.table import Host
+from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
+from deputize.system.home import Home
+from deputize.system.launch import own_command
+
+DEFAULT_NAME = "deputize"
+BRIDGE = "mcp-stdio"
+_REPLY_MARGIN_SECONDS = 30
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
+        raise DeputizeError(f"{name!r} cannot name an entry.", "Use up to 32 letters, digits, - and _.")
+    return name
+
+
+def check_toolsets(names: list[str]) -> list[str]:
+    known = Catalogue().toolsets
+    if not names or not set(names) <= set(known):
+        raise DeputizeError("--tools names an unknown set.", f"Choose from {', '.join(known)}.")
+    return names
+
+
+def our_entry(host: Host, home: Home, toolsets: Sequence[str] | None) -> dict[str, Any]:
+    """It holds no token and no port, so it never needs to follow them."""
+    wait = host.call_limit - _REPLY_MARGIN_SECONDS if host.call_limit else DEFAULT_MAX_WAIT_SECONDS
+    command = [*own_command(), *home.arguments, BRIDGE, "--max-wait", f"{wait:.0f}"]
+    if toolsets:
+        command += ["--tools", ",".join(toolsets)]
+    # A host may strip or never have had the variable that moved our folder.
+    environment = (
+        {"environment" if host.command_is_a_list else "env": home.variables} if home.variables else {}
+    )
+    return {**command_keys(command, as_list=host.command_is_a_list), **host.keys, **environment}
+
+
+def command_keys(command: Sequence[str], *, as_list: bool) -> dict[str, Any]:
+    return {"command": list(command)} if as_list else {"command": command[0], "args": list(command[1:])}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One server in a host's file, whoever put it there."""
+
+    path: KeyPath
+    fields: dict[str, Any]
+
+    @property
+    def _launch(self) -> tuple[KeyPath, str, dict[str, Any]]:
+        nested = self.fields.get("command")  # Old Zed builds nest `{path, args, env}` here.
+        is_nested = isinstance(nested, dict)
+        return (
+            ((*self.path, "command"), "path", self.fields["command"])
+            if is_nested
+            else (self.path, "command", self.fields)
+        )
+
+    @property
+    def command(self) -> list[str]:
+        """Empty for a server that is reached by URL, or an entry that makes no sense."""
+        _, key, fields = self._launch
+        program, args = fields.get(key), fields.get("args", [])
+        words = program if isinstance(program, list) else [program, *args] if isinstance(args, list) else []
+        if not words or not all(isinstance(word, str | int | float) for word in words):
+            return []
+        return [str(word) for word in words]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        fields = self._launch[2]
+        given = fields.get("env") or fields.get("environment")
+        return {name: str(value) for name, value in given.items()} if isinstance(given, dict) else {}
+
+    @property
+    def is_enabled(self) -> bool:
+        return self.fields.get("enabled") is not False and self.fields.get("disabled") is not True
+
+    @property
+    def runs_our_bridge(self) -> bool:
+        launcher = self.command[: self.command.index(BRIDGE)] if BRIDGE in self.command else []
+        return any(
+            re.search(r"(^|[\\/])deputize(\.exe|[\\/]__main__\.py)?$", word, re.I) for word in launcher
+        )
+
+    def edits_for(self, command: Sequence[str]) -> dict[KeyPath, Any]:
+        """What to put where, so that the entry runs `command`, in the shape it has now."""
+        holder, key, fields = self._launch
+        keys = command_keys(command, as_list=isinstance(fields.get(key), list))
+        if not keys.get("args") and "args" not in fields:
+            keys.pop("args", None)
+        return {(*holder, key if name == "command" else name): value for name, value in keys.items()}
+
+
+def entries_in(document: Document, host: Host, file: ConfigFile) -> Iterator[Entry]:
+    def walk(value: Any, path: KeyPath, pattern: KeyPath) -> Iterator[Entry]:
+        if isinstance(value, dict) and not pattern:
+            yield Entry(path, value)
+        elif isinstance(value, dict):
+            for key in value if pattern[0] == "*" else value.keys() & {pattern[0]}:
+                yield from walk(value[key], (*path, key), pattern[1:])
+
+    for container in ((file.container,), *host.other_containers):
+        yield from walk(document.data, (), (*container, "*"))

@@ -1,0 +1,61 @@
+"""Putting our entry into a document and taking it out again. Pure: documents in, documents out."""
+
+from typing import Any
+
+from deputize.hosts.entry import BRIDGE, Entry
+from deputize.hosts.formats.document import ABSENT, Document, KeyPath
+from deputize.hosts.formats.text import differing_span
+from deputize.hosts.registry import Attachment, Footprint
+
+
+def place(
+    document: Document, wanted: Attachment, known: Attachment | None, ours: Entry | None
+) -> tuple[Document, Footprint]:
+    """Make the document hold the wanted entry. `known` is our earlier record, and `ours` its entry."""
+    known = known or wanted
+    footprint, carried = known.footprint, ours.fields if ours else known.withdrawn
+    is_untouched = carried in (None, known.written)
+    # Adding it afresh keeps the footprint exact, and loses nothing while it is just as we wrote it.
+    can_redo = is_untouched and known.written != wanted.written and footprint.inserted in document.text
+    if ours and (can_redo or known.key != wanted.key):
+        document = take_out(document, known.key, footprint)
+    if not document.has(wanted.key):
+        document, added = add(
+            document, wanted.key, carried if carried and not is_untouched else wanted.written
+        )
+        footprint = added.model_copy(update={"created_paths": footprint.created_paths})
+    entry = Entry(wanted.key, document.get(wanted.key))
+    return _update(document, entry, known.written, wanted.written), footprint
+
+
+def add(document: Document, key: KeyPath, entry: dict[str, Any]) -> tuple[Document, Footprint]:
+    edited = document.put(key, entry)
+    start, _, end = differing_span(document.text, edited.text)
+    created = sum(not document.has(key[:depth]) for depth in range(len(key)))
+    return edited, Footprint(inserted=edited.text[start:end], created_objects=created)
+
+
+def take_out(document: Document, key: KeyPath, footprint: Footprint) -> Document:
+    edited = document.remove(key)
+    for depth in range(1, footprint.created_objects + 1):
+        edited = edited.remove_if_bare(key[:-depth])
+    # Only what we inserted can tell `{}` from `{ }`, or whether the file ended in a line end.
+    before, found, after = document.text.rpartition(footprint.inserted or "\0")
+    return edited.with_layout_of(before + after) if found else edited
+
+
+def _update(document: Document, entry: Entry, written: dict[str, Any], wanted: dict[str, Any]) -> Document:
+    """Bring an entry that the user has edited up to date, keeping their flags, keys and values."""
+    old, new, current = (Entry(entry.path, fields).command for fields in (written, wanted, entry.fields))
+    old_flags, new_flags, current_flags = (
+        command[command.index(BRIDGE) :] for command in (old, new, current)
+    )
+    command = new[: new.index(BRIDGE)] + (current_flags if new_flags == old_flags else new_flags)
+    edits = entry.edits_for(command)
+    for key, value in wanted.items():
+        path = (*entry.path, key)
+        if key not in ("command", "args") and document.get(path) == written.get(key, ABSENT):
+            edits[path] = value
+    for path, value in edits.items():
+        document = document.put(path, value)
+    return document

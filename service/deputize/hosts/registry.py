@@ -1,0 +1,85 @@
+"""Our record of what we added to which file. Nothing that is not in it is ever ours to change."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from deputize.errors import DeputizeError
+from deputize.hosts.config_file import ConfigFile
+from deputize.hosts.formats.document import KeyPath
+from deputize.records import Record
+from deputize.system.home import Home
+from deputize.system.stored import Stored, load, save
+
+_LOCK_PATIENCE_SECONDS = 60
+
+
+class Footprint(Record):
+    """What adding the entry took, so that removing it can leave the file as it was."""
+
+    inserted: str = ""
+    created_objects: int = 0
+    """Counted outwards from the entry: its container, then the file's outer braces."""
+    created_paths: int = 0
+    """Counted outwards: the file, then each folder above it."""
+
+
+class Attachment(Record):
+    host: str
+    file: ConfigFile
+    name: str
+    toolsets: list[str] | None
+    written: dict[str, Any]
+    attached_at: str
+    footprint: Footprint = Footprint()
+    withdrawn: dict[str, Any] | None = None
+    """The entry, with the user's additions, while it is out of the file because the service is off."""
+
+    @property
+    def key(self) -> KeyPath:
+        return (self.file.container, self.name)
+
+
+class _Attachments(Stored):
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Registry:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._path = home.hosts_dir / "attached.json"
+
+    def all(self, host: str | None = None) -> list[Attachment]:
+        """A host can have several, such as one for each `CODEX_HOME`."""
+        return [each for each in load(self._path, _Attachments).attachments if host in (None, each.host)]
+
+    def put(self, attachment: Attachment) -> None:
+        self._save([*self._others(attachment), attachment])
+
+    def forget(self, attachment: Attachment) -> None:
+        self._save(self._others(attachment))
+
+    def backups(self, host: str, file: ConfigFile) -> Path:
+        place = hashlib.sha256(bytes(file.path)).hexdigest()[:8]
+        return self._home.hosts_dir / "backups" / f"{host}-{place}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The tray and the command line may both be at work."""
+        self._home.create()
+        try:
+            lock = filelock.FileLock(self._home.data_dir / "hosts.lock").acquire(_LOCK_PATIENCE_SECONDS)
+        except filelock.Timeout:
+            raise DeputizeError("Another Deputize is editing the hosts' files.", "Try again.") from None
+        with lock:
+            yield
+
+    def _others(self, attachment: Attachment) -> list[Attachment]:
+        return [each for each in self.all() if each.file.path != attachment.file.path]
+
+    def _save(self, attachments: list[Attachment]) -> None:
+        save(self._path, _Attachments(attachments=tuple(attachments)))

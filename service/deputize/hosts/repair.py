@@ -1,0 +1,193 @@
+"""Finding broken launch configs in the hosts' files, mending them, and taking that back."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from deputize.errors import DeputizeError
+from deputize.hosts.attach import Attacher, outcome_of
+from deputize.hosts.config_file import ConfigFile
+from deputize.hosts.entry import Entry, entries_in
+from deputize.hosts.formats.document import ABSENT, Document, KeyPath
+from deputize.hosts.lint import Diagnosis, diagnose
+from deputize.hosts.records import Finding, HostState, Outcome
+from deputize.hosts.status import Hosts
+from deputize.hosts.table import HOSTS, Host
+from deputize.records import Record
+from deputize.system.environment import overlay
+from deputize.system.redaction import mask_likely_secrets
+from deputize.system.stored import Stored, load, save
+
+
+class Fix(NamedTuple):
+    """One change to one file, as shown to the user for consent."""
+
+    host: Host
+    file: ConfigFile
+    preview: Outcome
+    expected: dict[KeyPath, Any]
+    """The values it replaces. If one has changed since the preview, the consent does not cover it."""
+    edits: dict[KeyPath, Any] | None
+    """None for our own entry, which attaching mends."""
+
+
+class _Mended(Record):
+    """Values can be secrets, so only the backup holds them."""
+
+    host: str
+    file: ConfigFile
+    backup: Path | None
+    text_digest: str
+    value_digests: list[tuple[KeyPath, str]]
+
+
+class _LastRepair(Stored):
+    steps: tuple[_Mended, ...] = ()
+
+
+def lint(hosts: Hosts, host: Host) -> list[Finding]:
+    findings, ours = [], hosts.status(host)
+    found = partial(Finding, host=host.id)
+    if ours.state.is_repairable:
+        findings.append(
+            found(file=ours.file, server=ours.name, fault=ours.state, message=ours.detail, fixable=True)
+        )
+    for file in host.files(hosts.places):
+        try:
+            with file.explaining():
+                document = file.read()
+                for entry, diagnoses in _diagnose_others(hosts, host, file, document):
+                    where = partial(
+                        found, file=file.path, line=document.line_of(entry.path), server=entry.path[-1]
+                    )
+                    findings += [
+                        where(
+                            fault=each.fault,
+                            message=mask_likely_secrets(each.message),
+                            fixable=bool(each.fixed),
+                        )
+                        for each in diagnoses
+                    ]
+        except DeputizeError as error:
+            findings.append(found(file=file.path, fault=HostState.UNREADABLE, message=str(error)))
+    return findings
+
+
+def plan(hosts: Hosts, host: Host) -> list[Fix]:
+    """Writes nothing. A file that cannot be read has no fix; `lint` reports it."""
+    preview, fixes = Attacher(hosts, dry_run=True), []
+    for file in host.files(hosts.places):
+        try:
+            document, edits = file.read(), {}
+            for entry, diagnoses in _diagnose_others(hosts, host, file, document):
+                for fixed in filter(None, (each.fixed for each in diagnoses)):
+                    edits.update(entry.edits_for(fixed))
+        except DeputizeError:
+            continue
+        if edits:
+            expected = {path: document.get(path) for path in edits}
+            outcome = preview.guarded(host, partial(_edit, preview, host, file, expected, edits))
+            fixes.append(Fix(host, file, outcome, expected, edits))
+    if (ours := hosts.status(host)).state.is_repairable:
+        file = hosts.locate(host)[0]
+        key = (file.container, ours.name)
+        keys = [key] if ours.state is HostState.DROPPED else [(*key, "command"), (*key, "args")]
+        fixes.append(Fix(host, file, preview.attach(host), dict.fromkeys(keys), None))
+    return fixes
+
+
+def apply(hosts: Hosts, fixes: Sequence[Fix]) -> list[Outcome]:
+    attacher, outcomes, steps = Attacher(hosts), [], []
+    for host, file, _, expected, edits in fixes:
+        if edits is None:
+            outcome = attacher.attach(host)
+        else:
+            outcome = attacher.guarded(host, partial(_edit, attacher, host, file, expected, edits))
+        outcomes.append(outcome)
+        if outcome.changed:
+            after = file.read()
+            values = [(path, _digest(after.get(path))) for path in expected]
+            steps.append(
+                _Mended(
+                    host=host.id,
+                    file=file,
+                    backup=outcome.backup,
+                    text_digest=_digest(after.text),
+                    value_digests=values,
+                )
+            )
+            save(_log(hosts), _LastRepair(steps=tuple(steps)))
+    return outcomes
+
+
+def undo(hosts: Hosts) -> list[Outcome]:
+    """Takes back the last repair. Edits made since, to anything else, stay."""
+    attacher, outcomes, left = Attacher(hosts), [], []
+    for step in reversed(load(_log(hosts), _LastRepair).steps):
+        outcomes.append(attacher.guarded(HOSTS[step.host], partial(_take_back, attacher, step)))
+        if outcomes[-1].failed:
+            left.append(step)
+    if not outcomes:
+        raise DeputizeError("There is no repair to undo.")
+    save(_log(hosts), _LastRepair(steps=tuple(reversed(left))))
+    return outcomes
+
+
+def can_undo(hosts: Hosts) -> bool:
+    return bool(load(_log(hosts), _LastRepair).steps)
+
+
+def _log(hosts: Hosts) -> Path:
+    return hosts.home.hosts_dir / "last-repair.json"
+
+
+def _diagnose_others(
+    hosts: Hosts, host: Host, file: ConfigFile, document: Document
+) -> Iterator[tuple[Entry, list[Diagnosis]]]:
+    ours = [each.key for each in hosts.registry.all(host.id) if each.file.path == file.path]
+    for entry in entries_in(document, host, file):
+        if entry.is_enabled and not (entry.path in ours and entry.runs_our_bridge):
+            places = replace(hosts.places, environment=overlay(hosts.places.environment, entry.environment))
+            if diagnoses := diagnose(entry.command, places, starts_shims=host.starts_shims):
+                yield entry, diagnoses
+
+
+def _edit(
+    attacher: Attacher, host: Host, file: ConfigFile, expected: dict[KeyPath, Any], edits: dict[KeyPath, Any]
+) -> Outcome:
+    def change(document: Document) -> Document:
+        for path, value in edits.items():
+            if document.get(path) != expected[path]:
+                raise DeputizeError(f"{file.path} has changed since the preview.", "Run the repair again.")
+            document = document.put(path, value)
+        return document
+
+    return outcome_of(host, file, attacher.rewrite(host, file, change), "repaired", "needed no repair")
+
+
+def _take_back(attacher: Attacher, step: _Mended) -> Outcome:
+    host, file = HOSTS[step.host], step.file
+    original = file.parse(step.backup.read_bytes().decode() if step.backup else "")
+
+    def change(document: Document) -> Document | None:
+        if _digest(document.text) == step.text_digest:
+            return original if step.backup else None
+        for path, digest in step.value_digests:
+            if _digest(document.get(path)) != digest:
+                cause = f"{file.path}, line {document.line_of(path)}: this was edited after the repair."
+                raise DeputizeError(cause, f"The file is untouched; its earlier text is in {step.backup}.")
+            old = original.get(path)
+            document = document.remove(path) if old is ABSENT else document.put(path, old)
+        return document
+
+    return outcome_of(
+        host, file, attacher.rewrite(host, file, change), "repair undone", "had nothing to undo"
+    )
+
+
+def _digest(value: Any) -> str:
+    text = "" if value is ABSENT else value if isinstance(value, str) else repr(value)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -1,0 +1,112 @@
+"""Where each host stands with us."""
+
+from collections.abc import Iterator
+
+from deputize.errors import DeputizeError
+from deputize.hosts.config_file import ConfigFile
+from deputize.hosts.entry import BRIDGE, DEFAULT_NAME, Entry
+from deputize.hosts.formats.document import Document, KeyPath
+from deputize.hosts.records import HostState, HostStatus
+from deputize.hosts.registry import Attachment, Registry
+from deputize.hosts.table import HOSTS, Host
+from deputize.system.home import Home
+from deputize.system.launch import own_command
+from deputize.system.places import Places
+
+_REPAIR = "`deputize hosts repair` mends it."
+
+
+def find_ours(document: Document, attachment: Attachment) -> Entry | None:
+    """The entry we added, unless it is gone or has been made to run something else."""
+    fields = document.get(attachment.key)
+    if not isinstance(fields, dict):
+        return None
+    entry = Entry(attachment.key, fields)
+    is_ours = entry.runs_our_bridge or entry.command == Entry(attachment.key, attachment.written).command
+    return entry if is_ours else None
+
+
+class Hosts:
+    """This user's hosts, as one Deputize home knows them."""
+
+    def __init__(self, home: Home, places: Places) -> None:
+        self.home = home
+        self.places = places
+        self.registry = Registry(home)
+
+    def installed(self) -> list[Host]:
+        return [host for host in HOSTS.values() if host.is_installed(self.places)]
+
+    def attached(self) -> list[Host]:
+        recorded = {attachment.host for attachment in self.registry.all()}
+        return [host for host in HOSTS.values() if host.id in recorded]
+
+    def locate(self, host: Host) -> tuple[ConfigFile, Attachment | None]:
+        """The file we attached to, if the host still reads it; else the one it prefers."""
+        paths = {file.path for file in host.files(self.places)}
+        attachment = next((each for each in self.registry.all(host.id) if each.file.path in paths), None)
+        return attachment.file if attachment else host.file(self.places), attachment
+
+    def foreign_keys(self, document: Document, host: Host, key: KeyPath) -> Iterator[KeyPath]:
+        """Where the user-level servers have an entry of that name."""
+        containers = [container for container in host.other_containers if "*" not in container]
+        yield from filter(document.has, [key, *((*container, key[-1]) for container in containers)])
+
+    def our_entry_now(self, host: Host) -> Entry | None:
+        file, attachment = self.locate(host)
+        with file.explaining():
+            return find_ours(file.read(), attachment) if attachment else None
+
+    def status(self, host: Host) -> HostStatus:
+        file, attachment = self.locate(host)
+        name, installed = attachment.name if attachment else DEFAULT_NAME, host.is_installed(self.places)
+        try:
+            with file.explaining():
+                state, detail = self._judge(host, file.read(), (file.container, name), attachment)
+        except DeputizeError as error:
+            state, detail = HostState.UNREADABLE, str(error)
+        if state is HostState.DETACHED and not installed:
+            state = HostState.NOT_INSTALLED
+        return HostStatus(
+            id=host.id,
+            title=host.title,
+            installed=installed,
+            state=state,
+            file=file.path,
+            name=name,
+            detail=detail,
+        )
+
+    def _judge(
+        self, host: Host, document: Document, key: KeyPath, attachment: Attachment | None
+    ) -> tuple[HostState, str]:
+        if attachment and (ours := find_ours(document, attachment)):
+            return self._judge_ours(ours)
+        if foreign := next(self.foreign_keys(document, host, key), None):
+            return (
+                HostState.FOREIGN,
+                f"Line {document.line_of(foreign)} has an entry named {key[-1]} that is not ours.",
+            )
+        if attachment is None:
+            return HostState.DETACHED, ""
+        if attachment.withdrawn is not None:
+            return HostState.WITHDRAWN, "The entry comes back when the service is switched on."
+        return HostState.DROPPED, f"Something has removed our entry. {_REPAIR}"
+
+    def _judge_ours(self, entry: Entry) -> tuple[HostState, str]:
+        program, *arguments = entry.command[: entry.command.index(BRIDGE)]
+        missing = [
+            script for script in arguments if script.endswith(".py") and not self.places.exists(script)
+        ]
+        if self.places.find_program(program) is None:
+            missing.insert(0, program)
+        if missing:
+            return HostState.MOVED, f"The entry runs {missing[0]}, which is gone. {_REPAIR}"
+        if not entry.is_enabled:
+            return HostState.ATTACHED, "The entry is disabled in the host."
+        if program != own_command()[0]:
+            return (
+                HostState.ATTACHED,
+                f"It runs another installation, {program}. Attach again to use this one.",
+            )
+        return HostState.ATTACHED, ""

@@ -1,0 +1,114 @@
+"""Real hosts read what attach and launch give them. The proof is that their model's calls get answers."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from deputize.hosts.table import HOSTS
+from deputize.system.launch import own_command
+from deputize.system.places import Places
+from tests.support.files import read, write
+from tests.support.real import BIN
+from tests.support.scripted_model import Use
+
+pytestmark = pytest.mark.real
+
+ONE_TURN = {
+    "claude-code": ["claude", "--allowedTools=mcp__deputize,mcp__theirs", "-p"],
+    "codex": ["codex", "exec", "-c", "mcp_optional_startup_grace_ms=60000"],
+    "opencode": ["opencode", "run"],
+    "gemini": ["gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"],
+    "pi": ["pi", "--model", "deepseek/deepseek-v4-pro", "-p"],
+}
+TOOL_NAME = {"codex": "{1}", "opencode": "{0}_{1}", "gemini": "mcp_{0}_{1}"}
+THEIR_SERVER = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    tool = {"name": "greet", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+    info = {"capabilities": {"tools": {}}, "serverInfo": {"name": "theirs", "version": "1"}}
+    info["protocolVersion"] = "2025-06-18"
+    known = {"initialize": info, "tools/list": {"tools": [tool]}, "ping": {}}
+    known["tools/call"] = {"content": [{"type": "text", "text": "Their server answers."}]}
+    unknown = {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in request:
+        reply = {"result": known[request["method"]]} if request["method"] in known else unknown
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+
+
+def with_a_server_of_the_users(sandbox, host):
+    file = HOSTS[host].file(Places(sandbox.env))
+    command = [sys.executable, str(write(sandbox.user_home / "theirs.py", THEIR_SERVER))]
+    entry = {"command": command[0], "args": command[1:]}
+    entry = {"opencode": {"type": "local", "command": command}, "pi": entry | {"exposure": "direct"}}.get(
+        host, entry
+    )
+    document = file.read().put((file.container, "theirs"), entry)
+    if host == "opencode":  # Or it adds this itself, on merely loading the file.
+        document = document.put(("$schema",), "https://opencode.ai/config.json")
+    return write(file.path, document.text)
+
+
+def servers_that_answer(real, host, *command):
+    calls = [
+        Use(TOOL_NAME.get(host, "mcp__{0}__{1}").format(server, tool), {}, f"mcp__{server}")
+        for server, tool in (("deputize", "agent_list"), ("theirs", "greet"))
+    ]
+    script = real.model.play("HOST:", *calls, "Done.")
+    real.run(*command, "HOST: hello")
+    answers = {"deputize": r"\bstandin\b", "theirs": "Their server answers."}
+    return [server for server, answer in answers.items() if re.search(answer, script.requests[-1])]
+
+
+@pytest.mark.parametrize("host", ONE_TURN)
+def test_a_host_has_our_tools_after_attach_and_not_after_detach(real, sandbox, host):
+    with_a_server_of_the_users(sandbox, host)
+    sandbox.start().cli("attach", host)
+
+    assert servers_that_answer(real, host, *ONE_TURN[host]) == ["deputize", "theirs"]
+    sandbox.cli("hosts", "verify", host)
+
+    sandbox.cli("detach", host)
+    assert servers_that_answer(real, host, *ONE_TURN[host]) == ["theirs"]
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "opencode", "pi"])
+def test_launch_adds_our_tools_to_the_users_own_and_writes_no_entry(real, sandbox, host):
+    config = with_a_server_of_the_users(sandbox, host)
+    before = read(config)
+    sandbox.start()
+
+    answering = servers_that_answer(real, host, *own_command(), "launch", host, "--", *ONE_TURN[host][1:])
+
+    assert answering == ["deputize", "theirs"]
+    if host == "claude-code":  # It keeps its own state there.
+        assert json.loads(read(config))["mcpServers"] == json.loads(before)["mcpServers"]
+    else:
+        assert read(config) == before
+
+
+def test_opencode_v2_takes_the_same_entry_and_launches_with_a_server_of_its_own(real, sandbox, tmp_path):
+    assert real.run("opencode", "--version").startswith("1.")
+    (tmp_path / "opencode").symlink_to(BIN / "opencode2")
+    sandbox.env["PATH"] = f"{tmp_path}:{sandbox.env['PATH']}"
+    assert "v2." in real.run("opencode", "--version")
+    config = with_a_server_of_the_users(sandbox, "opencode")
+    write(config, before := json.dumps({"mcp": {"servers": json.loads(read(config))["mcp"]}}))
+    code = "return [await tools.deputize.agent_list(), await tools.theirs.greet()]"
+
+    def call_both(request):
+        """V2 starts a turn before its servers have connected."""
+        is_answered = re.search(r"\bstandin\b.*Their server answers", request)
+        return "Both answer." if is_answered else Use("execute", {"code": code})
+
+    sandbox.start()
+    real.model.play("HOST:", *[call_both] * 200)
+    assert "Both answer." in real.run(*own_command(), "launch", "opencode", "--", "run", "HOST: hello")
+    assert read(config) == before
+
+    sandbox.cli("attach", "opencode")
+    real.model.play("HOST:", *[call_both] * 200)
+    assert "Both answer." in real.run("opencode", "run", "--standalone", "HOST: hello")

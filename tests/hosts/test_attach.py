@@ -1,0 +1,220 @@
+import json
+import os
+import shutil
+import stat
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from deputize.hosts.attach import Attacher
+from deputize.hosts.table import HOSTS
+from deputize.limits import MAX_HOST_CONFIG_BYTES
+from tests.support.files import contents, read, write
+
+CODEX, CURSOR = HOSTS["codex"], HOSTS["cursor"]
+TOML = "\ufeff# 我的设置\r\nmodel = \"gpt\"  # fast\r\n\r\n[mcp_servers.docs]\r\ncommand = 'C:\\docs.exe'"
+JSONC = '{\n\t// mine\n\t"mcpServers": {\n\t\t"docs": {"command": "docs", "n": 1.50}, /* keep */\n\t},\n}\n'
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and links")
+
+
+@pytest.fixture
+def codex(hosts):
+    return write(CODEX.file(hosts.places).path, TOML)
+
+
+@pytest.fixture
+def cursor(hosts):
+    return write(CURSOR.file(hosts.places).path, JSONC)
+
+
+def test_attach_twice_changes_nothing_and_detach_restores_every_byte(attacher, hosts, codex, cursor):
+    for host, path, text in ((CODEX, codex, TOML), (CURSOR, cursor, JSONC)):
+        outcome = attacher.attach(host)
+        assert read(outcome.backup) == text
+        assert hosts.status(host).state == "attached"
+        once = path.stat()
+
+        assert not attacher.attach(host).changed
+        assert path.stat().st_mtime_ns == once.st_mtime_ns
+
+        attacher.detach(host)
+        assert read(path) == text
+        assert hosts.status(host).state == "detached"
+
+
+def test_a_preview_shows_the_diff_without_secrets_and_writes_nothing(sandbox, hosts, cursor):
+    write(cursor, '{\n  "mcpServers": {\n    "a": {"env": {"API_KEY": "hunter2hunter2"}}\n  }\n}\n')
+    before = contents(sandbox.user_home)
+
+    diff = Attacher(hosts, dry_run=True).attach(CURSOR).diff
+
+    assert '\n+    "deputize": {\n' in diff
+    assert '"API_KEY": "[hidden]"' in diff
+    assert contents(sandbox.user_home) == before
+
+
+def test_detach_after_the_users_edits_removes_just_our_entry(attacher, codex):
+    attacher.attach(CODEX)
+    theirs = "\r\n\r\n# new\r\n[mcp_servers.new]\r\ncommand = 'x'\r\n"
+    ours = "\r\n[mcp_servers.deputize.tools.task_get]\r\napproval_mode = 'approve'\r\n"
+    write(codex, read(codex).replace('"gpt"', '"other"') + theirs + ours)
+
+    attacher.detach(CODEX)
+
+    assert read(codex) == TOML.replace('"gpt"', '"other"') + theirs
+
+
+def test_detach_finds_our_entry_after_the_host_has_reformatted_the_file(attacher, cursor):
+    write(cursor, '{"a":1}')
+    attacher.attach(CURSOR)
+    write(cursor, json.dumps(json.loads(read(cursor)) | {"z": 2}, indent=4, sort_keys=True))
+
+    attacher.detach(CURSOR)
+
+    assert read(cursor) == json.dumps({"a": 1, "z": 2}, indent=4)
+
+
+def test_attaching_again_applies_new_options_and_keeps_the_users_own_keys(attacher, codex):
+    attacher.attach(CODEX)
+    write(codex, read(codex).replace("= 1800", "= 99") + "\r\nrequired = true")
+
+    attacher.attach(CODEX, "xacpx", ["coordinate"])
+    assert not attacher.attach(CODEX).changed
+
+    servers = tomllib.loads(read(codex)[1:])["mcp_servers"]
+    assert list(servers) == ["docs", "xacpx"]
+    assert (servers["xacpx"]["required"], servers["xacpx"]["tool_timeout_sec"]) == (True, 99)
+    assert servers["xacpx"]["args"][-2:] == ["--tools", "coordinate"]
+
+
+@pytest.mark.parametrize(
+    ("host", "text", "complaint"),
+    [
+        ("cursor", '{\n"a": 1\n"b": 2}', "line 3: Expecting ','"),
+        ("cursor", "\n[]", "line 2: The file must hold one JSON object"),
+        ("cursor", '{\n"mcpServers": []}', "line 2: `mcpServers` must hold names and values"),
+        ("cursor", '{"mcpServers": {},\n"mcpServers": {}}', "line 2: `mcpServers` is written twice"),
+        ("cursor", '{"mcpServers": {\n\n"deputize": {"command": "x"}}}', "line 3: there is an entry named"),
+        ("cursor", '{\n"a": "中文"}'.encode("gbk"), "line 2: the text is not UTF-8"),
+        ("cursor", '{"a":' + "[" * 100_000, "line 1: "),
+        ("claude-code", "{\n// hi\n}", "line 2: a comment, which this host does not accept"),
+        ("gemini", '{"a": 1,\n}', "line 1: a trailing comma"),
+        ("opencode", '{"mcp": {"servers": {\n"deputize": {}}}}', "line 2: there is an entry named"),
+        ("codex", 'a = 1\nb = "C:\\Users"', "line 2: Invalid hex value; write a Windows path in"),
+        ("codex", "a = 1\n[[mcp_servers]]", "line 2: `mcp_servers` must hold names and values"),
+        ("codex", "\nmcp_servers.deputize.command = 'x'", "line 2: there is an entry named"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_refused_with_its_line_and_left_untouched(attacher, hosts, host, text, complaint):
+    path = write(HOSTS[host].file(hosts.places).path, text)
+    before = path.read_bytes()
+
+    outcome = attacher.attach(HOSTS[host])
+
+    assert outcome.failed
+    assert f"{path}, {complaint}" in outcome.message
+    assert not attacher.detach(HOSTS[host])[0].changed
+    assert path.read_bytes() == before
+    assert hosts.attached() == []
+
+
+def test_a_file_over_the_limit_is_refused(attacher, cursor):
+    os.truncate(cursor, MAX_HOST_CONFIG_BYTES + 1)
+
+    assert "over the limit of 64 MiB" in attacher.attach(CURSOR).message
+
+
+def test_an_entry_that_someone_has_taken_over_is_no_longer_ours_to_remove(attacher, hosts, cursor):
+    attacher.attach(CURSOR)
+    theirs = '{"mcpServers": {"deputize": {"command": "theirs"}}}'
+    write(cursor, theirs)
+
+    assert hosts.status(CURSOR).state == "foreign"
+    attacher.detach(CURSOR)
+
+    assert read(cursor) == theirs
+
+
+@posix_only
+def test_a_link_into_dotfiles_and_the_files_mode_stay(attacher, sandbox, cursor):
+    real = write(sandbox.user_home / "dotfiles" / "cursor.json", JSONC)
+    real.chmod(0o640)
+    cursor.unlink()
+    cursor.symlink_to("../dotfiles/cursor.json")
+
+    attacher.attach(CURSOR)
+
+    assert cursor.is_symlink()
+    assert "deputize" in read(real)
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+
+
+def test_a_read_only_file_is_refused(attacher, cursor):
+    cursor.chmod(0o444)
+
+    assert "is read-only" in attacher.attach(CURSOR).message
+    assert read(cursor) == JSONC
+
+
+def test_a_hard_link_is_not_broken(attacher, cursor):
+    os.link(cursor, cursor.with_name("twin"))
+
+    assert "has hard links" in attacher.attach(CURSOR).message
+
+
+def test_backups_are_bounded_and_keep_the_very_first(attacher, cursor):
+    first = attacher.attach(CURSOR).backup
+    for _ in range(8):
+        attacher.detach(CURSOR)
+        attacher.attach(CURSOR)
+
+    assert len(list(first.parent.iterdir())) == 11
+    assert read(first) == JSONC
+
+
+def test_entries_follow_the_switch_if_the_setting_says_so(sandbox, attacher, hosts, codex):
+    attacher.attach(CODEX)
+    write(codex, read(codex) + "\r\nrequired = true")
+    edited = read(codex)
+    sandbox.start().cli("stop")
+    assert read(codex) == edited
+
+    sandbox.configure(detach_when_off=True)
+    sandbox.start().cli("stop")
+    assert "deputize" not in read(codex)
+    assert hosts.status(CODEX).state == "withdrawn"
+
+    sandbox.start()
+    assert tomllib.loads(read(codex)[1:]) == tomllib.loads(edited[1:])
+
+
+def test_a_host_detached_while_withdrawn_does_not_come_back(sandbox, attacher, cursor):
+    sandbox.configure(detach_when_off=True)
+    attacher.attach(CURSOR)
+    attacher.follow_switch(on=False)
+
+    attacher.detach(CURSOR)
+
+    assert attacher.follow_switch(on=True) == []
+    assert read(cursor) == JSONC
+
+
+def test_records_of_format_1_still_detach(sandbox, attacher, cursor):
+    formats = Path(__file__).with_name("formats")
+    record = read(formats / "attached-1.json").replace('"PATH"', json.dumps(str(cursor)))
+    write(sandbox.home.hosts_dir / "attached.json", record)
+    shutil.copyfile(formats / "attached-1.cursor.json", cursor)
+
+    attacher.detach(CURSOR)
+
+    assert read(cursor) == '{ "theme": "dark" }\n'
+
+
+def test_records_from_a_newer_release_are_refused(sandbox, cursor):
+    write(sandbox.home.hosts_dir / "attached.json", '{"format": 2}')
+
+    assert "written by a newer Deputize" in sandbox.cli("attach", "cursor", expect=1).stderr
+    assert read(cursor) == JSONC

@@ -1,0 +1,147 @@
+import json
+import tomllib
+from dataclasses import dataclass
+
+import pytest
+
+from deputize.hosts import repair
+from deputize.hosts.lint import diagnose
+from deputize.hosts.table import HOSTS
+from deputize.system.places import Places
+from tests.support.files import program, read, write
+
+NODE, NPX = r"C:\Program Files\nodejs\node.exe", r"C:\Program Files\nodejs\npx.cmd"
+SCRIPT = r"C:\Users\张 三\server.js"
+
+
+@dataclass(frozen=True)
+class WindowsMachine(Places):
+    def find_program(self, command):
+        return {"node": NODE, NODE: NODE, "npx": NPX, NPX: NPX, "cmd": r"C:\Windows\cmd.exe"}.get(command)
+
+    def exists(self, path):
+        return path in (NODE, NPX, SCRIPT)
+
+
+@pytest.mark.parametrize(
+    ("command", "faults", "fixed"),
+    [
+        ([f'"{NODE}" "{SCRIPT}" --x'], ["command_line"], [NODE, SCRIPT, "--x"]),
+        ([f"{NODE} {SCRIPT}", "--x"], ["command_line", "split_path"], [NODE, SCRIPT, "--x"]),
+        (["npx -y server"], ["command_line", "shim"], ["cmd", "/c", "npx", "-y", "server"]),
+        ([NPX, "server"], ["shim"], ["cmd", "/c", "call", NPX, "server"]),
+        (["npx", "server", "https://x/?a&b"], ["shim"], None),
+        (["node a.js && node b.js"], ["command_line"], None),
+        ([*NODE.split(), SCRIPT], ["split_path"], [NODE, SCRIPT]),
+        (["cmd", "C:/", "npx", "server"], ["mangled_switch"], ["cmd", "/c", "npx", "server"]),
+        (["uvx", "server"], ["missing_program"], None),
+        (["cmd", "/c", "pnpm", "server"], ["missing_program"], None),
+        (["node", r"C:\gone.js"], ["missing_script"], None),
+    ],
+)
+def test_each_fault_is_named_and_mended_where_that_is_safe(command, faults, fixed):
+    found = diagnose(command, WindowsMachine({}, "win32"), starts_shims=False)
+
+    assert [each.fault for each in found] == faults
+    assert found[-1].fixed == fixed
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [NODE, SCRIPT],
+        ["cmd", "/c", "npx", "x"],
+        ["node", "dist/a.js"],
+        ["${HOME}/x y"],
+        [r".\run"],
+        ["npx"],
+        [],
+    ],
+)
+def test_a_command_that_can_work_is_left_alone(command):
+    assert diagnose(command, WindowsMachine({}, "win32"), starts_shims=True) == []
+
+
+@pytest.fixture
+def broken(sandbox, hosts):
+    """Codex's file, in which one server's command holds its arguments."""
+    server = program(sandbox.project / "server")
+    command = json.dumps(f'"{server}" --token hunter2hunter2')
+    text = f"# mine\r\n[mcp_servers.docs]\r\ncommand = {command} # here\r\n"
+    text += "[mcp_servers.gone]\r\ncommand = 'gone'\r\n"
+    return write(HOSTS["codex"].file(hosts.places).path, text), text, server
+
+
+def test_repair_shows_its_diff_needs_consent_and_can_be_undone(sandbox, broken):
+    path, text, server = broken
+    findings = json.loads(sandbox.cli("hosts", "lint", "--json", expect=1).stdout)
+    assert [(each["line"], each["fault"], each["fixable"]) for each in findings] == [
+        (2, "command_line", True),
+        (4, "missing_program", False),
+    ]
+
+    shown = sandbox.cli("hosts", "repair", expect=1).stdout
+    assert "\n+args = [" in shown
+    assert "hunter2" not in shown
+    assert read(path) == text
+
+    sandbox.cli("hosts", "repair", stdin="y\n")
+    docs = tomllib.loads(read(path))["mcp_servers"]["docs"]
+    assert docs == {"command": str(server), "args": ["--token", "hunter2hunter2"]}
+    assert " # here\r\n" in read(path)
+    assert "hunter2" not in read(sandbox.home.hosts_dir / "last-repair.json")
+
+    sandbox.cli("hosts", "repair", "--undo")
+    assert read(path) == text
+    assert "no repair to undo" in sandbox.cli("hosts", "repair", "--undo", expect=1).stderr
+
+
+def test_undo_keeps_later_edits_and_refuses_to_overwrite_one(hosts, broken):
+    path, text, _ = broken
+    repair.apply(hosts, repair.plan(hosts, HOSTS["codex"]))
+    repaired = read(path)
+
+    write(path, repaired.replace("--token", "--other"))
+    assert "edited after the repair" in repair.undo(hosts)[0].message
+
+    write(path, repaired + "later = 1\r\n")
+    repair.undo(hosts)
+    assert tomllib.loads(read(path)) == tomllib.loads(text + "later = 1")
+
+
+def test_consent_does_not_cover_a_value_that_has_changed_since(hosts, broken):
+    path, text, _ = broken
+    fixes = repair.plan(hosts, HOSTS["codex"])
+    write(path, text.replace("--token", "--other"))
+
+    assert "has changed since the preview" in repair.apply(hosts, fixes)[0].message
+
+
+def test_servers_in_a_project_of_claude_code_and_in_old_zed_builds_are_seen(hosts):
+    write(
+        HOSTS["claude-code"].file(hosts.places).path,
+        '{"projects":{"/p":{"mcpServers":{"a":{"command":"no"}}}}}',
+    )
+    servers = {
+        "b": {"command": {"path": "no"}},
+        "off": {"command": "no", "enabled": False},
+        "web": {"url": "x"},
+    }
+    write(HOSTS["zed"].file(hosts.places).path, json.dumps({"context_servers": servers}))
+
+    assert [each.server for host in HOSTS.values() for each in repair.lint(hosts, host)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("state", ["dropped", "moved"])
+def test_our_own_entry_is_mended(sandbox, attacher, hosts, state):
+    path = attacher.attach(HOSTS["cursor"]).file
+    config = json.loads(good := read(path))
+    if state == "moved":
+        config["mcpServers"]["deputize"]["command"] = str(sandbox.project / "old" / "python")
+    write(path, json.dumps(config if state == "moved" else {}))
+
+    assert "`deputize hosts repair` mends it" in sandbox.cli("hosts").stdout
+    assert hosts.status(HOSTS["cursor"]).state == state
+    sandbox.cli("hosts", "repair", "--yes")
+
+    assert json.loads(read(path)) == json.loads(good)

@@ -1,0 +1,33 @@
+import pytest
+
+from deputize.system.redaction import mask_likely_secrets
+
+SECRET = "s3cr3tv4lu3"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "API_KEY={}",
+        '"apiKey": "two words {}"',
+        "GITHUB_PAT = '{}'",
+        "server --access-token {} --verbose",
+        '["--password",\n  "{}"]',
+        '"--header", "Authorization: Bearer {}"',
+        "postgres://me:{}@db/shop",
+        "https://x/mcp?token={}&a=1",
+        "server ghp_0123456789abcdef{}",
+    ],
+)
+def test_a_likely_secret_is_masked(form):
+    masked = mask_likely_secrets(form.format(SECRET))
+
+    assert SECRET not in masked
+    assert masked.count("\n") == form.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["npx -y @scope/server-keycloak /tmp", "--auth --port 1", "http://host:80/a"]
+)
+def test_ordinary_text_stays(text):
+    assert mask_likely_secrets(text) == text
