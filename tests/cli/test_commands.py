@@ -97,3 +97,12 @@ def test_the_home_option_outranks_the_variable(service, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_with_no_display_the_app_says_so(sandbox):
     assert "no display" in sandbox.cli(expect=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a name be any bytes")
+def test_a_name_that_is_not_utf_8_is_refused(sandbox):
+    folder = sandbox.project / "caf\udce9"
+    folder.mkdir()
+
+    for command in (("run", "--dir", folder, "x"), ("workspace", "add", "a", folder)):
+        assert "is not valid UTF-8" in sandbox.cli(*command, expect=1).stderr

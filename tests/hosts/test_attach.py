@@ -177,7 +177,7 @@ def test_backups_are_bounded_and_keep_the_very_first(attacher, cursor):
 
 def test_entries_follow_the_switch_if_the_setting_says_so(sandbox, attacher, hosts, codex):
     attacher.attach(CODEX)
-    write(codex, read(codex) + "\r\nrequired = true")
+    write(codex, read(codex) + "\r\nrequired = true # wait for it\r\n[later]")
     edited = read(codex)
     sandbox.start().cli("stop")
     assert read(codex) == edited
@@ -188,7 +188,12 @@ def test_entries_follow_the_switch_if_the_setting_says_so(sandbox, attacher, hos
     assert hosts.status(CODEX).state == "withdrawn"
 
     sandbox.start()
-    assert tomllib.loads(read(codex)[1:]) == tomllib.loads(edited[1:])
+    assert read(codex) == edited
+
+    sandbox.cli("stop")
+    write(codex, read(codex).replace('"gpt"', '"other"'))
+    sandbox.start()
+    assert tomllib.loads(read(codex)[1:]) == tomllib.loads(edited[1:]) | {"model": "other"}
 
 
 def test_a_host_detached_while_withdrawn_does_not_come_back(sandbox, attacher, cursor):
@@ -218,3 +223,61 @@ def test_records_from_a_newer_release_are_refused(sandbox, cursor):
 
     assert "written by a newer Deputize" in sandbox.cli("attach", "cursor", expect=1).stderr
     assert read(cursor) == JSONC
+
+
+def test_a_preview_masks_every_variable_and_header_whatever_its_name(hosts, cursor):
+    server = {"env": {"DB": "hunter2"}, "headers": {"X-Tenant": "hunter3"}, "url": "https://hunter4@x/mcp"}
+    write(cursor, json.dumps({"mcpServers": {"a": server}}))
+
+    diff = Attacher(hosts, dry_run=True).attach(CURSOR).diff
+
+    assert "X-Tenant" in diff
+    assert "hunter" not in diff
+
+
+def test_attaching_again_keeps_the_users_wrapper_and_flags(attacher, hosts, cursor):
+    attacher.attach(CURSOR, toolsets=["coordinate"])
+    document = CURSOR.file(hosts.places).read()
+    ours = document.get(key := ("mcpServers", "deputize"))
+    args = ["FOO=1", ours["command"], *ours["args"], "--workspace", "shop"]
+    write(cursor, document.put(key, {"command": "env", "args": args}).text)
+    assert hosts.status(CURSOR).detail == ""
+
+    attacher.attach(CURSOR, toolsets=[])
+
+    del args[-4:-2]
+    assert CURSOR.file(hosts.places).read().get(key) == {"command": "env", "args": args}
+
+
+def test_a_namesake_in_the_hosts_other_file_is_refused(attacher, hosts):
+    first, second = (file.path for file in HOSTS["opencode"].files(hosts.places))
+    write(first, "{}")
+    write(second, '{"mcp": {\n"deputize": {"command": ["theirs"]}}}')
+
+    assert f"{second}, line 2: there is an entry" in attacher.attach(HOSTS["opencode"]).message
+    assert hosts.status(HOSTS["opencode"]).state == "foreign"
+    assert read(first) == "{}"
+
+
+@posix_only
+def test_a_file_we_made_is_the_users_once_they_have_moved_it_and_linked_to_it(attacher, sandbox):
+    path = attacher.attach(CURSOR).file
+    (sandbox.user_home / "dotfiles").mkdir()
+    moved = path.rename(sandbox.user_home / "dotfiles" / "mcp.json")
+    path.symlink_to(moved)
+
+    attacher.detach(CURSOR)
+
+    assert json.loads(read(moved)) == {"mcpServers": {}}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs extended attributes")
+def test_extended_attributes_stay(attacher, cursor):
+    try:
+        os.setxattr(cursor, "user.note", b"mine")
+    except OSError:
+        pytest.skip("this file system has none")
+
+    attacher.attach(CURSOR)
+
+    assert os.getxattr(cursor, "user.note") == b"mine"

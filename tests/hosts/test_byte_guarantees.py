@@ -102,3 +102,21 @@ def test_damaged_json_is_accepted_exactly_when_the_standard_parser_accepts_it(te
     else:
         with pytest.raises(DocumentError, match=r"^line \d+: "):
             JsonDocument(text, Dialect.STRICT)
+
+
+_lists = st.lists(st.sampled_from(["a", "b", ",", "]", 1]), max_size=5)
+
+
+@given(_lists, _lists, st.booleans(), st.booleans())
+def test_editing_a_list_keeps_its_comments(old, new, is_toml, ends_in_a_comma):
+    mark = "#" if is_toml else "//"
+    commas = [","] * (len(old) - 1) + ["," * ends_in_a_comma]
+    items = "".join(f"  {json.dumps(item)}{commas[n]} {mark} note {n}\n" for n, item in enumerate(old))
+    file = ConfigFile(path=Path("a.toml" if is_toml else "a.json"))
+    document = file.parse(f"args = [\n{items}]" if is_toml else f'{{"args": [\n{items}]}}')
+
+    edited = document.put(("args",), new)
+
+    assert edited.get(("args",)) == new
+    assert not new or edited.text.count("note") == len(old)
+    assert edited.put_as_in(document, ("args",)).text == document.text

@@ -32,6 +32,8 @@ class WindowsMachine(Places):
         ([NPX, "server"], ["shim"], ["cmd", "/c", "call", NPX, "server"]),
         (["npx", "server", "https://x/?a&b"], ["shim"], None),
         (["node a.js && node b.js"], ["command_line"], None),
+        (["node a.js 2>nul"], ["command_line"], None),
+        (["node a.js ${ROOT}"], ["command_line"], ["node", "a.js", "${ROOT}"]),
         ([*NODE.split(), SCRIPT], ["split_path"], [NODE, SCRIPT]),
         (["cmd", "C:/", "npx", "server"], ["mangled_switch"], ["cmd", "/c", "npx", "server"]),
         (["uvx", "server"], ["missing_program"], None),
@@ -145,3 +147,38 @@ def test_our_own_entry_is_mended(sandbox, attacher, hosts, state):
     sandbox.cli("hosts", "repair", "--yes")
 
     assert json.loads(read(path)) == json.loads(good)
+
+
+@pytest.mark.parametrize(
+    ("host", "template"),
+    [
+        ("codex", '[mcp_servers.a]\ncommand = {}\nargs = [\n  "--port", # why\n  8080,\n]\n[b]\nn = 1\n'),
+        (
+            "cursor",
+            '{{"mcpServers": {{"a": {{"command": {}, "args": [\n"\\udc00", // why\n8080]}}}}, "n": 1}}',
+        ),
+    ],
+)
+def test_repair_and_undo_keep_the_comments_and_numbers_in_a_list(sandbox, hosts, host, template):
+    text = template.format(json.dumps(f'"{program(sandbox.project / "server")}" --stdio'))
+    path = write(HOSTS[host].file(hosts.places).path, text)
+
+    repair.apply(hosts, repair.plan(hosts, HOSTS[host]))
+    assert '"--stdio", ' + text.partition("[\n")[2].lstrip() in read(path)
+
+    write(path, read(path) + "\n")
+    sandbox.cli("doctor", "--fix")
+    repair.undo(hosts)
+    assert read(path) == text + "\n"
+
+
+def test_a_missing_programs_arguments_are_not_quoted(hosts):
+    servers = {"a": {"command": "gone hunter2"}, "b": {"command": f"{hosts.places.home / 'gone'} -p hunter2"}}
+    write(HOSTS["cursor"].file(hosts.places).path, json.dumps({"mcpServers": servers}))
+
+    messages = [each.message for each in repair.lint(hosts, HOSTS["cursor"])]
+
+    assert messages == [
+        "gone is not on PATH",
+        f"{hosts.places.home / 'gone'} does not exist, or cannot be run",
+    ]

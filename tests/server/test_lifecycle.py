@@ -1,12 +1,16 @@
+import asyncio
 import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import filelock
 import psutil
 import pytest
 
+from deputize.api import switch
 from deputize.system.launch import own_command
 from tests.support.waiting import PATIENCE, is_gone, until
 
@@ -96,3 +100,28 @@ def test_loopback_calls_ignore_proxy_settings(service):
         assert service.bridge(env=env).data("agent_list")
         with pytest.raises(BlockingIOError):
             proxy.accept()
+
+
+def test_stop_also_ends_a_service_that_is_still_starting(sandbox):
+    with subprocess.Popen([*own_command(), "serve"], env=sandbox.env, stderr=subprocess.DEVNULL) as service:
+        until((sandbox.home.log_dir / "service.log").exists, "the lock to be taken")
+        assert asyncio.run(switch.switch_off(sandbox.home))
+        assert service.wait(PATIENCE) == 0
+
+
+def test_start_tries_again_when_the_locks_holder_leaves_without_serving(sandbox):
+    sandbox.home.create()
+    with ThreadPoolExecutor() as pool:
+        with filelock.FileLock(sandbox.home.service_lock):
+            starting, seen = pool.submit(sandbox.start), set()
+
+            def has_tried_twice():
+                for process in psutil.Process().children(recursive=True):
+                    with suppress(psutil.Error):
+                        if "--background" in process.cmdline():
+                            seen.add(process.pid)
+                return len(seen) > 1
+
+            until(has_tried_twice)
+        starting.result()
+    assert sandbox.endpoint

@@ -9,6 +9,10 @@ SECRET = "s3cr3tv4lu3"
     "form",
     [
         "API_KEY={}",
+        "DB_PASS={0} MYSQL_PWD={0}",
+        "https://{}@host/mcp",
+        "server --token '{}'",
+        r'"server --token \"{}\""',
         '"apiKey": "two words {}"',
         "GITHUB_PAT = '{}'",
         "server --access-token {} --verbose",

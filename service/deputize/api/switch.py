@@ -2,6 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import filelock
 
 from deputize.api.client import connect
 from deputize.api.records import ServiceInfo
@@ -16,6 +20,8 @@ ALREADY_RUNNING_EXIT_CODE = 3
 _START_SECONDS = 90.0
 """Covers a keyring that hangs and a slow login shell."""
 _STOP_SECONDS = 15.0
+_DYING_SECONDS = 2.0
+"""A killed process closes its connections a moment before it is gone."""
 _POLL_SECONDS = 0.03
 
 
@@ -26,7 +32,8 @@ def wants_service_on(home: Home) -> bool:
 
 def has_crashed(home: Home) -> bool:
     """Asked of a service that has just stopped answering. One that stops in order removes its record."""
-    return home.endpoint_file.exists()
+    _wait_until(lambda: find_live(home) is None, _DYING_SECONDS)
+    return home.endpoint_file.exists() and find_live(home) is None
 
 
 async def switch_on(home: Home) -> tuple[ServiceInfo, bool]:
@@ -38,7 +45,7 @@ async def switch_on(home: Home) -> tuple[ServiceInfo, bool]:
 
 async def switch_off(home: Home) -> bool:
     """Returns once the service and its workers are gone, with whether it was running."""
-    endpoint = await asyncio.to_thread(find_live, home)
+    endpoint = await asyncio.to_thread(_find_once_started, home)
     if endpoint:
         try:
             async with asyncio.timeout(_STOP_SECONDS), connect(home) as client:
@@ -56,15 +63,35 @@ async def switch_off(home: Home) -> bool:
     return endpoint is not None
 
 
+def _one_start_at_a_time(home: Home) -> filelock.BaseFileLock:
+    return filelock.FileLock(home.data_dir / "start.lock")
+
+
+def _find_once_started(home: Home) -> Endpoint | None:
+    """A service that is still starting must be stopped too."""
+
+    def is_settled() -> bool:
+        with suppress(filelock.Timeout), filelock.FileLock(home.service_lock, blocking=False):
+            return True
+        return find_live(home) is not None
+
+    if not home.data_dir.exists():
+        return None
+    with _one_start_at_a_time(home):
+        _wait_until(is_settled, _START_SECONDS)
+        return find_live(home)
+
+
 def _start_unless_running(home: Home) -> bool:
-    started = False
-    if find_live(home) is None:
-        home.create()
-        output = home.log_dir / "start.log"
-        service = start_detached([*home.arguments, "serve", "--background"], home.data_dir, output)
+    home.create()
+    output, service = home.log_dir / "start.log", None
+    with _one_start_at_a_time(home):
         deadline = time.monotonic() + _START_SECONDS
         while find_live(home) is None:
-            if service.poll() not in (None, ALREADY_RUNNING_EXIT_CODE):
+            # Whoever held the lock may have been on its way out.
+            if service is None or service.poll() == ALREADY_RUNNING_EXIT_CODE:
+                service = start_detached([*home.arguments, "serve", "--background"], home.data_dir, output)
+            elif service.returncode is not None:
                 said = output.read_text(encoding="utf-8", errors="replace").strip().removeprefix("Error: ")
                 raise DeputizeError(
                     said or f"The service ended at once, with exit code {service.returncode}."
@@ -75,14 +102,17 @@ def _start_unless_running(home: Home) -> bool:
                     f"The service did not start in {_START_SECONDS:.0f} s.", f"See {home.log_dir}."
                 )
             time.sleep(_POLL_SECONDS)
-        started = service.poll() is None
-    home.switch_file.touch()
-    return started
+        home.switch_file.touch()
+    return service is not None and service.poll() is None
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
 
 
 def _see_out(endpoint: Endpoint, patience: float) -> None:
-    deadline = time.monotonic() + patience
-    while endpoint.process.is_alive() and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
+    _wait_until(lambda: not endpoint.process.is_alive(), patience)
     if process := endpoint.process.find():
         end_processes(lambda: [process], _STOP_SECONDS)

@@ -9,7 +9,6 @@ from deputize.api import switch
 from deputize.cli.attach import hosts_of
 from deputize.cli.output import JsonFlag, note, print_checks, print_json, say
 from deputize.errors import DeputizeError
-from deputize.hosts import repair
 from deputize.hosts.attach import Attacher
 from deputize.hosts.status import Hosts
 
@@ -46,6 +45,7 @@ def _fix(hosts: Hosts) -> None:
             note("Started the service.")
     except DeputizeError as error:
         note(f"Error: {error}", "red")
-    ours = [fix for host in hosts.attached() for fix in repair.plan(hosts, host) if fix.edits is None]
-    for outcome in Attacher(hosts).follow_switch(on=True) + repair.apply(hosts, ours):
+    attacher = Attacher(hosts)
+    broken = [host for host in hosts.attached() if hosts.status(host).state.is_repairable]
+    for outcome in [*attacher.follow_switch(on=True), *map(attacher.attach, broken)]:
         note(f"{outcome.title}: {outcome.message}")

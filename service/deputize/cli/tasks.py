@@ -38,6 +38,8 @@ def run(
         prompt = _read_prompt() if task == "-" else task.encode().decode()
     except UnicodeError:
         raise DeputizeError("The task is not UTF-8 text.", "Convert it to UTF-8.") from None
+    for name in (agent or "", str(directory)):
+        name.encode()  # Raises for bytes that are not UTF-8, which JSON cannot carry.
     # Parallel: each run is a conversation of its own, and waits for no other terminal's.
     new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True)
     created = ask(context.obj, lambda client: client.delegate(new))

@@ -25,6 +25,7 @@ def add(
     settings = SettingsFile(context.obj)
     if not name.strip() or name != name.strip() or not name.isprintable():
         raise typer.BadParameter("NAME must be printable, with no space at either end.")
+    str(directory).encode()  # Raises for bytes that are not UTF-8, which TOML cannot hold.
     if (known := settings.read().workspaces.get(name)) and Path(known.path) != directory:
         raise DeputizeError(f"{name} already names {known.path}.", "Remove it first, or pick another name.")
     if not known:

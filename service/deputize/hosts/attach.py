@@ -8,16 +8,18 @@ from deputize.errors import DeputizeError
 from deputize.hosts import placement
 from deputize.hosts.config_file import ConfigFile, Rewrite
 from deputize.hosts.diff import describe_change
-from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, our_entry
+from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, entries_in, our_entry
 from deputize.hosts.formats.document import Document
+from deputize.hosts.formats.text import digest
 from deputize.hosts.records import Outcome
-from deputize.hosts.registry import Attachment, Registry
+from deputize.hosts.registry import Attachment, Registry, WayBack
 from deputize.hosts.status import Hosts, find_ours
 from deputize.hosts.table import HOSTS, Host
 from deputize.records import now
 from deputize.system.settings import SettingsFile
 
 REACH = "An entry reaches every window of its host. Restart the ones that are open."
+_WAS_GONE = "had no entry of ours left"
 
 
 class Attacher:
@@ -57,10 +59,11 @@ class Attacher:
         return file.rewrite(change, None if self._dry_run else self._registry.backups(host.id, file))
 
     def _detach(self, attachment: Attachment) -> Outcome:
-        outcome = self._take_out(HOSTS[attachment.host], attachment, "detached")
+        host = HOSTS[attachment.host]
+        rewrite = self._take_out(host, attachment)
         if not self._dry_run:
             self._registry.forget(attachment)
-        return outcome
+        return outcome_of(host, attachment.file, rewrite, "detached", _WAS_GONE)
 
     def _attach(self, host: Host, name: str | None, toolsets: Sequence[str] | None) -> Outcome:
         file, known = self._hosts.locate(host)
@@ -78,25 +81,38 @@ class Attacher:
     def _restore(self, withdrawn: Attachment) -> Outcome:
         host = HOSTS[withdrawn.host]
         written = our_entry(host, self._hosts.home, withdrawn.toolsets)
-        return self._put_in(
-            host, withdrawn.model_copy(update={"written": written, "withdrawn": None}), withdrawn
-        )
+        wanted = withdrawn.model_copy(update={"written": written, "withdrawn": None, "way_back": None})
+        return self._put_in(host, wanted, withdrawn)
 
     def _withdraw(self, attachment: Attachment) -> Outcome:
         def remember(entry: Entry) -> None:
-            self._registry.put(attachment.model_copy(update={"withdrawn": entry.fields}))
+            nonlocal attachment
+            attachment = attachment.model_copy(update={"withdrawn": entry.fields})
+            self._registry.put(attachment)
 
-        return self._take_out(
-            HOSTS[attachment.host], attachment, "withdrawn until the service is on", remember
-        )
+        host = HOSTS[attachment.host]
+        rewrite = self._take_out(host, attachment, remember)
+        if rewrite.backup:
+            way_back = WayBack(
+                backup=rewrite.backup, digest=digest(rewrite.after.text if rewrite.after else "")
+            )
+            self._registry.put(attachment.model_copy(update={"way_back": way_back}))
+        return outcome_of(host, attachment.file, rewrite, "withdrawn until the service is on", _WAS_GONE)
 
     def _put_in(self, host: Host, wanted: Attachment, known: Attachment | None) -> Outcome:
         target = wanted.file.path.resolve()
-        missing_paths = sum(not path.exists() for path in (target, *target.parents))
+        missing_paths = tuple(path for path in (target, *target.parents) if not path.exists())
         result = known
 
         def change(document: Document) -> Document:
             nonlocal result
+            if (
+                known
+                and (way := known.way_back)
+                and way.digest == digest(document.text)
+                and way.backup.exists()
+            ):
+                document = wanted.file.parse(way.backup.read_bytes().decode())  # Each comment where it was.
             ours = find_ours(document, known) if known else None
             self._refuse_foreign(document, host, wanted, ours)
             document, footprint = placement.place(document, wanted, known, ours)
@@ -121,23 +137,24 @@ class Attacher:
     def _refuse_foreign(self, document: Document, host: Host, wanted: Attachment, ours: Entry | None) -> None:
         if ours and ours.path == wanted.key:
             return
-        for key in self._hosts.foreign_keys(document, host, wanted.key):
+        places = [
+            f"{wanted.file.path}, line {document.line_of(key)}"
+            for key in self._hosts.foreign_keys(document, host, wanted.key)
             # The very entry we would write is ours to adopt, as after our own records were lost.
-            if key != wanted.key or document.get(key) != wanted.written:
-                raise DeputizeError(
-                    f"{wanted.file.path}, line {document.line_of(key)}: there is an entry named "
-                    f"{wanted.name} that Deputize did not add.",
-                    "The file is untouched; remove that entry, or attach with another --name.",
-                )
+            if key != wanted.key or document.get(key) != wanted.written
+        ]
+        if place := places[0] if places else self._hosts.namesake_in_other_files(host, wanted.name):
+            raise DeputizeError(
+                f"{place}: there is an entry named {wanted.name} that Deputize did not add.",
+                "The file is untouched; remove that entry, or attach with another --name.",
+            )
 
     def _take_out(
-        self,
-        host: Host,
-        attachment: Attachment,
-        done: str,
-        on_found: Callable[[Entry], None] = lambda _: None,
-    ) -> Outcome:
+        self, host: Host, attachment: Attachment, on_found: Callable[[Entry], None] = lambda _: None
+    ) -> Rewrite:
         footprint = attachment.footprint
+        # Not if it has been moved and linked to since: then it is the user's.
+        we_made_it = attachment.file.path.resolve() in footprint.created_paths
 
         def change(document: Document) -> Document | None:
             ours = find_ours(document, attachment)
@@ -145,24 +162,29 @@ class Attacher:
                 return document
             on_found(ours)
             edited = placement.take_out(document, attachment.key, footprint)
-            return None if footprint.created_paths and not edited.text.strip() else edited
+            if edited.text.strip():
+                return edited
+            # Some hosts refuse an empty file.
+            had_no_file = bool(footprint.created_paths)
+            return None if we_made_it else document.remove(attachment.key) if had_no_file else edited
 
         rewrite = self.rewrite(host, attachment.file, change)
         if rewrite.after is None and not self._dry_run:
-            for folder in attachment.file.path.resolve().parents[: footprint.created_paths - 1]:
+            for folder in footprint.created_paths[1:]:
                 with suppress(OSError):  # Not empty: the host has moved in since.
                     folder.rmdir()
-        return outcome_of(host, attachment.file, rewrite, done, "had no entry of ours left")
+        return rewrite
 
 
 def outcome_of(host: Host, file: ConfigFile, rewrite: Rewrite, if_changed: str, if_not: str) -> Outcome:
     changed = rewrite.changes_anything
+    private_names = {name for entry in entries_in(rewrite.before, host, file) for name in entry.private_names}
     return Outcome(
         host=host.id,
         title=host.title,
         file=file.path,
         changed=changed,
         message=if_changed if changed else if_not,
-        diff=describe_change(file.path, rewrite) if changed else "",
+        diff=describe_change(file.path, rewrite, private_names) if changed else "",
         backup=rewrite.backup,
     )

@@ -2,11 +2,12 @@
 
 import difflib
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from deputize.hosts.config_file import Rewrite
 from deputize.hosts.formats.text import BOM, differing_span
-from deputize.system.redaction import mask_likely_secrets
+from deputize.system.redaction import mask_likely_secrets, mask_values_of
 
 _CONTEXT_LINES = 2
 _MARGIN_LINES = _CONTEXT_LINES + 4
@@ -16,7 +17,7 @@ _MARGIN_CHARACTERS = 600
 _HUNK_LINE = re.compile(r"(?<=[-+])\d+")
 
 
-def describe_change(path: Path, rewrite: Rewrite) -> str:
+def describe_change(path: Path, rewrite: Rewrite, private_names: Collection[str]) -> str:
     """A unified diff, with what looks like a secret masked."""
     old, new = rewrite.before.text, rewrite.after.text if rewrite.after else ""
     start, old_end, new_end = differing_span(old, new)
@@ -29,7 +30,9 @@ def describe_change(path: Path, rewrite: Rewrite) -> str:
         trail += "…"
     skipped = old.count("\n", 0, start) - lead.count("\n")
     before, after = (
-        mask_likely_secrets(lead + middle + trail).removeprefix(BOM).splitlines()
+        mask_likely_secrets(mask_values_of(private_names, lead + middle + trail))
+        .removeprefix(BOM)
+        .splitlines()
         for middle in (old[start:old_end], new[start:new_end])
     )
     lines = difflib.unified_diff(before, after, str(path), str(path), n=_CONTEXT_LINES, lineterm="")

@@ -83,6 +83,12 @@ class Entry:
         return {name: str(value) for name, value in given.items()} if isinstance(given, dict) else {}
 
     @property
+    def private_names(self) -> set[str]:
+        """Its variables and headers. Any of them can hold a secret, whatever it is called."""
+        tables = (self._launch[2].get(key) for key in ("env", "environment", "headers", "http_headers"))
+        return {name for table in tables if isinstance(table, dict) for name in table}
+
+    @property
     def is_enabled(self) -> bool:
         return self.fields.get("enabled") is not False and self.fields.get("disabled") is not True
 
@@ -96,7 +102,10 @@ class Entry:
     def edits_for(self, command: Sequence[str]) -> dict[KeyPath, Any]:
         """What to put where, so that the entry runs `command`, in the shape it has now."""
         holder, key, fields = self._launch
-        keys = command_keys(command, as_list=isinstance(fields.get(key), list))
+        given = fields[key] if isinstance(fields.get(key), list) else fields.get("args", [])
+        as_written = {str(word): word for word in given}  # A port may be a number.
+        words = [command[0], *(as_written.get(word, word) for word in command[1:])]
+        keys = command_keys(words, as_list=isinstance(fields.get(key), list))
         if not keys.get("args") and "args" not in fields:
             keys.pop("args", None)
         return {(*holder, key if name == "command" else name): value for name, value in keys.items()}

@@ -18,6 +18,8 @@ from deputize.system.launch import run_briefly
 from deputize.system.shims import real_command
 
 _OPENCODE_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_ENABLED = {"enabled": True}
+"""These hosts merge our entry with one of the same name in their file, which may be disabled."""
 
 
 class Launch(NamedTuple):
@@ -52,13 +54,13 @@ def _claude_code(hosts: Hosts, name: str, entry: dict[str, Any]) -> Launch:
 
 
 def _codex(hosts: Hosts, name: str, entry: dict[str, Any]) -> Launch:
-    return Launch(["-c", f"mcp_servers.{name}={inline_value(entry)}"], {})
+    return Launch(["-c", f"mcp_servers.{name}={inline_value(entry | _ENABLED)}"], {})
 
 
 def _opencode(hosts: Hosts, name: str, entry: dict[str, Any]) -> Launch:
     try:
         config = JsonDocument(hosts.places.environment.get(_OPENCODE_VARIABLE, ""), Dialect.LENIENT)
-        return Launch([], {_OPENCODE_VARIABLE: config.put(("mcp", name), entry).text})
+        return Launch([], {_OPENCODE_VARIABLE: config.put(("mcp", name), entry | _ENABLED).text})
     except DocumentError as error:
         raise DeputizeError(f"{_OPENCODE_VARIABLE}, {error}.", "Correct or unset it.") from None
 

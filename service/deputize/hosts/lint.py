@@ -16,7 +16,8 @@ _SCRIPT = re.compile(r"\.([cm]?[jt]s|py|rb|php|jar|dll|sh|ps1)$", re.IGNORECASE)
 _LAUNCHERS = {"npx", "uvx", "bunx", "npm", "pnpm", "yarn", "pipx", "docker", "cmd"}
 _PLACEHOLDER = re.compile(r"\$\{|\$[A-Za-z_]|\{env:|%\w+%")
 _CMD_SYNTAX = re.compile(r'[&|<>^%"\r\n]')
-_SHELL_SYNTAX = re.compile(r"[&|<>;`]")
+_SHELL_SYNTAX = re.compile(r"[&|<>;`]|\$\(")
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _LONGEST_SPLIT = 8
 
 
@@ -48,7 +49,7 @@ def diagnose(command: Sequence[str], places: Places, *, starts_shims: bool) -> l
     if places.is_windows and not starts_shims:
         rules.append(_shim)
     words, found = list(command), []
-    if not words or _PLACEHOLDER.search(words[0]):  # Only the host knows what that stands for.
+    if not words or _PLACEHOLDER.search(words[0].partition(" ")[0]):  # Only the host knows what that means.
         return []
     for rule in rules:
         if diagnosis := rule(words, places):
@@ -90,7 +91,7 @@ def _command_line(words: list[str], places: Places) -> Diagnosis | None:
         program = " ".join(parts[:count])
         is_known = count == 1 and (_stem(program) in _LAUNCHERS or _INTERPRETER.fullmatch(_stem(program)))
         if places.find_program(program) or (is_known and not _is_absolute(program, places)):
-            needs_a_shell = any(_SHELL_SYNTAX.fullmatch(part[:1]) for part in parts)
+            needs_a_shell = _SHELL_SYNTAX.search(_QUOTED.sub("", line))
             fixed = None if needs_a_shell else [program, *parts[count:], *words[1:]]
             return Diagnosis(Fault.COMMAND_LINE, message, fixed)
     return None
@@ -123,14 +124,15 @@ def _missing_program(words: list[str], places: Places) -> Diagnosis | None:
     program = (
         words[2] if _stem(words[0]) == "cmd" and len(words) > 2 and words[1].lower() == "/c" else words[0]
     )
-    if program is not words[0] and (
-        " " in program or program.lower() == "call" or _PLACEHOLDER.search(program)
-    ):
+    if program is not words[0] and (" " in program or program.lower() == "call"):
         return None  # What follows `cmd /c` is cmd's to interpret.
-    if places.find_program(program) or _depends_on_cwd(program, places):
+    if places.find_program(program) or _depends_on_cwd(program, places) or _PLACEHOLDER.search(program):
         return None
-    where = "is not on PATH" if not re.search(r"[\\/]", program) else "does not exist, or cannot be run"
-    return Diagnosis(Fault.MISSING_PROGRAM, f"{program} {where}")
+    # It may be a whole command line, with secrets among its arguments.
+    if _is_absolute(program.lstrip('"'), places) or program.startswith("~"):
+        path = re.split(r"\s(?![^\s=:-][^\s=:]*[\\/])", program)[0]
+        return Diagnosis(Fault.MISSING_PROGRAM, f"{path} does not exist, or cannot be run")
+    return Diagnosis(Fault.MISSING_PROGRAM, f"{program.partition(' ')[0]} is not on PATH")
 
 
 def _missing_script(words: list[str], places: Places) -> Diagnosis | None:

@@ -47,11 +47,7 @@ def take_out(document: Document, key: KeyPath, footprint: Footprint) -> Document
 def _update(document: Document, entry: Entry, written: dict[str, Any], wanted: dict[str, Any]) -> Document:
     """Bring an entry that the user has edited up to date, keeping their flags, keys and values."""
     old, new, current = (Entry(entry.path, fields).command for fields in (written, wanted, entry.fields))
-    old_flags, new_flags, current_flags = (
-        command[command.index(BRIDGE) :] for command in (old, new, current)
-    )
-    command = new[: new.index(BRIDGE)] + (current_flags if new_flags == old_flags else new_flags)
-    edits = entry.edits_for(command)
+    edits = entry.edits_for(_merge_commands(old, new, current))
     for key, value in wanted.items():
         path = (*entry.path, key)
         if key not in ("command", "args") and document.get(path) == written.get(key, ABSENT):
@@ -59,3 +55,24 @@ def _update(document: Document, entry: Entry, written: dict[str, Any], wanted: d
     for path, value in edits.items():
         document = document.put(path, value)
     return document
+
+
+def _merge_commands(old: list[str], new: list[str], current: list[str]) -> list[str]:
+    """What we changed from `old` to `new`, applied to the user's `current`."""
+    (old_launcher, old_flags), (new_launcher, new_flags), (launcher, flags) = map(_split, (old, new, current))
+    if old_launcher[0] not in launcher:
+        launcher = new_launcher
+    elif new_launcher != old_launcher:
+        launcher = launcher[: launcher.index(old_launcher[0])] + new_launcher  # After the user's wrapper.
+    # Ours are all `--name value`.
+    was, now = (dict(zip(each[::2], each[1::2], strict=True)) for each in (old_flags, new_flags))
+    for name in was | now:
+        if was.get(name) != now.get(name):
+            at = next((at for at, word in enumerate(flags) if word.partition("=")[0] == name), len(flags))
+            flags[at : at + (2 if name in flags else 1)] = [name, now[name]] if name in now else []
+    return [*launcher, BRIDGE, *flags]
+
+
+def _split(command: list[str]) -> tuple[list[str], list[str]]:
+    at = command.index(BRIDGE)
+    return command[:at], command[at + 1 :]

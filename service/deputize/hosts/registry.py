@@ -24,8 +24,15 @@ class Footprint(Record):
     inserted: str = ""
     created_objects: int = 0
     """Counted outwards from the entry: its container, then the file's outer braces."""
-    created_paths: int = 0
-    """Counted outwards: the file, then each folder above it."""
+    created_paths: tuple[Path, ...] = ()
+    """With links resolved: the file, then each folder above it."""
+
+
+class WayBack(Record):
+    """While the file's text still has this digest, the backup is that text with our entry in it."""
+
+    backup: Path
+    digest: str
 
 
 class Attachment(Record):
@@ -38,6 +45,7 @@ class Attachment(Record):
     footprint: Footprint = Footprint()
     withdrawn: dict[str, Any] | None = None
     """The entry, with the user's additions, while it is out of the file because the service is off."""
+    way_back: WayBack | None = None
 
     @property
     def key(self) -> KeyPath:

@@ -1,6 +1,5 @@
 """Finding broken launch configs in the hosts' files, mending them, and taking that back."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from deputize.hosts.attach import Attacher, outcome_of
 from deputize.hosts.config_file import ConfigFile
 from deputize.hosts.entry import Entry, entries_in
 from deputize.hosts.formats.document import ABSENT, Document, KeyPath
+from deputize.hosts.formats.text import digest
 from deputize.hosts.lint import Diagnosis, diagnose
 from deputize.hosts.records import Finding, HostState, Outcome
 from deputize.hosts.status import Hosts
@@ -126,18 +126,24 @@ def apply(hosts: Hosts, fixes: Sequence[Fix]) -> list[Outcome]:
 def undo(hosts: Hosts) -> list[Outcome]:
     """Takes back the last repair. Edits made since, to anything else, stay."""
     attacher, outcomes, left = Attacher(hosts), [], []
-    for step in reversed(load(_log(hosts), _LastRepair).steps):
+    for step in reversed(_steps_to_undo(hosts)):
         outcomes.append(attacher.guarded(HOSTS[step.host], partial(_take_back, attacher, step)))
         if outcomes[-1].failed:
             left.append(step)
     if not outcomes:
-        raise DeputizeError("There is no repair to undo.")
+        raise DeputizeError(
+            "There is no repair to undo.", "One can be undone for as long as its backup is kept."
+        )
     save(_log(hosts), _LastRepair(steps=tuple(reversed(left))))
     return outcomes
 
 
 def can_undo(hosts: Hosts) -> bool:
-    return bool(load(_log(hosts), _LastRepair).steps)
+    return bool(_steps_to_undo(hosts))
+
+
+def _steps_to_undo(hosts: Hosts) -> list[_Mended]:
+    return [step for step in load(_log(hosts), _LastRepair).steps if not step.backup or step.backup.exists()]
 
 
 def _log(hosts: Hosts) -> Path:
@@ -175,12 +181,11 @@ def _take_back(attacher: Attacher, step: _Mended) -> Outcome:
     def change(document: Document) -> Document | None:
         if _digest(document.text) == step.text_digest:
             return original if step.backup else None
-        for path, digest in step.value_digests:
-            if _digest(document.get(path)) != digest:
+        for path, as_repaired in step.value_digests:
+            if _digest(document.get(path)) != as_repaired:
                 cause = f"{file.path}, line {document.line_of(path)}: this was edited after the repair."
                 raise DeputizeError(cause, f"The file is untouched; its earlier text is in {step.backup}.")
-            old = original.get(path)
-            document = document.remove(path) if old is ABSENT else document.put(path, old)
+            document = document.put_as_in(original, path)
         return document
 
     return outcome_of(
@@ -189,5 +194,4 @@ def _take_back(attacher: Attacher, step: _Mended) -> Outcome:
 
 
 def _digest(value: Any) -> str:
-    text = "" if value is ABSENT else value if isinstance(value, str) else repr(value)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return digest("" if value is ABSENT else value if isinstance(value, str) else repr(value))

@@ -1,6 +1,7 @@
 """Where each host stands with us."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from deputize.errors import DeputizeError
 from deputize.hosts.config_file import ConfigFile
@@ -52,6 +53,16 @@ class Hosts:
         containers = [container for container in host.other_containers if "*" not in container]
         yield from filter(document.has, [key, *((*container, key[-1]) for container in containers)])
 
+    def namesake_in_other_files(self, host: Host, name: str) -> str | None:
+        """The file and line. A host that merges its files would let that entry override ours."""
+        for file in host.files(self.places):
+            with suppress(DeputizeError), file.explaining():  # `hosts lint` reports what cannot be read.
+                if file.path != self.locate(host)[0].path:
+                    document = file.read()
+                    for key in self.foreign_keys(document, host, (file.container, name)):
+                        return f"{file.path}, line {document.line_of(key)}"
+        return None
+
     def our_entry_now(self, host: Host) -> Entry | None:
         file, attachment = self.locate(host)
         with file.explaining():
@@ -81,20 +92,26 @@ class Hosts:
         self, host: Host, document: Document, key: KeyPath, attachment: Attachment | None
     ) -> tuple[HostState, str]:
         if attachment and (ours := find_ours(document, attachment)):
-            return self._judge_ours(ours)
+            return self._judge_ours(ours, Entry(key, attachment.written).command[0])
         if foreign := next(self.foreign_keys(document, host, key), None):
             return (
                 HostState.FOREIGN,
                 f"Line {document.line_of(foreign)} has an entry named {key[-1]} that is not ours.",
             )
+        if elsewhere := self.namesake_in_other_files(host, key[-1]):
+            return HostState.FOREIGN, f"{elsewhere} has an entry named {key[-1]} that is not ours."
         if attachment is None:
             return HostState.DETACHED, ""
         if attachment.withdrawn is not None:
             return HostState.WITHDRAWN, "The entry comes back when the service is switched on."
         return HostState.DROPPED, f"Something has removed our entry. {_REPAIR}"
 
-    def _judge_ours(self, entry: Entry) -> tuple[HostState, str]:
-        program, *arguments = entry.command[: entry.command.index(BRIDGE)]
+    def _judge_ours(self, entry: Entry, written_program: str) -> tuple[HostState, str]:
+        launcher = entry.command[: entry.command.index(BRIDGE)]
+        # The user may have put a wrapper in front.
+        program, *arguments = launcher[
+            launcher.index(written_program) if written_program in launcher else 0 :
+        ]
         missing = [
             script for script in arguments if script.endswith(".py") and not self.places.exists(script)
         ]

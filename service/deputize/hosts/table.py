@@ -34,6 +34,12 @@ class Host:
     """Whether it is known to start a `.cmd` file on Windows without `cmd /c`."""
     shares_its_folder: bool = False
     """If so, the folder is no sign that it is installed."""
+    project_file: ConfigFile | None = None
+    """Relative to a project. It is only read, to recognise that project's servers."""
+    process: str | None = None
+    """A pattern for the path it runs from, in lower case, where `program` does not tell."""
+    marker: str | None = None
+    """A variable that it sets for its servers."""
 
     def file(self, places: Places) -> ConfigFile:
         files = self.files(places)
@@ -70,6 +76,10 @@ def _json(
     return [ConfigFile(path=path, container=container, dialect=dialect) for path in paths]
 
 
+def _in_project(path: str, container: str = "mcpServers") -> ConfigFile:
+    return ConfigFile(path=Path(path), container=container)
+
+
 HOSTS = {
     host.id: host
     for host in (
@@ -82,6 +92,9 @@ HOSTS = {
             _LIMIT,
             {"type": "stdio", "timeout": _LIMIT * 1000},
             other_containers=(("projects", "*", "mcpServers"),),
+            project_file=_in_project(".mcp.json"),
+            process="@anthropic-ai/claude-(code|agent-sdk)|/claude/versions/",
+            marker="CLAUDECODE",
             shares_its_folder=True,
         ),
         Host(
@@ -93,6 +106,8 @@ HOSTS = {
             _LIMIT,
             # Codex passes a server only the variables that its entry names.
             {"tool_timeout_sec": _LIMIT, "env_vars": list(HONOURED_VARIABLES)},
+            project_file=_in_project(".codex/config.toml", "mcp_servers"),
+            process="@openai/codex|/codex-(x86_64|aarch64)",
         ),
         Host(
             "opencode",
@@ -107,6 +122,9 @@ HOSTS = {
             {"type": "local", "timeout": _LIMIT * 1000},
             command_is_a_list=True,
             other_containers=(("mcp", "servers"),),  # V2's place. It reads V1's too.
+            project_file=_in_project("opencode.json", "mcp"),
+            process=r"/\.?opencode2?$",
+            marker="OPENCODE",
             starts_shims=True,
         ),
         Host(
@@ -121,6 +139,9 @@ HOSTS = {
             {"timeout": _LIMIT * 1000},
             starts_shims=True,
             shares_its_folder=True,
+            project_file=_in_project(".gemini/settings.json"),
+            process="@google/gemini-cli",
+            marker="GEMINI_CLI",
         ),
         Host(
             "pi",
@@ -133,10 +154,27 @@ HOSTS = {
             "^pi$",
             _LIMIT,
             {"timeout": _LIMIT, "exposure": "direct"},
+            project_file=_in_project(".pi/mcp.json"),
+            process="/pi-coding-agent/",
             starts_shims=True,
         ),
-        Host("claude-desktop", "Claude Desktop", _claude_desktop, None, "^claude-(ai|desktop)"),
-        Host("cursor", "Cursor", lambda at: _json(at.home / ".cursor" / "mcp.json"), "cursor", "cursor"),
+        Host(
+            "claude-desktop",
+            "Claude Desktop",
+            _claude_desktop,
+            None,
+            "^claude-(ai|desktop)",
+            process=r"/claude\.app/|/anthropicclaude/|/windowsapps/claude_",
+        ),
+        Host(
+            "cursor",
+            "Cursor",
+            lambda at: _json(at.home / ".cursor" / "mcp.json"),
+            "cursor",
+            "cursor",
+            project_file=_in_project(".cursor/mcp.json"),
+            process=r"/cursor\.app/|^cursor helper|/\.cursor-server/|cursor-agent",
+        ),
         Host(
             "vscode",
             "VS Code",
@@ -147,6 +185,8 @@ HOSTS = {
             "code",
             "visual studio code|copilot",
             keys={"type": "stdio"},
+            project_file=_in_project(".vscode/mcp.json", "servers"),
+            process=r"/visual studio code|^code helper|/\.vscode-server/.*bootstrap-fork|(^|/)copilot$",
         ),
         Host(
             "windsurf",
@@ -157,6 +197,7 @@ HOSTS = {
             ),
             "windsurf",
             "windsurf|devin",
+            process=r"/(windsurf|devin)\.app/|/extensions/windsurf/",
         ),
         Host(
             "zed",
@@ -169,6 +210,7 @@ HOSTS = {
             "^zed",
             600,  # Zed allows no more.
             {"timeout": 600},
+            process="/zed-editor$",
         ),
         Host(
             "grok",
@@ -187,6 +229,7 @@ HOSTS = {
             ),
             "agy",
             "antigravity|^agy",
+            process=r"/antigravity(\.app/|$)|/extensions/antigravity/",
         ),
     )
 }

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import stat
 import sys
 import time
 from collections.abc import Callable
@@ -16,7 +15,7 @@ _SHARING_PAUSE_SECONDS = 0.025
 
 
 def write_atomically(path: Path, content: bytes, last_check: Callable[[], None] = lambda: None) -> None:
-    """Replace the file's content, keeping its mode, its owner and any symbolic link to it.
+    """Replace the file's content, keeping who may access it and any symbolic link to it.
 
     A new file is owner-only. `last_check` runs just before the replacement, and raises to prevent it.
     """
@@ -29,7 +28,7 @@ def write_atomically(path: Path, content: bytes, last_check: Callable[[], None] 
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            _copy_mode_and_owner(target.stat(), draft)
+            _copy_access(target, draft)
         _replace(draft, target, last_check)
     finally:
         draft.unlink(missing_ok=True)
@@ -42,11 +41,23 @@ def remove_drafts(path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _copy_mode_and_owner(original: os.stat_result, draft: Path) -> None:
-    if sys.platform != "win32":
+def _copy_access(original: Path, draft: Path) -> None:
+    if sys.platform == "win32":
+        import pywintypes
+        import win32security
+
+        with suppress(pywintypes.error):  # Not every file system has access lists.
+            part = win32security.DACL_SECURITY_INFORMATION
+            win32security.SetFileSecurity(
+                str(draft), part, win32security.GetFileSecurity(str(original), part)
+            )
+    else:
+        import shutil  # Slow to import for the bridge, which writes nothing.
+
         with suppress(PermissionError):
-            os.chown(draft, original.st_uid, original.st_gid)
-    draft.chmod(stat.S_IMODE(original.st_mode))
+            os.chown(draft, original.stat().st_uid, original.stat().st_gid)
+        shutil.copystat(original, draft)  # With extended attributes, which hold Linux's access lists.
+        os.utime(draft)
 
 
 def _replace(draft: Path, target: Path, last_check: Callable[[], None]) -> None:

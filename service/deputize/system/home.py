@@ -7,11 +7,16 @@ from pathlib import Path
 from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
 
+def expand(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, it leaves `~nobody-of-that-name` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 class Home:
     """One folder for everything if `root` is given, else the platform's config and data folders."""
 
     def __init__(self, root: Path | None = None) -> None:
-        self.root = root.expanduser().resolve() if root else None
+        self.root = expand(root).resolve() if root else None
 
     @classmethod
     def locate(cls, option: str | Path | None = None) -> "Home":

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deputize.system.environment import find_program
+from deputize.system.home import expand
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Places:
 
     def folder(self, variable: str, default: Path) -> Path:
         named = self.environment.get(variable)
-        return Path(named).expanduser().absolute() if named else default
+        return expand(named).absolute() if named else default
 
     @property
     def home(self) -> Path:

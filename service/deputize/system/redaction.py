@@ -1,7 +1,8 @@
 """Keeping secrets out of text that is stored or shown."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 MASK = "[hidden]"
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
@@ -9,12 +10,13 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]+:([^/\s@]+)@")
 _SHORTEST_SECRET = 8
 """Shorter values, such as `KEYTIMEOUT=1`, would mask ordinary words."""
 
-_SECRET_WORD = r"(?:key|token|secret|passw|credential|auth|cookie|[_-]pat\b)"
+_SECRET_WORD = r"(?:key|token|secret|passw|credential|auth|cookie|pwd\b|[_-](?:pat|pass)\b)"
 _LIKELY_SECRETS = re.compile(
     rf"""
     (?P<name>
         {_SECRET_WORD}[\w-]{{0,40}}+ ["']? [ \t]* [:=] [ \t]* (?P<quote>["'])?   # KEY=v, "apiKey": "v"
-      | --[\w-]{{0,40}}?{_SECRET_WORD}[\w-]{{0,40}}+ (?:["'],\s*+["']|[ ]) # --token v, "--token", "v"
+      | --[\w-]{{0,40}}?{_SECRET_WORD}[\w-]{{0,40}}+ (?:["'],\s*+["']|[ ]\\?["']?) # --token v, "--token", "v"
+      | :// (?=[^/\s:@"']++@)                                                 # scheme://v@
       | ://[^/\s:@"']{{1,100}}+: (?=[^/\s@"']++@)                             # scheme://user:v@
       | \b(?=(?:sk|pk|ghp|gho|github_pat|glpat|xox[a-z]|AKIA|AIza)[-_0-9A-Za-z]{{16}})(?=\w*[-_\d])
     )
@@ -22,11 +24,44 @@ _LIKELY_SECRETS = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_SECRET_OPTION = re.compile(
+    rf"--?[\w-]{{0,40}}{_SECRET_WORD}[\w-]{{0,40}}|bearer|basic|\S*authorization:", re.I
+)
+_SECRET_ASSIGNMENT = re.compile(rf"[\w-]{{0,40}}{_SECRET_WORD}[\w-]{{0,40}}[=:]", re.IGNORECASE)
+_NAMED_STRING = re.compile(
+    r"""(?P<lead>(?<![\w-])(?P<name>[\w-]++)["']?\s*+[:=]\s*+)"""
+    r"""(?P<value>(?P<triple>"{3}|'{3})(?s:.*?)(?P=triple)|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)"""
+)
+_OPAQUE = re.compile(r"(?<![\w+])(?=[A-Za-z_+]*\d)[\w+]{32,}", re.ASCII)
+"""A key that is passed with no name, as in a URL's path."""
 
 
 def mask_likely_secrets(text: str) -> str:
     """For text whose secrets we were never told: configs and command lines. Lines are kept."""
     return _LIKELY_SECRETS.sub(lambda found: found["name"] + MASK, text)
+
+
+def mask_values_of(names: Collection[str], text: str) -> str:
+    """In JSON or TOML, the strings that stand under these names."""
+
+    def mask(found: re.Match[str]) -> str:
+        lines = "\n" * found["value"].count("\n")
+        return f'{found["lead"]}"{MASK}{lines}"' if found["name"] in names else found[0]
+
+    return _NAMED_STRING.sub(mask, text) if names else text
+
+
+def mask_arguments(command: Sequence[str]) -> list[str]:
+    """Word by word, so that a secret with a space in it is masked whole."""
+    masked = []
+    for previous, word in pairwise(["", *command]):
+        if _SECRET_OPTION.fullmatch(previous) and not word.startswith("--"):
+            masked.append(MASK)
+        elif named := _SECRET_ASSIGNMENT.match(word):
+            masked.append(named[0] + MASK)
+        else:
+            masked.append(_OPAQUE.sub(MASK, mask_likely_secrets(word)))
+    return masked
 
 
 class Redactor:

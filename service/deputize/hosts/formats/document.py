@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple, Self
 
-from deputize.hosts.formats.text import differing_span
+from deputize.hosts.formats.text import differing_span, member_spans
 
 KeyPath = tuple[str, ...]
 ABSENT: Any = object()
@@ -19,6 +20,14 @@ class Splice(NamedTuple):
     start: int
     end: int
     text: str = ""
+
+
+class Element(NamedTuple):
+    """Where one item of a list is written."""
+
+    start: int
+    end: int
+    comma_after: int | None
 
 
 class Document(ABC):
@@ -45,8 +54,23 @@ class Document(ABC):
         """Adding a value only ever inserts one run of text."""
         if (old := self.get(path)) == value:
             return self
-        splice = self._insertion(path, value) if old is ABSENT else self._replacement(path, value)
+        if old is ABSENT:
+            splice = self._insertion(path, value)
+        elif isinstance(old, list) and isinstance(value, list) and old and value:
+            return self._checked(self._with_list_edited(path, old, value).text, path, value)
+        else:
+            splice = Splice(*self._span_of(path), self._spelling(value, path))
         return self._checked(self._spliced([splice]), path, value)
+
+    def put_as_in(self, other: Self, path: KeyPath) -> Self:
+        """The other document's value, with its spelling and the comments inside it."""
+        value = other.get(path)
+        if value is ABSENT or not self.has(path):
+            return self.remove(path) if value is ABSENT else self.put(path, value)
+        start, end = other._span_of(path)
+        return self._checked(
+            self._spliced([Splice(*self._span_of(path), other.text[start:end])]), path, value
+        )
 
     def remove(self, path: KeyPath) -> Self:
         return self._checked(self._spliced(self._removal(path)), path, ABSENT) if self.has(path) else self
@@ -76,6 +100,29 @@ class Document(ABC):
     def line_end(self) -> str:
         first = self.text.find("\n")
         return "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
+
+    def _with_list_edited(self, path: KeyPath, old: list[Any], new: list[Any]) -> Self:
+        """Only the items that differ are touched, from the last to the first."""
+        edited, matcher = self, SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), False)
+        for kind, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
+            if kind == "equal":
+                continue
+            added = ", ".join(self._spelling(item) for item in new[new_start:new_end])
+            for index in reversed(range(start + bool(added), end)):
+                items = edited._elements_of(path)
+                before, item = items[index - 1].comma_after if index else None, items[index]
+                spans = member_spans(edited.text, item.start, item.end, before, item.comma_after)
+                edited = edited._parse(edited._spliced([Splice(*span) for span in spans]))
+            if added:
+                items = edited._elements_of(path)
+                if end > start:
+                    splice = Splice(items[start].start, items[start].end, added)
+                elif start < len(items):
+                    splice = Splice(items[start].start, items[start].start, f"{added}, ")
+                else:
+                    splice = Splice(items[-1].end, items[-1].end, f", {added}")
+                edited = edited._parse(edited._spliced([splice]))
+        return edited
 
     def _line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
@@ -107,7 +154,14 @@ class Document(ABC):
     def _insertion(self, path: KeyPath, value: Any) -> Splice: ...
 
     @abstractmethod
-    def _replacement(self, path: KeyPath, value: Any) -> Splice: ...
+    def _span_of(self, path: KeyPath) -> tuple[int, int]:
+        """Where the value is written."""
+
+    @abstractmethod
+    def _elements_of(self, path: KeyPath) -> Sequence[Element]: ...
+
+    @abstractmethod
+    def _spelling(self, value: Any, in_place_of: KeyPath = ()) -> str: ...
 
     @abstractmethod
     def _removal(self, path: KeyPath) -> list[Splice]: ...

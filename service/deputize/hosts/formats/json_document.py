@@ -9,7 +9,7 @@ import re
 from enum import Enum
 from typing import Any, NamedTuple, NoReturn, Self
 
-from deputize.hosts.formats.document import Document, DocumentError, KeyPath, Splice, nested
+from deputize.hosts.formats.document import Document, DocumentError, Element, KeyPath, Splice, nested
 from deputize.hosts.formats.text import BOM, indent_at, line_start, member_spans, skip
 
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
@@ -173,11 +173,23 @@ class JsonDocument(Document):
             at, text = first, f"{line_end}{indent}{member(indent)}{line_end}{outer}"
         return Splice(at, at, text)
 
-    def _replacement(self, path: KeyPath, value: Any) -> Splice:
+    def _span_of(self, path: KeyPath) -> tuple[int, int]:
         _, member = self._find(path)
-        is_spread = self.text.find("\n", member.value_start, member.end) >= 0
-        indent = indent_at(self.text, member.start) if is_spread else None
-        return Splice(member.value_start, member.end, self._render(value, indent))
+        return member.value_start, member.end
+
+    def _elements_of(self, path: KeyPath) -> list[Element]:
+        elements, at = [], self._span_of(path)[0]
+        for _ in self.get(path):
+            start = skip(_SPACE, self._plain, at + 1)
+            end = _DECODER.raw_decode(self._plain, start)[1]
+            elements.append(Element(start, end, self._comma_after(end)))
+            at = skip(_SPACE, self._plain, end)
+        return elements
+
+    def _spelling(self, value: Any, in_place_of: KeyPath = ()) -> str:
+        if in_place_of and self.text.find("\n", *self._span_of(in_place_of)) >= 0:
+            return self._render(value, indent_at(self.text, self._offset_of(in_place_of)))
+        return self._render(value, None)
 
     def _removal(self, path: KeyPath) -> list[Splice]:
         holder, member = self._find(path)
@@ -199,7 +211,8 @@ class JsonDocument(Document):
     def _render(self, value: Any, indent: str | None) -> str:
         """On one line if `indent` is None."""
         text = json.dumps(value, ensure_ascii=False, indent=None if indent is None else self._step)
-        return text.replace("\n", f"{self.line_end}{indent}")
+        # Half a surrogate pair can only be written as an escape.
+        return text.encode(errors="backslashreplace").decode().replace("\n", f"{self.line_end}{indent}")
 
 
 def _blank(match: re.Match[str]) -> str:

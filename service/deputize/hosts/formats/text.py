@@ -1,5 +1,6 @@
 """Finding places in text."""
 
+import hashlib
 import re
 from os.path import commonprefix
 
@@ -61,3 +62,7 @@ def member_spans(
         return [whole if whole != (start, comma_after + 1) else (start, skip(_INDENT, text, comma_after + 1))]
     comma = comma_before if comma_after is None else comma_after
     return [with_its_lines(text, start, end), *([] if comma is None else [(comma, comma + 1)])]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -11,9 +11,9 @@ from typing import Any, Self
 import tomli
 import tomlkit
 
-from deputize.hosts.formats.document import Document, DocumentError, KeyPath, Splice, nested
+from deputize.hosts.formats.document import Document, DocumentError, Element, KeyPath, Splice, nested
 from deputize.hosts.formats.text import BOM, indent_at, line_start, member_spans, skip, with_its_lines
-from deputize.hosts.formats.toml_layout import Item, Kind, read_layout
+from deputize.hosts.formats.toml_layout import Item, Kind, read_elements, read_layout
 
 _TRAILING_COMMENT = re.compile(r"[ \t]*(?:#[^\r\n]*)?")
 _SPACES = re.compile(r"[ \t]*")
@@ -73,11 +73,17 @@ class TomlDocument(Document):
             lines = [*([""] if self.text.removeprefix(BOM) else []), *lines, ""]
         return Splice(len(self.text), len(self.text), self.line_end.join(lines))
 
-    def _replacement(self, path: KeyPath, value: Any) -> Splice:
+    def _span_of(self, path: KeyPath) -> tuple[int, int]:
         item = self._within(path)[0]
         if item.path != path or item.kind is Kind.HEADER:
             raise self.error_at(path, f"`{'.'.join(path)}` must be a plain value, not a table")
-        return Splice(item.value_start, item.end, inline_value(value))
+        return item.value_start, item.end
+
+    def _elements_of(self, path: KeyPath) -> list[Element]:
+        return read_elements(self.text, self._span_of(path)[0])
+
+    def _spelling(self, value: Any, in_place_of: KeyPath = ()) -> str:
+        return inline_value(value)
 
     def _removal(self, path: KeyPath) -> list[Splice]:
         items = self._within(path)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import tomli
 
-from deputize.hosts.formats.document import KeyPath
+from deputize.hosts.formats.document import Element, KeyPath
 from deputize.hosts.formats.text import skip
 
 _BASIC, _LITERAL = r'"(?:[^"\\]|\\.)*+"', r"'[^']*+'"
@@ -42,48 +42,63 @@ class Item(NamedTuple):
 
 def read_layout(text: str) -> list[Item]:
     """In the order written, so a table comes before its members."""
-    items: list[Item] = []
+    reader, at = _Reader(text), 0
+    table: KeyPath = ()
+    while (start := skip(_GAP, text, at)) < len(text):
+        if text[start] == "[":
+            table, at = reader.key(skip(_OPENING, text, start))
+            at = skip(_CLOSING, text, at)
+            reader.items.append(Item(Kind.HEADER, table, start, at))
+        else:
+            at = reader.pair(Kind.PAIR, table, start)
+    return sorted(reader.items, key=lambda item: item.start)
 
-    def key(at: int) -> tuple[KeyPath, int]:
-        end = skip(_KEY, text, at)
-        parts, level = [], tomli.loads(f"{text[at:end]}= 0")
+
+def read_elements(text: str, array_start: int) -> list[Element]:
+    return _Reader(text).contents(None, array_start)[0]
+
+
+class _Reader:
+    """A path of None means inside an array, whose elements no key path reaches."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.items: list[Item] = []
+
+    def key(self, at: int) -> tuple[KeyPath, int]:
+        end = skip(_KEY, self._text, at)
+        parts, level = [], tomli.loads(f"{self._text[at:end]}= 0")
         while level:
             ((part, level),) = level.items()
             parts.append(part)
         return tuple(parts), end
 
-    def pair(kind: Kind, table: KeyPath | None, start: int, comma_before: int | None = None) -> int:
-        own, equals = key(start)
+    def pair(self, kind: Kind, table: KeyPath | None, start: int, comma_before: int | None = None) -> int:
+        own, equals = self.key(start)
         path = None if table is None else table + own
-        value_start = skip(_GAP, text, equals + 1)
-        end = value(path, value_start)
+        value_start = skip(_GAP, self._text, equals + 1)
+        end = self._value(path, value_start)
         if path is not None:
-            after = skip(_GAP, text, end)
-            comma_after = after if text.startswith(",", after) else None
-            items.append(
-                Item(kind, path, start, end, value_start, len(path) - len(own), comma_before, comma_after)
+            depth = len(path) - len(own)
+            self.items.append(
+                Item(kind, path, start, end, value_start, depth, comma_before, self._comma_after(end))
             )
         return end
 
-    def value(path: KeyPath | None, at: int) -> int:
-        """`path` is None inside an array, whose elements no key path reaches."""
-        if text[at] not in "[{":
-            return skip(_SCALAR, text, at)
-        is_table, comma = text[at] == "{", None
-        at = skip(_GAP, text, at + 1)
-        while text[at] not in "]}":
-            at = skip(_GAP, text, pair(Kind.MEMBER, path, at, comma) if is_table else value(None, at))
-            if text[at] == ",":
-                comma, at = at, skip(_GAP, text, at + 1)
-        return at + 1
+    def contents(self, path: KeyPath | None, opening: int) -> tuple[list[Element], int]:
+        """What an array or inline table holds, and where it ends."""
+        elements, comma, is_table = [], None, self._text[opening] == "{"
+        at = skip(_GAP, self._text, opening + 1)
+        while self._text[at] not in "]}":
+            end = self.pair(Kind.MEMBER, path, at, comma) if is_table else self._value(None, at)
+            comma = self._comma_after(end)
+            elements.append(Element(at, end, comma))
+            at = skip(_GAP, self._text, end if comma is None else comma + 1)
+        return elements, at + 1
 
-    table: KeyPath = ()
-    at = 0
-    while (start := skip(_GAP, text, at)) < len(text):
-        if text[start] == "[":
-            table, at = key(skip(_OPENING, text, start))
-            at = skip(_CLOSING, text, at)
-            items.append(Item(Kind.HEADER, table, start, at))
-        else:
-            at = pair(Kind.PAIR, table, start)
-    return sorted(items, key=lambda item: item.start)
+    def _value(self, path: KeyPath | None, at: int) -> int:
+        return self.contents(path, at)[1] if self._text[at] in "[{" else skip(_SCALAR, self._text, at)
+
+    def _comma_after(self, offset: int) -> int | None:
+        at = skip(_GAP, self._text, offset)
+        return at if self._text.startswith(",", at) else None
