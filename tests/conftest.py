@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.isolation import isolate
+from tests.support.leaks import Leaks
 from tests.support.real import RealAgents, require_programs
 from tests.support.sandbox import Sandbox
 from tests.support.session import secret_service
@@ -54,3 +55,9 @@ def keyring_daemon(sandbox):
     require_programs("dbus-daemon", "gnome-keyring-daemon")
     with secret_service(sandbox.env) as daemon:
         yield daemon
+
+
+@pytest.fixture
+def leaks(sandbox):
+    with closing(Leaks(sandbox)) as processes:
+        yield processes

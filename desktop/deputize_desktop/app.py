@@ -15,9 +15,10 @@ from deputize_desktop.connection import Connection
 from deputize_desktop.host_desk import HostDesk
 from deputize_desktop.icons import Mood, badge
 from deputize_desktop.jobs import Jobs
+from deputize_desktop.leak_desk import LeakDesk
 from deputize_desktop.tray import Tray
 from deputize_desktop.window import Window
-from deputize_desktop.wording import describe_outcomes
+from deputize_desktop.wording import describe_leaks, describe_outcomes
 
 
 class App:
@@ -25,7 +26,12 @@ class App:
         self.quitting = asyncio.Event()
         self._jobs = Jobs()
         self.connection, self.desk = Connection(home, self._jobs), HostDesk(home, self._jobs)
-        self.window, self.tray = Window(self.connection, self.desk), Tray(self.connection, self.desk)
+        self.leaks = LeakDesk(home, self._jobs)
+        self.window = Window(self.connection, self.desk, self.leaks)
+        self.tray = Tray(self.connection, self.desk, self.leaks)
+        self.leaks.found.connect(lambda _: self.tray.notify(describe_leaks(self.leaks.leaks)))
+        self.tray.leaks.triggered.connect(lambda: self.window.open_page(self.window.processes))
+        self.tray.messageClicked.connect(self.window.bring_forward)
         self.connection.switched.connect(self.desk.follow_switch)
         self.desk.reported.connect(self._report)
         self.tray.open_requested.connect(self.window.bring_forward)
@@ -38,6 +44,7 @@ class App:
         self.window.show()
         self.connection.open()
         self.desk.refresh()
+        self.leaks.open()
 
     async def close(self) -> None:
         self.tray.hide()
@@ -46,8 +53,7 @@ class App:
 
     def _report(self, outcomes: Sequence[Outcome]) -> None:
         if any(outcome.failed for outcome in outcomes):
-            self.window.pages.setCurrentWidget(self.window.hosts)
-            self.window.bring_forward()
+            self.window.open_page(self.window.hosts)
         elif not self.window.hosts.isVisible():
             self.tray.notify(describe_outcomes(outcomes))
 

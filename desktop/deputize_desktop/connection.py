@@ -28,7 +28,17 @@ class State(Enum):
     OFF = auto()
     STARTING = auto()
     ON = auto()
+    UNREACHABLE = auto()
+    """It runs, but hangs, or its token cannot be read."""
     STOPPING = auto()
+
+    @property
+    def is_running(self) -> bool:
+        return self not in (State.OFF, State.STARTING)
+
+    @property
+    def is_changing(self) -> bool:
+        return self in (State.STARTING, State.STOPPING)
 
 
 class Connection(QObject):
@@ -48,12 +58,15 @@ class Connection(QObject):
         self._home = home
         self._client: Client | None = None
         self._switching: State | None = None
+        self._is_unreachable = False
         self._look_now = asyncio.Event()
         self._jobs = jobs
 
     @property
     def state(self) -> State:
-        return self._switching or (State.ON if self._client else State.OFF)
+        return self._switching or (
+            State.ON if self._client else State.UNREACHABLE if self._is_unreachable else State.OFF
+        )
 
     def open(self) -> None:
         self._jobs.spawn(self._restore_the_switch())
@@ -90,6 +103,7 @@ class Connection(QObject):
         except (DeputizeError, OSError) as error:
             self.problem = error if isinstance(error, DeputizeError) else DeputizeError(str(error))
         else:
+            self._is_unreachable = False
             self.switched.emit(on)
         if on and not self.problem and not self._client:
             self._look_now.set()  # It stays "starting" until the stream is open.
@@ -108,9 +122,10 @@ class Connection(QObject):
                 pass
             except DeputizeError as error:
                 self.problem, pause = error, _RETRY_SECONDS
+            was_unreachable, self._is_unreachable = self._is_unreachable, pause == _RETRY_SECONDS
             if was_prompted and self._switching is State.STARTING:
                 self._switching = None
-            if self._client or was_prompted or pause == _RETRY_SECONDS:
+            if self._client or was_prompted or was_unreachable or self._is_unreachable:
                 await self._forget_the_service()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._look_now.wait(), pause)

@@ -18,6 +18,8 @@ def headline_of(connection: Connection) -> Headline:
             return Headline(Mood.OFF, translate("Headline", "Starting…"))
         case State.STOPPING:
             return Headline(Mood.OFF, translate("Headline", "Stopping…"))
+        case State.UNREACHABLE:
+            return Headline(Mood.NEEDS_YOU, translate("Headline", "On, but not reachable"))
         case State.OFF:
             return Headline(Mood.NEEDS_YOU if connection.problem else Mood.OFF, translate("Headline", "Off"))
     running, waiting = len(connection.workers), connection.tasks.count_needing_attention()

@@ -1,6 +1,6 @@
 """Small parts that the pages share. None of them ever treats its text as markup."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -9,6 +9,8 @@ from PySide6.QtWidgets import (
     QFrame,
     QHeaderView,
     QLabel,
+    QMessageBox,
+    QPushButton,
     QTreeView,
     QTreeWidget,
     QTreeWidgetItem,
@@ -42,6 +44,22 @@ def label(text: str = "", kind: str = "") -> QLabel:
     widget.setWordWrap(True)
     widget.setProperty("kind", kind)
     return widget
+
+
+def button(text: str, on_click: Callable[[], object]) -> QPushButton:
+    widget = QPushButton(text)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
+    """Ask before something that cannot be taken back."""
+    question = QMessageBox(QMessageBox.Icon.Warning, "Deputize", text, parent=parent)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+    question.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
+    question.open()
 
 
 def placeholder(title: str, advice: str) -> QWidget:
@@ -83,6 +101,10 @@ class Rows(QTreeWidget):
     @property
     def current_key(self) -> str | None:
         return next((key for key, item in self._items.items() if item is self.currentItem()), None)
+
+    @property
+    def selected_keys(self) -> set[str]:
+        return {key for key, item in self._items.items() if item.isSelected()}
 
     def fill(self, rows: Mapping[str, Sequence[str | Look]]) -> None:
         """A row stays in place for as long as its key does, and so does the selection."""

@@ -5,7 +5,6 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import (
     QGridLayout,
     QLabel,
-    QMessageBox,
     QPushButton,
     QStackedWidget,
     QTabWidget,
@@ -18,16 +17,18 @@ from deputize_desktop.connection import Connection, State
 from deputize_desktop.headline import headline_of
 from deputize_desktop.host_desk import HostDesk
 from deputize_desktop.icons import badge
+from deputize_desktop.leak_desk import LeakDesk
 from deputize_desktop.pages.hosts import HostsPage
+from deputize_desktop.pages.processes import ProcessesPage
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.pages.workers import WorkersPage
-from deputize_desktop.widgets import STYLE, label, placeholder
+from deputize_desktop.widgets import STYLE, confirm, label, placeholder
 
 
 class Window(QWidget):
     closed = Signal()
 
-    def __init__(self, connection: Connection, desk: HostDesk) -> None:
+    def __init__(self, connection: Connection, desk: HostDesk, leaks: LeakDesk) -> None:
         super().__init__()
         self._connection = connection
         self.setWindowTitle("Deputize")
@@ -45,10 +46,11 @@ class Window(QWidget):
         self.pages = QTabWidget(documentMode=True)
         self.pages.tabBar().setDrawBase(False)
         self._needing_the_service = [self._while_on(page) for page in (self.tasks, self.workers)]
-        self.hosts = HostsPage(desk)
+        self.hosts, self.processes = HostsPage(desk), ProcessesPage(leaks)
         self.pages.addTab(self._needing_the_service[0], self.tr("Tasks"))
         self.pages.addTab(self._needing_the_service[1], self.tr("Workers"))
         self.pages.addTab(self.hosts, self.tr("Hosts"))
+        self.pages.addTab(self.processes, self.tr("Processes"))
         self._lay_out()
         self._last_problem: Exception | None = None
         connection.changed.connect(self._refresh)
@@ -60,6 +62,10 @@ class Window(QWidget):
         self.raise_()
         self.activateWindow()
 
+    def open_page(self, page: QWidget) -> None:
+        self.pages.setCurrentWidget(page)
+        self.bring_forward()
+
     def switch(self) -> None:
         """On if it is off, and off if it is on, asking first if that would interrupt work."""
         if not self._connection.workers:
@@ -69,16 +75,8 @@ class Window(QWidget):
         text = self.tr(
             "Switching off interrupts the running tasks ({0}). Queued ones wait for the next start."
         )
-        question = QMessageBox(
-            QMessageBox.Icon.Warning, "Deputize", text.format(len(self._connection.workers)), parent=self
-        )
-        question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        question.setDefaultButton(
-            question.addButton(self.tr("Keep running"), QMessageBox.ButtonRole.RejectRole)
-        )
-        go_ahead = question.addButton(self.tr("Switch off"), QMessageBox.ButtonRole.DestructiveRole)
-        go_ahead.clicked.connect(lambda: self._connection.switch(False))
-        question.open()
+        question = text.format(len(self._connection.workers))
+        confirm(self, question, self.tr("Switch off"), lambda: self._connection.switch(False))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closed.emit()
@@ -88,7 +86,7 @@ class Window(QWidget):
             QStackedWidget(),
             self.tr("Switch it on to let your coding agent hand work to others."),
         )
-        stack.addWidget(placeholder(self.tr("The service is off"), advice))
+        stack.addWidget(placeholder(self.tr("The service is not taking tasks"), advice))
         stack.addWidget(page)
         return stack
 
@@ -119,8 +117,8 @@ class Window(QWidget):
         self.headline.setText(headline.text)
         listening = self.tr("Listening on {0}:{1}").format(LOOPBACK, self._connection.port)
         self._address.setText(listening if is_on else self.tr("Not taking tasks"))
-        self.switch_button.setText(self.tr("Switch off") if is_on else self.tr("Switch on"))
-        self.switch_button.setEnabled(state in (State.ON, State.OFF))
+        self.switch_button.setText(self.tr("Switch off") if state.is_running else self.tr("Switch on"))
+        self.switch_button.setEnabled(not state.is_changing)
         for stack in self._needing_the_service:
             stack.setCurrentIndex(int(is_on))
         self.problem.setText(str(problem or ""))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 
 from deputize.hosts.records import HostState, Outcome
+from deputize.orphans.records import Server, ServerState, format_memory
 from deputize.tasks.model import Status
 
 translate = QCoreApplication.translate
@@ -49,6 +50,23 @@ def look_of_host(state: HostState) -> Look:
         HostState.FOREIGN: Look("▲", translate("HostState", "Name is taken"), AMBER),
         HostState.UNREADABLE: Look("✕", translate("HostState", "Cannot be read"), RED),
     }[state]
+
+
+def look_of_server(server: Server) -> Look:
+    if server.ignored and server.state is not ServerState.HEALTHY:
+        return Look("○", translate("ServerState", "Ignored"), GREY)
+    return {
+        ServerState.HEALTHY: Look("✓", translate("ServerState", "Healthy"), GREEN),
+        ServerState.DUPLICATE: Look("▲", translate("ServerState", "Duplicate"), AMBER),
+        ServerState.ORPHANED: Look("✕", translate("ServerState", "Orphaned"), RED),
+    }[server.state]
+
+
+def describe_leaks(leaks: Sequence[Server]) -> str:
+    if not leaks:
+        return translate("Leaks", "No leaked MCP servers")
+    memory = format_memory(sum(server.memory for server in leaks))
+    return translate("Leaks", "Leaked MCP servers: {0} ({1})").format(len(leaks), memory)
 
 
 def describe_outcomes(outcomes: Sequence[Outcome]) -> str:

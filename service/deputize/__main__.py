@@ -13,6 +13,8 @@ def main() -> None:
             from deputize.system.guardian import main as run
         case ["_keyring", *_]:
             from deputize.system.keyring_helper import main as run
+        case ["_interrupt", *_]:
+            from deputize.system.interrupt_helper import main as run
         case _:
             from deputize.cli.main import main as run
     run()

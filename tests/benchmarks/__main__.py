@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.isolation import isolate
 from tests.support.sandbox import Sandbox
 
-NAMES = ["bridge", "attach"]
+NAMES = ["bridge", "attach", "orphans"]
 
 if not set(sys.argv[1:]) <= set(NAMES):
     sys.exit(f"Choose from: {', '.join(NAMES)}")

@@ -85,3 +85,14 @@ async def test_a_failed_start_says_why(sandbox, open_app):
 
     assert f"Port {port} " in app.window.problem.text()
     assert app.tray.switch.isEnabled()
+
+
+async def test_a_service_that_runs_but_cannot_be_reached_can_be_switched_off(sandbox, open_app):
+    sandbox.start().home.token_file.unlink()
+    app = open_app()
+    await app.until_headline("On, but not reachable")
+
+    app.window.switch_button.click()
+
+    await app.until_headline("Off")
+    assert sandbox.endpoint is None

@@ -6,23 +6,13 @@ import sys
 
 import pytest
 
-from deputize.hosts.table import HOSTS
 from deputize.system.launch import own_command
-from deputize.system.places import Places
 from tests.support.files import read, write
-from tests.support.real import BIN
+from tests.support.real import BIN, ONE_TURN, configure_server, mcp_call
 from tests.support.scripted_model import Use
 
 pytestmark = pytest.mark.real
 
-ONE_TURN = {
-    "claude-code": ["claude", "--allowedTools=mcp__deputize,mcp__theirs", "-p"],
-    "codex": ["codex", "exec", "-c", "mcp_optional_startup_grace_ms=60000"],
-    "opencode": ["opencode", "run"],
-    "gemini": ["gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"],
-    "pi": ["pi", "--model", "deepseek/deepseek-v4-pro", "-p"],
-}
-TOOL_NAME = {"codex": "{1}", "opencode": "{0}_{1}", "gemini": "mcp_{0}_{1}"}
 THEIR_SERVER = """
 import json, sys
 for line in sys.stdin:
@@ -40,23 +30,12 @@ for line in sys.stdin:
 
 
 def with_a_server_of_the_users(sandbox, host):
-    file = HOSTS[host].file(Places(sandbox.env))
     command = [sys.executable, str(write(sandbox.user_home / "theirs.py", THEIR_SERVER))]
-    entry = {"command": command[0], "args": command[1:]}
-    entry = {"opencode": {"type": "local", "command": command}, "pi": entry | {"exposure": "direct"}}.get(
-        host, entry
-    )
-    document = file.read().put((file.container, "theirs"), entry)
-    if host == "opencode":  # Or it adds this itself, on merely loading the file.
-        document = document.put(("$schema",), "https://opencode.ai/config.json")
-    return write(file.path, document.text)
+    return configure_server(sandbox, host, "theirs", command)
 
 
 def servers_that_answer(real, host, *command):
-    calls = [
-        Use(TOOL_NAME.get(host, "mcp__{0}__{1}").format(server, tool), {}, f"mcp__{server}")
-        for server, tool in (("deputize", "agent_list"), ("theirs", "greet"))
-    ]
+    calls = [mcp_call(host, "deputize", "agent_list"), mcp_call(host, "theirs", "greet")]
     script = real.model.play("HOST:", *calls, "Done.")
     real.run(*command, "HOST: hello")
     answers = {"deputize": r"\bstandin\b", "theirs": "Their server answers."}

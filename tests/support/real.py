@@ -9,13 +9,40 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from deputize.hosts.table import HOSTS
+from deputize.system.places import Places
 from tests.support.files import write
 from tests.support.isolation import has_only_loopback
-from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import ScriptedModel, Use
 
 AGENTS = Path(__file__).parents[2] / ".tools" / "agents"
 BIN = AGENTS / "node_modules" / ".bin"
 DUMMY_KEY = "sk-dummy-0123456789abcdef"
+ONE_TURN = {
+    "claude-code": ["claude", "--allowedTools=mcp__deputize,mcp__theirs", "-p"],
+    "codex": ["codex", "exec", "-c", "mcp_optional_startup_grace_ms=60000"],
+    "opencode": ["opencode", "run"],
+    "gemini": ["gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"],
+    "pi": ["pi", "--model", "deepseek/deepseek-v4-pro", "-p"],
+}
+_TOOL_NAME = {"codex": "{1}", "opencode": "{0}_{1}", "gemini": "mcp_{0}_{1}"}
+
+
+def mcp_call(host, server, tool, arguments=()):
+    """As that host's model writes it."""
+    tool = tool.replace("-", "_") if host in ("codex", "pi") else tool
+    return Use(_TOOL_NAME.get(host, "mcp__{0}__{1}").format(server, tool), dict(arguments), f"mcp__{server}")
+
+
+def configure_server(sandbox, host, name, command):
+    """Adds a server of the user's to the host's file, and returns that file."""
+    file = HOSTS[host].file(Places(sandbox.env))
+    entry = {"command": command[0], "args": command[1:]}
+    special = {"opencode": {"type": "local", "command": command}, "pi": entry | {"exposure": "direct"}}
+    document = file.read().put((file.container, name), special.get(host, entry))
+    if host == "opencode":  # Or it adds this itself, on merely loading the file.
+        document = document.put(("$schema",), "https://opencode.ai/config.json")
+    return write(file.path, document.text)
 
 
 def require(is_present, what):

@@ -39,6 +39,8 @@ class Sandbox:
         self.configure()
 
     def configure(self, agents=(), **settings):
+        # No test may end a process that it did not name.
+        settings["orphans"] = settings.get("orphans", {}) | {"auto_clean": "off"}
         settings = {"port": 0, **settings, "agents": {"standin": standin(), **dict(agents)}}
         self.home.settings_file.write_text(tomlkit.dumps(settings), encoding="utf-8")
 

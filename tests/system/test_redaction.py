@@ -1,6 +1,6 @@
 import pytest
 
-from deputize.system.redaction import mask_likely_secrets
+from deputize.system.redaction import mask_arguments, mask_likely_secrets
 
 SECRET = "s3cr3tv4lu3"
 
@@ -35,3 +35,10 @@ def test_a_likely_secret_is_masked(form):
 )
 def test_ordinary_text_stays(text):
     assert mask_likely_secrets(text) == text
+
+
+@pytest.mark.parametrize(
+    "words", [["--token", f"a {SECRET}"], [f"API_KEY=a {SECRET}"], [f"https://x/{SECRET * 3}/mcp"]]
+)
+def test_a_secret_among_arguments_is_masked_whole(words):
+    assert SECRET not in " ".join(mask_arguments(["server", *words]))

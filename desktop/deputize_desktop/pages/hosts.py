@@ -1,10 +1,10 @@
 """Each host's state, with attach, detach, proof and repair."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from deputize.hosts import repair
 from deputize.hosts.records import Check, Finding, HostState, HostStatus, Outcome
@@ -13,7 +13,7 @@ from deputize.hosts.table import HOSTS
 from deputize.hosts.verify import check_service, verify
 from deputize_desktop.consent import ConsentDialog
 from deputize_desktop.host_desk import Change, HostDesk, attaching, detaching
-from deputize_desktop.widgets import Rows, label
+from deputize_desktop.widgets import Rows, button, label
 from deputize_desktop.wording import Look, describe_outcomes, look_of_host, translate
 
 
@@ -27,12 +27,12 @@ class HostsPage(QWidget):
         self.report.setMaximumHeight(150)
         self.report.hide()
         self.report.setAccessibleName(self.tr("Result"))
-        self.attach = _button(self.tr("Attach…"), lambda: self._attach([self._selected().id]))
-        self.detach = _button(self.tr("Detach…"), self._detach)
-        self.verify = _button(self.tr("Verify"), self._verify)
-        self.undo = _button(self.tr("Undo repair"), lambda: desk.make(repair.undo))
-        self.repair = _button(self.tr("Check configs…"), lambda: desk.ask(_examine, self._offer_repair))
-        self.attach_all = _button(self.tr("Attach all…"), lambda: self._attach(self._not_yet_attached()))
+        self.attach = button(self.tr("Attach…"), lambda: self._attach([self._selected().id]))
+        self.detach = button(self.tr("Detach…"), self._detach)
+        self.verify = button(self.tr("Verify"), self._verify)
+        self.undo = button(self.tr("Undo repair"), lambda: desk.make(repair.undo))
+        self.repair = button(self.tr("Check configs…"), lambda: desk.ask(_examine, self._offer_repair))
+        self.attach_all = button(self.tr("Attach all…"), lambda: self._attach(self._not_yet_attached()))
         self._lay_out()
         self.list.currentItemChanged.connect(self._refresh_controls)
         desk.changed.connect(self._refresh)
@@ -44,8 +44,8 @@ class HostsPage(QWidget):
 
     def _lay_out(self) -> None:
         buttons = QHBoxLayout()
-        for button in (self.attach, self.detach, self.verify, self.undo, self.repair, self.attach_all):
-            buttons.addWidget(button)
+        for each in (self.attach, self.detach, self.verify, self.undo, self.repair, self.attach_all):
+            buttons.addWidget(each)
         buttons.insertStretch(3)
         footer = QVBoxLayout()
         footer.setContentsMargins(16, 4, 16, 14)
@@ -140,12 +140,6 @@ class HostsPage(QWidget):
 
 def _row(status: HostStatus) -> list[str | Look]:
     return [status.title, look_of_host(status.state), str(status.file) if status.installed else ""]
-
-
-def _button(text: str, on_click: Callable[[], object]) -> QPushButton:
-    button = QPushButton(text)
-    button.clicked.connect(lambda: on_click())
-    return button
 
 
 def _examine(hosts: Hosts) -> tuple[list[Finding], list[repair.Fix]]:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from deputize import __version__
-from deputize.cli import agents, attach, doctor, hosts, service, tasks, workspace
+from deputize.cli import agents, attach, doctor, hosts, orphans, service, tasks, workspace
 from deputize.cli.output import note
 from deputize.errors import DeputizeError
 from deputize.system.home import Home
@@ -51,6 +51,7 @@ for command in (
     attach.attach,
     attach.detach,
     attach.launch,
+    orphans.orphans,
     doctor.doctor,
 ):
     app.command()(command)
@@ -75,6 +76,9 @@ def main() -> None:
         app(prog_name="deputize")
     except DeputizeError as error:
         note(f"Error: {error}", "red")
+        sys.exit(1)
+    except UnicodeEncodeError as error:
+        note(f"Error: {error.object[:200]!r} is not valid UTF-8. Rename or retype it.", "red")
         sys.exit(1)
     except OSError as error:
         note(f"Error: {error}. Check that the path exists and is yours to use.", "red")

@@ -24,11 +24,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def tree_of(guardian_pid: int) -> set[psutil.Process]:
     """The guardian's descendants, and the orphans left in the session it leads."""
-    assert sys.platform != "win32"
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
-            if os.getsid(pid) == guardian_pid:
+            if sys.platform != "win32" and os.getsid(pid) == guardian_pid:
                 members.add(psutil.Process(pid))
     pids = {member.pid for member in members}
     for member in list(members):
@@ -39,7 +38,8 @@ def tree_of(guardian_pid: int) -> set[psutil.Process]:
 
 
 def main() -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise SystemExit("A Job Object does this on Windows.")
     lifeline = socket.socket(fileno=int(sys.argv[2])).makefile("rwb")
     order = json.loads(lifeline.readline())
     if sys.platform == "linux":

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -56,7 +56,17 @@ def ancestors(pid: int) -> Iterator[psutil.Process]:
             parent = parent.parent()
 
 
-def end_processes(find: Callable[[], Iterable[psutil.Process]], grace_seconds: float) -> None:
+def terminate(processes: Sequence[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+
+
+def end_processes(
+    find: Callable[[], Iterable[psutil.Process]],
+    grace_seconds: float,
+    ask: Callable[[Sequence[psutil.Process]], None] = terminate,
+) -> None:
     """Ask what `find` returns to stop, then force it. It is asked again, as they may be forking."""
     asked: set[psutil.Process] = set()
     force_at = time.monotonic() + grace_seconds
@@ -64,11 +74,11 @@ def end_processes(find: Callable[[], Iterable[psutil.Process]], grace_seconds: f
         remaining = [process for process in find() if not has_exited(process)]
         if not remaining:
             return
-        for process in remaining:
-            with suppress(psutil.Error):
-                if time.monotonic() >= force_at:
+        if time.monotonic() >= force_at:
+            for process in remaining:
+                with suppress(psutil.Error):
                     process.kill()
-                elif process not in asked:
-                    process.terminate()
+        elif not_yet_asked := [process for process in remaining if process not in asked]:
+            ask(not_yet_asked)
         asked.update(remaining)
         time.sleep(_EXIT_POLL_SECONDS)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from deputize.errors import DeputizeError
 from deputize.system.files import write_atomically
-from deputize.system.home import Home
+from deputize.system.home import Home, expand
 
 _BOM = "\ufeff"
 
@@ -23,7 +23,7 @@ def _without_nul(text: str) -> str:
 
 
 def _absolute(path: str) -> str:
-    if not Path(path).expanduser().is_absolute():
+    if not expand(path).is_absolute():
         raise ValueError("it must be an absolute path")
     return path
 
@@ -47,6 +47,12 @@ class Access(_Table):
     settings: bool = False
 
 
+class Orphans(_Table):
+    auto_clean: Literal["off", "bridges", "all"] = "bridges"
+    grace_seconds: int = Field(120, ge=0)
+    ignore: list[Annotated[str, Field(min_length=1)]] = []
+
+
 class AgentSettings(_Table):
     command: _Argument | None = None
     args: list[_Argument] | None = None
@@ -65,6 +71,7 @@ class Settings(_Table):
     confirm_tasks: Annotated[bool, AfterValidator(_unsupported)] = False
     approver: Literal["anyone", "person"] = "anyone"
     access: Access = Access()
+    orphans: Orphans = Orphans()
     agents: dict[str, AgentSettings] = {}
     workspaces: dict[str, Workspace] = {}
 
@@ -73,7 +80,7 @@ class Settings(_Table):
             raise DeputizeError(
                 f"There is no workspace named {name!r}.", "Add it with `deputize workspace add NAME DIR`."
             )
-        return Path(self.workspaces[name].path).expanduser()
+        return expand(self.workspaces[name].path)
 
 
 class SettingsFile:

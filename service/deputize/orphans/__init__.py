@@ -1,0 +1,1 @@
+"""Finding the MCP servers that hosts leak, and ending them."""

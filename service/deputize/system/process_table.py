@@ -1,0 +1,135 @@
+"""Every process on the machine. Reading it again is cheap, as each is examined only while it is new."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import psutil
+
+from deputize.system.inspection import native
+from deputize.system.inspection.common import Row, Stdio
+from deputize.system.processes import ProcessId
+
+T = TypeVar("T")
+
+_NOT_PIPED = Stdio(is_piped=False)
+SETTLING_SECONDS = 20.0
+"""A younger process may still change its title, redirect its stdio or open a port."""
+
+
+@dataclass(frozen=True, slots=True)
+class Process:
+    id: ProcessId
+    parent: int
+    """On Windows this may be a dead parent's PID, even one that is in use again."""
+    command: tuple[str, ...] = ()
+    is_mine: bool = False
+    created: float = 0.0
+    stdio: Stdio = _NOT_PIPED
+    cwd: str = ""
+    variables: Mapping[str, str] | None = field(default=None, compare=False)
+    """Those that the table was asked to keep. None if they could not be read."""
+
+
+class Snapshot:
+    def __init__(self, processes: Iterable[Process]) -> None:
+        self.by_pid = {process.id.pid: process for process in processes}
+        self._children: dict[int, list[Process]] = {}
+        for process in self.by_pid.values():
+            if self.parent_of(process):
+                self._children.setdefault(process.parent, []).append(process)
+
+    def parent_of(self, process: Process) -> Process | None:
+        """None if it is gone. A namesake that started after its supposed child is not it."""
+        parent = self.by_pid.get(process.parent)
+        return (
+            parent if parent and parent is not process and parent.id.started <= process.id.started else None
+        )
+
+    def tree(self, root: Process, descend: Callable[[Process], bool] = lambda _: True) -> list[Process]:
+        """The root first."""
+        members = [root]
+        for member in members:
+            if descend(member):
+                members += [child for child in self._children.get(member.id.pid, ()) if child is not root]
+        return members
+
+
+class ProcessTable:
+    def __init__(self, variables: Iterable[str] = ()) -> None:
+        self._variables = tuple(variables)
+        self._me = _owner(psutil.Process())
+        self._settled: dict[tuple[int, float, bytes], Process] = {}
+        self._listening: dict[ProcessId, bool] = {}
+
+    def read(self) -> Snapshot:
+        known, self._settled = self._settled, {}
+        snapshot = Snapshot(self._processes(known))
+        self._listening = {key: does for key, does in self._listening.items() if key.pid in snapshot.by_pid}
+        return snapshot
+
+    def listens(self, process: Process) -> bool:
+        if (known := self._listening.get(process.id)) is not None:
+            return known
+        sockets = _attempt(lambda: psutil.Process(process.id.pid).net_connections("tcp")) or []
+        listens = any(each.status == psutil.CONN_LISTEN for each in sockets)
+        if listens or _has_settled(process):
+            self._listening[process.id] = listens
+        return listens
+
+    def input_is_closed(self, process: Process) -> bool | None:
+        return _attempt(lambda: native.input_is_closed(process.id.pid))
+
+    def memory(self, process: Process) -> int:
+        """In bytes, with what is swapped out."""
+        return _attempt(lambda: native.memory(process.id.pid)) or 0
+
+    def _processes(self, known: Mapping[tuple[int, float, bytes], Process]) -> Iterator[Process]:
+        for row in native.rows():
+            key = (row.pid, row.started, row.image)
+            process = known.get(key) or self._examine(row)
+            if process.parent != row.parent:
+                process = replace(process, parent=row.parent)
+            if key in known or _has_settled(process):
+                self._settled[key] = process
+            yield process
+
+    def _examine(self, row: Row) -> Process:
+        """One that vanishes or denies access stays in the table, with no details: it may be a parent."""
+        bare = Process(ProcessId(row.pid, row.started), row.parent)
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(row.pid)
+            bare = replace(bare, created=process.create_time(), command=tuple(process.cmdline()))
+            if _owner(process) != self._me:
+                return bare
+            stdio = _attempt(lambda: native.stdio(row.pid)) or Stdio(is_piped=None)
+            if stdio.is_piped is False:
+                return replace(bare, is_mine=True)
+            everything = _attempt(process.environ)
+            variables = everything and {
+                name: everything[name] for name in self._variables if name in everything
+            }
+            return replace(
+                bare, is_mine=True, stdio=stdio, cwd=_attempt(process.cwd) or "", variables=variables
+            )
+        return bare
+
+
+def _has_settled(process: Process) -> bool:
+    return time.time() - process.created > SETTLING_SECONDS
+
+
+def _owner(process: psutil.Process) -> object:
+    if sys.platform == "win32":
+        return process.username()
+    return tuple(process.uids())[:2]
+
+
+def _attempt(read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except (psutil.Error, OSError):
+        return None
