@@ -1,12 +1,16 @@
 from PySide6.QtWidgets import QMessageBox
 
+from deputize.orphans import reaper, watch
+from deputize.orphans.scanner import Scanner
+from deputize_desktop import leak_desk
+from tests.orphans.test_watch import server
 from tests.support.views import rows_of
 from tests.support.waiting import is_gone
 
 
 async def test_with_the_service_off_it_counts_the_leaks_and_ends_the_one_picked(open_app, leaks):
-    server = leaks.server("mcp-server-notes.py", "--token", "hunter2")
-    _, (duplicate, healthy) = leaks.host(server, server)
+    command = leaks.server("mcp-server-notes.py", "--token", "hunter2")
+    _, (duplicate, healthy) = leaks.host(command, command)
     (orphan,) = leaks.orphans(leaks.server("mcp-server-maps.py"))
     app = open_app()
     page = app.window.processes
@@ -32,3 +36,22 @@ async def test_with_the_service_off_it_counts_the_leaks_and_ends_the_one_picked(
     await app.until(lambda: duplicate not in states())
     assert page.result.text().startswith("Ended 1, and freed about")
     assert [is_gone(pid) for pid in (duplicate, healthy, orphan)] == [True, False, False]
+
+
+async def test_it_tells_of_leaks_once_and_hands_only_our_orphaned_bridge_to_the_reaper(
+    sandbox, open_app, monkeypatch
+):
+    servers, handed, told, scans = [server(1, is_own_bridge=True), server(2)], [], [], []
+    # Nothing real is scanned or ended.
+    monkeypatch.setattr(Scanner, "scan", lambda _: scans.append(1) or servers)
+    monkeypatch.setattr(reaper, "end", lambda _, chosen, by: handed.append((chosen, by)) or [])
+    monkeypatch.setattr(leak_desk, "_SCAN_SECONDS", 0.01)
+    monkeypatch.setattr(watch, "_SETTLE_SECONDS", 0)
+    sandbox.home.settings_file.write_text("[orphans]\ngrace_seconds = 0")
+    app = open_app()
+    app.tray.notify = told.append
+
+    await app.until(lambda: len(scans) > 5)
+
+    assert handed == [(servers[:1], "automatic")]
+    assert told == ["Leaked MCP servers: 2 (0 MB)"]

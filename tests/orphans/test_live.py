@@ -1,6 +1,7 @@
 """Real processes, found and ended through the command. Each is ended by its PID."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +11,7 @@ from deputize.orphans.records import ServerState
 from deputize.orphans.scanner import Scanner
 from deputize.system.places import Places
 from tests.support.files import read, write
+from tests.support.stdio_host import StdioHost
 from tests.support.waiting import is_gone
 
 WINDOWS = sys.platform == "win32"
@@ -17,6 +19,11 @@ WINDOWS = sys.platform == "win32"
 
 def states(leaks):
     return {pid: server["state"] for pid, server in leaks.listed().items()}
+
+
+def configure(folder, **commands):
+    servers = {name: {"command": words[0], "args": words[1:]} for name, words in commands.items()}
+    write(folder / ".cursor" / "mcp.json", f"\ufeff// mine\r\n{json.dumps({'mcpServers': servers})}")
 
 
 def scanned(scanner, pid):
@@ -53,9 +60,7 @@ def test_look_alikes_are_not_listed(leaks):
 @pytest.mark.parametrize("where", ["user", "project"])
 def test_a_command_in_a_hosts_config_is_a_server_whatever_its_name(sandbox, leaks, where):
     command = leaks.server("plain.py", "--listen")
-    folder = sandbox.user_home if where == "user" else sandbox.project
-    config = {"mcpServers": {"笔记": {"command": command[0], "args": command[1:]}}}
-    write(folder / ".cursor" / "mcp.json", f"\ufeff// mine\r\n{json.dumps(config)}")
+    configure(sandbox.user_home if where == "user" else sandbox.project, 笔记=command)
     (pid,) = leaks.orphans(command)
 
     server = leaks.listed()[pid]
@@ -135,3 +140,56 @@ def test_an_ignored_orphan_is_listed_but_not_picked(sandbox, scanner, leaks):
     picked = reaper.pick([scanned(scanner, pid) for pid in pids], [])
 
     assert [server.pid for server in picked] == pids[:1]
+
+
+def test_a_server_on_the_python_sdk_is_seen_although_it_moves_its_pipes(sandbox, leaks):
+    code = "from mcp.server.mcpserver import MCPServer\nMCPServer('x').run()"
+    command = [sys.executable, str(write(sandbox.project / "plain.py", code))]
+    configure(sandbox.user_home, a=command)
+    server = StdioHost(command, sandbox.env)
+    try:
+        server.handshake()
+        assert [each["name"] for each in sandbox.json("orphans") if server.process.pid in each["pids"]] == [
+            "a"
+        ]
+    finally:
+        server.close()
+
+
+def test_a_job_that_has_read_its_input_is_no_orphan(leaks):
+    job = leaks.start(*leaks.server("mcp_eval.py"), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    job.stdin.close()
+    job.stdout.readline()
+
+    assert states(leaks) == {job.pid: "healthy"}
+
+
+def test_a_config_claims_only_its_own_arguments_and_project(sandbox, leaks):
+    command = leaks.server("plain.py")
+    configure(sandbox.project, a=[sys.executable, "${workspaceFolder}/plain.py", "one", "${HOME}"])
+    configure(elsewhere := sandbox.project / "other", b=[*command, "two", "x"])
+    leaks.start(*leaks.server("editor.py"), cwd=elsewhere, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    pids = leaks.orphans([*command, "one", "x"], [*command, "two", "x"], [*command, "one", "--listen"])
+
+    assert list(leaks.listed()) == pids[:1]
+
+
+def test_two_entries_with_one_command_allow_for_two_copies(sandbox, leaks):
+    command = leaks.server("plain.py")
+    configure(sandbox.user_home, work=command, private=command)
+
+    leaks.host(command, command, command, name="cursor")
+
+    assert list(states(leaks).values()) == ["duplicate", "healthy", "healthy"]
+
+
+def test_a_kept_scanner_remembers_the_host_of_an_orphan(scanner, leaks):
+    host, (pid,) = leaks.host(leaks.server(), name="zed")
+    assert scanned(scanner, pid).state == "healthy"
+    host.kill()
+    host.wait()
+
+    orphan = scanned(scanner, pid)
+
+    assert (orphan.host, orphan.reason) == ("zed", f"The process that started it (pid {host.pid}) is gone.")

@@ -29,7 +29,7 @@ def verdicts(rows):
     )
     listening = {row["pid"] for row in rows if row.get("listens")}
     chains = recognise(snapshot, [], lambda process: process.id.pid in listening)
-    return list(judge(snapshot, chains, {}, lambda _: None))
+    return list(judge(snapshot, chains, {}, lambda *_: None))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,8 @@ def test_each_server_in_a_snapshot_gets_its_state_and_nothing_else_is_listed(pat
         (["npx", "-y", "@scope/server@1", "/tmp"], "@scope/server@1"),
         (["uvx", "--from", "git+x", "--python", "3.12", "fetcher"], "fetcher"),
         (["uv", "--directory", "/p", "run", "weather.py"], "weather.py"),
-        (["docker", "run", "-i", "--rm", "-e", "TOKEN", "mcp/github"], "mcp/github"),
+        (["docker", "run", "-i", "--rm", "--cap-add", "X", "--pull=never", "mcp/github"], "mcp/github"),
+        (["uv", "run", "--extra", "mcp", "pytest"], "pytest"),
         (["bash", "-lc", "cd /p && FOO=1 exec node /p/notes/dist/index.js"], "notes"),
         (["C:\\Windows\\cmd.exe", "/d", "/s", "/c", '"npx ^"-y^" ^"server^""'], "server"),
         (["python3", "-X", "utf8", "-m", "mcp_server_git"], "mcp_server_git"),

@@ -53,8 +53,12 @@ class Leaks:
         self._known = set()
 
     def start(self, *command, **options):
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL) | options
-        process = subprocess.Popen(command, cwd=self._sandbox.project, env=self._sandbox.env, **streams)
+        streams = (
+            dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            | {"cwd": self._sandbox.project}
+            | options
+        )
+        process = subprocess.Popen(command, env=self._sandbox.env, **streams)
         self._started.append(process)
         self._known.add(psutil.Process(process.pid))
         return process
@@ -63,9 +67,14 @@ class Leaks:
         """The command of a server that ignores the end of its input."""
         return [sys.executable, str(write(self._sandbox.project / name, SERVER)), *arguments]
 
-    def host(self, *commands):
+    def host(self, *commands, name="host.py"):
         """A bare host, once it has started these servers, with their PIDs."""
-        host = self.start(sys.executable, "-c", HOST, json.dumps(commands), stdout=subprocess.PIPE)
+        host = self.start(
+            sys.executable,
+            write(self._sandbox.project / name, HOST),
+            json.dumps(commands),
+            stdout=subprocess.PIPE,
+        )
         with host.stdout:
             pids = list(map(int, host.stdout.readline().split()))
         self.note_descendants()

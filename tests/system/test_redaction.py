@@ -11,6 +11,10 @@ SECRET = "s3cr3tv4lu3"
         "API_KEY={}",
         "DB_PASS={0} MYSQL_PWD={0}",
         "https://{}@host/mcp",
+        "redis://:{}@host",
+        "postgres://me:a/b@c{}@db",
+        "server --password 'a b {}'",
+        "--header Authorization: Token {}",
         "server --token '{}'",
         r'"server --token \"{}\""',
         '"apiKey": "two words {}"',
@@ -31,7 +35,7 @@ def test_a_likely_secret_is_masked(form):
 
 
 @pytest.mark.parametrize(
-    "text", ["npx -y @scope/server-keycloak /tmp", "--auth --port 1", "http://host:80/a"]
+    "text", ["npx -y @scope/server-keycloak /tmp", "--auth --port 1", "http://host:80/@a"]
 )
 def test_ordinary_text_stays(text):
     assert mask_likely_secrets(text) == text

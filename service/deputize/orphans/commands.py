@@ -25,8 +25,11 @@ _RUNNERS = (
     ),
 )
 _RUNNER_OPTIONS_WITH_A_VALUE = re.compile(
-    r"-[epvwu]|--(package|registry|from|with|python|directory|project|spec|(extra-|default-)?index(-url)?"
-    r"|env(-file)?|volume|mount|name|network|platform|user|workdir|entrypoint|label|pull)"
+    r"-p|--(package|registry|from|with(-\w+)?|python|directory|project|spec|extra|group|env-file"
+    r"|(extra-|default-)?index(-url)?)"
+)
+_CONTAINER_OPTIONS_WITH_A_VALUE = re.compile(
+    r"(?!(-[itdPq]+|--(rm|init|interactive|tty|detach|privileged|read-only|quiet))$)[^=]+"
 )
 _INTERPRETER_OPTIONS_WITH_A_VALUE = re.compile(r"-[rXW]|-cp|--(require|import|loader)")
 _INLINE_CODE = {"-c", "-e", "-p", "--eval"}
@@ -80,7 +83,7 @@ class Invocation(NamedTuple):
         """Its arguments do not count, but for a subcommand: `vim mcp.json` and `grep mcp` are no servers."""
         is_a_package = self.via is Via.RUNNER or "/node_modules/" in self.target
         return bool(
-            _SAYS_MCP.search(self.name)
+            (_SAYS_MCP.search(self.name) and not self.name.startswith("test_"))
             or self.arguments[:2] in (("mcp", "serve"), ("mcp", "start"))
             or (is_a_package and self.arguments[:1] in (("mcp",), ("mcp-server",), ("--mcp",)))
         )
@@ -126,7 +129,10 @@ def _behind_a_runner(words: list[str]) -> list[str] | None:
     if program == "uv":  # It takes options before its subcommand too.
         words = [program, *_past_options(words[1:], _RUNNER_OPTIONS_WITH_A_VALUE)]
     runner = next((each for each in _RUNNERS if each == (program, *words[1 : len(each)])), None)
-    return _past_options(words[len(runner) :], _RUNNER_OPTIONS_WITH_A_VALUE) if runner else None
+    options = (
+        _CONTAINER_OPTIONS_WITH_A_VALUE if program in ("docker", "podman") else _RUNNER_OPTIONS_WITH_A_VALUE
+    )
+    return _past_options(words[len(runner) :], options) if runner else None
 
 
 def _behind_a_shell(words: list[str]) -> list[str]:

@@ -38,12 +38,19 @@ class Configured(NamedTuple):
         target = self.invocation.target
         # Split again, as a process title has lost its quoting.
         wanted, given = (" ".join(each.arguments).split() for each in (self.invocation, running))
-        is_on_path = "/" not in target and "." not in target
+        if _PLACEHOLDER.search(target):  # Only what follows it is known.
+            is_the_program = running.target.endswith(re.split(r"[}%]|^~|^\$\w+", target)[-1] or "\0")
+        else:
+            is_on_path = "/" not in target and "." not in target
+            is_the_program = (base_name(running.target) if is_on_path else running.target) == target
         return (
-            (base_name(running.target) if is_on_path else running.target) == target
+            is_the_program
             and self.folder in (None, cwd)
             and len(wanted) == len(given)
-            and all(a == b or _PLACEHOLDER.search(a) for a, b in zip(wanted, given, strict=True))
+            and all(
+                a == b or (_PLACEHOLDER.search(a) and a.startswith("-") == b.startswith("-"))
+                for a, b in zip(wanted, given, strict=True)
+            )
         )
 
 

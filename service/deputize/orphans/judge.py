@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from deputize.hosts.table import HOSTS
 from deputize.orphans.commands import base_name
-from deputize.orphans.recognise import Chain, host_running
+from deputize.orphans.recognise import Chain, Evidence, host_running
 from deputize.orphans.records import UNKNOWN_HOST, ServerState
+from deputize.system.inspection.common import End
 from deputize.system.process_table import Process, Snapshot
 from deputize.system.processes import ProcessId
 
 HOST_VARIABLES = {host.marker: host.id for host in HOSTS.values() if host.marker}
+IsClosed = Callable[[Process, End], bool | None]
 
 
 class Origin(NamedTuple):
@@ -33,12 +35,12 @@ def judge(
     snapshot: Snapshot,
     chains: Sequence[Chain],
     origins: Mapping[ProcessId, Origin],
-    input_is_closed: Callable[[Process], bool | None],
+    is_closed: IsClosed,
 ) -> Iterator[Verdict]:
     copies: dict[object, list[Verdict]] = {}
     for chain in chains:
         parent, origin = snapshot.parent_of(chain.root), origins.get(chain.root.id)
-        if reason := _why_orphaned(chain.root, parent, origin, input_is_closed):
+        if reason := _why_orphaned(chain, parent, origin, is_closed):
             yield Verdict(chain, ServerState.ORPHANED, reason, _former_host(chain, origin))
             continue
         host = (host_running(parent.command) or _program(parent)) if parent else UNKNOWN_HOST
@@ -48,26 +50,29 @@ def judge(
             Verdict(chain, ServerState.HEALTHY, "Its host is running.", host, parent)
         )
     for alike in copies.values():
-        yield from _mark_duplicates(alike, input_is_closed)
+        yield from _mark_duplicates(alike, is_closed)
 
 
 def _why_orphaned(
-    root: Process,
+    chain: Chain,
     parent: Process | None,
     origin: Origin | None,
-    input_is_closed: Callable[[Process], bool | None],
+    is_closed: IsClosed,
 ) -> str | None:
     if parent and origin and origin.parent != parent.id:
         return f"The process that started it (pid {origin.parent.pid}) is gone."
     if parent and host_running(parent.command):
         return None
-    is_closed = input_is_closed(root)
+    root = chain.root
+    has_no_input = is_closed(root, End.INPUT)
+    if has_no_input and chain.evidence is Evidence.NAME and is_closed(root, End.OUTPUT) is False:
+        return None  # A job that has read all its input, and whose output someone awaits.
     if parent is None:
         # With its input open, the parent is only hidden from us, as outside a container.
-        return None if is_closed is False else f"The process that started it (pid {root.parent}) is gone."
-    if is_closed:
+        return None if has_no_input is False else f"The process that started it (pid {root.parent}) is gone."
+    if has_no_input:
         return f"Its input is closed, and no host is above it, only {_program(parent)}."
-    if _is_init(parent, is_closed):
+    if _is_init(parent, has_no_input):
         return f"Its host is gone, and {_program(parent)} has adopted it."
     return None
 
@@ -80,7 +85,9 @@ def _is_init(process: Process, input_is_closed: bool | None) -> bool:
 
 
 def _program(process: Process) -> str:
-    return base_name(process.command[0]) if process.command else f"pid {process.id.pid}"
+    # A title can hold arguments, and so secrets.
+    title = process.command[0].split(" -")[0] if process.command else ""
+    return base_name(title).partition(" ")[0] or f"pid {process.id.pid}"
 
 
 def _former_host(chain: Chain, origin: Origin | None) -> str:
@@ -92,14 +99,13 @@ def _former_host(chain: Chain, origin: Origin | None) -> str:
     return next(certain, {UNKNOWN_HOST}).pop()
 
 
-def _mark_duplicates(
-    alike: list[Verdict], input_is_closed: Callable[[Process], bool | None]
-) -> Iterator[Verdict]:
+def _mark_duplicates(alike: list[Verdict], is_closed: IsClosed) -> Iterator[Verdict]:
     """The newest is the one in use. Two entries with one command, as for two accounts, allow for two."""
     wanted = max(1, len({entry.name for entry in alike[0].chain.entries if entry.host == alike[0].host}))
     if len(alike) > wanted:
         alike.sort(
-            key=lambda each: (not input_is_closed(each.chain.root), each.chain.root.id[::-1]), reverse=True
+            key=lambda each: (not is_closed(each.chain.root, End.INPUT), each.chain.root.id[::-1]),
+            reverse=True,
         )
     yield from alike[:wanted]
     reason = (

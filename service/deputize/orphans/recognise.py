@@ -14,7 +14,7 @@ from deputize.system.process_table import Process, Snapshot
 
 SERVICE_VARIABLES = ("SYSTEMD_EXEC_PID", "XPC_SERVICE_NAME")
 _BRIDGE_PROGRAMS = re.compile(r"deputize|(@[\w-]+/)?(xacpx|weacpx)")
-_HTTP_OPTION = re.compile(r"(--)?(transport=)?(streamable-?)?(http|sse)", re.IGNORECASE)
+_HTTP_OPTION = re.compile(r"(--)?(transport=)?(streamable-?)?(http|sse)|--port(=\d+)?", re.IGNORECASE)
 
 
 class Evidence(IntEnum):
@@ -92,6 +92,8 @@ def _evidence(process: Process, running: Invocation, entries: Sequence[Configure
 def _top_of_chain(snapshot: Snapshot, process: Process) -> Process:
     seen = {process.id}
     while (parent := snapshot.parent_of(process)) and parent.id not in seen and _wraps(parent, process):
+        if sum(child.stdio.is_piped is True for child in snapshot.children_of(parent)) > 1:
+            break  # A script with other work.
         seen.add((process := parent).id)
     return process
 
@@ -112,6 +114,8 @@ def _is_a_look_alike(snapshot: Snapshot, chain: Chain, listens: Callable[[Proces
         return False  # Some stdio servers open a port too, for a dashboard or a sign-in.
     if any(map(_HTTP_OPTION.fullmatch, chain.invocation.arguments)):
         return True
+    if base_name(chain.witness.command[0]) in ("docker", "podman"):
+        return not any(re.fullmatch(r"-[a-z]*i[a-z]*|--interactive", word) for word in chain.witness.command)
     # Not every member: a browser that the server drives may listen.
     spine = snapshot.tree(
         chain.root, descend=lambda member: member is chain.root or unwrap(member.command).is_wrapper

@@ -13,7 +13,7 @@ from deputize.system.home import Home
 from deputize.system.places import Places
 from deputize.system.process_table import ProcessTable
 from deputize.system.processes import ProcessId
-from deputize.system.redaction import mask_arguments
+from deputize.system.redaction import mask_arguments, mask_likely_secrets
 from deputize.system.settings import SettingsFile
 from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
@@ -37,7 +37,7 @@ class Scanner:
         snapshot, table = self.table.read(), self.table
         configured = self._configs.read({process.cwd for process in snapshot.by_pid.values() if process.cwd})
         chains = recognise(snapshot, configured, table.listens)
-        verdicts = list(judge(snapshot, chains, self._origins, table.input_is_closed))
+        verdicts = list(judge(snapshot, chains, self._origins, table.is_closed))
         earlier, self._origins = self._origins, {}
         for chain, _, _, host, parent in verdicts:
             if origin := Origin(parent.id, host) if parent else earlier.get(chain.root.id):
@@ -49,7 +49,9 @@ class Scanner:
 
     def _describe(self, verdict: Verdict, ignore: list[str]) -> Server:
         chain, root = verdict.chain, verdict.chain.root
-        name = _printable(chain.entries[0].name if chain.entries else chain.invocation.name)
+        name = _printable(
+            chain.entries[0].name if chain.entries else mask_likely_secrets(chain.invocation.name)
+        )
         text = " ".join([name, *root.command, *chain.witness.command]).lower()
         return Server(
             pid=root.id.pid,

@@ -10,7 +10,7 @@ from typing import TypeVar
 import psutil
 
 from deputize.system.inspection import native
-from deputize.system.inspection.common import Row, Stdio
+from deputize.system.inspection.common import End, Row, Stdio
 from deputize.system.processes import ProcessId
 
 T = TypeVar("T")
@@ -49,12 +49,15 @@ class Snapshot:
             parent if parent and parent is not process and parent.id.started <= process.id.started else None
         )
 
+    def children_of(self, process: Process) -> list[Process]:
+        return self._children.get(process.id.pid, [])
+
     def tree(self, root: Process, descend: Callable[[Process], bool] = lambda _: True) -> list[Process]:
         """The root first."""
         members = [root]
         for member in members:
             if descend(member):
-                members += [child for child in self._children.get(member.id.pid, ()) if child is not root]
+                members += [child for child in self.children_of(member) if child is not root]
         return members
 
 
@@ -62,7 +65,7 @@ class ProcessTable:
     def __init__(self, variables: Iterable[str] = ()) -> None:
         self._variables = tuple(variables)
         self._me = _owner(psutil.Process())
-        self._settled: dict[tuple[int, float, bytes], Process] = {}
+        self._settled: dict[Row, Process] = {}
         self._listening: dict[ProcessId, bool] = {}
 
     def read(self) -> Snapshot:
@@ -80,21 +83,18 @@ class ProcessTable:
             self._listening[process.id] = listens
         return listens
 
-    def input_is_closed(self, process: Process) -> bool | None:
-        return _attempt(lambda: native.input_is_closed(process.id.pid))
+    def is_closed(self, process: Process, end: End) -> bool | None:
+        return _attempt(lambda: native.is_closed(process.id.pid, process.stdio.descriptors[end], end))
 
     def memory(self, process: Process) -> int:
         """In bytes, with what is swapped out."""
         return _attempt(lambda: native.memory(process.id.pid)) or 0
 
-    def _processes(self, known: Mapping[tuple[int, float, bytes], Process]) -> Iterator[Process]:
+    def _processes(self, known: Mapping[Row, Process]) -> Iterator[Process]:
         for row in native.rows():
-            key = (row.pid, row.started, row.image)
-            process = known.get(key) or self._examine(row)
-            if process.parent != row.parent:
-                process = replace(process, parent=row.parent)
-            if key in known or _has_settled(process):
-                self._settled[key] = process
+            process = known.get(row) or self._examine(row)
+            if row in known or _has_settled(process):
+                self._settled[row] = process
             yield process
 
     def _examine(self, row: Row) -> Process:

@@ -15,12 +15,12 @@ _LIKELY_SECRETS = re.compile(
     rf"""
     (?P<name>
         {_SECRET_WORD}[\w-]{{0,40}}+ ["']? [ \t]* [:=] [ \t]* (?P<quote>["'])?   # KEY=v, "apiKey": "v"
-      | --[\w-]{{0,40}}?{_SECRET_WORD}[\w-]{{0,40}}+ (?:["'],\s*+["']|[ ]\\?["']?) # --token v, "--token", "v"
-      | :// (?=[^/\s:@"']++@)                                                 # scheme://v@
-      | ://[^/\s:@"']{{1,100}}+: (?=[^/\s@"']++@)                             # scheme://user:v@
+      | --[\w-]{{0,40}}?{_SECRET_WORD}[\w-]{{0,40}}+                         # --token v, "--token", "v"
+        (?:["'],\s*+["']|[ ](?:\\["'])?(?P<after_option>["'])?)
       | \b(?=(?:sk|pk|ghp|gho|github_pat|glpat|xox[a-z]|AKIA|AIza)[-_0-9A-Za-z]{{16}})(?=\w*[-_\d])
     )
-    (?(quote) (?:(?!(?P=quote))[^\n\\]|\\.)++ | (?:(?:Bearer|Basic)[ ])?[^\s"'&@,\[{{-][^\s"'&@]*+ )
+    (?(quote) (?:(?!(?P=quote))[^\n\\]|\\.)++ | (?(after_option) [^\n"']++ |
+    (?:(?:Bearer|Basic|Token)[ ])?[^\s"'&@,\[{{-][^\s"'&@]*+ ))
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -28,17 +28,20 @@ _SECRET_OPTION = re.compile(
     rf"--?[\w-]{{0,40}}{_SECRET_WORD}[\w-]{{0,40}}|bearer|basic|\S*authorization:", re.I
 )
 _SECRET_ASSIGNMENT = re.compile(rf"[\w-]{{0,40}}{_SECRET_WORD}[\w-]{{0,40}}[=:]", re.IGNORECASE)
+_URL_LOGIN = re.compile(r"""(?<=://)(?:[^\s"'/:]{1,500}|[^\s"'/:]{0,100}:(?!\d+/)[^\s"']{1,500})(?=@)""")
 _NAMED_STRING = re.compile(
     r"""(?P<lead>(?<![\w-])(?P<name>[\w-]++)["']?\s*+[:=]\s*+)"""
     r"""(?P<value>(?P<triple>"{3}|'{3})(?s:.*?)(?P=triple)|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?)"""
 )
-_OPAQUE = re.compile(r"(?<![\w+])(?=[A-Za-z_+]*\d)[\w+]{32,}", re.ASCII)
+_OPAQUE = re.compile(
+    r"(?<![\w+])(?=[A-Za-z_+]*\d)[\w+]{32,}|(?<=[/=])[\da-f]{8}(?:-[\da-f]{4,12}){4}", re.ASCII
+)
 """A key that is passed with no name, as in a URL's path."""
 
 
 def mask_likely_secrets(text: str) -> str:
     """For text whose secrets we were never told: configs and command lines. Lines are kept."""
-    return _LIKELY_SECRETS.sub(lambda found: found["name"] + MASK, text)
+    return _LIKELY_SECRETS.sub(lambda found: found["name"] + MASK, _URL_LOGIN.sub(MASK, text))
 
 
 def mask_values_of(names: Collection[str], text: str) -> str:

@@ -1,6 +1,6 @@
 """What psutil does not tell about another process, with one module for each system.
 
-Each has `rows`, `stdio`, `input_is_closed` and `memory`. Any of them may raise `OSError` or `psutil.Error`.
+Each has `rows`, `stdio`, `is_closed` and `memory`. Any of them may raise `OSError` or `psutil.Error`.
 """
 
 import sys

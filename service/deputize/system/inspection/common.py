@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import IntEnum
 from typing import NamedTuple
 
 import psutil
@@ -24,6 +25,13 @@ class Stdio(NamedTuple):
     """Whether input and output are both pipes or sockets. None if that cannot be found out."""
     input_id: str = ""
     """The same for processes that share their input, where the system tells."""
+    descriptors: tuple[int, int] = (0, 1)
+    """The Python SDK moves its pipes elsewhere while it serves, so that a stray `print` does no harm."""
+
+
+class End(IntEnum):
+    INPUT = 0
+    OUTPUT = 1
 
 
 def portable_rows() -> Iterator[Row]:
@@ -31,3 +39,8 @@ def portable_rows() -> Iterator[Row]:
     for pid, parent in psutil._ppid_map().items():  # type: ignore[attr-defined]
         with suppress(psutil.Error, OSError):
             yield Row(*ProcessId.of(psutil.Process(pid)), parent)
+
+
+def judge_by_kinds(input_is_a_pipe: bool, output_is_a_pipe: bool) -> Stdio:
+    """Output alone may mean that the pipes were moved."""
+    return Stdio(is_piped=output_is_a_pipe and (input_is_a_pipe or None))

@@ -7,14 +7,17 @@ import socket
 import struct
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 import psutil
 
-from deputize.system.inspection.common import Row, Stdio
+from deputize.system.inspection.common import End, Row, Stdio
 
 assert sys.platform == "linux"
 
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+_PIPES = ("pipe:", "socket:")
+_LAST_MOVED_DESCRIPTOR = 24
 _MEMORY = re.compile(rb"\nVm(?:RSS|Swap):\s+(\d+)")
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
 _UDIAG_SHOW_PEER, _UNIX_DIAG_PEER, _ANY = 4, 2, 0xFFFFFFFF
@@ -34,23 +37,39 @@ def rows() -> Iterator[Row]:
 
 def stdio(pid: int) -> Stdio:
     try:
-        ends = [_descriptor(pid, number) for number in (0, 1)]
+        numbers = (0, 1)
+        if _descriptor(pid, 0) == os.devnull and _descriptor(pid, 1) == _descriptor(pid, 2):
+            numbers = _moved_pipes(pid) or numbers
+        ends = [_descriptor(pid, number) for number in numbers]
     except FileNotFoundError:
         return Stdio(is_piped=False)
-    return Stdio(all(end.startswith(("pipe:", "socket:")) for end in ends), ends[0])
+    return Stdio(all(end.startswith(_PIPES) for end in ends), ends[0], numbers)
 
 
-def input_is_closed(pid: int) -> bool | None:
-    """Whether nobody is left who could write to it. This holds whoever has adopted the process."""
-    kind, _, inode = _descriptor(pid, 0).partition(":")
+def _moved_pipes(pid: int) -> tuple[int, int] | None:
+    """The first two that block, as an event loop's own do not."""
+    found: list[tuple[int, str]] = []
+    for number in range(3, _LAST_MOVED_DESCRIPTOR):
+        with suppress(FileNotFoundError):
+            if (end := _descriptor(pid, number)).startswith(_PIPES):
+                flags = int(_read(pid, f"fdinfo/{number}").split()[3], 8)
+                if not flags & os.O_NONBLOCK and end not in (other for _, other in found):
+                    found.append((number, end))
+    return (found[0][0], found[1][0]) if len(found) > 1 else None
+
+
+def is_closed(pid: int, number: int, end: End) -> bool | None:
+    """Whether nobody is left at the other end. This holds whoever has adopted the process."""
+    kind, _, inode = _descriptor(pid, number).partition(":")
     if kind == "socket":  # Hosts on Node and Bun use socket pairs.
         return _has_lost_its_peer(int(inode.strip("[]")))
     if kind != "pipe":
         return None
-    pipe = os.open(f"/proc/{pid}/fd/0", os.O_RDONLY | os.O_NONBLOCK)  # Nothing is read from it.
+    mode = os.O_RDONLY if end is End.INPUT else os.O_WRONLY  # Nothing is read or written.
+    pipe = os.open(f"/proc/{pid}/fd/{number}", mode | os.O_NONBLOCK)
     try:
         poll = select.poll()
-        poll.register(pipe, select.POLLHUP)
+        poll.register(pipe, select.POLLHUP | select.POLLERR)
         return bool(poll.poll(0))
     finally:
         os.close(pipe)

@@ -5,7 +5,7 @@ import struct
 
 import psutil
 
-from deputize.system.inspection.common import Stdio, portable_rows
+from deputize.system.inspection.common import End, Stdio, judge_by_kinds, portable_rows
 
 _PROC_PIDLISTFDS, _SOCKET, _PIPE = 1, 2, 6
 _RUSAGE_INFO_V0, _RUSAGE_BYTES, _FOOTPRINT_OFFSET = 0, 96, 72
@@ -20,10 +20,10 @@ def stdio(pid: int) -> Stdio:
     if size <= 0:
         return Stdio(is_piped=None)
     kinds = dict(struct.iter_unpack("=iI", lowest.raw[:size]))
-    return Stdio(all(kinds.get(number) in (_SOCKET, _PIPE) for number in (0, 1)))
+    return judge_by_kinds(*(kinds.get(number) in (_SOCKET, _PIPE) for number in (0, 1)))
 
 
-def input_is_closed(pid: int) -> bool | None:
+def is_closed(pid: int, number: int, end: End) -> bool | None:
     """Not needed here: only launchd adopts orphans."""
     return None
 

@@ -12,7 +12,7 @@ import win32con
 import win32file
 import win32process
 
-from deputize.system.inspection.common import Stdio, portable_rows
+from deputize.system.inspection.common import End, Stdio, judge_by_kinds, portable_rows
 
 assert sys.platform == "win32"
 
@@ -39,10 +39,10 @@ def stdio(pid: int) -> Stdio:
         )
     except pywintypes.error:
         return Stdio(is_piped=None)
-    return Stdio(all(_is_a_pipe(process, handle) for handle in handles))
+    return judge_by_kinds(*(_is_a_pipe(process, handle) for handle in handles))
 
 
-def input_is_closed(pid: int) -> bool | None:
+def is_closed(pid: int, number: int, end: End) -> bool | None:
     """Not needed here, as nobody adopts orphans; and asking a pipe that is being read would block."""
     return None
 
