@@ -39,9 +39,9 @@ class App:
         self.tray.quit_requested.connect(self.quitting.set)
         self.window.closed.connect(self._quit_if_there_is_no_tray)
 
-    def open(self) -> None:
+    def open(self, *, in_background: bool = False) -> None:
         self.tray.show()
-        self.window.show()
+        self.window.setVisible(not (in_background and QSystemTrayIcon.isSystemTrayAvailable()))
         self.connection.open()
         self.desk.refresh()
         self.leaks.open()
@@ -63,7 +63,7 @@ class App:
             self.quitting.set()
 
 
-def run(home: Home) -> None:
+def run(home: Home, *, in_background: bool) -> None:
     home.create()
     log_to(home.log_dir / "tray.log")
     application = QApplication.instance() or QApplication(["Deputize"])
@@ -71,13 +71,13 @@ def run(home: Home) -> None:
     QApplication.setWindowIcon(badge(Mood.IDLE))
     QApplication.setQuitOnLastWindowClosed(False)
     with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
-        runner.run(_live(home))
+        runner.run(_live(home, in_background))
 
 
-async def _live(home: Home) -> None:
+async def _live(home: Home, in_background: bool) -> None:
     app, loop = App(home), asyncio.get_running_loop()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(app.quitting.set))
-    app.open()
+    app.open(in_background=in_background)
     await app.quitting.wait()
     await app.close()

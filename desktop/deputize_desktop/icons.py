@@ -7,7 +7,7 @@ from functools import cache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap, QPolygonF
 
-_SIZES = (16, 20, 24, 32, 48, 64, 256)
+SIZES = (16, 20, 24, 32, 48, 64, 256)
 _POINTS = 5
 
 
@@ -23,7 +23,7 @@ class Mood(Enum):
 @cache
 def badge(mood: Mood) -> QIcon:
     icon = QIcon()
-    for size in _SIZES:
+    for size in SIZES:
         pixmap = QPixmap(size, size)
         pixmap.fill(Qt.GlobalColor.transparent)
         with QPainter(pixmap) as painter:

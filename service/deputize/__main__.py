@@ -4,6 +4,9 @@ import sys
 
 
 def main() -> None:
+    from deputize.system.frozen import keep_the_bundle_from_children
+
+    keep_the_bundle_from_children()
     match sys.argv[1:]:
         case ["mcp-stdio", *_] | ["--home", _, "mcp-stdio", *_]:
             from deputize.bridge.main import main as run

@@ -7,7 +7,6 @@ import time
 import psutil
 
 from deputize.limits import MIB
-from deputize.system.launch import own_command
 from tests.support.session import secret_service
 from tests.support.stdio_host import LEGACY, MODERN, StdioHost
 
@@ -38,7 +37,7 @@ def sample(command, env, era):
 
 
 def measure(sandbox):
-    commands = [[*own_command(), "mcp-stdio"], [sys.executable, "-c", SDK_SERVER]]
+    commands = [[*sandbox.program, "mcp-stdio"], [sys.executable, "-c", SDK_SERVER]]
     with secret_service(sandbox.env):
         assert sandbox.start().endpoint.token_place.in_keyring
         for era in (LEGACY, MODERN):

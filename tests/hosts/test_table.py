@@ -121,7 +121,7 @@ def test_codex_is_told_to_wait_and_to_pass_on_what_the_bridge_honours(sandbox):
 
 
 def test_the_frozen_tray_writes_the_console_program_beside_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr("deputize.system.launch.IS_FROZEN", True)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "程序 Files" / "deputize-tray.exe"))
 
     entry = our_entry(HOSTS["cursor"], Home(), ["coordinate"])

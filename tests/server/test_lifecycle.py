@@ -117,7 +117,7 @@ def test_start_tries_again_when_the_locks_holder_leaves_without_serving(sandbox)
 
             def has_tried_twice():
                 for process in psutil.Process().children(recursive=True):
-                    with suppress(psutil.Error):
+                    with suppress(psutil.Error, OSError):
                         if "--background" in process.cmdline():
                             seen.add(process.pid)
                 return len(seen) > 1

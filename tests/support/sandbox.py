@@ -35,6 +35,7 @@ class Sandbox:
         for folder in (self.home.root, self.project):
             folder.mkdir(parents=True)
         self.env = bare_environment(self.user_home) | {"DEPUTIZE_HOME": str(self.home.root)}
+        self.program = own_command()
         self._hosts = []
         self.configure()
 
@@ -46,7 +47,7 @@ class Sandbox:
 
     def cli(self, *arguments, expect=0, env=(), stdin=""):
         done = subprocess.run(
-            [*own_command(), *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.env | dict(env),
             cwd=self.project,
             input=stdin,
@@ -74,7 +75,7 @@ class Sandbox:
         end_processes(lambda: [process], 0)
 
     def bridge(self, *flags, era=LEGACY, env=(), handshake=True, **options):
-        host = StdioHost([*own_command(), "mcp-stdio", *flags], self.env | dict(env), era, **options)
+        host = StdioHost([*self.program, "mcp-stdio", *flags], self.env | dict(env), era, **options)
         self._hosts.append(host)
         if handshake:
             host.handshake()

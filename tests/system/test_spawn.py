@@ -84,3 +84,13 @@ def test_a_broken_shell_leaves_our_own_environment(monkeypatch, shell):
     monkeypatch.setenv("SHELL", shell)
 
     assert asyncio.run(login_environment())["PATH"] == os.environ["PATH"]
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has console windows")
+def test_a_program_gets_no_console_window(tmp_path):
+    async def console_window():
+        code = "import ctypes; print(ctypes.windll.kernel32.GetConsoleWindow())"
+        async with spawn([sys.executable, "-c", code], tmp_path, os.environ) as child:
+            return int(await child.stdout.readline())
+
+    assert asyncio.run(console_window()) == 0

@@ -1,6 +1,7 @@
 """The command tree, and the one place where an error becomes a message and an exit code."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +9,12 @@ from typing import Annotated
 import typer
 
 from deputize import __version__
-from deputize.cli import agents, attach, doctor, hosts, orphans, service, tasks, workspace
+from deputize.cli import agents, attach, doctor, hosts, orphans, service, setup, tasks, workspace
 from deputize.cli.output import note
 from deputize.errors import DeputizeError
+from deputize.system.frozen import IS_FROZEN
 from deputize.system.home import Home
+from deputize.system.launch import hand_over_to, tray_command
 
 app = typer.Typer(
     add_completion=False,
@@ -35,6 +38,8 @@ def deputize(
         print(f"deputize {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
+        if IS_FROZEN:  # There only the tray's own program holds Qt.
+            hand_over_to([*tray_command(), *context.obj.arguments], os.environ)
         from deputize_desktop.launcher import run_app
 
         run_app(context.obj)
@@ -58,6 +63,7 @@ for command in (
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(hosts.app, name="hosts")
 app.add_typer(workspace.app, name="workspace")
+app.add_typer(setup.app, name="_setup", hidden=True)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """Where Deputize keeps its settings and data."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -88,3 +89,17 @@ class Home:
         # Owner-only: prompts and results quote the user's code.
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log_dir.mkdir(mode=0o700, exist_ok=True)
+
+    def erase(self) -> None:
+        """Only what we put there: a home may be a folder that holds other things."""
+        import shutil
+
+        for folder in (self.log_dir, self.hosts_dir):
+            shutil.rmtree(folder, ignore_errors=True)
+        locks = (self.data_dir / f"{name}.lock" for name in ("service", "start", "hosts"))
+        database = self.data_dir.glob(f"{self.database.name}*")
+        for file in (self.settings_file, self.endpoint_file, *database, *locks):
+            file.unlink(missing_ok=True)
+        for folder in (self.config_dir, self.data_dir):
+            with suppress(OSError):
+                folder.rmdir()

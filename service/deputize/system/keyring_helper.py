@@ -1,6 +1,6 @@
-"""`deputize _keyring get|ensure|probe ACCOUNT`: prints the token, or why there is none and exits 1.
+"""`deputize _keyring get|ensure|probe|delete ACCOUNT`: prints the token, or why there is none and exits 1.
 
-`probe` only tries the keyring, and prints nothing if it works.
+`probe` only tries the keyring. It and `delete` print nothing if they work.
 """
 
 import os
@@ -25,6 +25,9 @@ def main() -> None:
         if action == "probe":
             is_real = keyring.get_keyring().priority > 0
             _finish(0 if is_real else 1, "" if is_real else "it is switched off")
+        if token and action == "delete":
+            keyring.delete_password(SERVICE_NAME, account)
+            _finish(0, "")
         if not token and action == "ensure":
             keyring.set_password(SERVICE_NAME, account, new_token())
             # Read it back: a disabled keyring accepts anything and keeps nothing.

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
+from deputize.system.frozen import IS_FROZEN, TRAY_PROGRAM
+
 if sys.platform == "win32":
     NO_WINDOW = subprocess.CREATE_NO_WINDOW
 else:
@@ -24,7 +26,7 @@ _IS_INSTALLED = sys.path[0] != str(_PACKAGE.parent) and not any(
 def own_command() -> list[str]:
     """The console `deputize` of this installation."""
     python = Path(sys.executable)
-    if getattr(sys, "frozen", False):
+    if IS_FROZEN:
         return [str(python.with_stem("deputize"))]
     if python.name.lower() == "pythonw.exe":
         python = python.with_name("python.exe")
@@ -32,6 +34,19 @@ def own_command() -> list[str]:
     if _IS_INSTALLED:
         return [str(python), "-P", "-m", "deputize"]
     return [str(python), "-P", str(_PACKAGE / "__main__.py")]
+
+
+def tray_command() -> list[str]:
+    """The tray app of this installation, with no console."""
+    python = Path(sys.executable)
+    if IS_FROZEN:
+        return [str(python.with_stem(TRAY_PROGRAM))]
+    return [
+        str(python.with_name("pythonw.exe") if sys.platform == "win32" else python),
+        "-P",
+        "-m",
+        "deputize_desktop",
+    ]
 
 
 def hand_over_to(command: list[str], environment: Mapping[str, str]) -> NoReturn:

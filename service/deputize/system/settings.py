@@ -53,6 +53,16 @@ class Orphans(_Table):
     ignore: list[Annotated[str, Field(min_length=1)]] = []
 
 
+class PolicyRule(_Table):
+    command: Annotated[str, Field(pattern=r"\S")]
+    verdict: Literal["allow", "ask", "deny"]
+    reason: str = ""
+
+
+class Policy(_Table):
+    rules: list[PolicyRule] = []
+
+
 class AgentSettings(_Table):
     command: _Argument | None = None
     args: list[_Argument] | None = None
@@ -72,6 +82,7 @@ class Settings(_Table):
     approver: Literal["anyone", "person"] = "anyone"
     access: Access = Access()
     orphans: Orphans = Orphans()
+    policy: Policy = Policy()
     agents: dict[str, AgentSettings] = {}
     workspaces: dict[str, Workspace] = {}
 

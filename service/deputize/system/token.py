@@ -5,6 +5,7 @@ can hang.
 """
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from deputize.errors import DeputizeError
@@ -57,6 +58,12 @@ def read_token(home: Home, place: TokenPlace) -> str:
         raise DeputizeError(
             f"The token file {home.token_file} cannot be read ({error.strerror}).", "Run `deputize restart`."
         ) from error
+
+
+def forget_token(home: Home) -> None:
+    home.token_file.unlink(missing_ok=True)
+    with suppress(KeyringError):  # Then it holds none.
+        _ask_keyring("delete", home, {})
 
 
 def keyring_problem(home: Home) -> str | None:

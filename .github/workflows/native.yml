@@ -1,0 +1,73 @@
+name: Native builds and tests
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The oldest Ubuntu, so that its build runs on the newer ones.
+        os: [ubuntu-22.04, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    env:
+      CAN_SIGN_FOR_WINDOWS: ${{ secrets.WINDOWS_CERTIFICATE != '' && github.event_name == 'push' }}
+      CAN_SIGN_FOR_MACOS: ${{ secrets.MACOS_CERTIFICATE != '' && github.event_name == 'push' }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+
+      - name: Test with the real agents
+        if: runner.os == 'Linux'
+        run: python dev.py test --numprocesses=2 --ignore=tests/e2e/test_installer.py
+      - name: Test
+        if: runner.os != 'Linux'
+        run: python dev.py test --numprocesses=2 -m "not real or frozen"
+
+      - name: Install NSIS
+        if: runner.os == 'Windows'
+        run: choco install nsis --no-progress -y
+      - name: Prepare signing for Windows
+        if: runner.os == 'Windows' && env.CAN_SIGN_FOR_WINDOWS == 'true'
+        shell: pwsh
+        env:
+          CERTIFICATE: ${{ secrets.WINDOWS_CERTIFICATE }}
+          PASSWORD: ${{ secrets.WINDOWS_CERTIFICATE_PASSWORD }}
+        run: |
+          $file = "$env:RUNNER_TEMP\certificate.pfx"
+          [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($env:CERTIFICATE))
+          $password = ConvertTo-SecureString $env:PASSWORD -AsPlainText -Force
+          $certificate = Import-PfxCertificate $file Cert:\CurrentUser\My -Password $password
+          $tool = Get-Item "${env:ProgramFiles(x86)}\Windows Kits\10\bin\*\x64\signtool.exe" | Select-Object -Last 1
+          $options = "/sha1 $($certificate.Thumbprint) /fd sha256 /tr http://timestamp.digicert.com /td sha256"
+          Set-Content "$env:RUNNER_TEMP\sign.cmd" "@`"$tool`" sign $options %1"
+          Add-Content $env:GITHUB_ENV "DEPUTIZE_SIGN=$env:RUNNER_TEMP\sign.cmd"
+      - name: Prepare signing for macOS
+        if: runner.os == 'macOS' && env.CAN_SIGN_FOR_MACOS == 'true'
+        uses: apple-actions/import-codesign-certs@v3
+        with:
+          p12-file-base64: ${{ secrets.MACOS_CERTIFICATE }}
+          p12-password: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
+      - name: Choose the macOS identity
+        if: runner.os == 'macOS' && env.CAN_SIGN_FOR_MACOS == 'true'
+        run: echo "DEPUTIZE_SIGN=Developer ID Application" >> "$GITHUB_ENV"
+
+      - name: Build
+        run: python installer/build.py
+      - uses: actions/upload-artifact@v4
+        with:
+          name: deputize-${{ runner.os }}
+          path: dist/*

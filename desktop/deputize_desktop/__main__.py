@@ -1,0 +1,3 @@
+from deputize_desktop.launcher import main
+
+main()

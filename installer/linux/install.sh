@@ -1,0 +1,7 @@
+#!/bin/sh
+# Adds this folder's Deputize to the application menu and to ~/.local/bin. Run it again after an upgrade.
+set -e
+here=$(dirname "$(readlink -f "$0")")
+"$here/deputize" _setup pause || [ $? = 10 ]
+"$here/deputize" _setup install --path "$@"
+echo "Deputize is in your application menu, and ~/.local/bin/deputize is its command."

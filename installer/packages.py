@@ -1,0 +1,84 @@
+"""Freezing the app, and wrapping the frozen folder for each system."""
+
+import hashlib
+import os
+import platform
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+import dev
+from installer import notices, wine
+
+HERE = Path(__file__).parent
+VERSION: str = tomllib.loads((dev.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+
+
+def build_name() -> str:
+    """Differs whenever the code or a dependency does."""
+    digest = hashlib.sha256()
+    sources = (path for name in ("service", "desktop") for path in (dev.ROOT / name).rglob("*"))
+    for path in sorted([dev.ROOT / "uv.lock", dev.ROOT / "build.spec", *sources]):
+        if path.is_file() and path.suffix != ".pyc":
+            digest.update(path.read_bytes())
+    return f"{VERSION}-{digest.hexdigest()[:8]}"
+
+
+def _pyinstaller(work: str) -> list[str]:
+    return [
+        "-m",
+        "PyInstaller",
+        "-y",
+        "--log-level=WARN",
+        f"--workpath={work}",
+        f"--distpath={work}/frozen",
+        "build.spec",
+    ]
+
+
+def freeze(python: Path, work: Path) -> Path:
+    dev.run(python, *_pyinstaller(str(work)), env={**os.environ, "DEPUTIZE_BUILD": build_name()})
+    return work / "frozen" / "deputize"
+
+
+def freeze_under_wine(machine: wine.Wine, work: Path, name: str) -> Path:
+    if code := machine.python(*_pyinstaller(wine.windows_path(work)), DEPUTIZE_BUILD=name):
+        sys.exit(code)
+    return work / "frozen" / "deputize"
+
+
+def windows_installer(frozen: Path, output: Path, compressor: str = "/SOLID lzma") -> Path:
+    installer, (libraries,) = output / f"Deputize-{VERSION}-setup.exe", frozen.glob("lib-*")
+    output.mkdir(parents=True, exist_ok=True)
+    values = {"VERSION": VERSION, "FROZEN": frozen, "LIBRARIES": libraries.name, "OUTPUT": installer}
+    values |= {"ASSETS": dev.ROOT / "assets", "COMPRESSOR": compressor}
+    if signer := os.environ.get("DEPUTIZE_SIGN"):
+        values["SIGNER"] = signer
+        for program in frozen.glob("*.exe"):
+            dev.run(signer, program)
+    default = Path(os.environ.get("PROGRAMFILES(X86)", ""), "NSIS", "makensis.exe")
+    makensis = shutil.which("makensis") or shutil.which(default) or sys.exit("Install NSIS 3 first.")
+    defines = (f"-D{name}={value}" for name, value in values.items())
+    dev.run(makensis, "-V2", "-WX", "-INPUTCHARSET", "UTF8", *defines, HERE / "deputize.nsi")
+    return installer
+
+
+def linux_archive(frozen: Path, output: Path) -> Path:
+    extras = [*(HERE / "linux").iterdir(), dev.ROOT / "assets" / "deputize.png"]
+    for file in (*extras, *frozen.glob(f"lib-*/{notices.FILE_NAME}")):
+        shutil.copy(file, frozen)
+    name = output / f"deputize-{VERSION}-linux-{platform.machine()}"
+    return Path(shutil.make_archive(str(name), "gztar", frozen.parent, frozen.name))
+
+
+def disk_image(frozen: Path, output: Path) -> Path:
+    image, contents = output / f"Deputize-{VERSION}-{platform.machine()}.dmg", frozen.with_name("image")
+    shutil.rmtree(contents, ignore_errors=True)
+    shutil.copytree(frozen.with_name("Deputize.app"), contents / "Deputize.app", symlinks=True)
+    (contents / "Applications").symlink_to("/Applications")
+    output.mkdir(parents=True, exist_ok=True)
+    dev.run(
+        "hdiutil", "create", "-ov", "-format", "ULFO", "-volname", "Deputize", "-srcfolder", contents, image
+    )
+    return image

@@ -1,0 +1,135 @@
+"""Windows Python under Wine, for building and testing on Linux."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import dev
+
+PACKAGES = "wine wine64 nsis gcc-mingw-w64-x86-64-win32"
+PYTHON_HOME = dev.TOOLS / "windows" / "python"
+PYTHON = PYTHON_HOME / "python.exe"
+STUBS = dev.TOOLS / "windows" / "stubs"
+"""Test-only DLLs for what Wine 8 lacks. They go into each prefix, and never into a build."""
+
+_SITE = PYTHON_HOME / "Lib" / "site-packages"
+_RANDOM = """unsigned char SystemFunction036(void *, unsigned long);
+int ProcessPrng(void *buffer, unsigned long long size) { return SystemFunction036(buffer, size); }"""
+
+
+def windows_path(path: Path) -> str:
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def install() -> None:
+    """Needs the network, unlike the rest."""
+    dev.install_system_packages(PACKAGES)
+    lock, stamp = (dev.ROOT / "uv.lock").read_bytes(), PYTHON_HOME / "installed-from"
+    if not stamp.exists() or stamp.read_bytes() != lock:
+        shutil.rmtree(PYTHON_HOME.parent, ignore_errors=True)
+        # 3.11: under Wine 8, later ones crash on importing keyring.
+        dev.conda_create(PYTHON_HOME, "--platform", "win-64", "python=3.11")
+        pinned, uv = PYTHON_HOME / "requirements.txt", dev.find_uv()
+        dev.run(uv, "export", "--quiet", "--frozen", "--no-emit-project", "--output-file", pinned)
+        target = [
+            "--python-platform",
+            "windows",
+            "--python-version",
+            "3.11",
+            "--only-binary",
+            ":all:",
+            "--compile-bytecode",
+        ]
+        dev.run(
+            uv,
+            "pip",
+            "install",
+            "--quiet",
+            "--compile-bytecode",
+            "--python",
+            sys.executable,
+            *target,
+            "--target",
+            _SITE,
+            "-r",
+            pinned,
+        )
+        _compile_stubs()
+        stamp.write_bytes(lock)
+    sources = (windows_path(dev.ROOT / name) for name in ("service", "desktop"))
+    (_SITE / "deputize.pth").write_text("\n".join(sources), encoding="utf-8")
+
+
+def _compile_stubs() -> None:
+    def doing_nothing(importer: str, pattern: str) -> str:
+        imports = dev.output_of("x86_64-w64-mingw32-objdump", "-p", _SITE / "PySide6" / importer)
+        return "\n".join(f"void *{name}(void) {{ return 0; }}" for name in set(re.findall(pattern, imports)))
+
+    STUBS.mkdir(parents=True)
+    for name, source in {
+        "bcryptprimitives": _RANDOM,
+        "icuuc": doing_nothing("Qt6Core.dll", r"\b(?:ucnv|UCNV)_\w+"),
+        "mscms": doing_nothing("plugins/platforms/qwindows.dll", r"\b\w*(?:ColorProfile|IccProfile)\w*"),
+    }.items():
+        command = ["x86_64-w64-mingw32-gcc", "-shared", "-s", "-xc", "-", "-ladvapi32", "-o"]
+        subprocess.run([*command, STUBS / f"{name}.dll"], input=source.encode(), check=True)
+
+
+class Wine:
+    """One Windows machine, with a user of its own."""
+
+    def __init__(self, folder: Path, variables: dict[str, str]) -> None:
+        self.drive_c = folder / "prefix" / "drive_c"
+        self.environment = {
+            "HOME": str(folder),
+            "USER": "user",
+            "PATH": os.defpath,
+            "LANG": "C.UTF-8",
+            "WINEPREFIX": str(self.drive_c.parent),
+            "WINEDEBUG": "-all",
+            # With a debugger, a crash would wait for ever. The menu builder writes outside the prefix.
+            "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d;mscms=n",
+            **variables,
+        }
+
+    def python(self, *arguments: str, **variables: str) -> int:
+        """Runs in the checkout, and shows its output."""
+        path = ";".join(map(windows_path, (PYTHON_HOME, PYTHON_HOME / "Library" / "bin")))
+        with subprocess.Popen(
+            ["wine", PYTHON, "-u", *arguments],
+            cwd=dev.ROOT,
+            env=self.environment | variables | {"WINEPATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,  # Given a file, Python dies at its start.
+            stderr=subprocess.STDOUT,
+        ) as process:
+            assert process.stdout is not None
+            while chunk := os.read(process.stdout.fileno(), 4096):
+                print(chunk.decode(errors="replace"), end="", flush=True)
+        return process.returncode
+
+    def quietly(self, *command: str) -> int:
+        nothing = subprocess.DEVNULL
+        return subprocess.call(command, env=self.environment, stdin=nothing, stdout=nothing, stderr=nothing)
+
+
+@contextmanager
+def fresh_machine(folder: Path, **variables: str) -> Iterator[Wine]:
+    wine = Wine(folder, variables)
+    wine.drive_c.parent.mkdir(parents=True)
+    try:
+        # Kept up, or its services would start again from some later program, and hold that one's pipes.
+        wine.quietly("wineserver", "--persistent")
+        if wine.quietly("wineboot", "--init") or wine.quietly("wine", "winecfg", "-v", "win10"):
+            sys.exit("Wine could not make a prefix. Run `wineboot` to see why.")
+        shutil.copytree(STUBS, wine.drive_c / "windows" / "system32", dirs_exist_ok=True)
+        yield wine
+    finally:
+        wine.quietly("wineserver", "--kill")  # This prefix's processes, and no others.
+        wine.quietly("wineserver", "--wait")
+        shutil.rmtree(wine.drive_c.parent, ignore_errors=True)

@@ -1,0 +1,80 @@
+"""A frozen build's place on the machine: its running processes, its menu entry and PATH."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from deputize.system.frozen import IS_FROZEN
+
+_FOLDER = Path(sys.executable).parent
+
+
+def running_copies(program: str) -> list[psutil.Process]:
+    """Other processes of that program of this very installation."""
+    wanted, found = Path(sys.executable).with_stem(program), []
+    for process in psutil.process_iter() if IS_FROZEN else ():
+        with suppress(psutil.Error, OSError, IndexError):
+            # Hosts and shortcuts start it by its whole path.
+            if process.pid != os.getpid() and wanted.samefile(process.cmdline()[0]):
+                found.append(process)
+    return found
+
+
+if sys.platform == "win32":
+    import winreg
+
+    import pywintypes
+    import win32con
+    import win32gui
+
+    def set_on_path(on: bool) -> None:
+        """Here and not in the installer, whose strings would cut a long PATH short."""
+        with winreg.CreateKey(winreg.HKEY_CURRENT_USER, "Environment") as key:
+            old, kind = "", winreg.REG_EXPAND_SZ
+            with suppress(FileNotFoundError):
+                old, kind = winreg.QueryValueEx(key, "Path")
+            folders = old.split(";") if old else []
+            others = [each for each in folders if Path(each) != _FOLDER]
+            if on == (others != folders):
+                return
+            if new := ";".join([*others, str(_FOLDER)] if on else others):
+                winreg.SetValueEx(key, "Path", 0, kind, new)
+            else:
+                winreg.DeleteValue(key, "Path")
+        with suppress(pywintypes.error):  # So that new terminals see it.
+            win32gui.SendMessageTimeout(
+                win32con.HWND_BROADCAST,
+                win32con.WM_SETTINGCHANGE,
+                0,
+                "Environment",
+                win32con.SMTO_ABORTIFHUNG,
+                2000,
+            )
+
+    def set_in_menu(on: bool) -> None:
+        """The installer makes the Start menu's shortcut."""
+
+else:
+    from deputize.system.autostart import desktop_entry
+    from deputize.system.files import write_atomically
+    from deputize.system.launch import tray_command
+    from deputize.system.places import Places
+
+    def set_on_path(on: bool) -> None:
+        link = Path.home() / ".local" / "bin" / "deputize"
+        if on and not os.path.lexists(link):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(sys.executable)
+        elif not on and link.is_symlink() and link.readlink() == Path(sys.executable):
+            link.unlink()
+
+    def set_in_menu(on: bool) -> None:
+        data = Places.here().folder("XDG_DATA_HOME", Path.home() / ".local" / "share")
+        entry = data / "applications" / "deputize.desktop"
+        if on and sys.platform == "linux":
+            write_atomically(entry, desktop_entry(tray_command(), str(_FOLDER / "deputize.png")).encode())
+        else:
+            entry.unlink(missing_ok=True)
