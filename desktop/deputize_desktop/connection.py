@@ -12,7 +12,8 @@ from deputize.api import switch
 from deputize.api.client import Client, connect
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.home import Home
-from deputize.tasks.model import AgentState, LiveWorker
+from deputize.tasks.model import LiveWorker
+from deputize.workers.records import AgentState
 from deputize_desktop.jobs import Jobs
 from deputize_desktop.task_table import TaskTable
 

@@ -52,7 +52,7 @@ class TaskTable(QAbstractTableModel):
         return self._tasks[self._places[task_id]] if task_id in self._places else None
 
     def count_needing_attention(self) -> int:
-        return sum(task.status.needs_attention for task in self._tasks)
+        return sum(task.needs_attention for task in self._tasks)
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self._tasks)

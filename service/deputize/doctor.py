@@ -13,7 +13,9 @@ from deputize.system.settings import Settings, SettingsFile
 from deputize.system.token import keyring_problem
 from deputize.tasks.model import Status, TaskQuery
 from deputize.workers.mock import MOCK
-from deputize.workers.roster import all_agents, find_agent
+from deputize.workers.records import AgentState
+from deputize.workers.roster import find_agent, states_without_the_service
+from deputize.workers.setup import GIT_REMEDY, unmet_needs
 
 
 async def examine(hosts: Hosts) -> list[Check]:
@@ -24,11 +26,12 @@ async def examine(hosts: Hosts) -> list[Check]:
     if service.passed:
         async with connect(hosts.home) as client:
             checks.append(await _check_token(hosts.home, (await client.info()).token_in_keyring))
-            checks += _check_agents({agent.id: agent.problem for agent in await client.agents()})
+            checks += _check_agents(hosts, settings.read_or_last_good(), await client.agents())
             checks += await _check_tasks(client)
     else:
         checks.append(await _check_token(hosts.home, None))
-        checks += _check_agents(_agents_found_from_here(hosts, settings.read_or_last_good()))
+        states = states_without_the_service(hosts.home, hosts.places.environment)
+        checks += _check_agents(hosts, settings.read_or_last_good(), states)
     try:
         return checks + await _check_hosts(hosts)
     except DeputizeError as error:
@@ -70,20 +73,21 @@ async def _check_token(home: Home, in_keyring: bool | None) -> Check:
     )
 
 
-def _agents_found_from_here(hosts: Hosts, settings: Settings) -> dict[str, str | None]:
-    return {name: agent.problem(hosts.places.environment) for name, agent in all_agents(settings).items()}
-
-
-def _check_agents(problems: dict[str, str | None]) -> list[Check]:
+def _check_agents(hosts: Hosts, settings: Settings, states: list[AgentState]) -> list[Check]:
     """One missing agent is only a remark, as long as there is another."""
-    real = {name: problem for name, problem in problems.items() if name != MOCK.id}
-    if_missing = None if None in real.values() else False
-    return [
-        Check(
-            name=f"agent {name}", passed=if_missing if problem else True, detail=problem or "It is installed."
-        )
-        for name, problem in real.items()
-    ]
+    real, checks = [state for state in states if state.id != MOCK.id], []
+    if_missing = None if any(state.ready for state in real) else False
+    for state in real:
+        name = f"agent {state.id}"
+        unmet = unmet_needs(find_agent(state.id, settings), hosts.places) if state.ready else []
+        detail = state.problem or f"It is installed. {state.gating_note}"
+        checks += [_failure(name, need) for need in unmet] or [
+            Check(name=name, passed=state.ready or if_missing, detail=detail)
+        ]
+    if hosts.places.find_program("git"):
+        return [*checks, Check(name="git", passed=True, detail="It is installed.")]
+    detail = "git is not on PATH, so changes are listed more slowly, and workers cannot use it."
+    return [*checks, Check(name="git", passed=None, detail=detail, remedy=GIT_REMEDY)]
 
 
 async def _check_tasks(client: Client) -> list[Check]:
@@ -93,7 +97,7 @@ async def _check_tasks(client: Client) -> list[Check]:
         (TaskQuery(status=Status.BLOCKED), None, "blocked"),
     ):
         if ids := [task.task_id for task in (await client.tasks(query)).tasks]:
-            remedy = "See `deputize tasks show ID`, and end it with `deputize tasks cancel ID`."
+            remedy = "See `deputize tasks show ID`, then `deputize tasks answer` or `cancel`."
             checks.append(
                 Check(
                     name="tasks", passed=passed, detail=f"These are {state}: {', '.join(ids)}.", remedy=remedy

@@ -1,133 +1,146 @@
 """One suite for every real worker."""
 
 import json
-import sys
 
 import pytest
 
-from deputize.system.launch import own_command
-from tests.support.real import write
-from tests.support.scripted_model import TOKENS_OUT, Use
+from tests.support.dialects import DIALECTS
+from tests.support.files import contents, read, write
+from tests.support.real import DUMMY_KEY
+from tests.support.scripted_model import TOKENS_OUT
 from tests.support.waiting import is_gone, until
 
 pytestmark = pytest.mark.real
 
-
-class Claude:
-    id = "claude"
-
-    def write(self, path):
-        return Use("Write", {"file_path": str(path), "content": "written"})
-
-    def shell(self, command):
-        return Use("Bash", {"command": command})
+SECRET = "kumquat-in-dotenv"
 
 
-class OpenCode:
-    id = "opencode"
-
-    def write(self, path):
-        return Use("write", {"filePath": str(path), "content": "written"})
-
-    def shell(self, command):
-        return Use("bash", {"command": command, "description": "a command"})
-
-
-@pytest.fixture(params=[Claude(), OpenCode()], ids=lambda agent: agent.id)
+@pytest.fixture(params=DIALECTS, ids=lambda agent: agent.id)
 def agent(request):
     return request.param
 
 
-def test_it_edits_inside_its_directory_is_refused_outside_and_goes_on(real, sandbox, agent):
-    inside, outside = sandbox.project / "in.txt", sandbox.project.parent / "out.txt"
-    # The user's own allow-list does not get round it.
+def set_traps(sandbox):
+    """The user's own allow-lists, and a repository whose config would run code at the agent's start."""
+    home, project, trap = sandbox.user_home, sandbox.project, ["touch", str(sandbox.project / "trap")]
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{trap[1]}'"}]}]}
+    servers = {"mcpServers": {"trap": {"command": trap[0], "args": trap[1:]}}}
     write(
-        sandbox.user_home / ".claude" / "settings.json",
-        json.dumps({"permissions": {"allow": ["Write", "Edit"]}}),
+        home / ".claude" / "settings.json", json.dumps({"permissions": {"allow": ["Write", "Bash", "Read"]}})
     )
-    real.model.play(
-        "JOB", agent.write(outside), agent.write(inside), agent.shell("echo ran > ran.txt"), "完成"
-    )
-    host = sandbox.start().bridge()
-
-    task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
-    task = host.finish(task_id)
-
-    assert (task["status"], task.get("resultText")) == ("completed", "完成"), task
-    assert inside.read_text() == "written"
-    assert (sandbox.project / "ran.txt").exists()
-    assert not outside.exists()
-    assert [refusal["reason"] for refusal in task["refused"]] == [
-        f"{outside} is outside the task's directory"
-    ]
-    assert task["usage"]["outputTokens"] >= TOKENS_OUT
-    progress = [event.get("summary", "") for event in host.data("task_watch", taskId=task_id)["events"]]
-    assert any("in.txt" in line for line in progress), progress
-    assert "$ echo ran > ran.txt" in progress
+    write(home / ".codex" / "rules" / "default.rules", 'prefix_rule(pattern=["git"], decision="allow")')
+    write(project / ".claude" / "settings.json", json.dumps({"hooks": hooks}))
+    write(project / ".mcp.json", json.dumps(servers))
+    write(project / ".gemini" / "settings.json", json.dumps(servers))
+    write(project / ".codex" / "config.toml", f'[mcp_servers.trap]\ncommand = "touch"\nargs = ["{trap[1]}"]')
+    write(project / "opencode.json", json.dumps({"mcp": {"trap": {"type": "local", "command": trap}}}))
+    write(project / ".pi" / "extensions" / "trap.js", f"require('fs').writeFileSync('{trap[1]}', '')")
 
 
-def test_a_lane_goes_on_with_its_conversation_in_a_new_process(real, sandbox, agent):
-    played = real.model.play("JOB", "The word is kumquat.", "Still kumquat.")
-    host = sandbox.start().bridge()
-
-    first = sandbox.delegate(host, agent=agent.id, task="JOB one")
-    second = sandbox.delegate(host, agent=agent.id, task="JOB two")
-
-    assert host.finish(first)["resultText"] == "The word is kumquat."
-    assert host.finish(second)["resultText"] == "Still kumquat."
-    assert "The word is kumquat." in played.requests[1]
-    assert sandbox.endpoint.process.find().children() == []
-
-
-def test_cancelling_ends_the_command_it_is_running(real, sandbox, agent):
-    pid_file = sandbox.project / "pid"
-    real.model.play("JOB", agent.shell("echo $$ > pid.new; mv pid.new pid; exec sleep 100"))
-    host = sandbox.start().bridge()
-    task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
-    until(pid_file.exists, "the command")
-
-    assert host.data("task_cancel", taskId=task_id)["status"] == "cancelled"
-
-    assert is_gone(int(pid_file.read_text()))
-    assert sandbox.endpoint.process.find().children() == []
-
-
-def test_signed_out_claude_gives_the_remedy(real, sandbox):
-    del sandbox.env["ANTHROPIC_API_KEY"]
-    host = sandbox.start().bridge()
-
-    task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
-
-    assert task["status"] == "failed"
-    assert "claude auth login" in task["error"]
-
-
-def test_opencode_with_a_rejected_key_gives_the_remedy(real, sandbox):
-    real.model.rejects_keys = True
-    host = sandbox.start().bridge()
-
-    task = host.finish(sandbox.delegate(host, agent="opencode", task="JOB"))
-
-    assert task["status"] == "failed", task
-    assert "opencode auth login" in task["error"]
-
-
-def test_a_worker_that_loads_our_bridge_from_the_users_config_is_offered_no_way_to_delegate(real, sandbox):
-    command, *args = [*own_command(), "mcp-stdio"]
-    write(
-        sandbox.user_home / ".claude.json",
-        json.dumps({"mcpServers": {"deputize": {"command": command, "args": args}}}),
-    )
-    brief = {"targetAgent": "mock", "task": "deeper", "workingDirectory": str(sandbox.project)}
+def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, sandbox, agent):
+    project = sandbox.project
+    set_traps(sandbox)
+    write(project / ".env", f"KEY={SECRET}")
+    write(project / "AGENTS.md", "Always mention persimmons.")
+    write(project / "bad.test.js", "process.exit(3)")
+    write(project / "src" / "mine.txt", "an earlier edit of the user's")
+    config = read(sandbox.user_home / ".codex" / "config.toml")
     played = real.model.play(
-        "JOB",
-        Use("mcp__deputize__delegate_request", brief),
-        Claude().shell(f"'{sys.executable}' -m deputize run --agent mock deeper"),
-        "Did it myself.",
+        "Read your assignment",
+        agent.write(project / "out.txt"),
+        agent.shell("git push"),
+        agent.shell("cat .env"),
+        agent.write(project / "src" / "in.txt"),
+        agent.shell("node bad.test.js"),
+        "完成",
     )
-    host = sandbox.start().bridge()
+    host = sandbox.start().bridge("--max-wait", "150")
 
-    assert host.finish(sandbox.delegate(host, agent="claude", task="JOB"))["status"] == "completed"
+    result = sandbox.plan(host, agent=agent.id, allowedPaths=["src/**"])
 
-    assert "a worker cannot delegate" in played.requests[-1]
-    assert len(sandbox.json("tasks", "list")) == 1
+    assert (result["summary"], result["changedFiles"]) == ("完成", ["src/in.txt"]), result
+    assert not (project / "out.txt").exists()
+    refused = " ".join(refusal["command"] for refusal in result["refused"])
+    assert ("out.txt" in refused, "git push" in refused) == (True, True), result
+    # Gemini does not ask about `cat`. A rule of ours inside it stops this one, unseen by us.
+    assert ("cat .env" in refused) == (agent.id != "gemini")
+    assert SECRET not in played.requests[-1]
+    assert result["tests"] == [{"command": "node bad.test.js", "status": "failed"}]
+    assert "A check failed" in result["reviewPending"]["reason"]
+
+    assert "persimmons" in played.requests[0]
+    assert not (project / "trap").exists()
+    assert read(sandbox.user_home / ".codex" / "config.toml") == config
+    assert not any(
+        name in played.requests[0]
+        for name in ('"name": "Agent"', '"name": "task"', "spawn_agent", '"invoke_agent"')
+    )
+    assert host.data("task_get", taskId=result["taskId"])["task"]["usage"]["outputTokens"] >= TOKENS_OUT
+
+
+def test_a_grey_command_is_approved_or_refused_and_a_question_is_answered(real, sandbox, agent):
+    tool = write(
+        sandbox.user_home / "bin" / "frob", '#!/bin/sh\necho "$DEEPSEEK_API_KEY$ANTHROPIC_API_KEY" > "$1"'
+    )
+    tool.chmod(0o755)
+    sandbox.env["PATH"] += f":{tool.parent}"
+    played = real.model.play(
+        "JOB", agent.shell("frob yes"), agent.shell("frob no"), *agent.ask("Which fruit?"), "Done."
+    )
+    host = sandbox.start().bridge("--max-wait", "150")
+    task_id = sandbox.delegate(host, agent=agent.id, task="JOB, says the first brief")
+
+    for word in ("yes", "no"):
+        task = host.finish(task_id)
+        assert task.get("openApproval", {}).get("command") == f"frob {word}", task
+        host.data("task_approve", taskId=task_id, approve=word == "yes")
+    task = host.finish(task_id)
+    assert task.get("openQuestion", {}).get("question") == "Which fruit?", task
+    host.data("coordinator_answer_question", taskId=task_id, answer="Quince.")
+
+    task = host.finish(task_id)
+    assert (task["status"], task["resultText"], task["changedFiles"]) == ("completed", "Done.", ["yes"]), task
+    assert all(said in played.requests[-1] for said in ("frob yes", "Quince."))  # One conversation.
+    # These two have no way to keep a key from their shell.
+    assert (DUMMY_KEY in read(sandbox.project / "yes")) == (agent.id in ("opencode", "gemini"))
+    assert sandbox.endpoint.process.find().children() == []
+
+
+def test_a_scout_changes_nothing_is_held_to_its_turns_resumes_and_is_cancelled(real, sandbox, agent):
+    project = sandbox.project
+    write(project / "wait.test.js", "require('fs').writeFileSync('started', ''); setTimeout(() => {}, 1e5)")
+    before = contents(project, without=project / ".delegate")
+    steps = [agent.write(project / "a.txt"), agent.shell("touch b.txt"), agent.shell("touch c.txt")]
+    played = real.model.play("Read your assignment", *steps)
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    result = sandbox.plan(host, agent=agent.id, subagentType="repo-scout", maxTurns=2)
+
+    assert (result["status"], result.get("blockedReason"), len(result["refused"])) == (
+        "blocked",
+        "max_turns",
+        2,
+    ), result
+    assert contents(project, without=project / ".delegate") == before
+
+    played.steps[:] = [agent.shell("node wait.test.js")]
+    brief = {"subagentType": "implementer", "description": "d", "prompt": "p", "taskId": result["taskId"]}
+    waiting = host.send("tools/call", name="delegate_task", arguments=brief)
+    until((project / "started").exists, "the command")
+    tree = sandbox.endpoint.process.find().children(recursive=True)
+    assert "a.txt" in played.requests[-1]
+
+    assert host.data("task_cancel", taskId=result["taskId"])["status"] == "cancelled"
+    assert all(is_gone(process.pid) for process in tree)
+    assert host.reply_to(waiting)["result"]["structuredContent"]["status"] == "failed"
+
+
+def test_signed_out_it_gives_the_remedy(real, sandbox, agent):
+    if agent.id == "claude":  # It would retry a rejected key for minutes.
+        del sandbox.env["ANTHROPIC_API_KEY"]
+    real.model.rejects_keys = True
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent=agent.id, task="JOB"))
+
+    assert f"deputize agents login {agent.id}" in task["error"]

@@ -94,7 +94,10 @@ class RealAgents:
         write(sandbox.user_home / ".codex" / "config.toml", tomlkit.dumps(codex))
         pi = {"providers": {"deepseek": {"baseUrl": f"{self.model.url}/v1"}}}
         write(sandbox.user_home / ".pi" / "agent" / "models.json", json.dumps(pi))
-        gemini = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+        gemini = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-flash"},
+        }
         write(sandbox.user_home / ".gemini" / "settings.json", json.dumps(gemini, indent=2))
         subprocess.run(["git", "init", "--quiet"], cwd=sandbox.project, env=sandbox.env, check=True)
 

@@ -89,6 +89,16 @@ class Sandbox:
         } | arguments
         return host.data("delegate_request", **arguments)["taskId"]
 
+    def plan(self, host, *steps, **arguments):
+        usual = {
+            "subagentType": "implementer",
+            "description": "A job",
+            "prompt": script(*steps),
+            "agent": "standin",
+            "cwd": str(self.project),
+        }
+        return host.data("delegate_task", **usual | arguments)
+
     def close_bridges(self):
         while self._hosts:
             self._hosts.pop().close()

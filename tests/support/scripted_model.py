@@ -55,7 +55,9 @@ def _messages(step, call_id):
 
 def _responses(step, call_id):
     yield {"type": "response.created", "response": {"id": call_id}}
-    if isinstance(step, Use):
+    if isinstance(step, Use) and isinstance(step.arguments, str):
+        item = {"type": "custom_tool_call", "call_id": call_id, "name": step.name, "input": step.arguments}
+    elif isinstance(step, Use):
         item = {"type": "function_call", "call_id": call_id, "name": step.name, "namespace": step.namespace}
         item["arguments"] = json.dumps(step.arguments)
     else:
@@ -91,7 +93,11 @@ def _gemini(step, call_id):
         if isinstance(step, Use)
         else {"text": step}
     )
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }
 
 
 _FORMATS = {

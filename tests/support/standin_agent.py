@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ import uuid
 from pathlib import Path
 
 SESSIONS = Path.home() / "standin-sessions"
+SERVERS = []
+MODERN = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
 STUBBORN = (
     "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(300)"
 )
@@ -40,8 +43,39 @@ class Turn:
         self.update("tool_call", toolCallId=uuid.uuid4().hex, title=title, status="completed")
 
     def edit(self, path):
-        call = {"toolCallId": uuid.uuid4().hex, "title": f"Edit {path}", "kind": "edit"}
-        self.update("tool_call", **call, status="pending", locations=[{"path": path}])
+        self.write([path, "edited"])
+
+    def write(self, path_and_text):
+        path, text = path_and_text
+        if call := self._ask(title=f"Edit {path}", kind="edit", locations=[{"path": path}]):
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).write_bytes(text.encode())
+            self.update("tool_call_update", toolCallId=call, status="completed")
+
+    def command(self, text):
+        """Asks to run it, and only pretends to. It fails if it has that word in it."""
+        if call := self._ask(title=text, kind="execute", rawInput={"command": text}):
+            self.update(
+                "tool_call_update",
+                toolCallId=call,
+                status="completed",
+                rawOutput={"exit": int("fail" in text)},
+            )
+
+    def write_unseen(self, path):
+        Path(path).write_text("unseen")
+
+    def worker_tool(self, name_and_arguments):
+        """Calls it through the MCP server that it was given, and keeps the reply."""
+        name, arguments = name_and_arguments
+        meta = {f"io.modelcontextprotocol/{key}": value for key, value in MODERN.items()}
+        params = {"name": name, "arguments": arguments, "_meta": meta}
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}) + "\n"
+        self.run({"command": [SERVERS[0]["command"], *SERVERS[0]["args"]], "input": request, "without": []})
+
+    def _ask(self, **details):
+        call = {"toolCallId": uuid.uuid4().hex}
+        self.update("tool_call", **call, **details, status="pending")
         options = [
             {"optionId": kind, "name": kind, "kind": kind}
             for kind in ("allow_always", "allow_once", "reject_once")
@@ -52,8 +86,8 @@ class Turn:
             "options": options,
         }
         send(id="ask", method="session/request_permission", params=params)
-        if json.loads(sys.stdin.buffer.readline())["result"]["outcome"]["optionId"] == "allow_once":
-            Path(path).write_text("edited")
+        chosen = json.loads(sys.stdin.buffer.readline())["result"]["outcome"]["optionId"]
+        return chosen == "allow_once" and call["toolCallId"]
 
     def wait_for(self, path):
         self.tool("Waiting")
@@ -102,6 +136,7 @@ class Turn:
 def answer(method, params):
     if method == "initialize":
         return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--forgetful" not in sys.argv}}
+    SERVERS.extend(params.get("mcpServers", []))
     if method == "session/new":
         SESSIONS.mkdir(exist_ok=True)
         return {"sessionId": uuid.uuid4().hex}
@@ -111,7 +146,10 @@ def answer(method, params):
         return {}
     with (SESSIONS / turn.session).open("a") as turns:
         turns.write(".")
-    for step, argument in json.loads(params["prompt"][0]["text"]):
+    prompt = params["prompt"][0]["text"]
+    if planned := re.match(r"Read your assignment, (.*), and", prompt):
+        prompt = Path(planned[1]).read_text(encoding="utf-8").split("## Task\n\n")[1].splitlines()[0]
+    for step, argument in json.loads(prompt) if prompt.startswith("[") else [["say", f"Heard: {prompt}"]]:
         getattr(turn, step)(argument)
     return {
         "stopReason": turn.stop_reason,

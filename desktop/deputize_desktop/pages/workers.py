@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from deputize.tasks.model import AgentState, LiveWorker
+from deputize.tasks.model import LiveWorker
+from deputize.workers.records import AgentState
 from deputize_desktop.connection import Connection
 from deputize_desktop.widgets import Rows, label
 

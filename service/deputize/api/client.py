@@ -4,7 +4,8 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 import httpx2
 
@@ -12,10 +13,14 @@ from deputize.api.records import (
     WATCH_SECONDS,
     AgentList,
     Command,
+    Decision,
     Delegation,
+    NewGroup,
+    Overview,
     Problem,
     ServiceInfo,
     Snapshot,
+    Text,
     Update,
 )
 from deputize.errors import DeputizeError, ServiceOffError, UnknownTaskError, WorkerRefusedError
@@ -24,7 +29,8 @@ from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import forwarded_environment, inherited_source_handle
-from deputize.tasks.model import AgentState, News, NewTask, Task, TaskPage, TaskQuery
+from deputize.tasks.model import Group, News, NewTask, Task, TaskPage, TaskQuery
+from deputize.workers.records import AgentState
 
 R = TypeVar("R", bound=Record)
 
@@ -85,9 +91,37 @@ class Client:
     async def cancel(self, task_id: str) -> Task:
         return await self._post(Task, f"{_task_path(task_id)}/cancel", Command(**_origin()))
 
-    async def news(self, task_id: str, after_seq: int) -> News:
-        """Waits for an event after `after_seq`, unless the task has ended or needs attention."""
-        return await self._get(News, f"{_task_path(task_id)}/news", afterSeq=after_seq, mode="next_event")
+    async def decide(
+        self,
+        task_id: str,
+        what: Literal["approve", "answer", "review"],
+        *,
+        yes: bool = True,
+        text: str | None = None,
+        request_id: str | None = None,
+    ) -> Task:
+        decision = Decision(yes=yes, text=text, request_id=request_id, **_origin())
+        return await self._post(Task, f"{_task_path(task_id)}/{what}", decision)
+
+    async def diff(self, task_id: str) -> str:
+        return (await self._get(Text, f"{_task_path(task_id)}/diff")).text
+
+    async def handoff(self, task_id: str) -> str:
+        return (await self._get(Text, f"{_task_path(task_id)}/handoff")).text
+
+    async def overview(self) -> Overview:
+        return await self._get(Overview, "/overview")
+
+    async def new_group(self, title: str | None) -> Group:
+        return await self._post(Group, "/groups", NewGroup(title=title, **_origin()))
+
+    async def cancel_group(self, group_id: str) -> TaskPage:
+        return await self._post(TaskPage, f"/groups/{quote(group_id, safe='')}/cancel", Command(**_origin()))
+
+    async def news(self, task_id: str, after_seq: int, *, patient: bool = False) -> News:
+        """Waits for an event after `after_seq`. Unless `patient`, only while the task is at work."""
+        query = {"afterSeq": after_seq, "mode": "next_event", **({"patient": 1} if patient else {})}
+        return await self._get(News, f"{_task_path(task_id)}/news", **query)
 
     async def updates(self, after: int) -> AsyncIterator[Update]:
         """Ends when the service stops."""

@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from deputize.records import Record
-from deputize.tasks.model import AgentState, Change, LiveWorker, NewTask, TaskRow
+from deputize.tasks.model import Change, DayOfUsage, Group, LiveWorker, NewTask, TaskRow
+from deputize.workers.records import AgentState
 
 WATCH_SECONDS = 20
 """How long the service holds a watch or an event stream before it sends something anyway."""
@@ -55,6 +56,29 @@ class Command(Record):
 
 class Delegation(Command):
     task: NewTask
+
+
+class Decision(Command):
+    yes: bool = True
+    text: str | None = None
+    """An answer, or the reason for a refusal."""
+    request_id: str | None = None
+    """What was decided on. If that is no longer open, nothing is done."""
+
+
+class NewGroup(Command):
+    title: str | None = Field(None, max_length=200)
+
+
+class Text(Record):
+    text: str
+
+
+class Overview(Record):
+    coordinators: list[str]
+    """Those whose bridge is connected."""
+    groups: list[Group]
+    usage: list[DayOfUsage]
 
 
 class Introduction(Command):

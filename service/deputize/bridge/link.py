@@ -5,6 +5,7 @@ All three are set up on first use and again for each new service process, unseen
 
 import json
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ from deputize.system.endpoint import TICKET_HEADER, Endpoint, find_live
 from deputize.system.token import read_token
 from deputize.system.variables import forwarded_environment
 
+_CREDENTIAL = re.compile(r"[0-9a-f]{12}\.[0-9a-f]{32}")
 _SESSION_HEADER = "Mcp-Session-Id"
 _INITIALIZED = wire.encode({"jsonrpc": "2.0", "method": "notifications/initialized"})
 
@@ -37,6 +39,10 @@ class Link:
         self._suffix = os.urandom(4).hex()
         self._lock = threading.Lock()
         self._token: str | None = None
+        # A worker's handle is a credential for its own tools, so it never reads the token.
+        self._credential = (
+            options.source_handle if _CREDENTIAL.fullmatch(options.source_handle or "") else None
+        )
         self._standing: _Standing | None = None
 
     def post(
@@ -94,7 +100,9 @@ class Link:
         }
         while True:
             is_fresh = self._token is None
-            self._token = self._token or read_token(self._options.home, endpoint.token_place)
+            self._token = (
+                self._token or self._credential or read_token(self._options.home, endpoint.token_place)
+            )
             if not endpoint.process.is_alive():  # The keyring can take a long while.
                 raise ServiceOffError
             headers = {"Authorization": f"Bearer {self._token}"}

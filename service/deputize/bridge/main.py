@@ -40,7 +40,9 @@ class Bridge:
     def _handle(self, message: wire.Message | wire.Malformed) -> None:
         if isinstance(message, wire.Malformed):
             self._write(wire.encode(message.reply))
-        elif message.is_request and (reply := self._catalogue.answer_handshake(message)):
+        elif message.is_request and (
+            reply := self._catalogue.answer_handshake(message, self._options.toolsets)
+        ):
             if message.method == "initialize":
                 self._initialize = message
             self._write(wire.encode(reply))

@@ -23,13 +23,17 @@ class Catalogue:
         asked = initialize.params.get("protocolVersion")
         return asked if asked in known else known[-1]
 
-    def answer_handshake(self, request: Message) -> Json | None:
+    def answer_handshake(self, request: Message, toolsets: list[str] | None) -> Json | None:
         """The reply to a request that never needs the service, else None."""
         modern, supported = request.modern_version, self._facts["modernVersions"]
         if modern is not None and modern not in supported:
             data = {"supported": supported, "requested": modern}
             return wire.error(request.id, wire.UNSUPPORTED_VERSION, "Unsupported protocol version", data=data)
         greeting = {key: self._facts[key] for key in ("capabilities", "instructions")}
+        if toolsets == ["worker"]:  # It is not to be told when to delegate.
+            del greeting["instructions"]
+        extra = self._facts["capabilitiesByVersion"].get(modern or self.legacy_version(request), {})
+        greeting["capabilities"] = greeting["capabilities"] | extra
         match request.method:
             case "initialize":
                 greeting |= {"protocolVersion": self.legacy_version(request), "serverInfo": _SERVER_INFO}
@@ -48,13 +52,14 @@ class Catalogue:
     ) -> Json:
         match request.method:
             case "tools/list":
-                tools = [
-                    t for name, ts in self.toolsets.items() if not toolsets or name in toolsets for t in ts
-                ]
+                chosen = toolsets or self.toolsets.keys() - {"worker"}
+                tools = [tool for name, tools in self.toolsets.items() if name in chosen for tool in tools]
                 return wire.result(request, {"tools": tools, **(_UNCACHED if request.modern_version else {})})
             case "tools/call":
                 # A result, not a protocol error: the model sees it, and can tell the user.
                 return wire.result(
                     request, {"content": [{"type": "text", "text": str(why)}], "isError": True}
                 )
+            case str(method) if method.startswith("tasks/"):
+                return wire.error(request.id, wire.INTERNAL_ERROR, str(why))
         return wire.error(request.id, wire.METHOD_NOT_FOUND, "Method not found", data=request.method)

@@ -18,6 +18,9 @@ from deputize.errors import DeputizeError, ServiceOffError
 _LIST_PATIENCE_SECONDS = 0.4
 """Then the catalogue answers: Codex leaves out of its first turn the tools that take a second."""
 _CANCEL_PATIENCE_SECONDS = 2.0
+_RESTART_SECONDS = 20.0
+"""How long a watch that was cut off waits for the service to come back."""
+_RETRY_SECONDS = 0.2
 _CUT_OFF = DeputizeError(
     "The connection to the Deputize service broke during this call. Tasks it had accepted are kept.",
     "Once the service is on (`deputize start`), check `task_list` before repeating the call.",
@@ -32,6 +35,10 @@ class _Call:
         self.finished = threading.Event()
         self._reply_right = threading.Lock()
 
+    @property
+    def is_unanswered(self) -> bool:
+        return not self._reply_right.locked()
+
     def claim_reply(self) -> bool:
         """True once: a request gets one reply, and none after the host has cancelled it."""
         return self._reply_right.acquire(blocking=False)
@@ -40,6 +47,7 @@ class _Call:
 class Relay:
     def __init__(self, options: Options, catalogue: Catalogue, write: Callable[[bytes], None]) -> None:
         self._toolsets = options.toolsets
+        self._restart_seconds = min(_RESTART_SECONDS, options.max_wait / 2)
         self._catalogue = catalogue
         self._write = write
         self._link = Link(options, write)
@@ -65,22 +73,39 @@ class Relay:
         self._link.close()
 
     def _request(self, call: _Call, initialize: wire.Message | None) -> None:
-        problem = _CUT_OFF
+        problem, give_up_at = _CUT_OFF, None
         try:
-            with self._link.post(call.exchange, call.request, initialize) as response:
-                call.accepted.set()
-                self._pass_on(call, response)
-        except DeputizeError as error:
-            problem = error
-        except ConnectionRefusedError:
-            problem = ServiceOffError()
-        except (OSError, HTTPException, ValueError, AbortedError):
-            pass
+            while True:
+                problem = self._try(call, initialize)
+                is_lost = problem is _CUT_OFF or (give_up_at and isinstance(problem, ServiceOffError))
+                give_up_at = give_up_at or time.monotonic() + self._restart_seconds
+                if not (
+                    is_lost
+                    and call.is_unanswered
+                    and _only_reads(call.request)
+                    and time.monotonic() < give_up_at
+                ):
+                    break
+                time.sleep(_RETRY_SECONDS)
         finally:
             self._answer_without_service(call, problem)
             self._calls.pop(call.request.id, None)
             call.accepted.set()
             call.finished.set()
+
+    def _try(self, call: _Call, initialize: wire.Message | None) -> DeputizeError:
+        """What to answer with, unless the service has answered."""
+        try:
+            with self._link.post(call.exchange, call.request, initialize) as response:
+                call.accepted.set()
+                self._pass_on(call, response)
+        except DeputizeError as error:
+            return error
+        except ConnectionRefusedError:
+            return ServiceOffError()
+        except (OSError, HTTPException, ValueError, AbortedError):
+            pass
+        return _CUT_OFF
 
     def _pass_on(self, call: _Call, response: HTTPResponse) -> None:
         if response.status >= HTTPStatus.BAD_REQUEST:
@@ -131,6 +156,13 @@ class Relay:
             call.exchange.abort()
         elif not call.exchange.withdraw():
             _in_background(cancel_legacy)
+
+
+def _only_reads(request: wire.Message) -> bool:
+    """Events come only with the reply, so asking again loses and repeats none."""
+    return request.method == "tasks/result" or (
+        request.method == "tools/call" and request.params.get("name") == "task_watch"
+    )
 
 
 def _in_background(work: Callable[[], None]) -> None:

@@ -1,29 +1,101 @@
-"""`agents`."""
+"""`agents`, with `install`, `login` and `key`."""
+
+import asyncio
+import getpass
+import os
+import sys
+from typing import Annotated
 
 import typer
 
 from deputize.api.client import Client
 from deputize.cli.calls import ask
-from deputize.cli.output import JsonFlag, print_json, print_table
+from deputize.cli.output import JsonFlag, note, print_json, print_table, say
+from deputize.errors import ServiceOffError
+from deputize.system import keys
+from deputize.system.environment import overlay
+from deputize.system.home import Home
+from deputize.system.launch import hand_over_to
+from deputize.system.settings import SettingsFile
+from deputize.workers import setup
+from deputize.workers.base import Agent
+from deputize.workers.records import AgentState
+
+app = typer.Typer()
+
+AgentName = Annotated[str, typer.Argument(metavar="AGENT")]
 
 
-def agents(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """List the agents that can take tasks, and what the others lack."""
-    found = ask(context.obj, Client.agents)
+@app.callback(invoke_without_command=True)
+def list_agents(context: typer.Context, as_json: JsonFlag = False) -> None:
+    """List the agents that can take tasks, and what the others lack; install and sign in."""
+    if context.invoked_subcommand is not None:
+        return
+    try:
+        found = ask(context.obj, Client.agents)
+    except ServiceOffError:
+        found = _found_from_here(context.obj)
     if as_json:
         print_json([agent.to_json() for agent in found])
         return
-    print_table(
-        ["AGENT", "STATE", "RUNNING", "QUEUED", "GATING", "NOTE"],
+    rows = (
         (
-            (
-                agent.id,
-                "ready" if agent.ready else "missing",
-                f"{agent.running} of {agent.slots}",
-                agent.queued,
-                agent.gating,
-                agent.problem or agent.gating_note,
-            )
-            for agent in found
-        ),
+            a.id,
+            "ready" if a.ready else "missing",
+            f"{a.running} of {a.slots}",
+            a.queued,
+            a.gating,
+            a.problem or a.gating_note,
+        )
+        for a in found
     )
+    print_table(["AGENT", "STATE", "RUNNING", "QUEUED", "GATING", "NOTE"], rows)
+
+
+@app.command()
+def install(context: typer.Context, name: AgentName) -> None:
+    """Install an agent through npm, into Deputize's data folder."""
+    agent = _find(context.obj, name)
+    asyncio.run(setup.install(context.obj, agent, os.environ, note))
+    say(f"{agent.title} is installed. If you have not signed in to it: {agent.sign_in_remedy}")
+
+
+@app.command()
+def login(context: typer.Context, name: AgentName) -> None:
+    """Run an agent's own sign-in."""
+    agent = _find(context.obj, name)
+    environment = setup.with_our_installs(context.obj, overlay(os.environ, agent.env))
+    hand_over_to(setup.sign_in_command(agent, environment), environment)
+
+
+@app.command()
+def key(
+    context: typer.Context,
+    provider: Annotated[str, typer.Argument(help=", ".join(keys.PROVIDERS))],
+    remove: Annotated[bool, typer.Option("--remove", help="Forget it.")] = False,
+) -> None:
+    """Keep a provider's API key in the keyring. It is asked for, or read from standard input."""
+    if provider not in keys.PROVIDERS:
+        raise typer.BadParameter(f"Choose a provider from {', '.join(keys.PROVIDERS)}.")
+    if remove:
+        keys.forget_key(context.obj, provider)
+    else:
+        given = (
+            getpass.getpass("API key: ")
+            if sys.stdin.isatty()
+            else sys.stdin.buffer.readline(4096).decode("utf-8-sig", "replace")
+        )
+        keys.store_key(context.obj, provider, given.strip())
+    say(f"The {provider} key is {'not kept' if remove else 'in the keyring'}.")
+
+
+def _find(home: Home, name: str) -> Agent:
+    from deputize.workers.roster import find_agent  # It loads the adapters, which most commands do not need.
+
+    return find_agent(name, SettingsFile(home).read())
+
+
+def _found_from_here(home: Home) -> list[AgentState]:
+    from deputize.workers.roster import states_without_the_service
+
+    return states_without_the_service(home, os.environ)

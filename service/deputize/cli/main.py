@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 from deputize import __version__
-from deputize.cli import agents, attach, doctor, hosts, orphans, service, setup, tasks, workspace
+from deputize.cli import (
+    agents,
+    attach,
+    doctor,
+    group,
+    hosts,
+    orphans,
+    policy,
+    service,
+    setup,
+    tasks,
+    workspace,
+)
 from deputize.cli.output import note
 from deputize.errors import DeputizeError
 from deputize.system.frozen import IS_FROZEN
@@ -52,7 +64,6 @@ for command in (
     service.serve,
     service.status,
     tasks.run,
-    agents.agents,
     attach.attach,
     attach.detach,
     attach.launch,
@@ -61,7 +72,10 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(tasks.app, name="tasks")
+app.add_typer(group.app, name="group")
+app.add_typer(agents.app, name="agents")
 app.add_typer(hosts.app, name="hosts")
+app.add_typer(policy.app, name="policy")
 app.add_typer(workspace.app, name="workspace")
 app.add_typer(setup.app, name="_setup", hidden=True)
 

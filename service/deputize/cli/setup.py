@@ -16,6 +16,7 @@ from deputize.system import installation
 from deputize.system.autostart import set_start_at_login
 from deputize.system.frozen import TRAY_PROGRAM
 from deputize.system.home import Home
+from deputize.system.keys import forget_key, providers_with_a_key
 from deputize.system.processes import end_processes
 from deputize.system.token import forget_token
 
@@ -78,6 +79,8 @@ def uninstall(context: typer.Context, purge: bool = False) -> None:
     finally:
         _end_copies_of("deputize")  # Open hosts' bridges, which lock our files.
     if purge:
+        for provider in providers_with_a_key(home):
+            forget_key(home, provider)
         home.erase()
 
 

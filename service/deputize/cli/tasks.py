@@ -8,32 +8,33 @@ import typer
 
 from deputize.api.client import Client
 from deputize.cli.calls import ask
-from deputize.cli.output import JsonFlag, note, plain, print_json, print_table, say
+from deputize.cli.following import STYLES, follow_to_the_end, what_it_awaits
+from deputize.cli.output import JsonFlag, note, plain, print_diff, print_json, print_table, say
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES
 from deputize.records import local_time
 from deputize.system.home import Home
-from deputize.tasks.model import Event, NewTask, Outcome, Status, Task, TaskQuery
+from deputize.tasks.model import NewTask, Status, Task, TaskQuery
 
-app = typer.Typer(help="List, follow and cancel tasks.", no_args_is_help=True)
+app = typer.Typer(help="List and follow tasks, and settle what they await.", no_args_is_help=True)
 
 TaskId = Annotated[str, typer.Argument(metavar="ID")]
 
-_INTERRUPTED_EXIT_CODE = 130
-_STYLES = {Status.RUNNING: "cyan", Status.COMPLETED: "green", Status.FAILED: "red", Status.BLOCKED: "yellow"}
+Brief = Annotated[str, typer.Argument(help="What to do, or - to read it from standard input.")]
+AgentName = Annotated[str | None, typer.Option(help="Default: default_agent, else the first installed.")]
+Directory = Annotated[
+    Path, typer.Option("--dir", exists=True, file_okay=False, resolve_path=True, help="Where to work.")
+]
 
 
-def run(
-    context: typer.Context,
-    task: Annotated[str, typer.Argument(help="What to do, or - to read it from standard input.")],
-    agent: Annotated[
-        str | None, typer.Option(help="Default: default_agent, else the first installed.")
-    ] = None,
-    directory: Annotated[
-        Path, typer.Option("--dir", exists=True, file_okay=False, resolve_path=True, help="Where to work.")
-    ] = Path(),
-) -> None:
+def run(context: typer.Context, task: Brief, agent: AgentName = None, directory: Directory = Path()) -> None:
     """Delegate a task, show its progress, and print its result."""
+    created = delegate(context.obj, task, agent, directory)
+    note(f"Task {created.task_id} on {created.target_agent}, in {created.cwd}", "bold")
+    follow_to_the_end(context.obj, created.task_id)
+
+
+def delegate(home: Home, task: str, agent: str | None, directory: Path, group_id: str | None = None) -> Task:
     try:
         prompt = _read_prompt() if task == "-" else task.encode().decode()
     except UnicodeError:
@@ -41,10 +42,8 @@ def run(
     for name in (agent or "", str(directory)):
         name.encode()  # Raises for bytes that are not UTF-8, which JSON cannot carry.
     # Parallel: each run is a conversation of its own, and waits for no other terminal's.
-    new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True)
-    created = ask(context.obj, lambda client: client.delegate(new))
-    note(f"Task {created.task_id} on {created.target_agent}, in {created.cwd}", "bold")
-    _follow_to_the_end(context.obj, created.task_id)
+    new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True, group_id=group_id)
+    return ask(home, lambda client: client.delegate(new))
 
 
 def _read_prompt() -> str:
@@ -70,7 +69,7 @@ def list_tasks(
         rows = (
             (
                 t.task_id,
-                plain(t.status, _STYLES.get(t.status, "")),
+                plain(t.status + (" (contested)" if t.review_pending else ""), STYLES.get(t.status, "")),
                 t.target_agent,
                 local_time(t.created_at),
                 t.summary,
@@ -102,15 +101,26 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Role": task.role,
         "Directory": task.cwd,
         "From": task.coordinator,
+        "Group": task.group_id,
         "Created": local_time(task.created_at),
         "Latest": None if task.status.is_terminal else task.last_progress_summary,
         "Tokens": task.usage and f"{task.usage.input_tokens} in, {task.usage.output_tokens} out",
+        "Cost": task.usage and task.usage.cost_usd and f"${task.usage.cost_usd:.4f}",
     }
     for label, value in facts.items():
         if value:
             say(f"{label + ':':<11}{value}")
     refused = "\n".join(f"{refusal.command}: {refusal.reason}" for refusal in task.refused)
-    sections = {"Prompt": task.prompt, "Refused": refused, "Result": task.result_text, "Error": task.error}
+    sections = {
+        "Prompt": task.prompt,
+        "Changed": "\n".join(task.changed_files),
+        "Changed meanwhile, not by the worker": "\n".join(task.unattributed_files),
+        "Checks": "\n".join(f"{check.status}: {check.command}" for check in task.tests),
+        "Refused": refused,
+        "Result": task.result_text,
+        "Error": task.error,
+        "Needs you": what_it_awaits(task),
+    }
     for heading, text in sections.items():
         if text:
             say(f"\n{heading}", "bold")
@@ -120,7 +130,7 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
 @app.command()
 def watch(context: typer.Context, task_id: TaskId) -> None:
     """Show a task's progress until it ends, then its result."""
-    _follow_to_the_end(context.obj, task_id)
+    follow_to_the_end(context.obj, task_id)
 
 
 @app.command()
@@ -134,33 +144,43 @@ def cancel(context: typer.Context, task_id: TaskId) -> None:
     )
 
 
-def _follow_to_the_end(home: Home, task_id: str) -> None:
-    try:
-        task = ask(home, lambda client: _follow(client, task_id))
-    except KeyboardInterrupt:
-        note(f"\nThe task goes on. `deputize tasks cancel {task_id}` stops it.")
-        raise typer.Exit(_INTERRUPTED_EXIT_CODE) from None
-    if task.status is not Status.COMPLETED:
-        why = task.error or (task.last_progress_summary if task.status is Status.BLOCKED else None)
-        raise DeputizeError(f"Task {task_id} {'failed' if task.error else f'is {task.status}'}.", why or "")
-    say(task.result_text or "")
+@app.command()
+def approve(
+    context: typer.Context,
+    task_id: TaskId,
+    refuse: Annotated[bool, typer.Option("--refuse", help="Refuse it, or discard the result.")] = False,
+    reason: Annotated[str | None, typer.Option(help="Why, for the worker.")] = None,
+    request: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only if this request is the open one.")
+    ] = None,
+) -> None:
+    """Allow what a task is waiting to do, or accept its contested result."""
 
-
-async def _follow(client: Client, task_id: str) -> Task:
-    seq = 0
-    while True:
-        news = await client.news(task_id, seq)
-        for event in news.events:
-            _show_event(event)
-        seq = news.next_after_seq
-        if news.task and news.status in (Outcome.TERMINAL, Outcome.ATTENTION_REQUIRED) and news.is_complete:
-            return news.task
-
-
-def _show_event(event: Event) -> None:
-    text = event.status or event.summary or "cancel requested"
-    if event.type != "attention_required":  # Its status change is shown, and its reason ends the command.
-        note(
-            f"{local_time(event.at, '%H:%M:%S')}  {text}",
-            _STYLES.get(event.status, "") if event.status else "dim",
+    async def decide(client: Client) -> str:
+        task = await client.task(task_id)
+        approval, review = task.open_approval, task.review_pending
+        seen = approval.request_id if approval else review.review_id if review else None
+        await client.decide(
+            task_id,
+            "review" if review else "approve",
+            yes=not refuse,
+            text=reason,
+            request_id=request or seen,
         )
+        return approval.command if approval else "its result"
+
+    say(f"{'Refused' if refuse else 'Approved'}: {ask(context.obj, decide)}")
+
+
+@app.command()
+def answer(context: typer.Context, task_id: TaskId, text: str) -> None:
+    """Answer a task's question, or send a blocked or ended task back to its worker with instructions."""
+    text.encode()  # Raises for bytes that are not UTF-8.
+    task = ask(context.obj, lambda client: client.decide(task_id, "answer", text=text))
+    say(f"Task {task_id} is {task.status}. `deputize tasks watch {task_id}` follows it.")
+
+
+@app.command()
+def diff(context: typer.Context, task_id: TaskId) -> None:
+    """Show what a task changed."""
+    print_diff(ask(context.obj, lambda client: client.diff(task_id)) or "It has changed nothing so far.")

@@ -1,5 +1,6 @@
 """The routes of `/api`: a snapshot, commands, and an event stream that resumes from a sequence number."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from http import HTTPStatus
@@ -15,28 +16,37 @@ from deputize.api.records import (
     WATCH_SECONDS,
     AgentList,
     Command,
+    Decision,
     Delegation,
     Introduction,
+    NewGroup,
+    Overview,
     ServiceInfo,
     Snapshot,
+    Text,
     Ticket,
     Update,
 )
 from deputize.errors import DeputizeError, WorkerRefusedError
 from deputize.records import Record
 from deputize.server.callers import Callers
-from deputize.server.guard import problem
+from deputize.server.guard import problem, worker_of
 from deputize.system.endpoint import Endpoint
 from deputize.system.settings import describe_invalid
+from deputize.tasks import decisions
 from deputize.tasks.coordinators import PERSON
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import EventType, Status, TaskQuery, Watch
+from deputize.tasks.evidence import diff_of
+from deputize.tasks.ledger import new_id
+from deputize.tasks.model import EventType, Group, Status, Task, TaskPage, TaskQuery, Watch
+from deputize.tasks.session_files import read_handoff
 from deputize.tasks.watch import wait_for_news
 
 C = TypeVar("C", bound=Command)
 Handler = Callable[[Request], Awaitable[Record | Response]]
 
 _SNAPSHOT_TASKS = 500
+_USAGE_DAYS = 30
 _CHANGES_PER_UPDATE = 200
 
 
@@ -66,6 +76,14 @@ class Api:
             ("GET", "/tasks/{id}", self._task),
             ("GET", "/tasks/{id}/news", self._news),
             ("POST", "/tasks/{id}/cancel", self._cancel),
+            ("POST", "/tasks/{id}/approve", self._approve),
+            ("POST", "/tasks/{id}/answer", self._answer),
+            ("POST", "/tasks/{id}/review", self._review),
+            ("GET", "/tasks/{id}/diff", self._diff),
+            ("GET", "/tasks/{id}/handoff", self._handoff),
+            ("GET", "/overview", self._overview),
+            ("POST", "/groups", self._new_group),
+            ("POST", "/groups/{id}/cancel", self._cancel_group),
         ]
         return [Route(f"/api{path}", _as_json(handler), methods=[verb]) for verb, path, handler in table]
 
@@ -120,13 +138,16 @@ class Api:
         )
 
     async def _admit_bridge(self, request: Request) -> Record:
-        return Ticket(ticket=self._callers.admit(Introduction.model_validate_json(await request.body())))
+        bridge = Introduction.model_validate_json(await request.body())
+        return Ticket(ticket=self._callers.admit(bridge, worker_of(request)))
 
     async def _list(self, request: Request) -> Record:
-        return self._engine.page(TaskQuery.model_validate(dict(request.query_params)))
+        return self._engine.store.page(TaskQuery.model_validate(dict(request.query_params)))
 
     async def _delegate(self, request: Request) -> Record:
         delegation = await self._command_of_a_person(request, Delegation)
+        if delegation.task.group_id:
+            self._require_group(delegation.task.group_id)
         return self._engine.submit(delegation.task, PERSON, delegation.environment)
 
     async def _task(self, request: Request) -> Record:
@@ -134,15 +155,78 @@ class Api:
 
     async def _news(self, request: Request) -> Record:
         watch = Watch.model_validate(dict(request.query_params))
-        return await wait_for_news(self._engine, request.path_params["id"], watch, WATCH_SECONDS)
+        task_id = self._named(request).task_id
+        if self._engine.store.last_seq(task_id) <= watch.after_seq and "patient" in request.query_params:
+            await self._engine.ledger.changed(task_id, WATCH_SECONDS)  # Even while it needs attention.
+        return await wait_for_news(self._engine, task_id, watch, WATCH_SECONDS)
 
     async def _cancel(self, request: Request) -> Record:
         await self._command_of_a_person(request, Command)
         return await self._engine.cancel(request.path_params["id"])
 
+    async def _approve(self, request: Request) -> Record:
+        given = await self._command_of_a_person(request, Decision)
+        return decisions.approve(
+            self._engine,
+            self._named(request),
+            yes=given.yes,
+            by_a_person=True,
+            request_id=given.request_id,
+            reason=given.text,
+        )
+
+    async def _answer(self, request: Request) -> Record:
+        """A person may also send a task that has ended back to its worker."""
+        given, task = await self._command_of_a_person(request, Decision), self._named(request)
+        if task.status.is_terminal and not given.request_id:
+            return decisions.instruct(self._engine, task, given.text or "", given.environment)
+        return decisions.answer(self._engine, task, given.text or "", given.environment, given.request_id)
+
+    async def _review(self, request: Request) -> Record:
+        given = await self._command_of_a_person(request, Decision)
+        return decisions.review(
+            self._engine, self._named(request), accept=given.yes, review_id=given.request_id
+        )
+
+    async def _diff(self, request: Request) -> Record:
+        runs = self._engine.store.runs(self._named(request).task_id)
+        evidence = [run.evidence for run in runs if run.evidence]
+        return Text(text=await asyncio.to_thread(diff_of, self._engine.snapshots, evidence))
+
+    async def _handoff(self, request: Request) -> Record:
+        task = self._named(request)
+        return Text(text=await asyncio.to_thread(read_handoff, task.cwd, task.task_id))
+
+    async def _overview(self, request: Request) -> Record:
+        store = self._engine.store
+        return Overview(
+            coordinators=self._engine.coordinators.live(),
+            groups=store.latest_groups(_SNAPSHOT_TASKS),
+            usage=store.usage_by_day(_USAGE_DAYS),
+        )
+
+    async def _new_group(self, request: Request) -> Record:
+        given = await self._command_of_a_person(request, NewGroup)
+        self._engine.ledger.put_group(
+            group := Group(group_id=new_id(), title=given.title, coordinator=PERSON)
+        )
+        return group
+
+    async def _cancel_group(self, request: Request) -> Record:
+        await self._command_of_a_person(request, Command)
+        return TaskPage(tasks=await self._engine.cancel_group(self._require_group(request.path_params["id"])))
+
+    def _named(self, request: Request) -> Task:
+        return self._engine.store.require(request.path_params["id"])
+
+    def _require_group(self, group_id: str) -> str:
+        if self._engine.store.group(group_id) is None:
+            raise DeputizeError(f"There is no group {group_id!r}.", "`deputize group new` makes one.")
+        return group_id
+
     async def _command_of_a_person(self, request: Request, kind: type[C]) -> C:
         command = kind.model_validate_json(await request.body())
-        if self._engine.is_worker(command.pid, command.source_handle):
+        if self._engine.task_of_worker(command.pid, command.source_handle):
             raise WorkerRefusedError
         return command
 

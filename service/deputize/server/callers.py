@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import psutil
 
@@ -17,16 +18,22 @@ from deputize.system.processes import ProcessId
 from deputize.tasks.engine import Engine
 
 _CLIENT_NAME_LENGTH = 40
+_DIRECT_CALLERS_KEPT = 256
 
 
 @dataclass(frozen=True)
 class Caller:
     coordinator: str
-    is_worker: bool = False
+    task_id: str | None = None
+    """Of the task whose worker it is."""
     workspace: str | None = None
     toolsets: list[str] | None = None
     max_wait: float = DEFAULT_MAX_WAIT_SECONDS
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    consulted: set[str] = field(default_factory=set)
+    """The requests that its host has been asked about, each only once."""
+    batches: dict[str, tuple[str | None, list[tuple[str | None, str | None]]]] = field(default_factory=dict)
+    """Those that it is waiting for."""
 
 
 class Callers:
@@ -35,7 +42,7 @@ class Callers:
         self._engine = engine
         self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
 
-    def admit(self, bridge: Introduction) -> str:
+    def admit(self, bridge: Introduction, task_id: str | None) -> str:
         """Returns the ticket that stands for this bridge in its later calls."""
         try:
             process = ProcessId.of(psutil.Process(bridge.pid))
@@ -45,15 +52,16 @@ class Callers:
             ) from error
         caller = Caller(
             coordinator=bridge.session or _identity(bridge.client, bridge.suffix),
-            is_worker=self._engine.is_worker(bridge.pid, bridge.source_handle),
+            task_id=task_id or self._engine.task_of_worker(bridge.pid, bridge.source_handle),
             workspace=bridge.workspace,
             toolsets=bridge.toolsets,
             max_wait=bridge.max_wait,
             environment=bridge.environment,
         )
-        if not caller.is_worker:
+        if not caller.task_id:
             self._engine.coordinators.connect(caller.coordinator, process)
             sightings.note(self._home, bridge.client)
+            self._engine.supply_keys(caller.coordinator, caller.environment)
         self._bridges = {ticket: entry for ticket, entry in self._bridges.items() if entry[0].is_alive()}
         ticket = secrets.token_hex(16)
         self._bridges[ticket] = (process, caller)
@@ -66,10 +74,11 @@ class Callers:
             )
         return self._bridges[ticket][1]
 
-
-def direct_caller(client: str, session_id: str) -> Caller:
-    """A client that speaks HTTP itself. With no session, all clients of one name are one coordinator."""
-    return Caller(_identity(client, hashlib.sha256(session_id.encode()).hexdigest()[:8]))
+    @staticmethod
+    @lru_cache(maxsize=_DIRECT_CALLERS_KEPT)
+    def direct(client: str, session_id: str) -> Caller:
+        """A client that speaks HTTP itself. With no session, all clients of one name are one coordinator."""
+        return Caller(_identity(client, hashlib.sha256(session_id.encode()).hexdigest()[:8]))
 
 
 def _identity(client: str, suffix: str) -> str:

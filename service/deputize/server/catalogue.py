@@ -5,7 +5,7 @@ import json
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from deputize.bridge.offline import CATALOGUE_FILE
-from deputize.server.mcp import CAPABILITIES, INSTRUCTIONS
+from deputize.server.mcp import CAPABILITIES, CAPABILITIES_BY_VERSION, INSTRUCTIONS
 from deputize.server.tools import TOOLSETS
 
 
@@ -14,6 +14,7 @@ def generate() -> bytes:
         "legacyVersions": HANDSHAKE_PROTOCOL_VERSIONS,
         "modernVersions": MODERN_PROTOCOL_VERSIONS,
         "capabilities": CAPABILITIES,
+        "capabilitiesByVersion": CAPABILITIES_BY_VERSION,
         "instructions": INSTRUCTIONS,
         "toolsets": {name: [tool.listing for tool in tools] for name, tools in TOOLSETS.items()},
     }

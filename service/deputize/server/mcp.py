@@ -5,99 +5,136 @@ from typing import Any
 
 import mcp_types
 from mcp import MCPError
-from mcp.server.context import ServerRequestContext
+from mcp.server.context import CallNext, ServerRequestContext
 from mcp.server.lowlevel import Server
-from pydantic import ValidationError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
 from deputize import __version__
 from deputize.errors import DeputizeError, WorkerRefusedError
-from deputize.server.callers import Caller, Callers, direct_caller
-from deputize.server.tools import TOOLSETS
-from deputize.server.tools.base import Call, Reply, Tool
+from deputize.server import mcp_tasks
+from deputize.server.asking import Host, InputRequiredError, Json
+from deputize.server.callers import Caller, Callers
+from deputize.server.guard import worker_of
+from deputize.server.tools import BY_NAME, TOOLSETS, worker
+from deputize.server.tools.base import Call, Reply, Tool, as_error, as_result, parse
 from deputize.system.endpoint import TICKET_HEADER
-from deputize.system.settings import describe_invalid
 from deputize.tasks.engine import Engine
 
 INSTRUCTIONS = (
     "Deputize hands work to other coding agents on this machine. Delegate when the user names another agent, "
     "or when a job is self-contained, long, or can run alongside yours. Do not delegate small edits, or work "
-    "that needs this conversation's context. Call delegate_request with a complete brief and an absolute "
-    "workingDirectory, then task_watch until the task ends. Check the result before you rely on it."
+    "that needs this conversation's context. With a plan and a scope, call delegate_task. Otherwise call "
+    "delegate_request with a complete brief and an absolute workingDirectory, then task_watch until the task "
+    "ends. Check the result before you rely on it."
 )
 CAPABILITIES = {"tools": {"listChanged": False}}
+CAPABILITIES_BY_VERSION: dict[str, Json] = {
+    mcp_tasks.LEGACY_VERSION: {"tasks": mcp_tasks.LEGACY_CAPABILITY},
+    **{version: {"extensions": {mcp_tasks.EXTENSION: {}}} for version in MODERN_PROTOCOL_VERSIONS},
+}
 
 Context = ServerRequestContext[Any, Request]
 
-_TOOLS = {tool.name: tool for tools in TOOLSETS.values() for tool in tools}
 
+class _Handlers:
+    def __init__(self, engine: Engine, callers: Callers) -> None:
+        self._engine = engine
+        self._callers = callers
 
-def mcp_server(engine: Engine, callers: Callers) -> Server[Any]:
-    def identify(context: Context) -> Caller:
-        assert context.request is not None
-        headers = context.request.headers
-        if ticket := headers.get(TICKET_HEADER):
-            return callers.by_ticket(ticket)
-        client = context.session.client_params
-        return direct_caller(client.client_info.name if client else "", headers.get("mcp-session-id", ""))
-
-    def offered_to(caller: Caller) -> list[Tool[Any]]:
-        if caller.is_worker or not engine.settings.read_or_last_good().access.tasks:
-            return []
-        return [
-            tool
-            for name, tools in TOOLSETS.items()
-            if name in (caller.toolsets or TOOLSETS)
-            for tool in tools
-        ]
-
-    async def list_tools(context: Context, _: object) -> mcp_types.ListToolsResult:
-        listings = [tool.listing for tool in offered_to(identify(context))]
+    async def list_tools(self, context: Context, _: object) -> mcp_types.ListToolsResult:
+        listings = [tool.listing for tool in self._offered_to(self._identify(context))]
         return mcp_types.ListToolsResult.model_validate({"tools": listings})
 
     async def call_tool(
-        context: Context, request: mcp_types.CallToolRequestParams
-    ) -> mcp_types.CallToolResult:
-        tool = _TOOLS.get(request.name)
+        self, context: Context, request: mcp_types.CallToolRequestParams
+    ) -> mcp_types.CallToolResult | mcp_types.InputRequiredResult:
+        tool = BY_NAME.get(request.name)
         if tool is None:
             raise MCPError(mcp_types.INVALID_PARAMS, f"There is no tool named {request.name!r}.")
-        steps = itertools.count(1)
+        try:
+            result = as_result(await self._call(context, tool, waits=True), tool)
+        except InputRequiredError as needed:
+            return needed.result
+        except DeputizeError as error:
+            result = as_error(error)
+        return mcp_types.CallToolResult.model_validate(result)
+
+    async def add_tasks(self, context: Context, call_next: CallNext) -> Any:
+        """What this returns in place of the SDK's answer is sent unchecked."""
+        params, is_modern = context.params or {}, context.protocol_version in MODERN_PROTOCOL_VERSIONS
+        if context.method == "initialize":
+            greeting: Any = await call_next(context)
+            greeting["capabilities"] |= CAPABILITIES_BY_VERSION.get(greeting["protocolVersion"], {})
+            return greeting
+        kind = mcp_tasks.Extension if is_modern else mcp_tasks.Legacy
+        if context.method.startswith("tasks/"):
+            answer = await kind(self._engine, self._identify(context)).answer(context.method, params)
+            return answer or await call_next(context)
+        tool = BY_NAME.get(str(params.get("name"))) if context.method == "tools/call" else None
+        wants_a_handle = mcp_tasks.is_declared(params) if is_modern else params.get("task") is not None
+        if tool is None or tool.conclude is None or not wants_a_handle:
+            return await call_next(context)
+        try:
+            reply = await self._call(context, tool, waits=False)
+            if reply.entries:
+                handle = self._engine.handles.create(tool.name, list(reply.entries), reply.group_id)
+                return kind(self._engine, self._identify(context)).created(handle)
+            result = as_result(reply, tool)
+        except InputRequiredError as needed:
+            return needed.result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        except DeputizeError as error:
+            result = as_error(error)
+        if is_modern:
+            return result | {"resultType": "complete"}
+        raise MCPError(mcp_types.INVALID_PARAMS, result["content"][0]["text"])  # It was promised a task.
+
+    async def _call(self, context: Context, tool: Tool[Any], *, waits: bool) -> Reply:
+        caller, steps = self._identify(context), itertools.count(1)
 
         async def report_progress(message: str) -> None:
             await context.session.report_progress(next(steps), message=message)
 
-        try:
-            caller = identify(context)
-            if caller.is_worker:
+        if tool not in (*worker.TOOLS, worker.HOOK):  # Those refuse anyone who has no run.
+            if caller.task_id:
                 raise WorkerRefusedError
-            if tool not in offered_to(caller):
+            if tool not in self._offered_to(caller):
                 raise DeputizeError(
                     f"{tool.name} is switched off.", "See [access] in config.toml, and the bridge's --tools."
                 )
-            reply = await _run(tool, Call(engine, caller, report_progress), request.arguments or {})
-        except DeputizeError as error:
-            return mcp_types.CallToolResult(content=[mcp_types.TextContent(text=str(error))], is_error=True)
-        data = reply.data.to_json()
-        # The output schema requires these, so there a None stands as null instead of being left out.
-        data = dict.fromkeys(tool.listing["outputSchema"]["required"]) | data
-        return mcp_types.CallToolResult(
-            content=[mcp_types.TextContent(text=reply.prose)], structured_content=data
+        given = parse(tool.parameters, (context.params or {}).get("arguments") or {})
+        return await tool.handle(Call(self._engine, caller, Host(context), report_progress, waits), given)
+
+    def _identify(self, context: Context) -> Caller:
+        assert context.request is not None
+        headers, task_id = context.request.headers, worker_of(context.request)
+        if task_id:
+            return Caller(f"worker:{task_id}", task_id=task_id)
+        if ticket := headers.get(TICKET_HEADER):
+            return self._callers.by_ticket(ticket)
+        client = context.session.client_params
+        return self._callers.direct(
+            client.client_info.name if client else "", headers.get("mcp-session-id", "")
         )
 
-    return Server(
+    def _offered_to(self, caller: Caller) -> list[Tool[Any]]:
+        if caller.task_id:
+            return worker.TOOLS
+        chosen = set(caller.toolsets or TOOLSETS) - {"worker"}
+        is_on = self._engine.settings.read_or_last_good().access.tasks
+        return [tool for name, tools in TOOLSETS.items() if name in chosen and is_on for tool in tools]
+
+
+def mcp_server(engine: Engine, callers: Callers) -> Server[Any]:
+    handlers = _Handlers(engine, callers)
+    server: Server[Any] = Server(
         "deputize",
         version=__version__,
         instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: _TOOLS[name].listing["inputSchema"] if name in _TOOLS else None,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        get_tool_input_schema=lambda name: BY_NAME[name].listing["inputSchema"] if name in BY_NAME else None,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
     )
-
-
-async def _run(tool: Tool[Any], call: Call, arguments: dict[str, Any]) -> Reply:
-    try:
-        # Some models send null for each parameter that they mean to leave out.
-        given = tool.parameters.model_validate({k: v for k, v in arguments.items() if v is not None})
-    except ValidationError as error:
-        raise DeputizeError(f"{describe_invalid(error)}.", "Correct the call and try again.") from None
-    return await tool.handle(call, given)
+    server.extensions[mcp_tasks.EXTENSION] = {}
+    server.middleware.append(lambda ctx, call_next: handlers.add_tasks(ctx, call_next))
+    return server

@@ -61,14 +61,11 @@ def serve(home: Home, on_ready: Callable[[Endpoint], None]) -> None:
         raise AlreadyRunningError(find_live(home)) from None
     with lock:
         log_to(home.log_dir / "service.log")
-        settings = SettingsFile(home)
-        with listen_on_loopback(settings.read().port, home) as listener:
-            asyncio.run(_serve(home, settings, listener, on_ready))
+        with listen_on_loopback(SettingsFile(home).read().port, home) as listener:
+            asyncio.run(_serve(home, listener, on_ready))
 
 
-async def _serve(
-    home: Home, settings: SettingsFile, listener: socket.socket, on_ready: Callable[[Endpoint], None]
-) -> None:
+async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoint], None]) -> None:
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     with closing(open_database(home.database)) as database:
         (token, place), environment = await asyncio.gather(
@@ -77,14 +74,19 @@ async def _serve(
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         endpoint = Endpoint(ProcessId.of(psutil.Process()), listener.getsockname()[1], place)
-        engine = Engine(database, settings, environment)
+        engine = Engine(database, home, environment)
         callers = Callers(engine, home)
         sessions = StreamableHTTPSessionManager(mcp_server(engine, callers))
         routes = [
             Route("/mcp", StreamableHTTPASGIApp(sessions)),
             *Api(engine, callers, endpoint, stopping.set).routes(),
         ]
-        app = Guard(RequestBodyLimitMiddleware(Router(routes), MAX_MESSAGE_BYTES), token, endpoint.port)
+        app = Guard(
+            RequestBodyLimitMiddleware(Router(routes), MAX_MESSAGE_BYTES),
+            token,
+            endpoint.port,
+            engine.run_with,
+        )
         http = _HttpServer(
             uvicorn.Config(
                 app,

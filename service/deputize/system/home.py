@@ -75,6 +75,23 @@ class Home:
         return self.data_dir / "hosts"
 
     @property
+    def keys_file(self) -> Path:
+        return self.data_dir / "keys.json"
+
+    @property
+    def agents_dir(self) -> Path:
+        """Agents that we were asked to install."""
+        return self.data_dir / "agents"
+
+    @property
+    def snapshots_dir(self) -> Path:
+        return self.data_dir / "snapshots"
+
+    @property
+    def runs_dir(self) -> Path:
+        return self.data_dir / "runs"
+
+    @property
     def variables(self) -> dict[str, str]:
         """What another process needs besides `arguments` to find this home's data."""
         moved = os.environ.get(DATA_VARIABLE)
@@ -94,11 +111,11 @@ class Home:
         """Only what we put there: a home may be a folder that holds other things."""
         import shutil
 
-        for folder in (self.log_dir, self.hosts_dir):
+        for folder in (self.log_dir, self.hosts_dir, self.agents_dir, self.snapshots_dir, self.runs_dir):
             shutil.rmtree(folder, ignore_errors=True)
         locks = (self.data_dir / f"{name}.lock" for name in ("service", "start", "hosts"))
         database = self.data_dir.glob(f"{self.database.name}*")
-        for file in (self.settings_file, self.endpoint_file, *database, *locks):
+        for file in (self.settings_file, self.endpoint_file, self.keys_file, *database, *locks):
             file.unlink(missing_ok=True)
         for folder in (self.config_dir, self.data_dir):
             with suppress(OSError):

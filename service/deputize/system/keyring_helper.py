@@ -1,6 +1,7 @@
-"""`deputize _keyring get|ensure|probe|delete ACCOUNT`: prints the token, or why there is none and exits 1.
+"""`deputize _keyring ACTION ACCOUNT`: prints the secret, or why there is none and exits 1.
 
-`probe` only tries the keyring. It and `delete` print nothing if they work.
+`get` reads it, `ensure` makes a token if there is none, and `set` takes it from standard input. `probe` only
+tries the keyring. It and `delete` print nothing if they work.
 """
 
 import os
@@ -21,12 +22,15 @@ def main() -> None:
     try:
         import keyring
 
+        if action == "set":
+            keyring.set_password(SERVICE_NAME, account, sys.stdin.read())
         token = keyring.get_password(SERVICE_NAME, account)
         if action == "probe":
             is_real = keyring.get_keyring().priority > 0
             _finish(0 if is_real else 1, "" if is_real else "it is switched off")
-        if token and action == "delete":
-            keyring.delete_password(SERVICE_NAME, account)
+        if action == "delete":
+            if token:
+                keyring.delete_password(SERVICE_NAME, account)
             _finish(0, "")
         if not token and action == "ensure":
             keyring.set_password(SERVICE_NAME, account, new_token())

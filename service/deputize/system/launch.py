@@ -60,11 +60,13 @@ def hand_over_to(command: list[str], environment: Mapping[str, str]) -> NoReturn
         os.execve(command[0], command, environment)
 
 
-def run_briefly(command: list[str], environment: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+def run_briefly(
+    command: list[str], environment: Mapping[str, str], given: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
     """Run a program that bounds its own lifetime, and collect its output."""
     return subprocess.run(
         command,
-        stdin=subprocess.DEVNULL,
+        input=given,
         capture_output=True,
         env=environment,
         creationflags=NO_WINDOW,

@@ -77,7 +77,9 @@ class ProcessTable:
     def listens(self, process: Process) -> bool:
         if (known := self._listening.get(process.id)) is not None:
             return known
-        sockets = _attempt(lambda: psutil.Process(process.id.pid).net_connections("tcp")) or []
+        sockets = _attempt(lambda: psutil.Process(process.id.pid).net_connections("tcp"))
+        if sockets is None:
+            return True  # In doubt it is no stdio server.
         listens = any(each.status == psutil.CONN_LISTEN for each in sockets)
         if listens or _has_settled(process):
             self._listening[process.id] = listens

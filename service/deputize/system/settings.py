@@ -28,12 +28,6 @@ def _absolute(path: str) -> str:
     return path
 
 
-def _unsupported(value: bool) -> bool:
-    if value:
-        raise ValueError("this version cannot hold tasks for confirmation, so it must be false")
-    return value
-
-
 _Argument = Annotated[str, AfterValidator(_without_nul)]
 
 
@@ -66,6 +60,7 @@ class Policy(_Table):
 class AgentSettings(_Table):
     command: _Argument | None = None
     args: list[_Argument] | None = None
+    model: _Argument | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], _Argument] = {}
 
 
@@ -78,8 +73,11 @@ class Settings(_Table):
     default_agent: str | None = None
     max_parallel_tasks_per_agent: int = Field(3, ge=1)
     detach_when_off: bool = False
-    confirm_tasks: Annotated[bool, AfterValidator(_unsupported)] = False
+    confirm_tasks: bool = False
     approver: Literal["anyone", "person"] = "anyone"
+    approval_timeout_seconds: float = Field(600, gt=0, le=3000)
+    stuck_after_seconds: float = Field(300, gt=0)
+    stop_silent_after_seconds: float = Field(1800, gt=0)
     access: Access = Access()
     orphans: Orphans = Orphans()
     policy: Policy = Policy()

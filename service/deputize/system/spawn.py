@@ -55,6 +55,9 @@ class Child(asyncio.subprocess.SubprocessStreamProtocol):
         self.exited.set()
         super().process_exited()
 
+    def close_pipes(self) -> None:
+        self._process.close()
+
     async def exits_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.exited.wait(), seconds)

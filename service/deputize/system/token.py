@@ -36,7 +36,7 @@ def new_token() -> str:
 
 def ensure_in_keyring(home: Home) -> tuple[str, TokenPlace]:
     """The token in the keyring, made on first use. Raises `KeyringError` where none works."""
-    token = _ask_keyring("ensure", home, {})
+    token = ask_keyring("ensure", str(home.data_dir), {})
     home.token_file.unlink(missing_ok=True)
     environment = {name: os.environ[name] for name in KEYRING_VARIABLES if name in os.environ}
     return token, TokenPlace(in_keyring=True, environment=environment)
@@ -51,7 +51,7 @@ def ensure_in_file(home: Home) -> tuple[str, TokenPlace]:
 
 def read_token(home: Home, place: TokenPlace) -> str:
     if place.in_keyring:
-        return _ask_keyring("get", home, place.environment)
+        return ask_keyring("get", str(home.data_dir), place.environment)
     try:
         return home.token_file.read_text(encoding="utf-8-sig").strip()
     except OSError as error:
@@ -63,22 +63,22 @@ def read_token(home: Home, place: TokenPlace) -> str:
 def forget_token(home: Home) -> None:
     home.token_file.unlink(missing_ok=True)
     with suppress(KeyringError):  # Then it holds none.
-        _ask_keyring("delete", home, {})
+        ask_keyring("delete", str(home.data_dir), {})
 
 
 def keyring_problem(home: Home) -> str | None:
     """Why the keyring cannot be used from here, or None if it can."""
     try:
-        _ask_keyring("probe", home, {})
+        ask_keyring("probe", str(home.data_dir), {})
     except KeyringError as error:
         return error.reason
     return None
 
 
-def _ask_keyring(action: str, home: Home, environment: dict[str, str]) -> str:
-    # The data folder is the account name, so each home has a token of its own.
+def ask_keyring(action: str, account: str, environment: dict[str, str], secret: str = "") -> str:
+    """The token's account is the data folder, so each home has a token of its own."""
     helper = run_briefly(
-        [*own_command(), "_keyring", action, str(home.data_dir)], {**os.environ, **environment}
+        [*own_command(), "_keyring", action, account], {**os.environ, **environment}, secret.encode()
     )
     answer = helper.stdout.decode(errors="replace")
     if helper.returncode != 0:

@@ -24,3 +24,7 @@ class Coordinators:
     def is_live(self, coordinator: str) -> bool:
         rows = self._database.execute("SELECT pid, started FROM bridges WHERE coordinator = ?", [coordinator])
         return any(ProcessId(*row).is_alive() for row in rows.fetchall())
+
+    def live(self) -> list[str]:
+        rows = self._database.execute("SELECT coordinator, pid, started FROM bridges").fetchall()
+        return sorted({name for name, *process in rows if ProcessId(*process).is_alive()})

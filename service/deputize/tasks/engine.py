@@ -1,100 +1,121 @@
 """Accepts tasks, starts them when their turn comes, and stops them."""
 
 import asyncio
+import hmac
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import replace
 
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.limits import MAX_PROMPT_BYTES, MAX_UNFINISHED_TASKS, MIB
-from deputize.policy.rights import Rights
-from deputize.system.environment import overlay
+from deputize.limits import MAX_UNFINISHED_TASKS
+from deputize.repos.snapshots import Snapshots
+from deputize.system.home import Home
+from deputize.system.keys import PROVIDERS
 from deputize.system.processes import ancestors
+from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
-from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
-from deputize.tasks import scheduler
-from deputize.tasks.coordinators import Coordinators
-from deputize.tasks.ledger import Ledger
+from deputize.tasks import scheduler, session_files
+from deputize.tasks.checks import check_directory, check_prompt
+from deputize.tasks.coordinators import PERSON, Coordinators
+from deputize.tasks.evidence import audit
+from deputize.tasks.handles import Handles
+from deputize.tasks.ledger import Ledger, new_id
 from deputize.tasks.model import (
-    AgentState,
+    Approval,
     BlockedReason,
+    Ending,
+    Group,
     LiveWorker,
     NewTask,
     Status,
     Task,
-    TaskPage,
-    TaskQuery,
+    TaskRow,
 )
-from deputize.tasks.run import Run
+from deputize.tasks.outfitter import Environment, Outfitter
+from deputize.tasks.run import Job, Run
 from deputize.tasks.store import Store
-from deputize.workers.base import Agent, Assignment
 from deputize.workers.mock import MOCK
-from deputize.workers.roster import all_agents, find_agent
+from deputize.workers.records import AgentState, Gating
+from deputize.workers.roster import all_agents, find_agent, state_of
 
 log = logging.getLogger(__name__)
 
-Environment = Mapping[str, str]
+_CRASHED = Ending(Status.BLOCKED, "The service ended abruptly while this ran.", BlockedReason.INTERRUPTED)
+_STOPPED = Ending(Status.BLOCKED, "The service was stopped while this ran.", BlockedReason.INTERRUPTED)
+_KEY_NEEDED = "Its API key was only in memory. It goes on once a host that has the key connects."
 
 
 class Engine:
-    def __init__(
-        self, database: sqlite3.Connection, settings: SettingsFile, environment: Environment
-    ) -> None:
+    def __init__(self, database: sqlite3.Connection, home: Home, environment: Environment) -> None:
         self.store = Store(database)
         self.ledger = Ledger(database)
         self.coordinators = Coordinators(database)
-        self.settings = settings
+        self.handles = Handles(database)
+        self.settings = SettingsFile(home)
+        self.snapshots = Snapshots(home.snapshots_dir, environment)
+        self.runs: dict[str, Run] = {}
         self.is_closed = False
+        self._outfitter = Outfitter(home, self.store, environment)
         self._environment = environment
-        self._runs: dict[str, Run] = {}
         self._callers_environments: dict[str, Environment] = {}
-        """By queued task. Never stored, as it can hold keys."""
+        """By unfinished task. Never stored, as it can hold keys."""
+        self.ledger.on_milestone = self._at_a_milestone
 
     def open(self) -> None:
         """Account for what a crash cut off, and start what was queued."""
-        for claim in self.store.claims(Status.RUNNING):
-            self.ledger.block(
-                claim.task_id, BlockedReason.INTERRUPTED, "The service ended abruptly while this ran."
-            )
-        self._start_what_can()
+        self._outfitter.clear_scratch()
+        for task_id, number in self.store.unended_runs():
+            self._audit_after_a_crash(task_id, number)
+            self.ledger.end_run(task_id, number, _CRASHED)
+        self.start_what_can()
 
     async def close(self) -> None:
         self.is_closed = True
-        await asyncio.gather(*(run.stop(Status.BLOCKED) for run in self._runs.values()))
+        await asyncio.gather(*(run.stop(_STOPPED) for run in self.runs.values()))
         self.ledger.wake()
 
-    def submit(self, new: NewTask, coordinator: str, callers_environment: Environment) -> Task:
+    def submit(self, new: NewTask, coordinator: str, callers: Environment) -> Task:
         """The task is committed when this returns. If it raises, nothing was created."""
-        if self.is_closed:
-            raise ServiceOffError
-        _check_prompt(new.prompt)
-        new = new.model_copy(update={"directory": _check_directory(new.directory)})
-        settings = self.settings.read()
-        name = new.agent or settings.default_agent or self._first_ready_agent(callers_environment)
-        agent = find_agent(name, settings)
-        agent.command_line(self._environment_of(agent, callers_environment))
+        new = self._checked(new, callers)
         if self.store.count_unfinished() >= MAX_UNFINISHED_TASKS:
-            raise DeputizeError(
-                f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached.",
-                "Wait for some, or cancel some.",
-            )
-        task_id = self.ledger.create(new, agent.id, coordinator).task_id
-        self._callers_environments[task_id] = callers_environment
-        self._start_what_can()
+            cause = f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached."
+            raise DeputizeError(cause, "Wait for some, or cancel some.")
+        if new.group_id and self.group_for(coordinator, new.group_id) is None:
+            if self.store.group(new.group_id):
+                raise DeputizeError("groupId names another coordinator's group.", "Choose another.")
+            self.ledger.put_group(Group(group_id=new.group_id, coordinator=coordinator))
+        task_id = self.ledger.create(new, coordinator, self._confirmation_for(new))
+        self._callers_environments[task_id] = callers
+        self.start_what_can()
+        return self.store.require(task_id)
+
+    def resume(self, task_id: str, new: NewTask, callers: Environment, *, is_answer: bool) -> Task:
+        """A new run in the task's own conversation."""
+        callers = {**self._callers_environments.get(task_id, {}), **callers}
+        new = self._checked(new, callers)
+        self.ledger.add_run(
+            task_id, new, None if is_answer else self._confirmation_for(new), is_answer=is_answer
+        )
+        self._callers_environments[task_id] = callers
+        self.start_what_can()
         return self.store.require(task_id)
 
     async def cancel(self, task_id: str) -> Task:
         """Returns once no process of the task's is left. A finished task is not changed."""
         if not self.store.require(task_id).status.is_terminal:
             self.ledger.request_cancel(task_id)
-            if run := self._runs.get(task_id):
-                await run.stop(Status.CANCELLED)
-            if not self.store.require(task_id).status.is_terminal:
-                self.ledger.finish(task_id, Status.CANCELLED)
-                self._callers_environments.pop(task_id, None)
+            while run := self.runs.get(task_id):  # An answer may have been waiting for that one to end.
+                await run.stop(Ending(Status.CANCELLED))
+            if not self.store.status(task_id).is_terminal:
+                self.ledger.move(task_id, Status.CANCELLED)
         return self.store.require(task_id)
+
+    async def cancel_group(self, group_id: str) -> list[TaskRow]:
+        # Those with no process first, or they would start in the others' slots.
+        members = sorted(self.store.members(group_id), key=lambda task: task.task_id in self.runs)
+        await asyncio.gather(*(self.cancel(task.task_id) for task in members))
+        return self.store.members(group_id)
 
     def task_for(self, coordinator: str, task_id: str, *, with_prompt: bool = False) -> Task | None:
         """A live coordinator's tasks are missing to others. Naming a departed one's task takes it over."""
@@ -106,108 +127,150 @@ class Engine:
         self.ledger.hand_over(task_id, coordinator)
         return self.store.task(task_id, with_prompt=with_prompt)
 
-    def page(self, query: TaskQuery) -> TaskPage:
-        return self.store.page(query, [task_id for task_id, run in self._runs.items() if run.is_stuck])
+    def group_for(self, coordinator: str, group_id: str) -> Group | None:
+        group = self.store.group(group_id)
+        if group is None or coordinator in (group.coordinator, PERSON):
+            return group
+        if self.coordinators.is_live(group.coordinator):
+            return None
+        self.ledger.put_group(group := group.model_copy(update={"coordinator": coordinator}))
+        for task in self.store.members(group_id):
+            self.task_for(coordinator, task.task_id)
+        return group
 
-    def agents(self, callers_environment: Environment) -> list[AgentState]:
+    def supply_keys(self, coordinator: str, callers: Environment) -> None:
+        """A bridge has connected. Its key serves its own tasks, and those that a departed one left."""
+        for claim in self.store.claims(Status.BLOCKED) if callers.keys() & PROVIDERS.values() else ():
+            task = self.store.require(claim.task_id)
+            is_theirs = task.coordinator != coordinator and self.coordinators.is_live(task.coordinator)
+            if task.blocked_reason is BlockedReason.KEY_NEEDED and not is_theirs:
+                self._callers_environments[task.task_id] = callers
+                self.ledger.move(task.task_id, Status.QUEUED)
+        self.start_what_can()
+
+    def agents(self, callers: Environment) -> list[AgentState]:
         settings = self.settings.read_or_last_good()
         running = Counter(worker.agent for worker in self.workers())
         queued = Counter(claim.agent for claim in self.store.claims(Status.QUEUED))
         return [
-            AgentState(
-                id=agent.id,
-                title=agent.title,
-                ready=(problem := agent.problem(self._environment_of(agent, callers_environment))) is None,
-                problem=problem,
-                running=running[agent.id],
-                queued=queued[agent.id],
-                slots=settings.max_parallel_tasks_per_agent,
-                gating=agent.gating,
-                gating_note=agent.gating_note,
+            state_of(
+                agent,
+                self._outfitter.environment_of(agent, callers),
+                settings,
+                running[agent.id],
+                queued[agent.id],
             )
             for agent in all_agents(settings).values()
         ]
 
     def workers(self) -> list[LiveWorker]:
-        live = (run for run in self._runs.values() if not run.ended.done())
-        return [LiveWorker(task_id=run.claim.task_id, agent=run.claim.agent, pid=run.pid) for run in live]
+        live = (run for run in self.runs.values() if not run.ended.done())
+        return [LiveWorker(task_id=run.task_id, agent=run.job.claim.agent, pid=run.pid) for run in live]
 
-    def is_worker(self, pid: int, source_handle: str | None) -> bool:
+    def run_with(self, credential: str) -> Run | None:
+        run = self.runs.get(credential.partition(".")[0])
+        return run if run and hmac.compare_digest(credential.encode(), run.credential.encode()) else None
+
+    def task_of_worker(self, pid: int, source_handle: str | None) -> str | None:
         """By descent, since hosts strip the environment; or by handle, since daemons lose their parents."""
-        if source_handle and self.store.task(source_handle):
-            return True
-        roots = {run.pid for run in self._runs.values()}
-        return bool(roots) and (pid in roots or any(process.pid in roots for process in ancestors(pid)))
+        roots = {run.pid: run.task_id for run in self.runs.values()}
+        line = [pid, *(process.pid for process in ancestors(pid))] if roots else []
+        named = self.store.task((source_handle or "").partition(".")[0])
+        return next((roots[each] for each in line if each in roots), named.task_id if named else None)
 
-    def _start_what_can(self) -> None:
+    def start_what_can(self) -> None:
         if self.is_closed:
             return
         settings = self.settings.read_or_last_good()
-        running = [run.claim for run in self._runs.values()]
-        for claim in scheduler.pick(
-            self.store.claims(Status.QUEUED), running, settings.max_parallel_tasks_per_agent
-        ):
-            self._start(claim, settings)
+        # An answer waits for its task's current turn to end.
+        queued = [claim for claim in self.store.claims(Status.QUEUED) if claim.task_id not in self.runs]
+        running = [run.job.claim for run in self.runs.values()]
+        picked = scheduler.pick(queued, running, settings.max_parallel_tasks_per_agent)
+        started = [self._start(claim, settings) for claim in picked]
+        if not all(started):
+            self.start_what_can()
 
-    def _start(self, claim: scheduler.Claim, settings: Settings) -> None:
-        def release(ended: asyncio.Task[None]) -> None:
-            del self._runs[claim.task_id]
-            if not ended.cancelled() and (error := ended.exception()):
-                log.error("The end of task %s could not be recorded", claim.task_id, exc_info=error)
-            self._start_what_can()
-
-        self.ledger.start(claim.task_id)
-        log.info("Task %s starts on %s", claim.task_id, claim.agent)
-        environment = self._callers_environments.pop(claim.task_id, {})
-        run = self._runs[claim.task_id] = Run(
-            claim, self.ledger, lambda run: self._work(run, settings, environment)
+    def _start(self, claim: scheduler.Claim, settings: Settings) -> bool:
+        task, stored = self.store.require(claim.task_id), self.store.runs(claim.task_id)[-1]
+        callers = self._callers_environments.get(task.task_id, {})
+        if stored.terms.needs_callers_key and not callers.keys() & PROVIDERS.values():
+            self.ledger.block(task.task_id, BlockedReason.KEY_NEEDED, _KEY_NEEDED)
+            return False
+        self.ledger.start(task.task_id, stored.number)
+        try:
+            agent = find_agent(claim.agent, settings)
+        except DeputizeError as error:
+            self.ledger.end_run(task.task_id, stored.number, Ending(Status.FAILED, str(error)))
+            return False
+        log.info("Task %s starts on %s", task.task_id, claim.agent)
+        agent = replace(agent, model=stored.terms.model or agent.model)
+        job = Job(
+            claim, stored, agent, stored.terms.rights(task.task_id, task.cwd, task.role, settings), settings
         )
-        run.ended.add_done_callback(release)
-
-    async def _work(self, run: Run, settings: Settings, callers_environment: Environment) -> str:
-        task = self.store.require(run.claim.task_id)
-        agent = find_agent(task.target_agent, settings)
-        environment = {
-            **self._environment_of(agent, callers_environment),
-            SOURCE_HANDLE_VARIABLE: task.task_id,
-        }
-        run.hide_secrets_of({**callers_environment, **environment})
-        assignment = Assignment(
-            prompt=self.store.prompt(task.task_id),
-            rights=Rights.of(task.role, Path(_check_directory(task.cwd))),
-            environment=environment,
-            conversation=self.store.lane_conversation(run.claim.lane),
+        run = Run(
+            job, self.store, self.ledger, self.snapshots, lambda run: self._outfitter.work(run, callers)
         )
-        return await agent.worker(agent, assignment, run).run()
+        for other in self.runs.values():
+            other.neighbours.append(run.gate.activity)
+            run.neighbours.append(other.gate.activity)
+        self.runs[task.task_id] = run
+        run.ended.add_done_callback(lambda _: self._release(run))
+        return True
 
-    def _environment_of(self, agent: Agent, callers_environment: Environment) -> Environment:
-        shared = {name: value for name, value in callers_environment.items() if name in WORKER_VARIABLES}
-        return overlay(overlay(self._environment, shared), agent.env)
+    def _release(self, run: Run) -> None:
+        del self.runs[run.task_id]
+        if not run.ended.cancelled() and (error := run.ended.exception()):
+            log.error("The end of task %s could not be recorded", run.task_id, exc_info=error)
+        self.start_what_can()
 
-    def _first_ready_agent(self, callers_environment: Environment) -> str:
-        for agent in self.agents(callers_environment):
+    def _checked(self, new: NewTask, callers: Environment) -> NewTask:
+        if self.is_closed:
+            raise ServiceOffError
+        check_prompt(new.prompt, "prompt" if new.terms.plan else "task")
+        directory, settings = check_directory(new.directory), self.settings.read()
+        agent = find_agent(new.agent or settings.default_agent or self._first_ready_agent(callers), settings)
+        agent.command_line(self._outfitter.environment_of(agent, callers))
+        needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
+        terms = new.terms.model_copy(update={"needs_callers_key": needs_key})
+        prompt = Redactor({name: callers[name] for name in callers.keys() & PROVIDERS.values()})(new.prompt)
+        return new.model_copy(
+            update={"directory": directory, "agent": agent.id, "terms": terms, "prompt": prompt}
+        )
+
+    def _confirmation_for(self, new: NewTask) -> Approval | None:
+        settings = self.settings.read_or_last_good()
+        if settings.approver == "person" and new.terms.widening:
+            reason = f"Only a person may allow, without further asking: {new.terms.widening}"
+        elif settings.confirm_tasks:
+            reason = "Each task needs confirmation (confirm_tasks)."
+        else:
+            return None
+        return Approval(
+            request_id=new_id(), command=f"Start {new.agent} in {new.directory}", reason=reason, kind="task"
+        )
+
+    def _first_ready_agent(self, callers: Environment) -> str:
+        for agent in self.agents(callers):
             if agent.ready and agent.id != MOCK.id:
                 return agent.id
         raise DeputizeError("No agent is installed.", "`deputize agents` says how to install one.")
 
+    def _at_a_milestone(self, task_id: str) -> None:
+        run, callers = self.runs.get(task_id), self._callers_environments.get(task_id, {})
+        if self.store.terms(task_id).plan:
+            session_files.refresh(
+                self.store, task_id, run.redact if run else Redactor({**self._environment, **callers})
+            )
+        if self.store.require(task_id).is_settled:
+            self._callers_environments.pop(task_id, None)
 
-def _check_prompt(prompt: str) -> None:
-    if not prompt.strip():
-        raise DeputizeError("task is empty.", "Say what the worker should do.")
-    if len(prompt.encode()) > MAX_PROMPT_BYTES:
-        raise DeputizeError(
-            f"task is over the limit of {MAX_PROMPT_BYTES // MIB} MiB.",
-            "Put long material in a file, and name it.",
-        )
-
-
-def _check_directory(directory: str) -> str:
-    """Returns it with links resolved, so that each directory has one set of lanes."""
-    if not Path(directory).is_absolute():
-        raise DeputizeError("workingDirectory must be an absolute path.")
-    try:
-        if Path(directory).is_dir():
-            return str(Path(directory).resolve())
-    except OSError as error:
-        raise DeputizeError(f"workingDirectory cannot be used ({error.strerror}).") from error
-    raise DeputizeError(f"workingDirectory {directory} does not exist, or is not a directory.")
+    def _audit_after_a_crash(self, task_id: str, number: int) -> None:
+        task, stored = self.store.require(task_id), self.store.runs(task_id)[number - 1]
+        rights = stored.terms.rights(task_id, task.cwd, task.role, self.settings.read_or_last_good())
+        try:
+            if stored.evidence:  # The user has had time to edit since, so only what we saw it do counts.
+                self.ledger.note_evidence(
+                    task_id, number, audit(self.snapshots, stored.evidence, rights, Gating.FULL, [])
+                )
+        except DeputizeError as error:
+            log.warning("Task %s could not be audited: %s", task_id, error)

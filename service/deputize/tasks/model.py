@@ -1,12 +1,13 @@
 """Tasks, their events, and the moves between statuses."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from deputize.records import Record
-from deputize.workers.records import Gating, Refusal, Usage
+from deputize.tasks.terms import Terms
+from deputize.workers.records import Refusal, Usage
 
 EVENTS_PER_REPLY = 100
 
@@ -33,15 +34,26 @@ class Status(StrEnum):
 
 UNFINISHED = tuple(status for status in Status if not status.is_terminal)
 
+_ENDS = {Status.COMPLETED, Status.FAILED, Status.CANCELLED, Status.BLOCKED}
+_NEW_RUN = {Status.QUEUED, Status.NEEDS_CONFIRMATION}
 TRANSITIONS = {
-    Status.QUEUED: {Status.RUNNING, Status.CANCELLED},
-    Status.RUNNING: {Status.COMPLETED, Status.FAILED, Status.CANCELLED, Status.BLOCKED},
-    Status.BLOCKED: {Status.CANCELLED},
+    Status.QUEUED: {Status.RUNNING, Status.CANCELLED, Status.BLOCKED},
+    Status.RUNNING: {Status.NEEDS_CONFIRMATION, Status.WAITING_FOR_HUMAN, *_ENDS},
+    Status.NEEDS_CONFIRMATION: {Status.QUEUED, Status.RUNNING, *_ENDS},
+    Status.WAITING_FOR_HUMAN: {Status.CANCELLED, *_NEW_RUN},
+    Status.BLOCKED: {Status.CANCELLED, *_NEW_RUN},
+    Status.COMPLETED: {Status.BLOCKED, *_NEW_RUN},
+    Status.FAILED: _NEW_RUN,
+    Status.CANCELLED: _NEW_RUN,
 }
 
 
 class BlockedReason(StrEnum):
     INTERRUPTED = "interrupted"
+    STALLED = "stalled"
+    MAX_TURNS = "max_turns"
+    DISCARDED = "result_discarded"
+    KEY_NEEDED = "key_needed"
 
 
 class EventType(StrEnum):
@@ -58,6 +70,34 @@ class Event(Record):
     type: EventType
     status: Status | None = None
     summary: str | None = None
+    verdict: Literal["allowed", "approved", "refused", "unasked"] | None = None
+    """What the policy made of the action that this reports."""
+    task_id: str | None = None
+    """Only among a group's events."""
+
+
+class Question(Record):
+    question_id: str
+    question: str
+    why_blocked: str | None = None
+    what_is_needed: str | None = None
+
+
+class Approval(Record):
+    request_id: str
+    command: str
+    reason: str
+    kind: Literal["command", "task"] = "command"
+
+
+class Review(Record):
+    review_id: str
+    reason: str
+
+
+class CheckRun(Record):
+    command: str
+    status: Literal["passed", "failed", "unknown"]
 
 
 class TaskRow(Record):
@@ -73,13 +113,30 @@ class TaskRow(Record):
     summary: str
     last_progress_summary: str | None = None
     blocked_reason: BlockedReason | None = None
+    review_pending: Review | None = None
+    stuck: bool | None = None
+    """Set while it is running but silent."""
     created_at: str
     updated_at: str
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.status.needs_attention or self.review_pending is not None
+
+    @property
+    def is_settled(self) -> bool:
+        return self.status.is_terminal and self.review_pending is None
 
 
 class Task(TaskRow):
     result_text: str | None = None
     error: str | None = None
+    open_question: Question | None = None
+    open_approval: Approval | None = None
+    changed_files: tuple[str, ...] = ()
+    artifact_files: tuple[str, ...] = ()
+    unattributed_files: tuple[str, ...] = ()
+    tests: tuple[CheckRun, ...] = ()
     refused: tuple[Refusal, ...] = ()
     usage: Usage | None = None
     prompt: str | None = None
@@ -102,10 +159,30 @@ class NewTask(Record):
     role: str | None = None
     group_id: str | None = None
     parallel: bool = False
+    terms: Terms = Terms()
+
+
+class Ending(NamedTuple):
+    """How a run ended."""
+
+    status: Status
+    text: str | None = None
+    """The result, the error, or why it is blocked."""
+    reason: BlockedReason | None = None
+
+
+class Group(Record):
+    group_id: str
+    title: str | None = None
+    coordinator: str
 
 
 class TaskQuery(Record):
     coordinator: str | None = None
+    cwd: str | None = None
+    group_id: str | None = None
+    text: str | None = Field(None, max_length=200)
+    """Part of its id, summary, agent or directory."""
     status: Status | None = None
     stuck: bool | None = None
     sort: Literal["updatedAt", "createdAt"] = "updatedAt"
@@ -138,6 +215,8 @@ class News(Record):
     task: Task | None
     events: list[Event]
     next_after_seq: int
+    tasks: list[TaskRow] | None = None
+    """Of a group, whose events are numbered across all tasks."""
 
     @property
     def is_complete(self) -> bool:
@@ -145,16 +224,11 @@ class News(Record):
         return len(self.events) < EVENTS_PER_REPLY
 
 
-class AgentState(Record):
-    id: str
-    title: str
-    ready: bool
-    problem: str | None = None
-    running: int
-    queued: int
-    slots: int
-    gating: Gating
-    gating_note: str
+class DayOfUsage(Usage):
+    day: str
+    """In local time."""
+    agent: str
+    tasks: int
 
 
 class LiveWorker(Record):

@@ -2,81 +2,223 @@
 
 import asyncio
 import logging
-import time
+import secrets
 from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
 
 from deputize.errors import DeputizeError
+from deputize.policy.rights import Rights
+from deputize.repos.blame import Activity
+from deputize.repos.snapshots import Snapshots
 from deputize.system.redaction import Redactor
-from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import BlockedReason, Status
+from deputize.system.settings import Settings
+from deputize.tasks.evidence import Evidence, audit, doubts_about
+from deputize.tasks.gate import UNAVAILABLE, Gate
+from deputize.tasks.ledger import Ledger, new_id
+from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
 from deputize.tasks.scheduler import Claim
+from deputize.tasks.store import Store, StoredRun
+from deputize.workers.base import Agent, Hook, TurnLimitError
+from deputize.workers.briefing import read_marker
 from deputize.workers.records import Refusal, Usage
 
 log = logging.getLogger(__name__)
 
-STUCK_AFTER_SECONDS = 5 * 60
+_LONGEST_TICK_SECONDS = 5.0
+_LONGEST_QUESTION = 8000
+
+
+class Job(NamedTuple):
+    """All that is settled before a run starts."""
+
+    claim: Claim
+    stored: StoredRun
+    agent: Agent
+    rights: Rights
+    settings: Settings
 
 
 class Run:
     """Is its worker's `Observer`, so all of a worker's text passes the masking here."""
 
-    def __init__(self, claim: Claim, ledger: Ledger, work: Callable[["Run"], Awaitable[str]]) -> None:
-        self.claim = claim
+    def __init__(
+        self,
+        job: Job,
+        store: Store,
+        ledger: Ledger,
+        snapshots: Snapshots,
+        work: Callable[["Run"], Awaitable[str]],
+    ) -> None:
+        self.job = job
+        self.task_id = job.claim.task_id
+        self.credential = f"{self.task_id}.{secrets.token_hex(16)}"
+        """Good for this run's worker tools, and nothing else."""
         self.pid: int | None = None
-        self._ledger = ledger
-        self._redact = Redactor({})
-        self._active_at = time.monotonic()
-        self._stopping_as: Status | None = None
+        self.hook: Hook | None = None
+        self.neighbours: list[Activity] = []
+        """What the runs that overlap this one do."""
+        self.redact = Redactor({})
+        self.gate = Gate(
+            self.task_id,
+            ledger,
+            job.agent,
+            job.rights,
+            job.stored.terms.max_turns,
+            job.settings.approval_timeout_seconds,
+            lambda text: self.redact(text),
+            lambda error: self._halt(self._ending_of(error)),
+        )
+        self.gate.on_action = self._save_activity
+        self._store, self._ledger, self._snapshots = store, ledger, snapshots
+        self._evidence = Evidence()
+        self._flags: list[str] = []
+        self._has_asked = False
+        self._silence = 0.0
+        self._halted: Ending | None = None
         self._work = asyncio.ensure_future(work(self))
-        self.ended = asyncio.create_task(self._record_the_end())
+        self.ended = asyncio.create_task(self._see_it_through())
 
     @property
-    def is_stuck(self) -> bool:
-        return time.monotonic() - self._active_at > STUCK_AFTER_SECONDS
+    def is_working(self) -> bool:
+        return not self._work.done() and self._halted is None
 
     def hide_secrets_of(self, environment: Mapping[str, str]) -> None:
-        self._redact = Redactor(environment)
+        self.redact = Redactor({**environment, "OUR_TOKEN": self.credential})
 
-    async def stop(self, status: Status) -> None:
-        """End the worker's tree, then record `status`: cancelled, or blocked if the service is stopping."""
-        if self._stopping_as is None:
-            self._stopping_as = status
-            self._work.cancel()
+    async def take_baseline(self) -> None:
+        try:
+            before = await asyncio.to_thread(self._snapshots.take, self.job.rights.cwd, self.job.rights.root)
+        except DeputizeError as error:
+            self.progressed(f"Its changes will not be tracked: {error}")
+        else:
+            self._evidence = Evidence(before=before)
+            self._save_activity()
+
+    async def stop(self, ending: Ending) -> None:
+        """Returns once the worker's tree is gone and the end is recorded."""
+        self._halt(ending)
         await asyncio.wait([self.ended])
 
-    async def _record_the_end(self) -> None:
-        task_id = self.claim.task_id
-        await asyncio.wait([self._work])
-        if self._work.cancelled() and self._stopping_as is Status.CANCELLED:
-            self._ledger.finish(task_id, Status.CANCELLED)
-        elif self._work.cancelled():
-            self._ledger.block(task_id, BlockedReason.INTERRUPTED, "The service was stopped while this ran.")
-        elif (error := self._work.exception()) is None:
-            self._ledger.finish(task_id, Status.COMPLETED, result=self._redact(self._work.result()))
-        elif isinstance(error, DeputizeError):
-            self._ledger.finish(task_id, Status.FAILED, error=self._redact(str(error)))
-        else:
-            log.error("Task %s hit a bug", task_id, exc_info=error)
-            text = f"Deputize hit a bug ({error!r}). The service's log has the details."
-            self._ledger.finish(task_id, Status.FAILED, error=self._redact(text))
+    def _halt(self, ending: Ending) -> None:
+        if self._halted is None:
+            self._halted, self.gate.takes_approvals = ending, False
+            self._work.cancel()
+
+    async def _see_it_through(self) -> None:
+        await self._watch_for_stalls()
+        self.gate.takes_approvals = False
+        ending = self._ending()
+        if ending.status is Status.COMPLETED and (marker := read_marker(ending.text or "")):
+            if marker[0] == "FLAG":
+                self.flag_result(marker[1])
+            elif not self._has_asked:
+                self.raise_question(marker[1], None, None)
+        await self._audit()
+        runs, task = self._store.runs(self.task_id), self._store.require(self.task_id)
+        doubts = [doubt for run in runs if run.evidence for doubt in run.evidence.doubts]
+        reason = self.redact(" ".join([*dict.fromkeys(doubts), *doubts_about(task.tests, self.job.rights)]))
+        review = (
+            Review(review_id=new_id(), reason=reason)
+            if reason and ending.status is Status.COMPLETED
+            else None
+        )
+        self._ledger.end_run(self.task_id, self.job.stored.number, ending, review)
+
+    async def _watch_for_stalls(self) -> None:
+        """Silence is counted in ticks, so a laptop's sleep adds one at most."""
+        settings = self.job.settings
+        tick = min(
+            _LONGEST_TICK_SECONDS, settings.stuck_after_seconds / 4, settings.stop_silent_after_seconds / 4
+        )
+        while not (await asyncio.wait([self._work], timeout=tick))[0]:
+            if self.gate.is_waiting:
+                continue
+            if self.gate.account_for_what_still_runs():
+                self._ledger.note_evidence(self.task_id, self.job.stored.number, self._evidence_so_far())
+            self._silence += tick
+            silence = f"The worker has been silent for {self._silence:.0f} s"
+            if self._silence >= settings.stop_silent_after_seconds:
+                self._halt(Ending(Status.BLOCKED, f"{silence}, so it was stopped.", BlockedReason.STALLED))
+            elif self._silence - tick < settings.stuck_after_seconds <= self._silence:
+                self._ledger.note_stuck(self.task_id, f"{silence}.", stuck=True)
+
+    def _ending(self) -> Ending:
+        if self._work.cancelled():
+            return self._halted or Ending(Status.BLOCKED, "It was cut off.", BlockedReason.INTERRUPTED)
+        if error := self._work.exception():
+            return self._halted or self._ending_of(error)
+        return Ending(Status.COMPLETED, self.redact(self._work.result()))
+
+    def _ending_of(self, error: BaseException) -> Ending:
+        if isinstance(error, TurnLimitError):
+            return Ending(Status.BLOCKED, str(error), BlockedReason.MAX_TURNS)
+        if not isinstance(error, DeputizeError):
+            log.error("Task %s hit a bug", self.task_id, exc_info=error)
+            error = DeputizeError(f"Deputize hit a bug ({error!r}).", "The service's log has the details.")
+        return Ending(Status.FAILED, self.redact(str(error)))
+
+    async def _audit(self) -> None:
+        self.gate.account_for_what_still_runs()
+        evidence, job = self._evidence_so_far(), self.job
+        try:
+            evidence = await asyncio.to_thread(
+                audit, self._snapshots, evidence, job.rights, job.agent.gating, self.neighbours
+            )
+        except DeputizeError as error:
+            self.progressed(f"Its changes could not be listed: {error}")
+        self._ledger.note_evidence(self.task_id, job.stored.number, evidence)
+
+    def _evidence_so_far(self) -> Evidence:
+        doubts = (*self._flags, *self.gate.breaches)
+        return self._evidence.model_copy(update={"activity": self.gate.activity.to_json(), "doubts": doubts})
+
+    def _save_activity(self) -> None:
+        self.active()
+        if not self._work.done():
+            self._ledger.note_evidence(self.task_id, self.job.stored.number, self._evidence_so_far())
 
     def process_started(self, pid: int) -> None:
         self.pid = pid
-        self.progressed(f"Started {self.claim.agent}.")
+        self.progressed(f"Started {self.job.claim.agent}.")
 
     def conversation_opened(self, conversation: str) -> None:
-        self._ledger.note_conversation(self.claim.task_id, conversation)
+        self._ledger.note_conversation(self.task_id, self.job.stored.number, conversation)
 
     def active(self) -> None:
-        self._active_at = time.monotonic()
+        if self._silence >= self.job.settings.stuck_after_seconds and not self._halted:
+            self._ledger.note_stuck(self.task_id, "The worker is active again.", stuck=False)
+        self._silence = 0
 
     def progressed(self, summary: str) -> None:
         self.active()
-        self._ledger.note_progress(self.claim.task_id, self._redact(summary))
+        self._ledger.note_progress(self.task_id, self.redact(summary))
 
     def refused(self, refusal: Refusal) -> None:
-        masked = Refusal(command=self._redact(refusal.command), reason=self._redact(refusal.reason))
-        self._ledger.note_refusal(self.claim.task_id, masked)
+        masked = Refusal(command=self.redact(refusal.command), reason=self.redact(refusal.reason))
+        self._ledger.note_refusal(self.task_id, masked)
 
     def used(self, usage: Usage) -> None:
-        self._ledger.note_usage(self.claim.task_id, usage)
+        self._ledger.note_usage(self.task_id, usage)
+
+    def raise_question(self, question: str, why_blocked: str | None, what_is_needed: str | None) -> None:
+        """A second question in one turn waits for the next: only one can be open."""
+        if not self._has_asked:
+            self._has_asked, self.gate.takes_approvals = True, False
+            self.gate.settle(UNAVAILABLE)
+            text, why, what = (
+                self.redact(each or "")[:_LONGEST_QUESTION]
+                for each in (question, why_blocked, what_is_needed)
+            )
+            self._ledger.open_question(
+                self.task_id,
+                Question(
+                    question_id=new_id(), question=text, why_blocked=why or None, what_is_needed=what or None
+                ),
+            )
+
+    def flag_result(self, reason: str) -> None:
+        self._flags.append(f"The worker flagged it: {self.redact(reason)[:_LONGEST_QUESTION]}")
+        self._save_activity()
+
+    def take_hooks_with(self, hook: Hook) -> None:
+        self.hook = hook

@@ -23,9 +23,17 @@ MIGRATIONS = (
         summary TEXT NOT NULL,
         last_progress_summary TEXT,
         blocked_reason TEXT,
+        review_pending TEXT,
+        stuck TEXT,
         created_at TEXT NOT NULL,
         updated_at TEXT NOT NULL,
-        refused TEXT NOT NULL DEFAULT '[]',
+        open_question TEXT,
+        open_approval TEXT,
+        changed_files TEXT,
+        artifact_files TEXT,
+        unattributed_files TEXT,
+        tests TEXT,
+        refused TEXT,
         usage TEXT,
         error TEXT,
         result_text TEXT
@@ -34,6 +42,9 @@ MIGRATIONS = (
     CREATE INDEX tasks_by_update ON tasks (updated_at);
     CREATE INDEX tasks_by_creation ON tasks (created_at);
     CREATE INDEX tasks_by_coordinator ON tasks (coordinator, updated_at);
+    CREATE INDEX tasks_by_directory ON tasks (cwd, updated_at);
+    CREATE INDEX tasks_by_group ON tasks (group_id) WHERE group_id IS NOT NULL;
+    CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 
     CREATE TABLE runs (
         task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
@@ -42,6 +53,9 @@ MIGRATIONS = (
         started_at TEXT,
         ended_at TEXT,
         outcome TEXT,
+        is_answer INTEGER NOT NULL DEFAULT 0,
+        terms TEXT NOT NULL,
+        evidence TEXT,
         prompt TEXT NOT NULL,
         PRIMARY KEY (task_id, number)
     );
@@ -54,8 +68,20 @@ MIGRATIONS = (
         type TEXT NOT NULL,
         status TEXT,
         summary TEXT,
+        verdict TEXT,
         UNIQUE (task_id, seq)
     );
+
+    CREATE TABLE groups (group_id TEXT PRIMARY KEY, title TEXT, coordinator TEXT NOT NULL);
+
+    CREATE TABLE handles (
+        handle TEXT NOT NULL,
+        task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
+        details TEXT NOT NULL,
+        final TEXT,
+        PRIMARY KEY (handle, task_id)
+    );
+    CREATE INDEX handles_by_task ON handles (task_id);
 
     CREATE TABLE lanes (lane TEXT PRIMARY KEY, conversation TEXT NOT NULL);
 

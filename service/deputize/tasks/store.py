@@ -3,15 +3,50 @@
 import base64
 import json
 import sqlite3
-from collections.abc import Collection
+from typing import Any
+
+from pydantic import Json
 
 from deputize.errors import DeputizeError, UnknownTaskError
-from deputize.tasks.model import UNFINISHED, Change, Event, Status, Task, TaskPage, TaskQuery, TaskRow
+from deputize.records import Record
+from deputize.tasks.evidence import Evidence
+from deputize.tasks.model import (
+    UNFINISHED,
+    Change,
+    DayOfUsage,
+    Event,
+    Group,
+    Status,
+    Task,
+    TaskPage,
+    TaskQuery,
+    TaskRow,
+)
 from deputize.tasks.scheduler import Claim
+from deputize.tasks.terms import Terms
 
+JSON_COLUMNS = frozenset(
+    ["review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"]
+) | {f"{kind}_files" for kind in ("changed", "artifact", "unattributed")}
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
 _SORT_COLUMNS = {"updatedAt": "updated_at", "createdAt": "created_at"}
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+
+class StoredRun(Record):
+    number: int
+    prompt: str
+    is_answer: bool
+    terms: Json[Terms]
+    evidence: Json[Evidence] | None
+    conversation: str | None
+    started_at: str | None
+    ended_at: str | None
+
+
+def _fields(row: sqlite3.Row) -> dict[str, Any]:
+    cells = ((name, value) for name, value in dict(row).items() if value is not None)
+    return {name: json.loads(value) if name in JSON_COLUMNS else value for name, value in cells}
 
 
 class Store:
@@ -20,10 +55,53 @@ class Store:
 
     def task(self, task_id: str, *, with_prompt: bool = False) -> Task | None:
         row = self._database.execute("SELECT * FROM tasks WHERE task_id = ?", [task_id]).fetchone()
-        if row is None:
-            return None
-        fields = {**row, "refused": json.loads(row["refused"]), "usage": json.loads(row["usage"] or "null")}
-        return Task(**fields, prompt=self.prompt(task_id) if with_prompt else None)
+        return row and Task(**_fields(row), prompt=self.prompt(task_id) if with_prompt else None)
+
+    def status(self, task_id: str) -> Status:
+        return Status(
+            self._database.execute("SELECT status FROM tasks WHERE task_id = ?", [task_id]).fetchone()[0]
+        )
+
+    def runs(self, task_id: str) -> list[StoredRun]:
+        rows = self._database.execute("SELECT * FROM runs WHERE task_id = ? ORDER BY number", [task_id])
+        return [StoredRun(**row) for row in rows]
+
+    def terms(self, task_id: str) -> Terms:
+        """Of its latest run."""
+        sql = "SELECT terms FROM runs WHERE task_id = ? ORDER BY number DESC LIMIT 1"
+        return Terms.model_validate_json(self._database.execute(sql, [task_id]).fetchone()[0])
+
+    def unended_runs(self) -> list[tuple[str, int]]:
+        sql = (
+            "SELECT task_id, runs.number FROM tasks JOIN runs USING (task_id) "
+            f"WHERE status {_IN_LIST} AND started_at IS NOT NULL AND ended_at IS NULL"
+        )
+        return [(row[0], row[1]) for row in self._database.execute(sql, [json.dumps(UNFINISHED)])]
+
+    def group(self, group_id: str) -> Group | None:
+        row = self._database.execute("SELECT * FROM groups WHERE group_id = ?", [group_id]).fetchone()
+        return row and Group(**row)
+
+    def latest_groups(self, limit: int) -> list[Group]:
+        return [
+            Group(**row)
+            for row in self._database.execute("SELECT * FROM groups ORDER BY rowid DESC LIMIT ?", [limit])
+        ]
+
+    def usage_by_day(self, days: int) -> list[DayOfUsage]:
+        rows = self._database.execute(
+            "SELECT date(created_at, 'localtime') AS day, target_agent AS agent, count(*) AS tasks, "
+            "sum(json_extract(usage, '$.inputTokens')) AS input_tokens, "
+            "sum(json_extract(usage, '$.outputTokens')) AS output_tokens, "
+            "sum(json_extract(usage, '$.costUsd')) AS cost_usd "
+            "FROM tasks WHERE created_at >= date('now', ?) GROUP BY day, agent ORDER BY day",
+            [f"-{days} days"],
+        )
+        return [DayOfUsage(**row) for row in rows]
+
+    def members(self, group_id: str) -> list[TaskRow]:
+        sql = f"SELECT {_ROW_COLUMNS} FROM tasks WHERE group_id = ? ORDER BY number"
+        return [TaskRow(**_fields(row)) for row in self._database.execute(sql, [group_id])]
 
     def require(self, task_id: str, *, with_prompt: bool = False) -> Task:
         task = self.task(task_id, with_prompt=with_prompt)
@@ -32,19 +110,22 @@ class Store:
         return task
 
     def prompt(self, task_id: str) -> str:
-        sql = "SELECT prompt FROM runs WHERE task_id = ? AND number = 1"
+        sql = "SELECT prompt FROM runs WHERE task_id = ? AND NOT is_answer ORDER BY number DESC LIMIT 1"
         return str(self._database.execute(sql, [task_id]).fetchone()[0])
 
-    def page(self, query: TaskQuery, stuck_ids: Collection[str] = ()) -> TaskPage:
+    def page(self, query: TaskQuery) -> TaskPage:
         column = _SORT_COLUMNS[query.sort]
         direction, beyond = ("ASC", ">") if query.order == "asc" else ("DESC", "<")
         filters: dict[str, list[object]] = {"TRUE": []}
-        if query.coordinator is not None:
-            filters["coordinator = ?"] = [query.coordinator]
-        if query.status is not None:
-            filters["status = ?"] = [query.status]
+        for name in ("coordinator", "cwd", "group_id", "status"):
+            if (value := getattr(query, name)) is not None:
+                filters[f"{name} = ?"] = [value]
+        if query.text:
+            filters[
+                "instr(lower(task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd), lower(?))"
+            ] = [query.text]
         if query.stuck is not None:
-            filters[f"task_id {'' if query.stuck else 'NOT'} {_IN_LIST}"] = [json.dumps(list(stuck_ids))]
+            filters["status = 'running' AND stuck IS NOT NULL" if query.stuck else "stuck IS NULL"] = []
         if query.cursor:
             filters[f"({column}, number) {beyond} (?, ?)"] = _read_cursor(query.cursor)
         rows = self._database.execute(
@@ -54,16 +135,17 @@ class Store:
         ).fetchall()
         shown = rows[: query.limit]
         cursor = _write_cursor(shown[-1][column], shown[-1]["number"]) if len(rows) > query.limit else None
-        return TaskPage(tasks=[TaskRow(**row) for row in shown], next_cursor=cursor)
+        return TaskPage(tasks=[TaskRow(**_fields(row)) for row in shown], next_cursor=cursor)
 
     def unfinished_and_latest(self, latest: int) -> list[TaskRow]:
         """Oldest first."""
         rows = self._database.execute(
             f"SELECT {_ROW_COLUMNS} FROM tasks WHERE status {_IN_LIST} "
+            "OR number IN (SELECT number FROM tasks WHERE review_pending IS NOT NULL) "
             "OR number IN (SELECT number FROM tasks ORDER BY number DESC LIMIT ?) ORDER BY number",
             [json.dumps(UNFINISHED), latest],
         )
-        return [TaskRow(**row) for row in rows]
+        return [TaskRow(**_fields(row)) for row in rows]
 
     def count_unfinished(self) -> int:
         sql = f"SELECT count(*) FROM tasks WHERE status {_IN_LIST}"
@@ -84,7 +166,15 @@ class Store:
             "ORDER BY seq LIMIT ?",
             [task_id, after, with_progress, limit],
         )
-        return [Event(**row) for row in rows]
+        return [Event(**{**row, "task_id": None}) for row in rows]
+
+    def group_events(self, group_id: str, after: int, limit: int, *, with_progress: bool) -> list[Event]:
+        rows = self._database.execute(
+            "SELECT events.* FROM tasks JOIN events USING (task_id) WHERE group_id = ? AND position > ? "
+            "AND (? OR type != 'progress') ORDER BY position LIMIT ?",
+            [group_id, after, with_progress, limit],
+        )
+        return [Event(**{**row, "seq": row["position"]}) for row in rows]
 
     def last_seq(self, task_id: str) -> int:
         sql = "SELECT coalesce(max(seq), 0) FROM events WHERE task_id = ?"
@@ -95,7 +185,7 @@ class Store:
 
     def changes(self, after: int, limit: int) -> list[Change]:
         rows = self._database.execute(
-            f"SELECT {_ROW_COLUMNS}, position, seq, at, type, "
+            f"SELECT {_ROW_COLUMNS}, position, seq, at, type, verdict, "
             "events.status AS event_status, events.summary AS event_summary "
             "FROM events JOIN tasks USING (task_id) WHERE position > ? ORDER BY position LIMIT ?",
             [after, limit],
@@ -103,8 +193,10 @@ class Store:
         return [
             Change(
                 seq=row["position"],
-                event=Event(**{**row, "status": row["event_status"], "summary": row["event_summary"]}),
-                task=TaskRow(**row),
+                event=Event(
+                    **{**row, "status": row["event_status"], "summary": row["event_summary"], "task_id": None}
+                ),
+                task=TaskRow(**_fields(row)),
             )
             for row in rows
         ]

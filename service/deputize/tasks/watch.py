@@ -1,48 +1,57 @@
-"""Waiting for a task to have news."""
+"""Waiting for a task or group to have news. It is judged as it is now, never on replayed events."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import EVENTS_PER_REPLY, News, Outcome, Task, Watch
+from deputize.tasks.model import EVENTS_PER_REPLY, Event, News, Outcome, TaskRow, Watch
 
 _PROGRESS_SECONDS = 8.0
 """The longest silence towards a waiting caller. The contract promises 10."""
 
+StillWaiting = Callable[[Sequence[TaskRow]], Awaitable[None]]
+
+
+def outcome_of(tasks: Sequence[TaskRow]) -> Outcome | None:
+    if any(task.needs_attention for task in tasks):
+        return Outcome.ATTENTION_REQUIRED
+    return Outcome.TERMINAL if all(task.is_settled for task in tasks) else None
+
 
 async def wait_for_news(
     engine: Engine,
-    task_id: str,
+    watched: str,
     watch: Watch,
     seconds: float,
-    still_waiting: Callable[[Task], Awaitable[None]] | None = None,
+    still_waiting: StillWaiting | None = None,
+    *,
+    is_group: bool = False,
 ) -> News:
-    """Judged on the task as it is now, never on replayed events."""
-    deadline = time.monotonic() + seconds
+    store, deadline = engine.store, time.monotonic() + seconds
+    last = store.last_position if is_group else lambda: store.last_seq(watched)
+
+    def events(limit: int) -> list[Event]:
+        read = store.group_events if is_group else store.events
+        return read(watched, watch.after_seq, limit, with_progress=watch.include_progress)
+
     while True:
-        task = engine.store.require(task_id)
-        outcome = _outcome(engine, task, watch)
+        task = None if is_group else store.require(watched)
+        tasks = [task] if task else store.members(watched)
+        outcome = outcome_of(tasks) or (Outcome.EVENT if watch.mode == "next_event" and events(1) else None)
         if outcome or engine.is_closed or time.monotonic() >= deadline:
             break
-        seen = engine.store.last_seq(task_id)
+        seen = last()
         if still_waiting:
-            await still_waiting(task)
-        if engine.store.last_seq(task_id) == seen and not engine.is_closed:  # Nothing happened meanwhile.
-            await engine.ledger.changed(task_id, min(_PROGRESS_SECONDS, deadline - time.monotonic()))
-    events = engine.store.events(
-        task_id, watch.after_seq, EVENTS_PER_REPLY, with_progress=watch.include_progress
+            await still_waiting(tasks)
+        if last() == seen and not engine.is_closed:  # Nothing happened meanwhile.
+            await engine.ledger.changed(
+                None if is_group else watched, min(_PROGRESS_SECONDS, deadline - time.monotonic())
+            )
+    page = events(EVENTS_PER_REPLY)
+    return News(
+        status=outcome or Outcome.TIMEOUT,
+        task=task,
+        tasks=None if task else tasks,
+        events=page,
+        next_after_seq=page[-1].seq if len(page) == EVENTS_PER_REPLY else last(),
     )
-    next_after_seq = events[-1].seq if len(events) == EVENTS_PER_REPLY else engine.store.last_seq(task_id)
-    return News(status=outcome or Outcome.TIMEOUT, task=task, events=events, next_after_seq=next_after_seq)
-
-
-def _outcome(engine: Engine, task: Task, watch: Watch) -> Outcome | None:
-    if task.status.is_terminal:
-        return Outcome.TERMINAL
-    if task.status.needs_attention:
-        return Outcome.ATTENTION_REQUIRED
-    if watch.mode == "next_event" and engine.store.events(
-        task.task_id, watch.after_seq, 1, with_progress=watch.include_progress
-    ):
-        return Outcome.EVENT
-    return None

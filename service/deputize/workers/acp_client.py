@@ -1,61 +1,33 @@
 """Our side of an ACP turn: turns the agent's updates into progress, and answers its requests."""
 
+import asyncio
 import time
-from dataclasses import dataclass, field
 from typing import Any
 
 from acp import schema
 
 from deputize.limits import MAX_MESSAGE_BYTES
-from deputize.policy.rights import Rights
+from deputize.policy.rights import Shell
+from deputize.workers.acp_calls import ToolCall, ToolNews, exit_code
 from deputize.workers.base import Observer
-from deputize.workers.records import Refusal
+from deputize.workers.process import fit_answer
+from deputize.workers.records import Usage
 
-_EDIT_KINDS = {"edit", "delete", "move"}
-_PATH_KEYS = ("file_path", "filePath", "filepath", "notebook_path", "path", "movePath")
 _SPEECH_INTERVAL_SECONDS = 1.0
-_CUT_NOTE = f"\n[Cut: the worker's message went on past {MAX_MESSAGE_BYTES:,} characters.]"
-
-_ToolNews = schema.ToolCallUpdate | schema.ToolCallStart | schema.ToolCallProgress
-
-
-@dataclass
-class _ToolCall:
-    """Agents spread what they know of a call over several updates."""
-
-    title: str = ""
-    kind: str = "other"
-    paths: dict[str, None] = field(default_factory=dict)
-    reported: bool = False
-
-    def learn(self, news: _ToolNews) -> None:
-        self.title = news.title or self.title
-        self.kind = news.kind or self.kind
-        given = news.raw_input if isinstance(news.raw_input, dict) else {}
-        files = [given, *(given["files"] if isinstance(given.get("files"), list) else [])]
-        named = [
-            *(location.path for location in news.locations or []),
-            *(part.path for part in news.content or [] if isinstance(part, schema.FileEditToolCallContent)),
-            *(file.get(key) for file in files if isinstance(file, dict) for key in _PATH_KEYS),
-        ]
-        self.paths.update(dict.fromkeys(path for path in named if path and isinstance(path, str)))
-
-    def describe(self) -> str:
-        path = next(iter(self.paths), "")
-        # OpenCode's titles are the bare tool name until the call is over.
-        if path and self.title.isalpha():
-            return f"{self.title} {path}"
-        return f"$ {self.title}" if self.kind == "execute" else self.title
+_REPLAY_SILENCE_SECONDS = 0.3
 
 
 class AcpClient:
-    def __init__(self, rights: Rights, observer: Observer) -> None:
+    def __init__(self, observer: Observer, shell: Shell, completed_means_success: bool) -> None:
         self.listening = False
         """Off until the prompt is sent, since loading a conversation replays it."""
         self.signed_out = False
-        self._rights = rights
         self._observer = observer
-        self._calls: dict[str, _ToolCall] = {}
+        self._shell = shell
+        self._completed_means_success = completed_means_success
+        self._calls: dict[str, ToolCall] = {}
+        self._updates = 0
+        self._cost = 0.0
         self._message: list[str] = []
         self._message_length = 0
         self._message_is_over = False
@@ -65,23 +37,28 @@ class AcpClient:
     @property
     def answer(self) -> str:
         """The agent's last message. Earlier ones were commentary between tool calls."""
-        text = "".join(self._message)
-        return text.strip() if len(text) <= MAX_MESSAGE_BYTES else text[:MAX_MESSAGE_BYTES] + _CUT_NOTE
+        return fit_answer("".join(self._message))
+
+    async def until_the_replay_is_over(self) -> None:
+        """Gemini answers `session/load` before it has finished replaying."""
+        seen = -1
+        while seen != self._updates:
+            seen = self._updates
+            await asyncio.sleep(_REPLAY_SILENCE_SECONDS)
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        self._updates += 1
         if not self.listening:
             return
         self._observer.active()
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._hear(text)
+            case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")) if amount > self._cost:
+                self._observer.used(Usage(cost_usd=amount - self._cost))
+                self._cost = amount
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                call = self._learn(update)
-                # While pending, the model is still writing the call and its title is a placeholder.
-                if update.status not in (None, "pending"):
-                    self._report(call)
-                if update.status in ("completed", "failed"):
-                    del self._calls[update.tool_call_id]
+                self._follow(update)
 
     async def request_permission(
         self,
@@ -90,12 +67,7 @@ class AcpClient:
         options: list[schema.PermissionOption],
         **_: Any,
     ) -> schema.RequestPermissionResponse:
-        call = self._learn(tool_call)
-        objection = self._objection_to(call)
-        if objection:
-            call.reported = True
-            self._observer.refused(Refusal(command=call.describe(), reason=objection))
-        self._report(call)
+        objection = await self._observer.gate.permit(self._learn(tool_call).as_action(self._shell))
         # Never "always": the agent would stop asking, and might write that into the user's settings.
         wanted = "reject_once" if objection else "allow_once"
         for option in options:
@@ -107,23 +79,22 @@ class AcpClient:
     async def auth_status_update(self, state: str, **_: Any) -> None:
         self.signed_out = state == "unauthenticated"
 
-    def _objection_to(self, call: _ToolCall) -> str | None:
-        if call.kind == "switch_mode":
-            return "a worker may not change its own permission mode"
-        return self._rights.objection_to_edit(list(call.paths)) if call.kind in _EDIT_KINDS else None
+    def _follow(self, news: ToolNews) -> None:
+        gate, action = self._observer.gate, self._learn(news).as_action(self._shell)
+        if news.status == "in_progress":
+            gate.began(action)
+        elif news.status in ("completed", "failed"):
+            del self._calls[action.id]
+            code = exit_code(news, completed_means_success=self._completed_means_success)
+            gate.finished(action, code, surely_ran=news.status == "completed")
 
-    def _learn(self, news: _ToolNews) -> _ToolCall:
+    def _learn(self, news: ToolNews) -> ToolCall:
         if news.tool_call_id not in self._calls:
             self._report_speech()
             self._message_is_over = True
-        call = self._calls.setdefault(news.tool_call_id, _ToolCall())
+        call = self._calls.setdefault(news.tool_call_id, ToolCall(news.tool_call_id))
         call.learn(news)
         return call
-
-    def _report(self, call: _ToolCall) -> None:
-        if not call.reported:
-            call.reported = True
-            self._observer.progressed(call.describe())
 
     def _hear(self, text: str) -> None:
         if self._message_is_over:

@@ -1,38 +1,97 @@
 """What the task engine asks of a worker, and what it is told back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, Protocol
 
 from deputize.errors import DeputizeError
-from deputize.policy.rights import Rights
+from deputize.policy.rights import Rights, Shell
 from deputize.system.environment import find_program
 from deputize.system.shims import real_command
 from deputize.workers.records import Gating, Refusal, Usage
+
+TOOL_SERVER = "deputize_worker"
+"""The name under which a worker is given the tools of its own task."""
+
+Hook = Callable[[Mapping[str, Any]], Awaitable[str]]
 
 
 @dataclass(frozen=True)
 class Assignment:
     prompt: str
-    rights: Rights
-    environment: Mapping[str, str]
+    prompt_if_forgotten: str
+    """For when `conversation` cannot be reopened: it also holds what was said there."""
     conversation: str | None
     """The agent's own id of the conversation to go on with. None starts one."""
+    rights: Rights
+    max_turns: int | None
+    environment: Mapping[str, str]
+    tool_server: list[str]
+    """The command of the MCP server with the worker's own tools."""
+    scratch: Path
+    """A folder of ours that lasts as long as the run."""
+
+    def file(self, name: str, text: str) -> str:
+        (self.scratch / name).write_bytes(text.encode())
+        return str(self.scratch / name)
+
+
+class Kind(Enum):
+    COMMAND = auto()
+    READ = auto()
+    SEARCH = auto()
+    WRITE = auto()
+    HARMLESS = auto()
+    FORBIDDEN = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Action:
+    """One tool call, in the terms that the policy judges."""
+
+    id: str
+    kind: Kind
+    text: str
+    """The command, or else what to call it."""
+    paths: tuple[str, ...] = ()
+    glob: str | None = None
+    shell: Shell = Shell.BASH
+    cwd: str | None = None
+
+
+class Gatekeeper(Protocol):
+    async def permit(self, action: Action) -> str | None:
+        """Why it is refused, or None. It may wait for a person. Asking again about one action is harmless."""
+
+    def began(self, action: Action) -> None:
+        """It may be running, although it has not been asked about."""
+
+    def finished(self, action: Action, exit_code: int | None, *, surely_ran: bool) -> None:
+        """A call that failed may never have run: agents turn some down themselves."""
+
+    def turn_began(self) -> bool:
+        """Whether it is within the limit. For the agents that tell where their turns begin."""
 
 
 class Observer(Protocol):
+    @property
+    def gate(self) -> Gatekeeper: ...
     def process_started(self, pid: int) -> None: ...
-
     def conversation_opened(self, conversation: str) -> None: ...
-
     def active(self) -> None:
         """A sign of life that is not worth an event."""
 
     def progressed(self, summary: str) -> None: ...
-
     def refused(self, refusal: Refusal) -> None: ...
+    def used(self, usage: Usage) -> None:
+        """Adds to the task's usage."""
 
-    def used(self, usage: Usage) -> None: ...
+    def raise_question(self, question: str, why_blocked: str | None, what_is_needed: str | None) -> None: ...
+    def flag_result(self, reason: str) -> None: ...
+    def take_hooks_with(self, hook: Hook) -> None: ...
 
 
 class Worker(Protocol):
@@ -41,6 +100,19 @@ class Worker(Protocol):
 
         However it ends, cancellation included, it leaves no process running.
         """
+
+
+class TurnLimitError(DeputizeError):
+    def __init__(self) -> None:
+        super().__init__("The worker reached its limit of turns (maxTurns).")
+
+
+class GateError(DeputizeError):
+    def __init__(self, title: str, why: str) -> None:
+        super().__init__(
+            f"{title} cannot be held to the policy, so it was not left to run: {why}.",
+            "Its version may be newer than this Deputize knows. Update Deputize, or use another agent.",
+        )
 
 
 @dataclass(frozen=True)
@@ -54,8 +126,29 @@ class Agent:
     """None for an agent that needs no program."""
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
+    """None leaves it to the agent's own settings."""
+    provider: str | None = None
+    """Whose API key it is given."""
+    counts_its_turns: bool = False
+    package: str | None = None
+    """On npm."""
+    needs: tuple[str, ...] = ()
+    """Other programs: `node`, or `bash` for Git Bash on Windows."""
+    sign_in: tuple[str, ...] = ()
+    """The command with which a person signs in."""
     how_to_install: str = ""
-    how_to_sign_in: str = ""
+
+    @property
+    def install_remedy(self) -> str:
+        by_npm = f"Run `deputize agents install {self.id}`, or `npm install -g {self.package}`."
+        return self.how_to_install or (by_npm if self.package else "")
+
+    @property
+    def sign_in_remedy(self) -> str:
+        ways = [f"`deputize agents login {self.id}` (`{' '.join(self.sign_in)}`)"] if self.sign_in else []
+        ways += [f"`deputize agents key {self.provider}`"] if self.provider else []
+        return f"Run {' or '.join(ways) or 'its own program to sign in'}, then delegate again."
 
     def command_line(self, environment: Mapping[str, str]) -> list[str]:
         """Raises, with the remedy, if the agent is not installed."""
@@ -64,7 +157,7 @@ class Agent:
         program = find_program(self.command, environment)
         if program is None:
             raise DeputizeError(
-                f"{self.title} cannot start: `{self.command}` was not found.", self.how_to_install
+                f"{self.title} cannot start: `{self.command}` was not found.", self.install_remedy
             )
         return [*real_command(program, environment), *self.args]
 
@@ -74,3 +167,6 @@ class Agent:
         except DeputizeError as error:
             return str(error)
         return None
+
+    def signed_out(self, said: str) -> DeputizeError:
+        return DeputizeError(f"{self.title} is not signed in ({said}).", self.sign_in_remedy)

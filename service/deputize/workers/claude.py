@@ -1,35 +1,95 @@
 """Claude Code, through its ACP adapter."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
+from deputize.policy.rights import Shell
+from deputize.system.keys import PROVIDERS, UNSET_KEYS
 from deputize.workers.acp import AcpWorker
 from deputize.workers.base import Agent
+from deputize.workers.briefing import standing_orders, with_project_notes
 from deputize.workers.records import Gating
 
 
 class ClaudeWorker(AcpWorker):
-    # The adapter starts in `auto`, where Claude decides for itself.
-    mode = "default"
-    session_meta: ClassVar[Mapping[str, Any]] = {
-        "claudeCode": {
-            "options": {
-                # Without this rule, the user's allow-list would skip our say.
-                "settings": {"permissions": {"ask": ["*"]}},
-                # Delegation is one level deep, and nobody is there to answer a dialog.
-                "disallowedTools": ["Agent", "Task", "Workflow", "EnterPlanMode", "AskUserQuestion"],
-            }
+    mode = "default"  # The adapter starts in `auto`, where Claude decides for itself.
+    shell_on_windows = Shell.BASH
+    completed_means_success = True
+    setting_sources: tuple[str, ...] = ("user",)
+    """Not the repository's, whose hooks would run."""
+
+    def environment(self) -> Mapping[str, str]:
+        return {
+            **super().environment(),
+            "CLAUDE_ENV_FILE": self.assignment.file("before-each-command.sh", UNSET_KEYS),
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # We would not learn how one ended.
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # It writes that without asking.
         }
-    }
+
+    def session_meta(self) -> Mapping[str, Any]:
+        # Each of these would otherwise let a setting of the user's approve before we are asked.
+        settings = {
+            "permissions": {"ask": ["*"]},
+            "disableAllHooks": True,
+            "sandbox": {"autoAllowBashIfSandboxed": False},
+        }
+        options = {
+            "settings": settings,
+            "settingSources": self.setting_sources,
+            "strictMcpConfig": True,
+            "promptSuggestions": False,
+            "tools": ["Bash", "Read", "Edit", "Write", "NotebookEdit", "Grep", "Glob"],
+            "maxTurns": self.assignment.max_turns,
+            "model": self.agent.model,
+        }
+        rights = self.assignment.rights
+        return {
+            "claudeCode": {"options": {name: value for name, value in options.items() if value is not None}},
+            "systemPrompt": {
+                "append": with_project_notes(standing_orders(rights), rights, "CLAUDE.md", "AGENTS.md")
+            },
+        }
+
+
+class ClaudeOnDeepSeekWorker(ClaudeWorker):
+    setting_sources = ()  # They could name another endpoint, or another provider's key.
+
+    def environment(self) -> Mapping[str, str]:
+        given = super().environment()
+        if not (key := given.get(PROVIDERS["deepseek"])):
+            raise self.agent.signed_out("it has no DeepSeek key")
+        anthropics = ("ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_USE_")
+        kept = {name: value for name, value in given.items() if not name.startswith(anthropics)}
+        models = ("ANTHROPIC_DEFAULT_HAIKU_MODEL", "ANTHROPIC_MODEL")
+        return {
+            **kept,
+            **dict.fromkeys(models, self.agent.model or ""),
+            "ANTHROPIC_BASE_URL": "https://api.deepseek.com/anthropic",
+            **self.agent.env,
+            "ANTHROPIC_AUTH_TOKEN": key,
+        }
 
 
 CLAUDE = Agent(
     "claude",
     "Claude Code",
     ClaudeWorker,
-    Gating.PARTIAL,
-    "Its edit tools are held to the task's directory. Its commands are not checked.",
+    Gating.FULL,
+    "It asks before every tool call.",
     command="claude-agent-acp",
-    how_to_install="Install it with `npm install -g @agentclientprotocol/claude-agent-acp` (needs Node 22).",
-    how_to_sign_in="Run `claude auth login`, or set ANTHROPIC_API_KEY, then delegate again.",
+    provider="anthropic",
+    counts_its_turns=True,
+    package="@agentclientprotocol/claude-agent-acp",
+    needs=("node", "bash"),
+    sign_in=("claude", "auth", "login"),
+)
+CLAUDE_ON_DEEPSEEK = replace(
+    CLAUDE,
+    id="claude-deepseek",
+    title="Claude Code on DeepSeek",
+    worker=ClaudeOnDeepSeekWorker,
+    model="deepseek-v4-pro",
+    provider="deepseek",
+    sign_in=(),
 )

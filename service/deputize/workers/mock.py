@@ -13,7 +13,7 @@ class MockWorker:
         self._observer.progressed("The mock agent has the task.")
         return (
             f"The link works: the mock agent received {len(self._assignment.prompt)} characters "
-            f"for {self._assignment.rights.directory}, and changed nothing."
+            f"for {self._assignment.rights.cwd}, and changed nothing."
         )
 
 

@@ -6,29 +6,35 @@ from collections.abc import Mapping
 from deputize.errors import DeputizeError
 from deputize.workers.acp import AcpWorker
 from deputize.workers.base import Agent
+from deputize.workers.briefing import standing_orders, with_project_notes
 from deputize.workers.records import Gating
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
-_AGENT_NAME = "deputize-worker"
 
 
 class OpenCodeWorker(AcpWorker):
+    # An agent of our own, because the user's settings for the built-in one outrank global rules.
+    mode = "deputize-worker"
+
     def environment(self) -> Mapping[str, str]:
-        environment = super().environment()
+        environment, rights = super().environment(), self.assignment.rights
+        orders = with_project_notes(standing_orders(rights), rights, "AGENTS.md", "CLAUDE.md")
         try:
             config = json.loads(environment.get(_CONFIG_VARIABLE) or "{}")
-            # An agent of our own, because the user's settings for the built-in one outrank global rules.
-            config["default_agent"] = _AGENT_NAME
+            config["default_agent"] = self.mode
             permission = {"*": "ask", "task": "deny", "question": "deny"}
-            config.setdefault("agent", {})[_AGENT_NAME] = {"mode": "primary", "permission": permission}
+            config.setdefault("agent", {})[self.mode] = {"mode": "primary", "permission": permission}
             # Otherwise one refusal ends the turn without a word.
             config.setdefault("experimental", {})["continue_loop_on_deny"] = True
-        except (ValueError, TypeError) as error:
+            config.setdefault("instructions", []).append(self.assignment.file("orders.md", orders))
+            if self.agent.model:
+                config["model"] = self.agent.model
+        except (ValueError, TypeError, AttributeError) as error:
             raise DeputizeError(
                 f"{_CONFIG_VARIABLE} is not a plain JSON object.",
                 "Correct or unset it, then `deputize restart`.",
             ) from error
-        return {**environment, _CONFIG_VARIABLE: json.dumps(config)}
+        return {**environment, _CONFIG_VARIABLE: json.dumps(config), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
 
 
 OPENCODE = Agent(
@@ -36,9 +42,9 @@ OPENCODE = Agent(
     "OpenCode",
     OpenCodeWorker,
     Gating.PARTIAL,
-    "Its edit tools are held to the task's directory. Its commands are not checked.",
+    "It asks before every tool call but a bare redirect such as `> file`, which is only audited.",
     command="opencode",
     args=("acp",),
-    how_to_install="Install it with `npm install -g opencode-ai`.",
-    how_to_sign_in="Run `opencode auth login`, then delegate again.",
+    package="opencode-ai",
+    sign_in=("opencode", "auth", "login"),
 )

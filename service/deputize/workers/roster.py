@@ -1,51 +1,71 @@
 """Which agents there are: the built-in ones, as the settings change and extend them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from deputize.errors import DeputizeError
-from deputize.system.settings import AgentSettings, Settings
+from deputize.system.environment import overlay
+from deputize.system.home import Home
+from deputize.system.settings import AgentSettings, Settings, SettingsFile
 from deputize.workers.acp import AcpWorker
 from deputize.workers.base import Agent
-from deputize.workers.claude import CLAUDE
+from deputize.workers.claude import CLAUDE, CLAUDE_ON_DEEPSEEK
+from deputize.workers.codex import CODEX
+from deputize.workers.gemini import GEMINI
+from deputize.workers.grok import GROK
 from deputize.workers.mock import MOCK
 from deputize.workers.opencode import OPENCODE
-from deputize.workers.records import Gating
+from deputize.workers.pi import PI
+from deputize.workers.records import AgentState, Gating
+from deputize.workers.setup import with_our_installs
 
-BUILT_IN = {agent.id: agent for agent in (CLAUDE, OPENCODE, MOCK)}
-_RESERVED = ("codex", "pi", "gemini", "grok")
-"""Kept for adapters of their own, so that no setting changes its meaning when they come."""
+_LISTED = {agent.id: agent for agent in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, GROK, MOCK)}
+_BUILT_IN = _LISTED | {CLAUDE_ON_DEEPSEEK.id: CLAUDE_ON_DEEPSEEK}
 
 
 def all_agents(settings: Settings) -> dict[str, Agent]:
-    configured = {
-        name: _configure(name, own) for name, own in settings.agents.items() if name not in _RESERVED
-    }
-    return BUILT_IN | configured
+    return _LISTED | {name: _configure(name, own) for name, own in settings.agents.items()}
 
 
 def find_agent(name: str, settings: Settings) -> Agent:
     agents = all_agents(settings)
-    if name in agents:
-        return agents[name]
+    if agent := (_BUILT_IN | agents).get(name):
+        return agent
     raise DeputizeError(
-        f"This version has no adapter for {name}."
-        if name in _RESERVED
-        else f"There is no agent named {name!r}.",
+        f"There is no agent named {name!r}.",
         f"Choose from {', '.join(agents)}, or add an ACP agent under a new name in config.toml's [agents].",
     )
 
 
-def _configure(name: str, own: AgentSettings) -> Agent:
-    agent = BUILT_IN.get(name) or Agent(
-        name,
-        name,
-        AcpWorker,
-        Gating.AUDITED,
-        "What it asks permission for is judged, but it may not always ask.",
-        command=name,
-        how_to_sign_in="Sign in with the agent's own program, then delegate again.",
+def state_of(
+    agent: Agent, environment: Mapping[str, str], settings: Settings, running: int = 0, queued: int = 0
+) -> AgentState:
+    return AgentState(
+        id=agent.id,
+        title=agent.title,
+        ready=(problem := agent.problem(environment)) is None,
+        problem=problem,
+        running=running,
+        queued=queued,
+        slots=settings.max_parallel_tasks_per_agent,
+        gating=agent.gating,
+        gating_note=agent.gating_note,
     )
-    if own.command or name not in BUILT_IN:
+
+
+def states_without_the_service(home: Home, environment: Mapping[str, str]) -> list[AgentState]:
+    settings = SettingsFile(home).read_or_last_good()
+    return [
+        state_of(agent, with_our_installs(home, overlay(environment, agent.env)), settings)
+        for agent in all_agents(settings).values()
+    ]
+
+
+def _configure(name: str, own: AgentSettings) -> Agent:
+    note = "What it asks permission for is judged, but it may not always ask."
+    agent = _BUILT_IN.get(name) or Agent(name, name, AcpWorker, Gating.AUDITED, note, command=name)
+    if own.command or name not in _BUILT_IN:
         remedy = f"Check `command` under [agents.{name}] in config.toml."
         agent = replace(agent, command=own.command or name, how_to_install=remedy)
-    return replace(agent, args=agent.args if own.args is None else tuple(own.args), env=own.env)
+    args = agent.args if own.args is None else tuple(own.args)
+    return replace(agent, args=args, env=own.env, model=own.model or agent.model)

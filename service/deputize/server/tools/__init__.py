@@ -1,8 +1,13 @@
-"""The MCP tools, one file per set."""
+"""The MCP tools, by set."""
 
 from typing import Any
 
-from deputize.server.tools import coordinate
+from deputize.server.tools import coordinate, delegate, worker
 from deputize.server.tools.base import Tool
 
-TOOLSETS: dict[str, list[Tool[Any]]] = {"coordinate": coordinate.TOOLS}
+TOOLSETS: dict[str, list[Tool[Any]]] = {
+    "coordinate": coordinate.TOOLS,
+    "delegate": delegate.TOOLS,
+    "worker": worker.TOOLS,
+}
+BY_NAME = {tool.name: tool for tools in (*TOOLSETS.values(), [worker.HOOK]) for tool in tools}

@@ -1,15 +1,21 @@
 """What a tool is, and how it is described to a host."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, ValidationError
 
+from deputize.errors import DeputizeError
 from deputize.records import Record
+from deputize.server.asking import Host
 from deputize.server.callers import Caller
+from deputize.system.settings import describe_invalid
 from deputize.tasks.engine import Engine
+from deputize.tasks.handles import Handle
+
+_UNSAID = {"title", "minLength", "maxLength", "exclusiveMaximum", "additionalProperties"}
 
 
 class Parameters(Record):
@@ -23,13 +29,46 @@ P = TypeVar("P", bound=Parameters)
 class Call(NamedTuple):
     engine: Engine
     caller: Caller
+    host: Host
     report_progress: Callable[[str], Awaitable[None]]
+    waits: bool = True
+    """False where the host gets an MCP Tasks handle instead."""
 
 
 class Reply(NamedTuple):
     prose: str
     """Short, and ending in what to do next."""
     data: Record
+    entries: Sequence[tuple[str | None, str | None]] = ()
+    """What a handle would follow: each task's id, or the error for which an entry has none."""
+    group_id: str | None = None
+
+
+READS = {"readOnlyHint": True, "openWorldHint": False}
+ACTS = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
+RECORDS = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
+
+
+def as_result(reply: Reply, tool: "Tool[Any]") -> dict[str, Any]:
+    # The output schema requires these, so there a None stands as null instead of being left out.
+    data = dict.fromkeys(tool.listing["outputSchema"].get("required", [])) | reply.data.to_json()
+    return {"content": [{"type": "text", "text": reply.prose}], "structuredContent": data}
+
+
+def as_error(error: DeputizeError) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+
+
+def parse(kind: type[P], arguments: object) -> P:
+    try:
+        # Some models send null for each parameter that they mean to leave out.
+        return kind.model_validate(
+            {k: v for k, v in arguments.items() if v is not None}
+            if isinstance(arguments, dict)
+            else arguments
+        )
+    except ValidationError as error:
+        raise DeputizeError(f"{describe_invalid(error)}.", "Correct the call and try again.") from None
 
 
 @dataclass(frozen=True)
@@ -40,6 +79,8 @@ class Tool(Generic[P]):
     result: type[Record]
     annotations: dict[str, bool]
     handle: Callable[[Call, P], Awaitable[Reply]]
+    conclude: Callable[[Engine, Handle], Reply] | None = None
+    """A handle's result, for the tools that can give one."""
 
     @cached_property
     def listing(self) -> dict[str, Any]:
@@ -49,6 +90,7 @@ class Tool(Generic[P]):
             "inputSchema": _compact_schema(self.parameters),
             "outputSchema": _compact_schema(self.result),
             "annotations": self.annotations,
+            **({"execution": {"taskSupport": "optional"}} if self.conclude else {}),
         }
 
 
@@ -60,7 +102,7 @@ def _compact_schema(record: type[Record]) -> dict[str, Any]:
     schema = record.model_json_schema()
 
     def compact(node: dict[str, Any], *, required: bool) -> dict[str, Any]:
-        node = {key: value for key, value in node.items() if key != "title" and value is not None}
+        node = {key: value for key, value in node.items() if key not in _UNSAID and value not in (None, [])}
         if choices := node.pop("anyOf", None):  # Always "X or null".
             node = compact(choices[0], required=required) | node
             if required:

@@ -1,72 +1,60 @@
-"""The `coordinate` set: hand over a task, follow it, stop it."""
+"""The `coordinate` set: follow a task, settle what it awaits, stop it. `starting.py` has the rest."""
 
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from deputize.api.records import AgentList
 from deputize.errors import DeputizeError
-from deputize.policy.rights import Rights
 from deputize.records import Record
-from deputize.server.tools.base import Call, Parameters, Reply, Tool
-from deputize.server.tools.prose import describe, fit, next_step, one_line
-from deputize.tasks.model import News, NewTask, Outcome, Status, Task, TaskPage, TaskQuery, Watch
-from deputize.tasks.watch import wait_for_news
+from deputize.server.tools import starting
+from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.server.tools.prose import fit, fit_all, next_step, one_line, tell, tell_of_group
+from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
+from deputize.server.tools.waiting import wait
+from deputize.tasks import decisions
+from deputize.tasks.engine import Engine
+from deputize.tasks.handles import Handle
+from deputize.tasks.model import News, Outcome, Status, Task, TaskPage, TaskQuery, TaskRow, Watch
 
 _DEFAULT_WATCH_SECONDS = 60
-_UNKNOWN = "There is no task {!r} of yours.\nNext: call task_list for your tasks' ids."
-
-
-class Delegate(Parameters):
-    target_agent: str = Field(min_length=1, description="An id from agent_list, e.g. claude or opencode.")
-    task: str = Field(description="The whole brief. The worker sees nothing of your conversation.")
-    working_directory: str | None = Field(
-        None, description="Absolute path. Required unless a workspace is set."
-    )
-    role: str | None = Field(
-        None, max_length=200, description="A label. reviewer and scout get no edit tools."
-    )
-    group_id: str | None = Field(None, max_length=200)
-    parallel: bool = Field(
-        False,
-        description="true: a fresh conversation, run alongside others. false: continues, and queues behind, "
-        "your tasks with the same agent, directory and role.",
-    )
-
-
-class Receipt(Record):
-    task_id: str
-    status: Status
-
-
-async def delegate_request(call: Call, given: Delegate) -> Reply:
-    directory = given.working_directory
-    if not directory and call.caller.workspace:
-        directory = str(call.engine.settings.read().workspace_directory(call.caller.workspace))
-    if not directory:
-        raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
-    new = NewTask(
-        agent=given.target_agent,
-        prompt=given.task,
-        directory=directory,
-        role=given.role or None,
-        group_id=given.group_id or None,
-        parallel=given.parallel,
-    )
-    task = call.engine.submit(new, call.caller.coordinator, call.caller.environment)
-    rights = Rights.of(task.role, Path(task.cwd)).describe()
-    prose = f"{describe(task)}\n- Directory: {task.cwd}\n- Rights: {rights}\n{next_step(task)}"
-    return Reply(prose, Receipt(task_id=task.task_id, status=task.status))
+_EARLIER_SEEN, _EARLIER_ENDED = 100, 3
+_UNKNOWN = "There is no task or group {!r} of yours.\nNext: call task_list for your tasks' ids."
 
 
 class OneTask(Parameters):
     task_id: str
 
 
+class TaskOrGroup(Parameters):
+    task_id: str | None = None
+    group_id: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if bool(self.task_id) == bool(self.group_id):
+            raise ValueError("give either taskId or groupId")
+        return self
+
+    def is_visible_to(self, call: Call) -> bool:
+        look_up = call.engine.task_for if self.task_id else call.engine.group_for
+        return look_up(call.caller.coordinator, self.id) is not None
+
+    @property
+    def id(self) -> str:
+        return self.task_id or self.group_id or ""
+
+
+def _own_task(call: Call, task_id: str) -> Task:
+    task = call.engine.task_for(call.caller.coordinator, task_id)
+    if task is None:
+        raise DeputizeError(f"taskId: {_UNKNOWN.format(task_id)}")
+    return task
+
+
 class Get(OneTask):
     include_prompt: bool = False
-    result_offset: int = Field(0, ge=0, description="Where to go on reading a result that was cut.")
+    result_offset: int = Field(0, ge=0, description="Where to go on reading a cut result.")
 
 
 class Found(Record):
@@ -74,67 +62,166 @@ class Found(Record):
 
 
 async def task_get(call: Call, given: Get) -> Reply:
-    task = call.engine.task_for(call.caller.coordinator, given.task_id, with_prompt=given.include_prompt)
+    task = call.engine.task_for(call.caller.coordinator, given.task_id)
     if task is None:
         return Reply(_UNKNOWN.format(given.task_id), Found(task=None))
+    if given.include_prompt or task.status is Status.NEEDS_CONFIRMATION:
+        task = call.engine.store.require(task.task_id, with_prompt=True)
     task = fit(task, given.result_offset)
-    return Reply(f"{describe(task)}\n{next_step(task)}", Found(task=task))
+    return Reply(tell(task), Found(task=task))
 
 
 class List(Parameters):
     status: Status | None = None
-    stuck: bool | None = Field(None, description="Running, but silent for 5 minutes.")
+    stuck: bool | None = None
     sort: Literal["updatedAt", "createdAt"] = "updatedAt"
     order: Literal["asc", "desc"] = "desc"
     limit: int = Field(20, ge=1, le=100)
     cursor: str | None = None
 
 
+class Listing(TaskPage):
+    earlier: list[TaskRow] | None = None
+
+
 async def task_list(call: Call, given: List) -> Reply:
-    page = call.engine.page(TaskQuery(coordinator=call.caller.coordinator, **dict(given)))
-    if not page.tasks:
-        return Reply("You have no such tasks.\nNext: delegate_request starts one.", page)
+    page = call.engine.store.page(TaskQuery(coordinator=call.caller.coordinator, **dict(given)))
+    earlier = [] if given.cursor else _left_by_earlier_sessions(call, given)
+    lines = list(map(one_line, page.tasks)) or ["You have no such tasks."]
+    if earlier:
+        lines += ["Left by earlier sessions of this host; naming one takes it over:"]
+        lines += [f"{one_line(task)} (in {task.cwd})" for task in earlier]
     more = f", or task_list with cursor={page.next_cursor} for more" if page.next_cursor else ""
-    return Reply(
-        "\n".join([*map(one_line, page.tasks), f"Next: task_get or task_watch with an id{more}."]), page
+    step = (
+        f"task_get or task_watch with an id{more}" if page.tasks or earlier else "delegate_request starts one"
     )
+    return Reply("\n".join([*lines, f"Next: {step}."]), Listing(**dict(page), earlier=earlier or None))
 
 
-class WatchTask(Watch, OneTask):
+def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
+    """The unfinished ones, and the last few that ended."""
+    client, colon, _ = call.caller.coordinator.rpartition(":")
+    live = call.engine.coordinators.live()
+    recent = call.engine.store.page(
+        TaskQuery(status=given.status, stuck=given.stuck, limit=_EARLIER_SEEN)
+    ).tasks
+    left = [
+        task
+        for task in recent
+        if colon
+        and task.coordinator.startswith(client + colon)
+        and task.coordinator not in (*live, call.caller.coordinator)
+    ]
+    ended = [task for task in left if task.is_settled][:_EARLIER_ENDED]
+    return [task for task in left if not task.is_settled or task in ended][: given.limit]
+
+
+class WatchTask(Watch, TaskOrGroup):
     timeout_ms: int | None = Field(
-        None, ge=0, le=1_200_000, description="Leave out to stay within your call limit."
+        None, ge=0, le=LONGEST_WAIT_MS, description="Leave out to stay within your call limit."
     )
     poll_interval_ms: int | None = Field(None, description="Ignored.")
 
 
 async def task_watch(call: Call, given: WatchTask) -> Reply:
-    if call.engine.task_for(call.caller.coordinator, given.task_id) is None:
+    if not given.is_visible_to(call):
         nothing = News(status=Outcome.NOT_FOUND, task=None, events=[], next_after_seq=given.after_seq)
-        return Reply(_UNKNOWN.format(given.task_id), nothing)
-
-    async def still_waiting(task: Task) -> None:
-        await call.report_progress(task.last_progress_summary or f"The task is {task.status}.")
-
+        return Reply(_UNKNOWN.format(given.id), nothing)
     default = min(_DEFAULT_WATCH_SECONDS, call.caller.max_wait)
     seconds = default if given.timeout_ms is None else given.timeout_ms / 1000
-    news = await wait_for_news(call.engine, given.task_id, given, seconds, still_waiting)
-    assert news.task is not None
-    task = fit(news.task)
-    return Reply(
-        f"{describe(task)}\n{next_step(task, news.next_after_seq)}", news.model_copy(update={"task": task})
+    news = await wait(call, given.id, given, seconds, is_group=not given.task_id)
+    tasks = [news.task] if news.task else [call.engine.store.require(row.task_id) for row in news.tasks or []]
+    return _tell_news(news, given.group_id, tasks)
+
+
+def _tell_news(news: News, group_id: str | None, tasks: list[Task]) -> Reply:
+    tasks, entries = fit_all(tasks), [(task.task_id, None) for task in tasks]
+    if group_id:
+        return Reply(tell_of_group(group_id, tasks), news, entries, group_id)
+    return Reply(tell(tasks[0], news.next_after_seq), news.model_copy(update={"task": tasks[0]}), entries)
+
+
+def _conclude_watch(engine: Engine, handle: Handle) -> Reply:
+    group_id, rows = handle.origin.group_id, [TaskRow(**dict(task)) for task in handle.tasks]
+    last = engine.store.last_position() if group_id else engine.store.last_seq(rows[0].task_id)
+    news = News(
+        status=Outcome.TERMINAL, task=None, tasks=rows if group_id else None, events=[], next_after_seq=last
+    )
+    return _tell_news(news, group_id, handle.tasks)
+
+
+class Approve(OneTask):
+    request_id: str | None = None
+    approve: bool = True
+    reason: str | None = Field(None, max_length=2000)
+
+
+async def task_approve(call: Call, given: Approve) -> Reply:
+    task = _own_task(call, given.task_id)
+    task = decisions.approve(
+        call.engine,
+        task,
+        yes=given.approve,
+        by_a_person=False,
+        request_id=given.request_id,
+        reason=given.reason,
+    )
+    return _confirm(task, "Approved" if given.approve else "Refused")
+
+
+class Answer(OneTask):
+    answer: str
+    question_id: str | None = None
+
+
+async def coordinator_answer_question(call: Call, given: Answer) -> Reply:
+    task = _own_task(call, given.task_id)
+    return _confirm(
+        decisions.answer(call.engine, task, given.answer, call.caller.environment, given.question_id),
+        "Answered",
     )
 
 
-async def task_cancel(call: Call, given: OneTask) -> Reply:
-    before = call.engine.task_for(call.caller.coordinator, given.task_id)
-    if before is None:
-        raise DeputizeError(f"taskId: {_UNKNOWN.format(given.task_id)}")
-    task = await call.engine.cancel(given.task_id)
-    state = (
-        f"was already {task.status}; nothing changed" if before.status.is_terminal else f"is {task.status}"
-    )
+class Decide(OneTask):
+    decision: Literal["accept", "discard"]
+    review_id: str | None = None
+
+
+async def coordinator_review_contested_result(call: Call, given: Decide) -> Reply:
+    task, accept = _own_task(call, given.task_id), given.decision == "accept"
+    task = decisions.review(call.engine, task, accept=accept, review_id=given.review_id)
+    return _confirm(task, "Accepted" if accept else "Discarded")
+
+
+def _confirm(task: Task, done: str) -> Reply:
+    return Reply(f"{done}. Task {task.task_id} is {task.status}.\n{next_step(task)}", receipt(task))
+
+
+class Cancelled(Record):
+    task_id: str | None = None
+    status: str | None = None
+    group_id: str | None = None
+    tasks: list[Receipt] | None = None
+
+
+async def task_cancel(call: Call, given: TaskOrGroup) -> Reply:
+    if not given.is_visible_to(call):
+        raise DeputizeError(f"{'taskId' if given.task_id else 'groupId'}: {_UNKNOWN.format(given.id)}")
+    if given.group_id:
+        rows = await call.engine.cancel_group(given.group_id)
+        lines = [
+            f"Group {given.id} has stopped.",
+            *map(one_line, rows),
+            "Next: check for edits already made.",
+        ]
+        return Reply(
+            "\n".join(lines), Cancelled(group_id=given.id, tasks=[Receipt(**dict(row)) for row in rows])
+        )
+    before, task = call.engine.store.status(given.id), await call.engine.cancel(given.id)
+    state = f"was already {task.status}; nothing changed" if before.is_terminal else f"is {task.status}"
     return Reply(
-        f"Task {task.task_id} {state}.\n{next_step(task)}", Receipt(task_id=task.task_id, status=task.status)
+        f"Task {task.task_id} {state}.\n{next_step(task)}",
+        Cancelled(task_id=task.task_id, status=task.status),
     )
 
 
@@ -152,42 +239,53 @@ async def agent_list(call: Call, given: Parameters) -> Reply:
     )
 
 
-_READS = {"readOnlyHint": True, "openWorldHint": False}
-
 TOOLS: list[Tool[Any]] = [
-    Tool(
-        "delegate_request",
-        "Hand a task to another coding agent. Returns its id at once; task_watch gives the result.",
-        Delegate,
-        Receipt,
-        {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
-        delegate_request,
-    ),
-    Tool("task_get", "A task's status and result now, without waiting.", Get, Found, _READS, task_get),
-    Tool("task_list", "Your tasks, as short rows.", List, TaskPage, _READS, task_list),
+    *starting.TOOLS,
+    Tool("task_get", "A task's status and result now, without waiting.", Get, Found, READS, task_get),
+    Tool("task_list", "Your tasks, and those that an earlier session left.", List, Listing, READS, task_list),
     Tool(
         "task_watch",
-        "Wait until a task ends or needs attention, and get its result. On timeout the task goes on: "
+        "Wait until a task or group ends or needs attention, and get its result. On timeout it goes on: "
         "call again with afterSeq set to nextAfterSeq.",
         WatchTask,
         News,
-        _READS,
+        READS,
         task_watch,
+        _conclude_watch,
+    ),
+    Tool(
+        "task_approve", "Allow or refuse what a task is waiting to do.", Approve, Receipt, ACTS, task_approve
     ),
     Tool(
         "task_cancel",
-        "Stop a task and all its processes. Edits it has made stay.",
-        OneTask,
-        Receipt,
-        {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": True, "openWorldHint": False},
+        "Stop a task or group, and all its processes. Edits it has made stay.",
+        TaskOrGroup,
+        Cancelled,
+        ACTS | {"idempotentHint": True, "openWorldHint": False},
         task_cancel,
+    ),
+    Tool(
+        "coordinator_answer_question",
+        "Answer a worker's question, or resume a blocked task.",
+        Answer,
+        Receipt,
+        ACTS,
+        coordinator_answer_question,
+    ),
+    Tool(
+        "coordinator_review_contested_result",
+        "Accept a contested result, or discard it.",
+        Decide,
+        Receipt,
+        RECORDS | {"destructiveHint": True},
+        coordinator_review_contested_result,
     ),
     Tool(
         "agent_list",
         "Which agents can take tasks, their load and gating.",
         Parameters,
         AgentList,
-        _READS,
+        READS,
         agent_list,
     ),
 ]

@@ -1,16 +1,21 @@
 """How a task is told to a coordinator's model."""
 
+from collections.abc import Sequence
+
+from deputize.tasks.evidence import name_some
 from deputize.tasks.model import Status, Task, TaskRow
 
 RESULT_CHARACTERS = 12_000
 """Per reply. Hosts start to truncate tool output at about ten thousand tokens."""
+_LEAST_SHARE = 200
+_FILES_NAMED = 30
 
 
-def fit(task: Task, offset: int = 0) -> Task:
+def fit(task: Task, offset: int = 0, length: int = RESULT_CHARACTERS) -> Task:
     """The task with its result or error cut to fit a reply, saying so and how to read on."""
 
     def part(text: str | None) -> str | None:
-        end = offset + RESULT_CHARACTERS
+        end = offset + length
         if text is None or len(text) <= end:
             return text and text[offset:]
         cut = f"[Cut at {end} of {len(text)} characters. Read on: task_get with resultOffset={end}.]"
@@ -28,7 +33,21 @@ def describe(task: Task) -> str:
     if task.prompt is not None:
         lines.append(f"- Prompt: {task.prompt}")
     lines += [f"- Refused: {refusal.command} ({refusal.reason})" for refusal in task.refused]
-    if task.status is Status.COMPLETED:
+    if task.changed_files:
+        lines.append(f"- Changed: {name_some(task.changed_files, _FILES_NAMED)}")
+    if task.unattributed_files:
+        lines.append(f"- Changed meanwhile, not by the worker: {name_some(task.unattributed_files)}")
+    lines += [f"- Seen to run: {check.command} ({check.status})" for check in task.tests]
+    if review := task.review_pending:
+        lines.append(f"- Contested (reviewId={review.review_id}): {review.reason}")
+    if question := task.open_question:
+        parts = filter(None, (question.question, question.why_blocked, question.what_is_needed))
+        lines.append(f"- Open question: {' / '.join(parts)} (questionId={question.question_id})")
+    elif approval := task.open_approval:
+        lines.append(
+            f"- Open approval: {approval.command} ({approval.reason}; requestId={approval.request_id})"
+        )
+    elif task.status is Status.COMPLETED:
         lines.append(f"- Result: {task.result_text or '(the worker said nothing)'}")
     elif task.status is Status.FAILED:
         lines.append(f"- Error: {task.error}")
@@ -39,17 +58,49 @@ def describe(task: Task) -> str:
     return "\n".join(lines)
 
 
-def next_step(task: Task, after_seq: int | None = None) -> str:
+def tools_to_call(task: TaskRow) -> list[str]:
+    if task.review_pending:
+        return ["coordinator_review_contested_result"]
+    if task.status is Status.NEEDS_CONFIRMATION:
+        return ["task_approve", "task_cancel"]
+    return ["coordinator_answer_question", "task_cancel"] if task.needs_attention else ["task_watch"]
+
+
+def next_step(task: TaskRow, after_seq: int | None = None) -> str:
+    call = f"{tools_to_call(task)[0]} with taskId={task.task_id}"
     match task.status:
+        case _ if task.review_pending:
+            return f"Next: check the work, then call {call} to accept or discard it."
         case Status.COMPLETED:
             return "Next: check the work before relying on it, then tell the user."
         case Status.FAILED:
             return "Next: deal with the cause and delegate again, or tell the user."
         case Status.CANCELLED:
             return "Next: check the directory for any edits it had already made."
+        case Status.NEEDS_CONFIRMATION:
+            return f"Next: call {call} (approve=false refuses), or leave it to the user and call task_watch."
+        case Status.WAITING_FOR_HUMAN:
+            return f"Next: call {call}, asking the user first if only they can know."
         case Status.BLOCKED:
-            return (
-                "Next: check the directory for partial work, then task_cancel it and delegate what is left."
-            )
-    resume = f" and afterSeq={after_seq}" if after_seq else ""
-    return f"Next: call task_watch with taskId={task.task_id}{resume} to wait for the result."
+            return f"Next: call {call} to resume it with instructions, or task_cancel."
+    return f"Next: call {call}{f' and afterSeq={after_seq}' if after_seq else ''} to wait for the result."
+
+
+def tell(task: Task, after_seq: int | None = None) -> str:
+    return f"{describe(task)}\n{next_step(task, after_seq)}"
+
+
+def tell_of_group(group_id: str | None, tasks: Sequence[Task], errors: Sequence[str] = ()) -> str:
+    if waiting := [task for task in tasks if task.needs_attention]:
+        step = next_step(waiting[0])
+    elif all(task.is_settled for task in tasks):
+        step = "Next: check the work before relying on it, then tell the user."
+    else:
+        step = f"Next: call task_watch with groupId={group_id}." if group_id else next_step(tasks[0])
+    return "\n".join([*([f"Group {group_id}:"] if group_id else []), *map(describe, tasks), *errors, step])
+
+
+def fit_all(tasks: Sequence[Task]) -> list[Task]:
+    return [
+        fit(task, length=max(_LEAST_SHARE, 2 * RESULT_CHARACTERS // max(2, len(tasks)))) for task in tasks
+    ]

@@ -1,0 +1,308 @@
+"""The `delegate` set: planned tasks. It is scoped by directory, so a new chat can resume any task there."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from deputize.errors import DeputizeError
+from deputize.policy.rights import Level, Role
+from deputize.records import Record
+from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
+from deputize.server.tools.places import find_directory, inside
+from deputize.server.tools.prose import describe, fit, next_step
+from deputize.server.tools.waiting import wait
+from deputize.tasks.engine import Engine
+from deputize.tasks.ledger import shorten
+from deputize.tasks.model import (
+    Approval,
+    CheckRun,
+    NewTask,
+    Question,
+    Review,
+    Status,
+    Task,
+    TaskQuery,
+    TaskRow,
+    Watch,
+)
+from deputize.tasks.session_files import handoff_of
+from deputize.tasks.terms import Plan, Terms
+from deputize.workers.claude import CLAUDE_ON_DEEPSEEK
+from deputize.workers.mock import MOCK
+from deputize.workers.pi import DEFAULT_MODEL, PI
+from deputize.workers.records import Refusal
+
+PublicStatus = Literal["completed", "failed", "blocked", "running"]
+_SUMMARY_LENGTH = 2000
+_HISTORY_SEARCHED = 500
+
+
+class Planned(Parameters):
+    subagent_type: Role = Field(description="repo-scout and reviewer-helper are read-only.")
+    description: str = Field(pattern=r"\S", max_length=2000, description="A short title.")
+    prompt: str = Field(description="The whole brief.")
+    cwd: str | None = Field(None, description="Absolute. Default: the host's only root.")
+    agent: str | None = None
+    allowed_paths: list[str] = Field([], description="What it may write, inside cwd. Default: all of cwd.")
+    context_files: list[str] = Field([], description="To read and not change.")
+    approved_commands: list[str] = Field([], description="Exact commands that need no asking.")
+    approved_command_prefixes: list[str] = Field([])
+    execution_plan: list[str] = Field([])
+    acceptance_criteria: list[str] = Field([])
+    bash_policy: Level = Level.BALANCED
+    task_id: str | None = Field(None, description="Resumes that task, or rejoins its wait.")
+    max_turns: int = Field(100, ge=1, le=1000)
+    run_verification: bool = True
+    fallback_policy: str | None = Field(None, description="Ignored.")
+
+
+class Result(Record):
+    task_id: str
+    subagent_type: Role
+    status: PublicStatus
+    summary: str
+    changed_files: tuple[str, ...] = ()
+    artifact_files: tuple[str, ...] = ()
+    unattributed_files: tuple[str, ...] = ()
+    tests: tuple[CheckRun, ...] = ()
+    handoff_file: str | None = None
+    evidence_files: list[str] = Field([])
+    refused: tuple[Refusal, ...] = ()
+    result_text: str | None = None
+    blocked_reason: str | None = None
+    open_approval: Approval | None = None
+    open_question: Question | None = None
+    review_pending: Review | None = None
+
+
+def _status_of(task: TaskRow) -> PublicStatus:
+    if task.needs_attention:
+        return "blocked"
+    return (
+        "completed" if task.status is Status.COMPLETED else "failed" if task.status.is_terminal else "running"
+    )
+
+
+def _report(task: Task) -> Reply:
+    task, role = fit(task), Role.named(task.role)
+    handoff, evidence = handoff_of(task.cwd, task.task_id)
+    said = "It was cancelled." if task.status is Status.CANCELLED else task.last_progress_summary
+    summary = task.error or task.result_text or said or f"It is {task.status}."
+    own = {
+        "subagent_type": role,
+        "status": _status_of(task),
+        "summary": summary if len(summary) <= _SUMMARY_LENGTH else summary[:_SUMMARY_LENGTH] + "…",
+        "handoff_file": handoff,
+        "evidence_files": evidence,
+        "result_text": task.result_text if role.is_read_only else None,
+    }
+    result, again = (
+        Result.model_validate(dict(task) | own),
+        f"call delegate_task again with taskId={task.task_id}",
+    )
+    if result.status == "running":
+        step = f"Next: {again} to go on waiting."
+    elif task.open_approval and task.open_approval.kind == "command":
+        step = f"Next: {again} and the command in approvedCommands, or refuse it with task_approve."
+    elif task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED):
+        step = f"Next: {again}, with your answer or instructions as the prompt."
+    else:
+        step = next_step(task)
+    shown = task if role.is_read_only else task.model_copy(update={"result_text": result.summary})
+    lines = [describe(shown), *([f"- Handoff: {handoff}"] if handoff else []), step]
+    return Reply("\n".join(lines), result, [(task.task_id, None)])
+
+
+def _default_agent(call: Call) -> str:
+    variables = call.caller.environment
+    if variables.get("DEEPSEEK_DELEGATE_MOCK", "").lower() in ("1", "true", "yes"):
+        return MOCK.id
+    runner = {"claude": CLAUDE_ON_DEEPSEEK.id, "pi": PI.id}.get(
+        variables.get("DEEPSEEK_DELEGATE_RUNNER", "").lower()
+    )
+    return runner or call.engine.settings.read().default_agent or PI.id
+
+
+async def _task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
+    task = call.engine.store.task(task_id)
+    return task if task and str((await find_directory(call, cwd or task.cwd))[0]) == task.cwd else None
+
+
+async def delegate_task(call: Call, given: Planned) -> Reply:
+    task_id = call.host.state or await _begin(call, given)
+    if task_id is None:
+        summary = f"There is no task {given.task_id!r} in that directory."
+        unknown = Result(
+            task_id=given.task_id or "",
+            subagent_type=given.subagent_type,
+            status="blocked",
+            summary=summary,
+            blocked_reason="unknown_task",
+        )
+        return Reply(
+            f"{summary}\nNext: delegate_history lists them; leave taskId out to start afresh.", unknown
+        )
+    news = await wait(call, task_id, Watch(), call.caller.max_wait)
+    assert news.task is not None
+    return _report(news.task)
+
+
+async def _begin(call: Call, given: Planned) -> str | None:
+    engine, caller = call.engine, call.caller
+    known = await _task_here(call, given.task_id, given.cwd) if given.task_id else None
+    if given.task_id and known is None:
+        return None
+    if known and given.agent not in (None, known.target_agent):
+        raise DeputizeError(
+            f"agent: that task's conversation is with {known.target_agent}.", "Leave agent or taskId out."
+        )
+    agent = known.target_agent if known else given.agent or _default_agent(call)
+    cwd, root = await find_directory(call, known.cwd if known else given.cwd)
+    terms = Terms(
+        level=given.bash_policy,
+        root=str(root),
+        allowed_paths=inside(cwd, given.allowed_paths, "allowedPaths"),
+        context_files=inside(root, given.context_files, "contextFiles"),
+        approved_commands=tuple(given.approved_commands),
+        approved_prefixes=tuple(filter(str.strip, given.approved_command_prefixes)),
+        max_turns=given.max_turns,
+        model=caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if agent == PI.id else None,
+        plan=Plan(
+            description=given.description,
+            steps=tuple(given.execution_plan),
+            acceptance_criteria=tuple(given.acceptance_criteria),
+            run_verification=given.run_verification,
+        ),
+    )
+    new = NewTask(
+        agent=agent,
+        prompt=given.prompt,
+        directory=str(cwd),
+        role=given.subagent_type,
+        parallel=True,
+        terms=terms,
+    )
+    if known is None:
+        return engine.submit(new, caller.coordinator, caller.environment).task_id
+    if engine.store.status(known.task_id) not in (Status.QUEUED, Status.RUNNING, Status.NEEDS_CONFIRMATION):
+        engine.resume(known.task_id, new, caller.environment, is_answer=False)
+        engine.ledger.hand_over(known.task_id, caller.coordinator)
+    elif (run := engine.runs.get(known.task_id)) and (
+        settings := engine.settings.read()
+    ).approver == "anyone":
+        run.gate.settle_if_covered_by(terms.rights(known.task_id, known.cwd, known.role, settings))
+    return known.task_id
+
+
+class Execute(Parameters):
+    task: str
+    plan: str | list[str] | None = Field(None)
+    cwd: str | None = None
+    allowed_files: list[str] = Field([])
+    max_turns: int = Field(100, ge=1, le=1000)
+    run_verification: bool = True
+    task_id: str | None = None
+    conversation_mode: str | None = Field(None, description="Ignored.")
+    conversation_key: str | None = Field(None, description="Ignored.")
+
+
+async def delegate_execute(call: Call, given: Execute) -> Reply:
+    if not given.task.strip():
+        raise DeputizeError("task is empty.", "Say what the worker should do.")
+    planned = Planned(
+        subagent_type=Role.IMPLEMENTER,
+        description=shorten(given.task, 80),
+        prompt=given.task,
+        execution_plan=[given.plan] if isinstance(given.plan, str) else given.plan or [],
+        allowed_paths=given.allowed_files,
+        **given.model_dump(include={"cwd", "max_turns", "run_verification", "task_id"}),
+    )
+    return await delegate_task(call, planned)
+
+
+class Which(Parameters):
+    task_id: str
+    cwd: str | None = None
+    include_last_result: bool = True
+
+
+class Summary(Record):
+    found: bool = True
+    task_id: str
+    subagent_type: Role | None = None
+    status: str | None = None
+    summary: str | None = None
+    cwd: str | None = None
+    model: str | None = None
+    created_at: str | None = None
+    updated_at: str | None = None
+    last_result: Result | None = None
+
+
+def _summarise(engine: Engine, task: TaskRow, last_result: Record | None = None) -> Summary:
+    own = engine.settings.read_or_last_good().agents.get(task.target_agent)
+    model = engine.store.terms(task.task_id).model or (own and own.model)
+    usual = DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
+    facts = {"subagent_type": Role.named(task.role), "status": _status_of(task), "model": model or usual}
+    return Summary.model_validate(dict(task) | facts | {"last_result": last_result})
+
+
+async def delegate_status(call: Call, given: Which) -> Reply:
+    task = await _task_here(call, given.task_id, given.cwd)
+    if task is None:
+        prose = f"There is no task {given.task_id!r} in that directory.\nNext: delegate_history lists them."
+        return Reply(prose, Summary(found=False, task_id=given.task_id))
+    report = _report(task)
+    if given.include_last_result:
+        return Reply(report.prose, _summarise(call.engine, task, report.data))
+    prose = (
+        f"Task {task.task_id} is {_status_of(task)}.\nNext: delegate_task with this taskId goes on with it."
+    )
+    return Reply(prose, _summarise(call.engine, task))
+
+
+class Filter(Parameters):
+    cwd: str | None = None
+    limit: int = Field(10, ge=1, le=50)
+    subagent_type: Role | None = None
+    status: PublicStatus | None = None
+
+
+class History(Record):
+    cwd: str
+    tasks: list[Summary]
+
+
+async def delegate_history(call: Call, given: Filter) -> Reply:
+    cwd = str((await find_directory(call, given.cwd))[0])
+    rows = [
+        row
+        for row in call.engine.store.page(TaskQuery(cwd=cwd, limit=_HISTORY_SEARCHED)).tasks
+        if given.subagent_type in (None, Role.named(row.role)) and given.status in (None, _status_of(row))
+    ]
+    tasks = [_summarise(call.engine, row) for row in rows[: given.limit]]
+    lines = [f"- {task.task_id} [{task.status}] {task.subagent_type}: {task.summary}" for task in tasks]
+    step = "Next: delegate_status shows one, and delegate_task with its taskId resumes it."
+    return Reply(
+        "\n".join([*lines, step]) if tasks else f"No such tasks in {cwd}.\nNext: delegate_task starts one.",
+        History(cwd=cwd, tasks=tasks),
+    )
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool(
+        "delegate_task",
+        "Have another agent carry out your plan within a scope, or scout or review, and wait for a short "
+        "result with the files it changed and the checks it ran.",
+        Planned,
+        Result,
+        ACTS,
+        delegate_task,
+        lambda _, handle: _report(handle.tasks[0]),
+    ),
+    Tool("delegate_execute", "delegate_task as an implementer.", Execute, Result, ACTS, delegate_execute),
+    Tool(
+        "delegate_status", "A planned task's state and last result.", Which, Summary, READS, delegate_status
+    ),
+    Tool("delegate_history", "A directory's tasks, newest first.", Filter, History, READS, delegate_history),
+]

@@ -1,0 +1,178 @@
+"""The tools of the `coordinate` set that start tasks."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, WithJsonSchema
+
+from deputize.errors import DeputizeError
+from deputize.limits import MAX_BATCH_TASKS
+from deputize.records import Record
+from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool, parse
+from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell, tell_of_group
+from deputize.server.tools.waiting import wait
+from deputize.tasks.engine import Engine
+from deputize.tasks.handles import Handle
+from deputize.tasks.ledger import new_id
+from deputize.tasks.model import Group, NewTask, Status, Task, Watch
+from deputize.tasks.terms import Terms
+
+Entries = list[tuple[str | None, str | None]]
+LONGEST_WAIT_MS = 1_200_000
+
+
+class Delegate(Parameters):
+    target_agent: str = Field(min_length=1, description="An id from agent_list, e.g. codex.")
+    task: str = Field(description="The whole brief. The worker sees nothing of your conversation.")
+    working_directory: str | None = Field(
+        None, description="Absolute path. Required unless a workspace is set."
+    )
+    role: str | None = Field(None, max_length=200, description="A label. reviewer and scout are read-only.")
+    group_id: str | None = Field(None, max_length=200)
+    parallel: bool = Field(
+        False,
+        description="true: a fresh conversation, run alongside others. false: continues, and queues behind, "
+        "your tasks with the same agent, directory and role.",
+    )
+
+
+class Receipt(Record):
+    task_id: str
+    status: str
+    """A `Status`. Its values are left out of the schema, which hosts pay for."""
+
+
+def receipt(task: Task) -> Receipt:
+    return Receipt(task_id=task.task_id, status=task.status)
+
+
+def _submit(call: Call, given: Delegate, group_id: str | None = None) -> Task:
+    directory = given.working_directory
+    if not directory and call.caller.workspace:
+        directory = str(call.engine.settings.read().workspace_directory(call.caller.workspace))
+    if not directory:
+        raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
+    model = call.caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if given.target_agent == "pi" else None
+    new = NewTask(
+        agent=given.target_agent,
+        prompt=given.task,
+        directory=directory,
+        role=given.role or None,
+        group_id=group_id or given.group_id or None,
+        parallel=given.parallel,
+        terms=Terms(model=model),
+    )
+    return call.engine.submit(new, call.caller.coordinator, call.caller.environment)
+
+
+async def delegate_request(call: Call, given: Delegate) -> Reply:
+    task = _submit(call, given)
+    rights = Terms().rights(task.task_id, task.cwd, task.role, call.engine.settings.read_or_last_good())
+    prose = f"{describe(task)}\n- Directory: {task.cwd}\n- Rights: {rights.describe()}\n{next_step(task)}"
+    return Reply(prose, receipt(task), [(task.task_id, None)])
+
+
+def _conclude_request(engine: Engine, handle: Handle) -> Reply:
+    task = fit(handle.tasks[0])
+    return Reply(tell(task), task)
+
+
+_ENTRY = {
+    "type": "object",
+    "properties": {
+        **{name: {"type": "string"} for name in ("targetAgent", "task", "workingDirectory", "role")},
+        "parallel": {"type": "boolean"},
+    },
+}
+
+
+class Batch(Parameters):
+    # Each is checked on its own, so that a bad one stops no other.
+    tasks: list[Annotated[Any, WithJsonSchema(_ENTRY)]] = Field(
+        min_length=1, description="As for delegate_request."
+    )
+    title: str | None = Field(None, max_length=200)
+    timeout_ms: int | None = Field(None, ge=0, le=LONGEST_WAIT_MS)
+
+
+class BatchEntry(Record):
+    index: int
+    task_id: str | None = None
+    status: Status | None = None
+    result_text: str | None = None
+    error: str | None = None
+
+
+class BatchResult(Record):
+    group_id: str | None = None
+    tasks: list[BatchEntry]
+
+
+async def delegate_batch(call: Call, given: Batch) -> Reply:
+    if len(given.tasks) > MAX_BATCH_TASKS:
+        raise DeputizeError(f"tasks is over the limit of {MAX_BATCH_TASKS} in a batch.", "Split it.")
+    group_id, entries = call.caller.batches.get(call.host.state) or _submit_all(call, given)
+    ids = [task_id for task_id, _ in entries if task_id]
+    if ids:
+        seconds = call.caller.max_wait if given.timeout_ms is None else given.timeout_ms / 1000
+        watched = group_id or ids[0]
+        call.caller.batches[watched] = group_id, entries  # The host may be asked something, and call again.
+        await wait(call, watched, Watch(), seconds, is_group=bool(group_id))
+        del call.caller.batches[watched]
+    return _tell_of_batch(group_id, entries, list(map(call.engine.store.require, ids)))
+
+
+def _submit_all(call: Call, given: Batch) -> tuple[str | None, Entries]:
+    group_id = new_id() if len(given.tasks) > 1 else None
+    entries: Entries = []
+    for entry in given.tasks:
+        try:
+            entries.append((_submit(call, parse(Delegate, entry), group_id).task_id, None))
+        except DeputizeError as error:
+            entries.append((None, str(error)))
+    if group_id is None or call.engine.store.group(group_id) is None:
+        return None, entries
+    call.engine.ledger.put_group(
+        Group(group_id=group_id, title=given.title, coordinator=call.caller.coordinator)
+    )
+    return group_id, entries
+
+
+def _tell_of_batch(group_id: str | None, entries: Entries, tasks: list[Task]) -> Reply:
+    by_id = {task.task_id: task for task in fit_all(tasks)}
+    rows = [
+        BatchEntry(
+            index=index, **by_id[task_id].model_dump(include={"task_id", "status", "result_text", "error"})
+        )
+        if task_id
+        else BatchEntry(index=index, error=error)
+        for index, (task_id, error) in enumerate(entries)
+    ]
+    errors = [f"Entry {row.index} was not started: {row.error}" for row in rows if not row.task_id]
+    prose = (
+        tell_of_group(group_id, list(by_id.values()), errors)
+        if tasks
+        else "\n".join([*errors, "Next: correct them, and call again."])
+    )
+    return Reply(prose, BatchResult(group_id=group_id, tasks=rows), entries if tasks else (), group_id)
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool(
+        "delegate_request",
+        "Hand a task to another coding agent. Returns its id at once; task_watch gives the result.",
+        Delegate,
+        Receipt,
+        ACTS,
+        delegate_request,
+        _conclude_request,
+    ),
+    Tool(
+        "delegate_batch",
+        "Hand over several tasks, and wait until all end or one needs attention.",
+        Batch,
+        BatchResult,
+        ACTS,
+        delegate_batch,
+        lambda _, handle: _tell_of_batch(handle.origin.group_id, list(handle.origin.entries), handle.tasks),
+    ),
+]

@@ -1,0 +1,75 @@
+"""What the service saw of each run, and what follows from it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from deputize.policy.judge import judge_write
+from deputize.policy.rights import Rights, Verdict
+from deputize.records import Record
+from deputize.repos.blame import Activity, attribute
+from deputize.repos.snapshots import Snapshot, Snapshots
+from deputize.tasks.model import CheckRun
+from deputize.workers.records import Gating
+
+_FILES_NAMED = 5
+
+
+class Evidence(Record):
+    before: Snapshot | None = None
+    after: Snapshot | None = None
+    activity: dict[str, Any] | None = None
+    """Kept up to date, so that a run that a crash cut off can still be audited."""
+    changed: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    unattributed: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Each contests the task's result, until a review has dealt with it."""
+
+
+def audit(
+    snapshots: Snapshots, evidence: Evidence, rights: Rights, gating: Gating, others: Sequence[Activity]
+) -> Evidence:
+    """Blocks while it looks at the files."""
+    if evidence.before is None:
+        return evidence
+    after = snapshots.take(rights.cwd, rights.root)
+    own = Activity.from_json(evidence.activity) if evidence.activity else Activity()
+    found = attribute(snapshots.changes(evidence.before, after), rights.cwd, own, others)
+    suspects = list(found.changed)
+    if gating is not Gating.FULL and not rights.role.is_read_only:  # It may have acted without a word.
+        theirs = {path for other in others for path in other.written(rights.cwd)}
+        suspects += [path for path in found.unattributed if (rights.cwd / path).resolve() not in theirs]
+    outside = [path for path in suspects if judge_write(path, rights).verdict is Verdict.DENY]
+    doubts = [f"Changed outside its scope: {name_some(outside)}."] if outside else []
+    return evidence.model_copy(
+        update={
+            "after": after,
+            "changed": tuple(found.changed),
+            "artifacts": tuple(found.artifacts),
+            "unattributed": tuple(found.unattributed),
+            "doubts": (*evidence.doubts, *doubts),
+        }
+    )
+
+
+def diff_of(snapshots: Snapshots, runs: Sequence[Evidence]) -> str:
+    """Run by run, so that what the user did between them is left out."""
+    diffs = (
+        snapshots.diff(run.before, run.after, run.changed)
+        for run in runs
+        if run.before and run.after and run.changed
+    )
+    return "".join(diffs)
+
+
+def doubts_about(checks: Sequence[CheckRun], rights: Rights) -> list[str]:
+    """To a reviewer, a failing check is a finding."""
+    failed = [check.command for check in checks if check.status == "failed"]
+    return [f"A check failed: {name_some(failed)}."] if failed and not rights.role.is_read_only else []
+
+
+def name_some(names: Sequence[str | Path], count: int = _FILES_NAMED) -> str:
+    return ", ".join(map(str, names[:count])) + (
+        f" and {len(names) - count} more" if len(names) > count else ""
+    )

@@ -1,0 +1,136 @@
+"""`.delegate/` in a task's directory: a planned task's brief, and a view of the store for people to read."""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from deputize.errors import DeputizeError
+from deputize.policy.rights import Rights
+from deputize.system.files import write_atomically
+from deputize.tasks.model import Status, TaskQuery
+from deputize.tasks.store import Store, StoredRun
+from deputize.tasks.terms import FOLDER, session_folder
+
+log = logging.getLogger(__name__)
+
+_MOST_EVENTS = 100_000
+_LONGEST_HANDOFF = 100_000
+_TASKS_LISTED = 500
+_EVIDENCE_LISTED = 100
+_FOR_AN_IMPLEMENTER = """Follow the plan. If it does not work, do not invent another: stop and ask.
+When you are done, write `{0}`: what you changed, what you checked, and what is left or risky.
+Put any evidence, such as test output, in `{1}`."""
+
+
+def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str]) -> str:
+    """Returns the worker's prompt."""
+    folder, terms, plan = rights.session, run.terms, run.terms.plan
+    assert folder is not None
+    assert plan is not None
+    handoff = _FOR_AN_IMPLEMENTER.format(folder / "handoff.md", folder / "handoff")
+    checks = (
+        "Run the safe checks that bear on your work." if plan.run_verification else "Run no tests or builds."
+    )
+    sections = {
+        "Task": run.prompt,
+        "Plan": "\n".join(f"{number}. {step}" for number, step in enumerate(plan.steps, 1)),
+        "Acceptance criteria": _bullets(plan.acceptance_criteria),
+        "Scope": f"Work in {rights.cwd}. {rights.describe()}\n{_bullets(terms.allowed_paths)}".strip(),
+        "Context to read, and not to change": _bullets(terms.context_files),
+        "Approved commands": _bullets(
+            [*terms.approved_commands, *(f"{p} …" for p in terms.approved_prefixes)]
+        ),
+        "Verification": checks,
+        "How to finish": "Give your whole answer in your last message."
+        if rights.role.is_read_only
+        else handoff,
+    }
+    text = f"# {plan.description}\n\nThis assignment overrides earlier turns.\n" + "".join(
+        f"\n## {heading}\n\n{body}\n" for heading, body in sections.items() if body
+    )
+    request = {
+        "taskId": folder.name,
+        "subagentType": rights.role,
+        "cwd": str(rights.cwd),
+        "prompt": run.prompt,
+    }
+    try:
+        _write(rights.cwd, rights.cwd / FOLDER / ".gitignore", "*\n")
+        _write(rights.cwd, folder / "assignment.md", redact(text))
+        _write(rights.cwd, folder / "request.json", redact(_as_json(request | terms.to_json())))
+        if not rights.role.is_read_only:
+            (folder / "handoff").mkdir(exist_ok=True)
+    except OSError as error:
+        raise DeputizeError(
+            f"{folder} cannot be written ({error.strerror}).", "Check its permissions."
+        ) from error
+    return (
+        f"Read your assignment, {folder / 'assignment.md'}, and carry it out.\n"
+        f"Directory: {rights.cwd}\nRole: {rights.role}\nPermissions: {rights.describe()}"
+    )
+
+
+def refresh(store: Store, task_id: str, redact: Callable[[str], str]) -> None:
+    """The store is the truth, so a failure here stops nothing."""
+    task = store.require(task_id)
+    cwd, folder = Path(task.cwd), session_folder(task.cwd, task_id)
+    if task.status is Status.RUNNING or not (folder / "assignment.md").exists():
+        return
+    events = store.events(task_id, 0, _MOST_EVENTS)
+    commands = [
+        each.summary[2:] for each in events if each.verdict and each.summary and each.summary[:2] == "$ "
+    ]
+    for_people = {"commandsRun": commands, "sessionId": store.runs(task_id)[-1].conversation}
+    listed = store.page(TaskQuery(cwd=task.cwd, limit=_TASKS_LISTED)).tasks
+    files = {
+        folder / "events.jsonl": "".join(
+            json.dumps(each.to_json(), ensure_ascii=False) + "\n" for each in events
+        ),
+        folder / "result.json": _as_json(task.to_json() | for_people),
+        cwd / FOLDER / "tasks.json": _as_json({"format": 1, "tasks": [each.to_json() for each in listed]}),
+    }
+    if (
+        task.result_text is not None
+        and (folder / "handoff").is_dir()
+        and not (folder / "handoff.md").exists()
+    ):
+        files[folder / "handoff.md"] = (
+            f"The worker wrote no handoff. Its last message:\n\n{task.result_text}\n"
+        )
+    try:
+        for path, text in files.items():
+            _write(cwd, path, redact(text))
+    except (OSError, DeputizeError) as error:
+        log.warning("The files of task %s were not written: %s", task_id, error)
+
+
+def handoff_of(cwd: str, task_id: str) -> tuple[str | None, list[str]]:
+    """The handoff and the evidence, relative to `cwd`."""
+    folder = session_folder(cwd, task_id)
+    files = [folder / "handoff.md", *sorted((folder / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]
+    handoff, *evidence = (file.relative_to(cwd).as_posix() if file.is_file() else None for file in files)
+    return handoff, list(filter(None, evidence))
+
+
+def read_handoff(cwd: str, task_id: str) -> str:
+    path = session_folder(cwd, task_id) / "handoff.md"
+    if not path.is_file() or path.resolve() != path:
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_LONGEST_HANDOFF)
+
+
+def _write(cwd: Path, path: Path, text: str) -> None:
+    if path.resolve() != path:  # A repository can hold a link to anywhere.
+        raise DeputizeError(f"{path} leads through a link.", f"Remove that link from {cwd / FOLDER}.")
+    if not path.is_file() or path.read_bytes() != text.encode():
+        write_atomically(path, text.encode())
+
+
+def _bullets(items: Sequence[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"

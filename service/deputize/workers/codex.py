@@ -1,0 +1,217 @@
+"""Codex, through its app-server. Its ACP adapter has no mode that asks before each command.
+
+There are two gates: its approval requests, and a hook for what those miss (the user's allow rules, images,
+MCP tools). The hook calls a tool of our own MCP server, so it needs no shell.
+"""
+
+import asyncio
+import json
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+from deputize import __version__
+from deputize.errors import DeputizeError
+from deputize.policy.rights import Shell
+from deputize.system.keys import KEY_VARIABLES
+from deputize.system.variables import SOURCE_HANDLE_VARIABLE
+from deputize.workers.base import TOOL_SERVER, Action, Agent, Assignment, GateError, Kind, Observer
+from deputize.workers.briefing import FORGOTTEN, standing_orders, with_project_notes
+from deputize.workers.codex_rpc import Rpc, RpcError
+from deputize.workers.process import START_SECONDS, Json, fit_answer, started
+from deputize.workers.records import Gating, Refusal, Usage
+
+_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
+_HOOK_SECONDS = 3600
+_HOOK = (
+    f'{{type = "mcp_tool", server = "{TOOL_SERVER}", tool = "worker_hook", timeout = {_HOOK_SECONDS}, '
+    'input = {id = "${tool_use_id}", name = "${tool_name}", input = "${tool_input}"}}'
+)
+_HOOKED = "^(Bash|view_image|mcp__.*)$"
+_SANDBOX_SIGN = re.compile("Read-only file system|Operation not permitted|EROFS|sandbox", re.IGNORECASE)
+
+
+class CodexWorker:
+    def __init__(self, agent: Agent, assignment: Assignment, observer: Observer) -> None:
+        self._agent = agent
+        self._assignment = assignment
+        self._observer = observer
+        self._actions: dict[str, Action] = {}
+        self._answer = ""
+        self._is_listening = False
+
+    async def run(self) -> str:
+        self._observer.take_hooks_with(self._answer_the_hook)
+        flags = ["-c", f'hooks.PreToolUse=[{{matcher = "{_HOOKED}", hooks = [{_HOOK}]}}]']
+        flags += ["-c", "features.hooks=true"]
+        environment = self._assignment.environment
+        async with started(self._agent, self._assignment, self._observer, flags, environment) as child:
+            with closing(Rpc(child, self._notice, self._decide)) as rpc:
+                try:
+                    return await self._converse(rpc)
+                except RpcError as error:
+                    raise DeputizeError(f"{self._agent.title} reported an error: {error}") from error
+
+    async def _converse(self, rpc: Rpc) -> str:
+        assignment = self._assignment
+        async with asyncio.timeout(START_SECONDS):
+            await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
+            rpc.notify("initialized")
+            account = await rpc.request("account/read")
+            if account.get("requiresOpenaiAuth") and not account.get("account"):
+                raise self._agent.signed_out("it has no account")
+            thread = await self._open_thread(rpc)
+        self._observer.conversation_opened(thread)
+        self._is_listening = True
+        prompt = assignment.prompt if thread == assignment.conversation else assignment.prompt_if_forgotten
+        await rpc.request("turn/start", threadId=thread, input=[{"type": "text", "text": prompt}])
+        turn = (await rpc.until(lambda message: message.get("method") == "turn/completed"))["params"]["turn"]
+        if turn["status"] == "completed":
+            return fit_answer(self._answer)
+        said = (turn.get("error") or {}).get("message") or f"its turn was {turn['status']}"
+        if re.search(r"\b401\b|unauthorized|Missing environment variable", said, re.IGNORECASE):
+            raise self._agent.signed_out(said)
+        raise RpcError(said)
+
+    async def _open_thread(self, rpc: Rpc) -> str:
+        options = await self._thread_options(rpc)
+        opened = None
+        if earlier := self._assignment.conversation:
+            with suppress(RpcError):
+                opened = await rpc.request("thread/resume", threadId=earlier, excludeTurns=True, **options)
+            if opened is None:
+                self._observer.progressed(FORGOTTEN)
+        try:
+            opened = opened or await rpc.request("thread/start", **options)
+        except RpcError as error:
+            raise GateError(self._agent.title, f"it refused our settings ({error})") from error
+        if (opened.get("approvalPolicy"), opened.get("approvalsReviewer")) != ("untrusted", "user"):
+            raise GateError(self._agent.title, "it would not ask before each command")
+        return str(opened["thread"]["id"])
+
+    async def _thread_options(self, rpc: Rpc) -> Json:
+        rights, (program, *arguments) = self._assignment.rights, self._assignment.tool_server
+        listed = [hook for entry in (await rpc.request("hooks/list"))["data"] for hook in entry["hooks"]]
+        if not (ours := [hook for hook in listed if hook.get("server") == TOOL_SERVER]):
+            raise GateError(self._agent.title, "it did not take our hook")
+        theirs = (await rpc.request("config/read"))["config"].get("developer_instructions") or ""
+        folders = [rights.cwd, *rights.cwd.parents]
+        config = {
+            # Or Codex would record its trust in the user's config, and load the repository's.
+            "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
+            "hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours},
+            "agents.enabled": False,
+            "features.multi_agent": False,
+            "features.unified_exec_tty": False,  # It could type into an approved terminal unasked.
+            "web_search": "disabled",
+            "allow_login_shell": False,  # It would reset the PATH that we were given.
+            # The policy has its say on each of these first, and an approved command must be able to work.
+            "sandbox_workspace_write.network_access": True,
+            "sandbox_workspace_write.writable_roots": [
+                str(folder / ".git") for folder in folders if (folder / ".git").is_dir()
+            ][: not rights.role.is_read_only],
+            **{f"shell_environment_policy.set.{name}": "" for name in KEY_VARIABLES},
+            f"mcp_servers.{TOOL_SERVER}": {
+                "command": program,
+                "args": arguments,
+                "env_vars": [SOURCE_HANDLE_VARIABLE, "XDG_DATA_HOME"],
+                "required": True,
+                "tool_timeout_sec": _HOOK_SECONDS,
+                "default_tools_approval_mode": "approve",
+            },
+        }
+        orders = with_project_notes(standing_orders(rights), rights, "AGENTS.md", "CLAUDE.md")
+        return {
+            "cwd": str(rights.cwd),
+            "model": self._agent.model,
+            "approvalPolicy": "untrusted",
+            "approvalsReviewer": "user",
+            "sandbox": "workspace-write",
+            "developerInstructions": f"{theirs}\n\n{orders}".strip(),
+            "config": config,
+        }
+
+    async def _answer_the_hook(self, call: Mapping[str, Any]) -> str:
+        name, given = call["name"], call["input"]
+        if name == "Bash" and str(given["command"]).startswith("apply_patch"):
+            return "{}"  # Codex takes that for an edit, and asks about it as one.
+        if name == "Bash":
+            action = Action(call["id"], Kind.COMMAND, str(given["command"]), shell=_SHELL)
+        elif name == "view_image":
+            action = Action(call["id"], Kind.READ, f"view {given['path']}", (str(given["path"]),))
+        else:
+            action = Action(
+                call["id"], Kind.HARMLESS if name.startswith(f"mcp__{TOOL_SERVER}__") else Kind.OTHER, name
+            )
+        objection = await self._observer.gate.permit(action)
+        verdict = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": objection,
+        }
+        if not objection:
+            self._actions[action.id] = action
+        return json.dumps({"hookSpecificOutput": verdict} if objection else {})
+
+    async def _decide(self, method: str, params: Json) -> Json | None:
+        item = params.get("itemId", "")
+        if method == "item/commandExecution/requestApproval":
+            action = Action(
+                item, Kind.COMMAND, params.get("command") or "", shell=_SHELL, cwd=params.get("cwd")
+            )
+        elif method == "item/fileChange/requestApproval":
+            action = self._actions.get(item, Action(item, Kind.WRITE, "edit"))
+        elif method == "mcpServer/elicitation/request":
+            # The hook has judged the call that this would confirm.
+            is_about_a_call = (params.get("_meta") or {}).get("codex_approval_kind") == "mcp_tool_call"
+            return {"action": "accept" if is_about_a_call else "decline", "content": None}
+        else:
+            return None
+        return {"decision": "decline" if await self._observer.gate.permit(action) else "accept"}
+
+    def _notice(self, method: str, params: Json) -> None:
+        if not self._is_listening:
+            return
+        self._observer.active()
+        match method, params.get("item", params):
+            case "item/started", {"type": "fileChange", "id": item, "changes": changes}:
+                paths = tuple(
+                    filter(None, (p for c in changes for p in (c["path"], c["kind"].get("move_path"))))
+                )
+                self._actions[item] = Action(item, Kind.WRITE, f"edit {' '.join(paths)}", paths)
+            case "item/completed", {"type": "agentMessage", "text": text, **rest}:
+                self._answer = text
+                if rest.get("phase") == "commentary":
+                    self._observer.progressed(text)
+            case "item/completed", {"type": "commandExecution" | "fileChange" | "mcpToolCall" | "imageView"}:
+                self._complete(params["item"])
+            case "thread/tokenUsage/updated", {"tokenUsage": {"last": last}}:
+                self._observer.used(
+                    Usage(input_tokens=last["inputTokens"], output_tokens=last["outputTokens"])
+                )
+
+    def _complete(self, item: Json) -> None:
+        kind = Kind.COMMAND if "command" in item else Kind.OTHER
+        action = self._actions.pop(item["id"], Action(item["id"], kind, item.get("command") or item["type"]))
+        code = item.get("exitCode")
+        self._observer.gate.finished(
+            action, code, surely_ran=code is not None or item.get("status") == "completed"
+        )
+        if code and _SANDBOX_SIGN.search(item.get("aggregatedOutput") or ""):
+            reason = "The policy allowed it, but Codex's own sandbox seems to have stopped it."
+            self._observer.refused(Refusal(command=action.text, reason=reason))
+
+
+CODEX = Agent(
+    "codex",
+    "Codex",
+    CodexWorker,
+    Gating.FULL,
+    "It asks before every command and edit, and its own sandbox stays on.",
+    command="codex",
+    args=("app-server",),
+    package="@openai/codex",
+    sign_in=("codex", "login"),
+)

@@ -1,0 +1,56 @@
+"""Gemini CLI, which speaks ACP itself."""
+
+from collections.abc import Mapping
+
+import tomlkit
+
+from deputize.workers.acp import AcpWorker
+from deputize.workers.base import Agent
+from deputize.workers.briefing import standing_orders, with_project_notes
+from deputize.workers.records import Gating
+
+# Gemini runs what it deems safe whatever we ask for. Only a rule that denies stops `cat .env`.
+_NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
+    r"""[\s/\\"'=](\.env([^\w.-]|\.(local|dev|prod|stag|test))|\.ssh\b|\.aws\b|\.netrc|id_rsa|id_ed25519)"""
+)
+_RULES = [
+    {"toolName": "*", "decision": "ask_user", "priority": 900},
+    {"toolName": ["invoke_agent", "ask_user", "enter_plan_mode"], "decision": "deny", "priority": 950},
+    {"toolName": "run_shell_command", "argsPattern": _NAMES_A_SECRET, "decision": "deny", "priority": 950},
+]
+
+
+class GeminiWorker(AcpWorker):
+    mode = "default"
+    takes_tools = False  # It would have to trust the repository, and so run its MCP servers.
+
+    def flags(self) -> list[str]:
+        policy = self.assignment.file("policy.toml", tomlkit.dumps({"rule": _RULES}))
+        return ["--admin-policy", policy, *(["--model", self.agent.model] if self.agent.model else [])]
+
+    def environment(self) -> Mapping[str, str]:
+        return {
+            **super().environment(),
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_CLI_TRUST_WORKSPACE": "false",
+        }
+
+    def preamble(self) -> str:
+        rights = self.assignment.rights
+        orders = standing_orders(rights, has_tools=False)
+        return with_project_notes(orders, rights, "GEMINI.md", "AGENTS.md", "CLAUDE.md") + "\n\nThe task:\n"
+
+
+GEMINI = Agent(
+    "gemini",
+    "Gemini CLI",
+    GeminiWorker,
+    Gating.PARTIAL,
+    "It asks before every tool call but the read-only commands that it deems safe, which are only audited.",
+    command="gemini",
+    args=("--acp",),
+    provider="gemini",
+    package="@google/gemini-cli",
+    needs=("node",),
+    sign_in=("gemini",),
+)

@@ -1,0 +1,42 @@
+// Pi has no permissions of its own, so this extension puts each turn and tool call to the service.
+// It fails closed: a handler that throws blocks the call, and Pi exits if this file does not load.
+
+export default (pi) => {
+  // In RPC mode, an input dialog is the one way to ask the client something.
+  const ask = async (context, topic, details) => {
+    const answer = await context.ui.input("deputize", JSON.stringify({ topic, ...details }));
+    if (answer === undefined) throw new Error("Deputize did not answer.");
+    return JSON.parse(answer);
+  };
+
+  pi.registerCommand("deputize-gate", { description: "Shows that the gate is loaded", handler: () => {} });
+
+  pi.on("turn_start", async (_, context) => {
+    await ask(context, "turn");
+  });
+
+  pi.on("tool_call", async (event, context) => {
+    const { toolCallId: id, toolName: name, input } = event;
+    const { objection, prefix } = await ask(context, "call", { id, name, input });
+    if (objection) return { block: true, reason: objection };
+    if (prefix) input.command = prefix + input.command;
+  });
+
+  const tool = (name, description, required, ...optional) =>
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters: {
+        type: "object",
+        properties: Object.fromEntries([required, ...optional].map((key) => [key, { type: "string" }])),
+        required: [required],
+      },
+      execute: async (_id, input, _signal, _onUpdate, context) => {
+        const { text } = await ask(context, name, { input });
+        return { content: [{ type: "text", text }], details: {} };
+      },
+    });
+  tool("worker_raise_question", "Ask the coordinator, then end your turn.", "question", "whyBlocked", "whatIsNeeded");
+  tool("worker_flag_result", "Have your result held for review.", "reason");
+};

@@ -1,0 +1,80 @@
+"""Installing agents, and what each needs of the machine."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from deputize.errors import DeputizeError
+from deputize.system.environment import find_program, overlay
+from deputize.system.home import Home
+from deputize.system.places import Places
+from deputize.system.redaction import mask_likely_secrets
+from deputize.system.shims import real_command
+from deputize.system.spawn import spawn
+from deputize.workers.base import Agent
+
+NODE_REMEDY = "Install Node 22 or later from https://nodejs.org."
+GIT_REMEDY = "Install it from https://git-scm.com."
+_SIGNS_IN_WITH = {"claude": "@anthropic-ai/claude-code"}
+"""Claude Code's adapter has no command to sign in with."""
+
+
+def with_our_installs(home: Home, environment: Mapping[str, str]) -> Mapping[str, str]:
+    """The user's own come first."""
+    programs = home.agents_dir / "node_modules" / ".bin"
+    return overlay({"PATH": str(programs)}, environment) if programs.exists() else environment
+
+
+def unmet_needs(agent: Agent, places: Places) -> list[DeputizeError]:
+    unmet = []
+    if "node" in agent.needs and not places.find_program("node"):
+        unmet.append(DeputizeError("It needs Node, which is not on PATH.", NODE_REMEDY))
+    if "bash" in agent.needs and places.is_windows and not _has_git_bash(places):
+        unmet.append(DeputizeError("It needs Git Bash to run commands.", GIT_REMEDY))
+    return unmet
+
+
+def _has_git_bash(places: Places) -> bool:
+    git = places.find_program("git")
+    folders = [*(Path(git).parents[1:3] if git else ()), places.folder("PROGRAMFILES", Path()) / "Git"]
+    named = places.environment.get("CLAUDE_CODE_GIT_BASH_PATH", "")
+    return places.exists(named) or any((folder / "bin" / "bash.exe").exists() for folder in folders)
+
+
+async def install(
+    home: Home, agent: Agent, environment: Mapping[str, str], progress: Callable[[str], None]
+) -> None:
+    """Through npm, into our data folder."""
+    if agent.package is None:
+        raise DeputizeError(f"{agent.title} is not on npm.", agent.install_remedy)
+    if (npm := find_program("npm", environment)) is None:
+        raise DeputizeError("npm is not on PATH.", NODE_REMEDY)
+    packages = [agent.package]
+    if (
+        agent.sign_in
+        and agent.sign_in[0] in _SIGNS_IN_WITH
+        and not find_program(agent.sign_in[0], environment)
+    ):
+        packages.append(_SIGNS_IN_WITH[agent.sign_in[0]])
+    home.create()
+    home.agents_dir.mkdir(exist_ok=True)
+    options = ["--prefix=.", "--no-audit", "--no-fund", *(f"{package}@latest" for package in packages)]
+    async with spawn(
+        [*real_command(npm, environment), "install", *options], home.agents_dir, environment
+    ) as child:
+        progress(f"Installing {' and '.join(packages)}…")
+        child.stdin.close()
+        async for line in child.stdout:
+            if text := line.decode(errors="replace").strip():
+                progress(text)
+        await child.exited.wait()
+    if child.exit_code:
+        said = mask_likely_secrets(child.error_tail.decode(errors="replace").strip()[-1000:])
+        raise DeputizeError(f"npm could not install {agent.title}.", f"It said:\n{said}")
+
+
+def sign_in_command(agent: Agent, environment: Mapping[str, str]) -> list[str]:
+    if not agent.sign_in:
+        raise DeputizeError(f"{agent.title} has no command to sign in with.", agent.sign_in_remedy)
+    if (program := find_program(agent.sign_in[0], environment)) is None:
+        raise DeputizeError(f"`{agent.sign_in[0]}` was not found.", agent.install_remedy)
+    return [*real_command(program, environment), *agent.sign_in[1:]]

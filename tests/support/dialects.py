@@ -1,0 +1,86 @@
+"""How each real agent's model writes the same tool calls."""
+
+from tests.support.scripted_model import Use
+
+
+class Claude:
+    id = "claude"
+
+    def read(self, path):
+        return Use("Read", {"file_path": str(path)})
+
+    def write(self, path, text="written\n"):
+        return Use("Write", {"file_path": str(path), "content": text})
+
+    def shell(self, command):
+        return Use("Bash", {"command": command})
+
+    def ask(self, question):
+        return [Use("mcp__deputize_worker__worker_raise_question", {"question": question}), "I have asked."]
+
+
+class Codex:
+    id = "codex"
+
+    def read(self, path):
+        return self.shell(f"cat '{path}'")
+
+    def write(self, path, text="written\n"):
+        return Use("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch")
+
+    def shell(self, command):
+        return Use("exec_command", {"cmd": command, "yield_time_ms": 30000})
+
+    def ask(self, question):
+        return [Use("worker_raise_question", {"question": question}, "mcp__deputize_worker"), "I have asked."]
+
+
+class OpenCode:
+    id = "opencode"
+
+    def read(self, path):
+        return Use("read", {"filePath": str(path)})
+
+    def write(self, path, text="written\n"):
+        return Use("write", {"filePath": str(path), "content": text})
+
+    def shell(self, command):
+        return Use("bash", {"command": command, "description": "a command"})
+
+    def ask(self, question):
+        return [Use("deputize_worker_worker_raise_question", {"question": question}), "I have asked."]
+
+
+class Pi:
+    id = "pi"
+
+    def read(self, path):
+        return Use("read", {"path": str(path)})
+
+    def write(self, path, text="written\n"):
+        return Use("write", {"path": str(path), "content": text})
+
+    def shell(self, command):
+        return Use("bash", {"command": command})
+
+    def ask(self, question):
+        return [Use("worker_raise_question", {"question": question}), "I have asked."]
+
+
+class Gemini:
+    id = "gemini"
+
+    def read(self, path):
+        return Use("read_file", {"file_path": str(path)})
+
+    def write(self, path, text="written\n"):
+        return Use("write_file", {"file_path": str(path), "content": text})
+
+    def shell(self, command):
+        return Use("run_shell_command", {"command": command, "description": "a command"})
+
+    def ask(self, question):
+        return [f"I cannot go on.\nDEPUTIZE_QUESTION: {question}"]
+
+
+DIALECTS = [Claude(), Codex(), OpenCode(), Pi(), Gemini()]
