@@ -1,38 +1,99 @@
-"""The rights that a task's role gives its worker."""
+"""What a task may do, and the answer that the policy gives about one action."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
-_READ_ONLY_ROLES = {"repo-scout", "scout", "reviewer-helper", "reviewer"}
+from deputize.system.settings import PolicyRule
+
+_SCOPE_SHOWN = 5
+
+
+class Role(StrEnum):
+    SCOUT = "repo-scout"
+    REVIEWER = "reviewer-helper"
+    IMPLEMENTER = "implementer"
+
+    @classmethod
+    def named(cls, label: str | None) -> "Role":
+        """A coordinator may use any label. Those that name no role get an implementer's rights."""
+        known = {"scout": cls.SCOUT, "reviewer": cls.REVIEWER} | {role.value: role for role in cls}
+        return known.get((label or "").strip().lower(), cls.IMPLEMENTER)
+
+    @property
+    def is_read_only(self) -> bool:
+        return self is not Role.IMPLEMENTER
+
+
+class Level(StrEnum):
+    STRICT = "strict"
+    BALANCED = "balanced"
+    TRUSTED = "trusted"
+
+
+class Shell(StrEnum):
+    BASH = "bash"
+    POWERSHELL = "powershell"
+    CMD = "cmd"
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    reason: str
+    writes: tuple[Path, ...] = ()
+    """The resolved targets that it provably writes or removes."""
+    writes_unseen: bool = False
+    """It may write files that we cannot name, as builds, scripts and formatters do."""
+    is_check: bool = False
+    """It runs a test, build, lint or type check."""
+    needs_access: bool = False
+    """It needs the network, or writes to .git or outside cwd, so an agent's sandbox would stop it."""
 
 
 @dataclass(frozen=True)
 class Rights:
-    directory: Path
-    may_edit: bool
-
-    @classmethod
-    def of(cls, role: str | None, directory: Path) -> "Rights":
-        return cls(directory, may_edit=(role or "").strip().lower() not in _READ_ONLY_ROLES)
+    cwd: Path
+    role: Role = Role.IMPLEMENTER
+    level: Level = Level.BALANCED
+    root: Path | None = None
+    """The workspace root, inside which reading is free. None means `cwd`."""
+    scope: tuple[Path, ...] = ()
+    """Absolute subtrees or files that may be written. Empty means all of `cwd`."""
+    context_files: tuple[Path, ...] = ()
+    """Read-only, even inside the scope."""
+    session: Path | None = None
+    """The task's own folder: readable, and an implementer writes its handoff there."""
+    approved_commands: tuple[str, ...] = ()
+    approved_prefixes: tuple[str, ...] = ()
+    own_rules: tuple[PolicyRule, ...] = ()
 
     def describe(self) -> str:
-        edits = "may edit files inside its directory" if self.may_edit else "may not use its edit tools"
-        return f"The worker {edits}, and may read files and run any command."
+        if self.role.is_read_only:
+            commands = "read-only commands" + (" and checks" if self.role is Role.REVIEWER else "")
+            return f"As {self.role}, the worker may read files and run {commands}. It may change nothing."
+        shell = {
+            Level.STRICT: "Read-only commands and checks run freely, and other commands need approval",
+            Level.BALANCED: "Local commands run freely; installs, network and unknown commands need approval",
+            Level.TRUSTED: "Commands run without approval",
+        }[self.level]
+        return (
+            f"As implementer ({self.level}), the worker may read, and write in {self._describe_scope()}. "
+            f"{shell}; recursive deletes, git push or reset, and reading secrets are always refused."
+        )
 
-    def objection_to_edit(self, paths: Sequence[str]) -> str | None:
-        """Why an edit of these paths is refused, or None if it is allowed."""
-        if not self.may_edit:
-            return "this task's role is read-only"
-        if not paths:
-            return "the agent did not say which file it would change"
-        outside = next((path for path in paths if not self._contains(path)), None)
-        return None if outside is None else f"{outside} is outside the task's directory"
-
-    def _contains(self, path: str) -> bool:
-        try:
-            return (
-                (self.directory / Path(path).expanduser()).resolve().is_relative_to(self.directory.resolve())
-            )
-        except (OSError, ValueError, RuntimeError):
-            return False
+    def _describe_scope(self) -> str:
+        names = [
+            path.relative_to(self.cwd).as_posix() if path.is_relative_to(self.cwd) else str(path)
+            for path in self.scope
+        ]
+        if not names or "." in names:
+            return "its directory"
+        rest = len(names) - _SCOPE_SHOWN
+        return ", ".join(names[:_SCOPE_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

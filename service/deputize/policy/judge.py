@@ -1,0 +1,135 @@
+"""The policy's answers: an action and a task's rights in, a judgement out."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from deputize.policy import rules
+from deputize.policy.inquiry import Finding, Inquiry, TooComplexError
+from deputize.policy.places import locate
+from deputize.policy.programs.dispatch import dispatch
+from deputize.policy.programs.search import check_filter
+from deputize.policy.rights import Judgement, Rights, Shell, Verdict
+from deputize.policy.rules import Kind, verdict_on
+from deputize.policy.secrets import SECRET_GLOBS
+from deputize.policy.shells import bash, cmd, powershell
+from deputize.policy.words import program_name, sanitised
+
+__all__ = ["SECRET_GLOBS", "judge_command", "judge_read", "judge_search", "judge_write"]
+
+_MOST_CHARACTERS = 1024 * 1024
+_READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}
+_STRICTNESS = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.DENY: 2}
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+
+_log = logging.getLogger(__name__)
+
+
+def judge_command(
+    command: str, rights: Rights, shell: Shell = Shell.BASH, cwd: Path | None = None
+) -> Judgement:
+    """`cwd` is where the command starts, if not in the task's directory. The strictest part decides."""
+    inquiry = Inquiry(rights, _READERS, dispatch)
+    try:
+        if len(command) > _MOST_CHARACTERS:
+            raise TooComplexError
+        if cwd is not None:
+            inquiry.directories = {locate(str(cwd), inquiry.places.cwd)}
+        inquiry.script(sanitised(command), shell)
+    except (TooComplexError, RecursionError):
+        inquiry.note(rules.TOO_COMPLEX, "")
+    except Exception:
+        # A fault of ours must neither end the task nor let through what was not yet looked at.
+        _log.exception("The policy failed on a command")
+        return Judgement(Verdict.DENY, "The policy could not check this command; write it more simply.")
+    return _conclude(inquiry, rights, "It runs nothing.")
+
+
+def judge_read(path: str, rights: Rights) -> Judgement:
+    return judge_search(path, None, rights)
+
+
+def judge_search(path: str, glob: str | None, rights: Rights) -> Judgement:
+    inquiry = Inquiry(rights, _READERS, dispatch)
+    inquiry.read(sanitised(path) or ".")
+    if glob:
+        check_filter(inquiry, sanitised(glob))
+    return _conclude(inquiry, rights, "It reads inside the workspace.")
+
+
+def judge_write(path: str, rights: Rights) -> Judgement:
+    if rights.role.is_read_only:
+        return Judgement(Verdict.DENY, f"The {rights.role} role may not change files.")
+    inquiry = Inquiry(rights, _READERS, dispatch)
+    if not path or path != sanitised(path):
+        inquiry.note(rules.WRITE_UNKNOWN, sanitised(path))
+    else:
+        inquiry.write(path)
+    # Levels are about the shell: even `strict` lets an implementer edit in scope.
+    inquiry.findings = [finding for finding in inquiry.findings if finding.rule.kind > Kind.LOCAL]
+    return _conclude(inquiry, rights, "It writes in scope.")
+
+
+def _conclude(inquiry: Inquiry, rights: Rights, if_nothing_found: str) -> Judgement:
+    found = [finding.rule for finding in inquiry.findings]
+    verdict, reason, _ = max(
+        ((*_decide(finding, rights), finding.rule.kind) for finding in inquiry.findings),
+        key=lambda decision: (_STRICTNESS[decision[0]], decision[2]),
+        default=(Verdict.ALLOW, if_nothing_found, Kind.READ),
+    )
+    return Judgement(
+        verdict,
+        reason,
+        writes=tuple(inquiry.written),
+        writes_unseen=any(rule.writes_unseen for rule in found),
+        is_check=any(rule.is_check for rule in found),
+        needs_access=any(rule.needs_access for rule in found)
+        or any(not path.is_relative_to(inquiry.places.cwd) for path in inquiry.written),
+    )
+
+
+def _decide(finding: Finding, rights: Rights) -> tuple[Verdict, str]:
+    verdict = verdict_on(finding.rule.kind, rights.role, rights.level)
+    reason = finding.rule.reason.format(finding.subject)
+    if finding.rule.kind is Kind.FORBIDDEN:
+        return verdict, _sentence(reason)
+    matching = [
+        rule
+        for rule in rights.own_rules
+        if _starts_with(finding, rule.command, by_any_path=rule.verdict != "allow")
+    ]
+    if matching and verdict is not Verdict.DENY:
+        # The most specific rule wins, except that nothing overrides a deny.
+        own = max(
+            matching,
+            key=lambda rule: (rule.verdict == "deny", len(rule.command.split()), rule.verdict == "ask"),
+        )
+        verdict = Verdict(own.verdict)
+        reason = f"the user's rule for `{own.command}` says {verdict}" + (own.reason and f": {own.reason}")
+    if rights.role.is_read_only and verdict is not Verdict.ALLOW:
+        return Verdict.DENY, _sentence(f"{reason.rstrip('.')}; the {rights.role} role may not do that")
+    if verdict is Verdict.ASK and _is_approved(finding, rights):
+        return Verdict.ALLOW, _sentence(f"{reason.rstrip('.')}; it was approved in advance")
+    return verdict, _sentence(reason)
+
+
+def _is_approved(finding: Finding, rights: Rights) -> bool:
+    return any(sanitised(command.strip()) in finding.scripts for command in rights.approved_commands) or any(
+        _starts_with(finding, prefix) for prefix in rights.approved_prefixes
+    )
+
+
+def _starts_with(finding: Finding, prefix: str, *, by_any_path: bool = False) -> bool:
+    """Whole words only. An approval of `npm` is not one of `/tmp/npm`, but a refusal of it is."""
+    wanted = [word.strip("\"'") for word in _WORD.findall(prefix)]
+
+    def key(words: Sequence[str]) -> list[str]:
+        is_bare = not re.search(r"[\\/]", words[0])
+        return [program_name(words[0]) if by_any_path or is_bare else words[0], *words[1 : len(wanted)]]
+
+    return bool(wanted) and any(key(command) == key(wanted) for command in finding.commands)
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:].rstrip(".") + "."

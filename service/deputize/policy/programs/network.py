@@ -1,0 +1,53 @@
+"""Downloaders. What they fetch is marked, so that running it later can be refused."""
+
+from collections.abc import Sequence
+
+from deputize.policy import rules
+from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.programs.tools import asks_about_itself
+from deputize.policy.words import FETCHED, Options, last_part
+
+_CURL_WRITES = "-o --output -D --dump-header -c --cookie-jar --trace --stderr"
+_CURL_READS = "-T --upload-file -K --config"
+_CURL_SENDS = "-d --data --data-binary --data-urlencode --json -F --form -H --header"
+_CURL_OTHERS = "-X --request -u --user -A -e -m --max-time -w --retry --output-dir --proto -x"
+
+
+def _file_names(urls: Sequence[str], folders: Sequence[str]) -> list[str]:
+    return [f"{['.', *folders][-1]}/{last_part(url.partition('?')[0])}" for url in urls]
+
+
+def _curl(inquiry: Inquiry, call: Call) -> str | None:
+    if asks_about_itself(call):
+        return None
+    options = Options.parse(call.arguments, f"{_CURL_WRITES} {_CURL_READS} {_CURL_SENDS} {_CURL_OTHERS}")
+    sent = (value.partition("@")[2].partition(";")[0] for value in options.values(_CURL_SENDS))
+    local = (url[7:] for url in options.operands if url.startswith("file://"))
+    saved = options.values(_CURL_WRITES)
+    if options.has("-O --remote-name"):
+        saved += _file_names(options.operands, options.values("--output-dir"))
+    return download(inquiry, [*options.values(_CURL_READS), *filter(None, sent), *local], saved)
+
+
+def _wget(inquiry: Inquiry, call: Call) -> str | None:
+    if asks_about_itself(call):
+        return None
+    reads, writes = "-i --input-file --post-file --body-file", "-O --output-document"
+    options = Options.parse(call.arguments, f"{reads} {writes} -P --directory-prefix -o -T -t --header")
+    saved = options.values(writes) or _file_names(options.operands, options.values("-P --directory-prefix"))
+    return download(
+        inquiry, options.values(reads), [*([] if options.has("--spider") else saved), *options.values("-o")]
+    )
+
+
+def download(inquiry: Inquiry, sent: Sequence[str], saved: Sequence[str]) -> str:
+    inquiry.note(rules.NETWORK)
+    for path in sent:
+        inquiry.read(path)
+    for path in saved:
+        if path != "-":
+            inquiry.write(path, FETCHED)
+    return FETCHED
+
+
+PROGRAMS: dict[str, Program] = {"curl": _curl, "wget": _wget}

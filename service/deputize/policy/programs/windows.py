@@ -1,0 +1,138 @@
+"""The ways into PowerShell and cmd.exe, and the commands that take `/x` switches."""
+
+import base64
+import re
+
+from deputize.policy import rules
+from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.programs import files
+from deputize.policy.rights import Shell
+from deputize.policy.words import LIST, SOME, UNKNOWN, last_part, names
+
+_HOST_VALUED = ("executionpolicy", "ep", "windowstyle", "outputformat", "inputformat", "configurationname")
+
+
+def _powershell(inquiry: Inquiry, call: Call) -> str | None:
+    rest = iter(call.arguments)
+    with inquiry.subshell():
+        for word in rest:
+            name = word[1:].lower().lstrip("-") if re.fullmatch(r"(--?|/)\w+", word) else ""
+            if not name or "command".startswith(name):
+                script = " ".join(rest if name else [word, *rest]).replace(LIST, ",")
+                return inquiry.script(call.stdin or UNKNOWN if script == "-" else script, Shell.POWERSHELL)
+            if "file".startswith(name):
+                inquiry.execute(next(rest, UNKNOWN), is_shell_script=False)
+                return None
+            if name == "ec" or "encodedcommand".startswith(name):
+                return inquiry.script(_decode(next(rest, "")), Shell.POWERSHELL)
+            if name in ("version", "v", "help") and len(call.arguments) == 1:
+                return None
+            if name == "wd" or (len(name) > 1 and "workingdirectory".startswith(name)):
+                inquiry.change_directory(next(rest, UNKNOWN))
+            elif name == "version" or any(full.startswith(name) for full in _HOST_VALUED):
+                next(rest, "")
+        return inquiry.script(call.stdin or UNKNOWN, Shell.POWERSHELL)
+
+
+def _decode(encoded: str) -> str:
+    try:
+        return base64.b64decode(encoded).decode("utf-16-le")
+    except ValueError:
+        return UNKNOWN
+
+
+def _cmd(inquiry: Inquiry, call: Call) -> str:
+    script = call.stdin or UNKNOWN
+    for index, word in enumerate(call.arguments):
+        if found := re.fullmatch(
+            r"(?://?[dsqaue])*//?[ckr](.*)", word, re.IGNORECASE | re.DOTALL
+        ):  # Git Bash doubles `/`
+            words = [part for part in (found[1], *call.arguments[index + 1 :]) if part]
+            quoted = (f'"{part}"' if " " in part else re.sub("^//", "/", part) for part in words)
+            script = words[0] if len(words) == 1 else " ".join(quoted)
+            break
+    with inquiry.subshell():
+        return inquiry.script(script, Shell.CMD)
+
+
+def _split(call: Call) -> tuple[set[str], list[str]]:
+    """The switches, in lower case and without their values, and the operands."""
+    switches, operands = set[str](), list[str]()
+    for word in call.arguments:
+        if re.fullmatch(r"(/-?[A-Za-z?]{1,5}(:.*)?)+", word) and (
+            ":" in word or len(word) <= 6 or word[2] == "/"
+        ):
+            switches.update(re.findall(r"/(\w+)", word.lower().partition(":")[0]))
+        else:
+            operands.append(word)
+    return switches, operands
+
+
+def _delete(inquiry: Inquiry, call: Call) -> None:
+    switches, paths = _split(call)
+    files.remove(inquiry, paths, is_recursive="s" in switches)
+
+
+def _copy(inquiry: Inquiry, call: Call) -> None:
+    switches, paths = _split(call)
+    if switches & {"mir", "purge", "move"}:
+        inquiry.note(rules.RECURSIVE_DELETE)
+    source, target, *_ = [*paths, ".", "."]
+    if call.name in ("ren", "rename"):
+        target = source.removesuffix(last_part(source)) + target
+    if call.name == "mklink":
+        files.link(inquiry, [target], source, is_symbolic="h" not in switches)
+    else:
+        files.transfer(inquiry, source.split("+"), target, moves=call.name in ("move", "ren", "rename"))
+
+
+def _paths(inquiry: Inquiry, call: Call) -> str | None:
+    paths = _split(call)[1]
+    if call.name in ("dir", "tree"):
+        for path in paths or ["."]:
+            inquiry.look(path)
+        return SOME
+    has_pattern = any(word.lower().startswith("/c:") for word in call.arguments)
+    for path in paths[call.name in ("find", "findstr") and not has_pattern :]:
+        inquiry.write(path) if call.name in ("md", "mkdir") else inquiry.read(path)
+    return None
+
+
+def _cd(inquiry: Inquiry, call: Call) -> None:
+    if paths := _split(call)[1]:
+        inquiry.change_directory(" ".join(paths))
+
+
+def _set(inquiry: Inquiry, call: Call) -> None:
+    switches, words = _split(call)
+    name, equals, value = " ".join(words).partition("=")
+    if equals:
+        inquiry.assign(name.upper(), UNKNOWN if switches else value)
+    elif name.upper() != "PATH":  # `set X` prints every variable that starts with X.
+        inquiry.note(rules.ENVIRONMENT)
+
+
+def _start(inquiry: Inquiry, call: Call) -> None:
+    words = list(call.arguments)
+    while words and (words[0].startswith("/") or not words[0] or " " in words[0]):
+        del words[0]
+    inquiry.note(rules.RUNS_ANOTHER)
+    inquiry.run(words)
+
+
+PROGRAMS: dict[str, Program] = {
+    **dict.fromkeys(names("powershell pwsh"), _powershell),
+    **dict.fromkeys(names("xcopy robocopy"), _copy),
+    **dict.fromkeys(names("where ver tasklist chcp systeminfo"), lambda inquiry, call: None),
+    "cmd": _cmd,
+    "findstr": _paths,
+}
+CMD_BUILTINS: dict[str, Program] = {
+    **dict.fromkeys(names("del erase rd rmdir"), _delete),
+    **dict.fromkeys(names("copy move ren rename mklink"), _copy),
+    **dict.fromkeys(names("dir tree type more fc find md mkdir"), _paths),
+    **dict.fromkeys(names("cd chdir pushd"), _cd),
+    **dict.fromkeys(names("cls title pause timeout setlocal endlocal"), lambda inquiry, call: None),
+    "set": _set,
+    "start": _start,
+}

@@ -1,0 +1,92 @@
+"""The kinds of action, what each level says of them, and the reason given for each."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from deputize.policy.rights import Level, Role, Verdict
+
+
+class Kind(IntEnum):
+    READ = 0
+    CHECK = 1
+    LOCAL = 2
+    GREY = 3
+    FORBIDDEN = 4
+
+
+_MOST_ALLOWED_AT = {Level.STRICT: Kind.CHECK, Level.BALANCED: Kind.LOCAL, Level.TRUSTED: Kind.GREY}
+_MOST_ALLOWED_FOR = {Role.SCOUT: Kind.READ, Role.REVIEWER: Kind.CHECK}
+
+
+def verdict_on(kind: Kind, role: Role, level: Level) -> Verdict:
+    if kind <= _MOST_ALLOWED_FOR.get(role, _MOST_ALLOWED_AT[level]):
+        return Verdict.ALLOW
+    return Verdict.DENY if kind is Kind.FORBIDDEN or role.is_read_only else Verdict.ASK
+
+
+class Rule(NamedTuple):
+    kind: Kind
+    reason: str
+    """`{}` is the command, path or variable concerned."""
+    writes_unseen: bool = False
+    needs_access: bool = False
+    is_check: bool = False
+
+
+def _grey(reason: str, *, writes: bool = True, access: bool = False) -> Rule:
+    return Rule(Kind.GREY, reason, writes, access)
+
+
+def _forbidden(reason: str) -> Rule:
+    return Rule(Kind.FORBIDDEN, reason)
+
+
+READ_ONLY = Rule(Kind.READ, "`{}` only reads")
+READS_GITHUB = Rule(Kind.READ, "`{}` only reads", needs_access=True)
+CHECK = Rule(Kind.CHECK, "`{}` is a test, build, lint or type check", writes_unseen=True, is_check=True)
+
+WRITE = Rule(Kind.LOCAL, "it writes {}, which is in scope")
+WRITE_MANY = Rule(Kind.LOCAL, "it writes under {}, which is in scope", writes_unseen=True)
+FORMAT = Rule(Kind.LOCAL, "`{}` formats or fixes files", writes_unseen=True)
+GENERATE = Rule(Kind.LOCAL, "`{}` generates files", writes_unseen=True)
+PROJECT_CODE = Rule(Kind.LOCAL, "`{}` runs the project's own code", writes_unseen=True)
+INLINE_CODE = Rule(Kind.LOCAL, "`{}` runs inline code that stays in the workspace")
+GIT_RECORD = Rule(Kind.LOCAL, "`{}` is local git that loses nothing", needs_access=True)
+GIT_TREE = GIT_RECORD._replace(writes_unseen=True)
+
+DEPENDENCIES = _grey("`{}` changes dependencies or lockfiles", access=True)
+LOCKFILE = _grey("it writes the lockfile {}", writes=False)
+NETWORK = _grey("`{}` uses the network", writes=False, access=True)
+REMOTE = _grey("`{}` works with a remote system", access=True)
+PUBLISH = _grey("`{}` publishes or deploys", access=True)
+GIT_LOSS = _grey("`{}` can discard work or rewrite history", access=True)
+GIT_SETTING = _grey("`{}` changes what git runs or where it connects", access=True)
+PRIVILEGE = _grey("`{}` runs with another user's rights", access=True)
+PROCESSES = _grey("`{}` acts on other processes", writes=False)
+READ_OUTSIDE = _grey("it reads {}, which is outside the workspace", writes=False)
+READ_UNKNOWN = _grey("it reads a path that is known only when it runs ({})", writes=False)
+FOREIGN_CODE = _grey("it runs {}, which is not part of the workspace")
+RUNS_ANOTHER = _grey("`{}` is told to run another program")
+LOADER_VARIABLE = _grey("setting {} changes which code runs")
+OPAQUE_CODE = _grey("`{}` runs code whose effect cannot be told in advance")
+UNKNOWN_COMMAND = _grey("`{}` is not a command that the policy knows")
+UNPARSABLE = _grey("it cannot be parsed as {}")
+
+RECURSIVE_DELETE = _forbidden("`{}` deletes recursively; remove files by name instead")
+GIT_DESTRUCTIVE = _forbidden("`{}` can destroy uncommitted work")
+GIT_PUSH = _forbidden("`{}` changes a remote repository, which is for the user to do")
+GLOBAL_CONFIGURATION = _forbidden("`{}` changes global configuration")
+MACHINE = _forbidden("`{}` changes the machine itself")
+RUNS_DOWNLOAD = _forbidden("`{}` runs something downloaded")
+WRITE_OUTSIDE = _forbidden("it writes {}, which is outside the task's scope")
+WRITE_UNKNOWN = _forbidden("it writes to a target that cannot be resolved ({}); spell the path out")
+WRITE_CONTEXT = _forbidden("it writes {}, a context file, which is read-only")
+WRITE_GIT = _forbidden("it writes {} directly, which belongs to git")
+WRITE_RECORDS = _forbidden("it writes {}, and in .delegate only the task's handoff may be written")
+SECRET_FILE = _forbidden("it reads {}, which may hold secrets")
+SECRET_VARIABLE = _forbidden("it reads the variable {}, which may hold a secret")
+SECRET_OUTPUT = _forbidden("`{}` prints credentials")
+ENVIRONMENT = _forbidden("`{}` prints the whole environment, which may hold API keys")
+OURSELVES = _forbidden("`{}` would let a worker control the service that supervises it")
+SUB_AGENT = _forbidden("`{}` starts another agent, which no worker may do")
+TOO_COMPLEX = _forbidden("it is too long or too deeply nested to check; split it up")

@@ -1,0 +1,70 @@
+"""Which files and variables hold secrets, judged by name."""
+
+import re
+from fnmatch import fnmatchcase, translate
+
+_DIRECTORIES = (".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store")
+_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk"),
+    *(".git-credentials", "credentials.json", ".credentials.json", "secrets.json", "secrets.yaml"),
+    *("secrets.yml", ".vault-token", ".kube/config", ".docker/config.json", ".config/gh/hosts.yml"),
+    *(".cargo/credentials.toml", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
+    *(".pi/agent/auth.json", "opencode/auth.json", "deputize/token"),
+)
+_SYSTEM = ("proc/*/environ", "etc/shadow")
+_TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
+_STAGES = ("local", "dev", "development", "prod", "production", "staging", "test", "*.local")
+
+SECRET_GLOBS: tuple[str, ...] = (
+    *(f"**/{directory}/**" for directory in _DIRECTORIES),
+    # An agent's deny list has no exceptions, and `.env.*` would hide `.env.example` from it.
+    *(f"**/{name}" for name in _FILES if name != ".env.*"),
+    *(f"**/.env.{stage}" for stage in _STAGES),
+)
+
+_SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for directory in _DIRECTORIES))
+_SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))
+_SAMPLES = (".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", "id_rsa", "id_ed25519")
+_SECRET_VARIABLE = re.compile(
+    r"(^|_)(API_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)($|_(?!.*(LIMIT|COUNT|URL)$))"
+    r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$",
+    re.IGNORECASE,
+)
+
+
+def _normalised(path: str) -> str:
+    # Windows ignores case, a stream name after a colon, and dots or spaces at the end of a name.
+    parts = path.lower().replace("\\", "/").split("/")
+    return "/" + "/".join(part.partition(":")[0].rstrip(". ") for part in parts).rstrip("/")
+
+
+def is_in_secret_directory(path: str) -> bool:
+    return bool(_SECRET_DIRECTORY.search(_normalised(path) + "/"))
+
+
+def is_secret(path: str) -> bool:
+    name = _normalised(path)
+    if is_in_secret_directory(path):
+        return True
+    if name.endswith(("/process.env", "/import.meta.env")):
+        return False
+    last = name.rpartition("/")[2]
+    if last.startswith(".env.") and _TEMPLATE.search(last):
+        return False
+    # `.env.*` is about the last part only: `.env.d/x` and a virtualenv named `.env` hold code.
+    return bool(_SECRET_FILE.match(name)) and ("/.env." not in name or last.startswith(".env"))
+
+
+def aims_at_secrets(pattern: str) -> bool:
+    """Whether a glob singles secrets out, as `.e*` does and `*` or `*.py` do not."""
+    return is_secret(pattern) or any(
+        fnmatchcase(sample, part) and (part.startswith(".") or len(part.strip("*?.")) > 2)
+        for part in pattern.lower().replace("\\", "/").split("/")
+        if any(wildcard in part for wildcard in "*?[") and part.count("*") < 8
+        for sample in _SAMPLES
+    )
+
+
+def is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(name))
