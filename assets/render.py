@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image, ImageQt
 from PySide6.QtGui import QGuiApplication
 
-from deputize_desktop.icons import SIZES, Mood, badge
+from deputize_desktop.ui.icons import SIZES, Mood, badge
 
 HERE = Path(__file__).parent
 

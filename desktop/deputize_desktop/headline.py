@@ -1,9 +1,9 @@
-"""The service's state in one line and one icon, for the tray and the window's header."""
+"""The service's state in one line and one icon, for the tray and the sidebar."""
 
 from typing import NamedTuple
 
-from deputize_desktop.connection import Connection, State
-from deputize_desktop.icons import Mood
+from deputize_desktop.desks.connection import Connection, State
+from deputize_desktop.ui.icons import Mood
 from deputize_desktop.wording import translate
 
 
@@ -19,14 +19,12 @@ def headline_of(connection: Connection) -> Headline:
         case State.STOPPING:
             return Headline(Mood.OFF, translate("Headline", "Stopping…"))
         case State.UNREACHABLE:
-            return Headline(Mood.NEEDS_YOU, translate("Headline", "On, but not reachable"))
+            return Headline(Mood.ERROR, translate("Headline", "On, but not reachable"))
         case State.OFF:
-            return Headline(Mood.NEEDS_YOU if connection.problem else Mood.OFF, translate("Headline", "Off"))
-    running, waiting = len(connection.workers), connection.tasks.count_needing_attention()
+            return Headline(Mood.ERROR if connection.problem else Mood.OFF, translate("Headline", "Off"))
+    running, waiting = len(connection.workers), len(connection.tasks.needing_attention)
     if waiting:
-        return Headline(
-            Mood.NEEDS_YOU, translate("Headline", "On: {0} running, {1} blocked").format(running, waiting)
-        )
+        return Headline(Mood.NEEDS_YOU, translate("Headline", "On: {0} for you").format(waiting))
     if running:
         return Headline(Mood.WORKING, translate("Headline", "On: {0} running").format(running))
     return Headline(Mood.IDLE, translate("Headline", "On"))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from deputize.hosts.records import HostState
 from deputize.hosts.table import HOSTS
-from deputize_desktop.host_desk import HostDesk, attaching, detaching
+from deputize_desktop.desks.hosts import HostDesk, attaching, detaching
 
 
 class HostMenu(QMenu):

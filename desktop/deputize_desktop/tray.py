@@ -1,59 +1,113 @@
 """The tray icon and its menu."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
-from deputize_desktop.connection import Connection
+from deputize.tasks.model import TaskRow
+from deputize_desktop.desks import Desks
 from deputize_desktop.headline import headline_of
-from deputize_desktop.host_desk import HostDesk
 from deputize_desktop.host_menu import HostMenu
-from deputize_desktop.icons import badge
-from deputize_desktop.leak_desk import LeakDesk
-from deputize_desktop.wording import describe_leaks
+from deputize_desktop.ui.icons import badge
+from deputize_desktop.wording import describe_leaks, look_of_task
+
+_TASKS_SHOWN = 5
+_SUMMARY_CHARACTERS = 48
+
+
+class _TaskEntries:
+    """Made once and then only reworded, as the menu may be open when they change."""
+
+    def __init__(self, menu: QMenu, heading: str, open_task: Callable[[str], object]) -> None:
+        self._heading, self._title = menu.addAction(heading), heading
+        self._heading.setEnabled(False)
+        self.actions = [menu.addAction("") for _ in range(_TASKS_SHOWN)]
+        self._separator = menu.addSeparator()
+        for action in self.actions:
+            action.triggered.connect(partial(self._open, action, open_task))
+
+    def show(self, tasks: Sequence[TaskRow]) -> None:
+        self._heading.setText(f"{self._title} ({len(tasks)})")
+        self._heading.setVisible(bool(tasks))
+        self._separator.setVisible(bool(tasks))
+        for place, action in enumerate(self.actions):
+            action.setVisible(place < len(tasks))
+            if place < len(tasks):
+                task = tasks[place]
+                summary = task.summary[:_SUMMARY_CHARACTERS] + "…" * (len(task.summary) > _SUMMARY_CHARACTERS)
+                lead = look_of_task(task).text if task.needs_attention else task.target_agent
+                action.setText(f"{lead}: {summary}".replace("&", "&&"))
+                action.setData(task.task_id)
+
+    @staticmethod
+    def _open(action: QAction, open_task: Callable[[str], object]) -> None:
+        open_task(action.data())
 
 
 class Tray(QSystemTrayIcon):
     open_requested = Signal()
+    task_requested = Signal(str)
     switch_requested = Signal()
     quit_requested = Signal()
 
-    def __init__(self, connection: Connection, desk: HostDesk, leaks: LeakDesk) -> None:
+    def __init__(self, desks: Desks) -> None:
         super().__init__()
-        self._connection = connection
+        self._connection = desks.connection
+        self._on_click: Callable[[], object] = self.open_requested.emit
         self.menu = QMenu()
         self._headline = self.menu.addAction("")
         self._headline.setEnabled(False)
         self.switch = self.menu.addAction("")
         self.switch.triggered.connect(self.switch_requested)
-        self.hosts = HostMenu(desk, self.menu)
+        self.menu.addSeparator()
+        self.waiting = _TaskEntries(self.menu, self.tr("Needs you"), self.task_requested.emit)
+        self.running = _TaskEntries(self.menu, self.tr("Running"), self.task_requested.emit)
+        self.hosts = HostMenu(desks.hosts, self.menu)
         self.menu.addMenu(self.hosts)
         self.leaks = self.menu.addAction(self.tr("Looking for leaked MCP servers…"))
-        leaks.changed.connect(lambda: self.leaks.setText(describe_leaks(leaks.leaks)))
-        self.menu.aboutToShow.connect(desk.refresh)
+        desks.leaks.changed.connect(lambda: self.leaks.setText(describe_leaks(desks.leaks.leaks)))
+        self.at_login = self.menu.addAction(self.tr("Start at login"))
+        self.at_login.setCheckable(True)
+        self.at_login.triggered.connect(lambda: desks.settings.start_at_login(self.at_login.isChecked()))
+        desks.settings.changed.connect(lambda: self.at_login.setChecked(desks.settings.starts_at_login))
+        self.menu.aboutToShow.connect(desks.hosts.refresh)
         self.menu.addSeparator()
         self.menu.addAction(self.tr("Open Deputize")).triggered.connect(self.open_requested)
         self.quit = self.menu.addAction("")
         self.quit.triggered.connect(self.quit_requested)
         self.setContextMenu(self.menu)
         self.activated.connect(self._activated)
-        connection.changed.connect(self._refresh)
+        self.messageClicked.connect(lambda: self._on_click())
+        self._connection.changed.connect(self._refresh)
         self._refresh()
 
-    def notify(self, text: str) -> None:
+    def notify(self, text: str, on_click: Callable[[], object], title: str = "Deputize") -> None:
+        self._on_click = on_click
         # Linux notification servers read the body as markup.
-        self.showMessage("Deputize", text.replace("<", "‹").replace(">", "›"), self.icon())
+        self.showMessage(title, text.replace("<", "‹").replace(">", "›"), self.icon())
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger:
             self.open_requested.emit()
 
     def _refresh(self) -> None:
-        state, headline = self._connection.state, headline_of(self._connection)
-        is_on = state.is_running
+        connection, tasks = self._connection, self._connection.tasks
+        state, headline = connection.state, headline_of(connection)
         if self.icon().cacheKey() != badge(headline.mood).cacheKey():  # Some panels flicker on each change.
             self.setIcon(badge(headline.mood))
         self.setToolTip(f"Deputize\n{headline.text}")
         self._headline.setText(headline.text)
-        self.switch.setText(self.tr("Switch off") if is_on else self.tr("Switch on"))
+        self.switch.setText(self.tr("Switch off") if state.is_running else self.tr("Switch on"))
         self.switch.setEnabled(not state.is_changing)
-        self.quit.setText(self.tr("Quit (the service stays on)") if is_on else self.tr("Quit"))
+        self.waiting.show(
+            sorted((tasks.by_id[each] for each in tasks.needing_attention), key=lambda t: t.created_at)
+        )
+        working = (tasks.by_id.get(worker.task_id) for worker in connection.workers)
+        self.running.show([task for task in working if task and not task.needs_attention])
+        if connection.workers:
+            self.quit.setText(self.tr("Quit (running tasks carry on)"))
+        else:
+            self.quit.setText(self.tr("Quit (the service stays on)") if state.is_running else self.tr("Quit"))

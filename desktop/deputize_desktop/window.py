@@ -1,60 +1,72 @@
-"""The window: the service's switch above the pages."""
+"""The window: the sidebar beside the open page."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import (
-    QGridLayout,
-    QLabel,
-    QPushButton,
-    QStackedWidget,
-    QTabWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from functools import partial
+from typing import TypeVar
 
-from deputize.system.endpoint import LOOPBACK
-from deputize_desktop.connection import Connection, State
-from deputize_desktop.headline import headline_of
-from deputize_desktop.host_desk import HostDesk
-from deputize_desktop.icons import badge
-from deputize_desktop.leak_desk import LeakDesk
-from deputize_desktop.pages.hosts import HostsPage
-from deputize_desktop.pages.processes import ProcessesPage
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.connection import State
+from deputize_desktop.pages import PAGES
+from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.tasks import TasksPage
-from deputize_desktop.pages.workers import WorkersPage
-from deputize_desktop.widgets import STYLE, confirm, label, placeholder
+from deputize_desktop.pages.welcome import WelcomePage
+from deputize_desktop.sidebar import Sidebar
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import MARGIN, PAD, column, frame, row
+from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.widgets import Mark, button, confirm, label
+
+P = TypeVar("P", bound=Page)
 
 
 class Window(QWidget):
     closed = Signal()
 
-    def __init__(self, connection: Connection, desk: HostDesk, leaks: LeakDesk) -> None:
+    def __init__(self, desks: Desks) -> None:
         super().__init__()
-        self._connection = connection
-        self.setWindowTitle("Deputize")
-        self.setStyleSheet(STYLE)
-        self.resize(920, 620)
-        self._badge = QLabel()
-        self.headline, self._address, self.problem = (
-            label(kind="title"),
-            label(kind="quiet"),
-            label(kind="problem"),
-        )
-        self.switch_button = QPushButton()
-        self.switch_button.clicked.connect(self.switch)
-        self.tasks, self.workers = TasksPage(connection), WorkersPage(connection)
-        self.pages = QTabWidget(documentMode=True)
-        self.pages.tabBar().setDrawBase(False)
-        self._needing_the_service = [self._while_on(page) for page in (self.tasks, self.workers)]
-        self.hosts, self.processes = HostsPage(desk), ProcessesPage(leaks)
-        self.pages.addTab(self._needing_the_service[0], self.tr("Tasks"))
-        self.pages.addTab(self._needing_the_service[1], self.tr("Workers"))
-        self.pages.addTab(self.hosts, self.tr("Hosts"))
-        self.pages.addTab(self.processes, self.tr("Processes"))
-        self._lay_out()
+        self._desks, self._connection = desks, desks.connection
         self._last_problem: Exception | None = None
-        connection.changed.connect(self._refresh)
-        self._refresh()
+        self.setWindowTitle("Deputize")
+        self.setMinimumSize(980, 560)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1160, 740)))
+        self.sidebar, self._stack, self.problem = Sidebar(PAGES, desks), QStackedWidget(), label()
+        dismiss = button(self.tr("Dismiss"), lambda: self._connection.report(None), "link")
+        alarm = row(Mark(Glyph.FAILED, Tone.RED), self.problem, dismiss, pad=10, grow=self.problem)
+        self._banner = frame(column(frame(alarm, "problem")))
+        self._banner.setContentsMargins(MARGIN, PAD, MARGIN, 0)
+        body = column(self._banner, self._stack, gap=0, grow=self._stack)
+        self.setLayout(row(self.sidebar, body, gap=0, grow=body))
+        self.sidebar.pages.currentRowChanged.connect(lambda place: self.turn_to(PAGES[place]))
+        self.sidebar.switch.clicked.connect(self.switch)
+        for number, page in enumerate(PAGES, start=1):
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.turn_to, page))
+        QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
+        self._connection.changed.connect(self._show_problem)
+        self._show_problem()
+
+    @property
+    def open_page(self) -> QWidget | None:
+        return self._stack.currentWidget()
+
+    def turn_to(self, kind: type[P]) -> P:
+        if (page := self._stack.findChild(kind)) is None:
+            page = kind(self._desks)
+            page.task_requested.connect(self.open_task)
+            self._stack.addWidget(page)
+        self._stack.setCurrentWidget(page)
+        self.sidebar.pages.setCurrentRow(PAGES.index(kind))
+        return page
+
+    def present(self, kind: type[P]) -> P:
+        page = self.turn_to(kind)
+        self.bring_forward()
+        return page
+
+    def open_task(self, task_id: str) -> None:
+        self.present(TasksPage).open_task(task_id)
 
     def bring_forward(self) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -62,12 +74,9 @@ class Window(QWidget):
         self.raise_()
         self.activateWindow()
 
-    def open_page(self, page: QWidget) -> None:
-        self.pages.setCurrentWidget(page)
-        self.bring_forward()
-
     def switch(self) -> None:
         """On if it is off, and off if it is on, asking first if that would interrupt work."""
+        self.sidebar.refresh()  # The toggle shows what is so, not what was asked for.
         if not self._connection.workers:
             self._connection.switch(self._connection.state is State.OFF)
             return
@@ -78,51 +87,18 @@ class Window(QWidget):
         question = text.format(len(self._connection.workers))
         confirm(self, question, self.tr("Switch off"), lambda: self._connection.switch(False))
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.open_page is None:  # An app that stays in the tray makes no page at all.
+            is_new = not self._desks.settings.preferences.has_been_welcomed
+            self.turn_to(WelcomePage if is_new else TasksPage)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closed.emit()
 
-    def _while_on(self, page: QWidget) -> QStackedWidget:
-        stack, advice = (
-            QStackedWidget(),
-            self.tr("Switch it on to let your coding agent hand work to others."),
-        )
-        stack.addWidget(placeholder(self.tr("The service is not taking tasks"), advice))
-        stack.addWidget(page)
-        return stack
-
-    def _lay_out(self) -> None:
-        header = QGridLayout()
-        header.setContentsMargins(16, 14, 16, 6)
-        header.setHorizontalSpacing(12)
-        header.setVerticalSpacing(2)
-        header.addWidget(self._badge, 0, 0, 2, 1)
-        header.addWidget(self.headline, 0, 1)
-        header.addWidget(self._address, 1, 1)
-        header.addWidget(self.switch_button, 0, 2, 2, 1)
-        header.addWidget(self.problem, 2, 0, 1, 3)
-        header.setColumnStretch(1, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(header)
-        layout.addWidget(self.pages, 1)
-
-    def _refresh(self) -> None:
-        state, problem, headline = (
-            self._connection.state,
-            self._connection.problem,
-            headline_of(self._connection),
-        )
-        is_on = state in (State.ON, State.STOPPING)
-        self._badge.setPixmap(badge(headline.mood).pixmap(36))
-        self.headline.setText(headline.text)
-        listening = self.tr("Listening on {0}:{1}").format(LOOPBACK, self._connection.port)
-        self._address.setText(listening if is_on else self.tr("Not taking tasks"))
-        self.switch_button.setText(self.tr("Switch off") if state.is_running else self.tr("Switch on"))
-        self.switch_button.setEnabled(not state.is_changing)
-        for stack in self._needing_the_service:
-            stack.setCurrentIndex(int(is_on))
+    def _show_problem(self) -> None:
+        problem = self._connection.problem
         self.problem.setText(str(problem or ""))
-        self.problem.setVisible(problem is not None)
+        self._banner.setVisible(problem is not None)
         if problem and self._last_problem is None:
             self.show()  # A switch in the tray menu has nowhere else to say why it failed.
         self._last_problem = problem

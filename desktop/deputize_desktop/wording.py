@@ -1,65 +1,80 @@
-"""How states read and look, the same in the tray and the window."""
+"""How states and figures read and look, the same in the tray and the window."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 
-from deputize.hosts.records import HostState, Outcome
+from deputize.hosts.records import Check, HostState, Outcome
 from deputize.orphans.records import Server, ServerState, format_memory
-from deputize.tasks.model import Status
+from deputize.tasks.model import Status, TaskRow
+from deputize.workers.records import Gating
+from deputize_desktop.ui.glyphs import Glyph, Look
+from deputize_desktop.ui.text_view import Line, Span, line
+from deputize_desktop.ui.theme import Tone
 
 translate = QCoreApplication.translate
 
-GREY, BLUE, GREEN, AMBER, RED = "#7d8590", "#3d7bf0", "#1f9d63", "#c77700", "#e5484d"
-"""Legible on light and dark."""
-
-
-class Look(NamedTuple):
-    mark: str
-    label: str
-    colour: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.mark} {self.label}"
+MARKS = {True: Span("✓ ", Tone.GREEN), False: Span("✕ ", Tone.RED), None: Span("○ ", Tone.QUIET)}
 
 
 def look_of(status: Status) -> Look:
-    return {
-        Status.PENDING: Look("○", translate("Status", "Pending"), GREY),
-        Status.QUEUED: Look("○", translate("Status", "Queued"), GREY),
-        Status.RUNNING: Look("●", translate("Status", "Running"), BLUE),
-        Status.NEEDS_CONFIRMATION: Look("▲", translate("Status", "Needs approval"), AMBER),
-        Status.WAITING_FOR_HUMAN: Look("▲", translate("Status", "Has a question"), AMBER),
-        Status.BLOCKED: Look("▲", translate("Status", "Blocked"), AMBER),
-        Status.COMPLETED: Look("✓", translate("Status", "Completed"), GREEN),
-        Status.FAILED: Look("✕", translate("Status", "Failed"), RED),
-        Status.CANCELLED: Look("■", translate("Status", "Cancelled"), GREY),
-    }[status]
+    match status:
+        case Status.PENDING | Status.QUEUED:
+            return Look(Glyph.WAITING, translate("Status", "Queued"), Tone.QUIET)
+        case Status.RUNNING:
+            return Look(Glyph.RUNNING, translate("Status", "Running"), Tone.BLUE)
+        case Status.NEEDS_CONFIRMATION:
+            return Look(Glyph.ATTENTION, translate("Status", "Needs approval"), Tone.AMBER)
+        case Status.WAITING_FOR_HUMAN:
+            return Look(Glyph.ATTENTION, translate("Status", "Has a question"), Tone.AMBER)
+        case Status.BLOCKED:
+            return Look(Glyph.ATTENTION, translate("Status", "Blocked"), Tone.AMBER)
+        case Status.COMPLETED:
+            return Look(Glyph.DONE, translate("Status", "Completed"), Tone.GREEN)
+        case Status.FAILED:
+            return Look(Glyph.FAILED, translate("Status", "Failed"), Tone.RED)
+        case Status.CANCELLED:
+            return Look(Glyph.STOPPED, translate("Status", "Cancelled"), Tone.QUIET)
+
+
+def look_of_task(task: TaskRow) -> Look:
+    if task.review_pending:
+        return Look(Glyph.ATTENTION, translate("Status", "Needs review"), Tone.AMBER)
+    if task.stuck:
+        return Look(Glyph.WAITING, translate("Status", "Running, but silent"), Tone.AMBER)
+    return look_of(task.status)
 
 
 def look_of_host(state: HostState) -> Look:
     return {
-        HostState.NOT_INSTALLED: Look("–", translate("HostState", "Not installed"), GREY),
-        HostState.DETACHED: Look("○", translate("HostState", "Not attached"), GREY),
-        HostState.ATTACHED: Look("✓", translate("HostState", "Attached"), GREEN),
-        HostState.WITHDRAWN: Look("○", translate("HostState", "Withdrawn while off"), GREY),
-        HostState.DROPPED: Look("▲", translate("HostState", "Entry was removed"), AMBER),
-        HostState.MOVED: Look("▲", translate("HostState", "Program has moved"), AMBER),
-        HostState.FOREIGN: Look("▲", translate("HostState", "Name is taken"), AMBER),
-        HostState.UNREADABLE: Look("✕", translate("HostState", "Cannot be read"), RED),
+        HostState.NOT_INSTALLED: Look(Glyph.STOPPED, translate("HostState", "Not installed"), Tone.QUIET),
+        HostState.DETACHED: Look(Glyph.EMPTY, translate("HostState", "Not attached"), Tone.TEXT),
+        HostState.ATTACHED: Look(Glyph.DONE, translate("HostState", "Attached"), Tone.GREEN),
+        HostState.WITHDRAWN: Look(Glyph.WAITING, translate("HostState", "Withdrawn while off"), Tone.QUIET),
+        HostState.DROPPED: Look(Glyph.ATTENTION, translate("HostState", "Entry was removed"), Tone.AMBER),
+        HostState.MOVED: Look(Glyph.ATTENTION, translate("HostState", "Program has moved"), Tone.AMBER),
+        HostState.FOREIGN: Look(Glyph.ATTENTION, translate("HostState", "Name is taken"), Tone.AMBER),
+        HostState.UNREADABLE: Look(Glyph.FAILED, translate("HostState", "Cannot be read"), Tone.RED),
     }[state]
 
 
 def look_of_server(server: Server) -> Look:
     if server.ignored and server.state is not ServerState.HEALTHY:
-        return Look("○", translate("ServerState", "Ignored"), GREY)
+        return Look(Glyph.STOPPED, translate("ServerState", "Ignored"), Tone.QUIET)
     return {
-        ServerState.HEALTHY: Look("✓", translate("ServerState", "Healthy"), GREEN),
-        ServerState.DUPLICATE: Look("▲", translate("ServerState", "Duplicate"), AMBER),
-        ServerState.ORPHANED: Look("✕", translate("ServerState", "Orphaned"), RED),
+        ServerState.HEALTHY: Look(Glyph.DONE, translate("ServerState", "Healthy"), Tone.GREEN),
+        ServerState.DUPLICATE: Look(Glyph.ATTENTION, translate("ServerState", "Duplicate"), Tone.AMBER),
+        ServerState.ORPHANED: Look(Glyph.FAILED, translate("ServerState", "Orphaned"), Tone.RED),
     }[server.state]
+
+
+def describe_gating(gating: Gating) -> str:
+    return {
+        Gating.FULL: translate("Gating", "Fully gated"),
+        Gating.PARTIAL: translate("Gating", "Partly gated"),
+        Gating.AUDITED: translate("Gating", "Audited only"),
+    }[gating]
 
 
 def describe_leaks(leaks: Sequence[Server]) -> str:
@@ -76,8 +91,42 @@ def describe_outcomes(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(lines)
 
 
+def check_lines(checks: Sequence[Check]) -> Iterator[Line]:
+    depths = {
+        "service": translate("Depth", "Service"),
+        "entry": translate("Depth", "Entry"),
+        "handshake": translate("Depth", "Handshake"),
+        "call": translate("Depth", "Call"),
+        "host": translate("Depth", "Host"),
+    }
+    for check in checks:
+        name = Span(depths.get(check.name, check.name), bold=True)
+        yield line(MARKS[check.passed], name, Span(f"  {check.detail} ", Tone.QUIET), check.remedy)
+
+
 def local_time(moment: str) -> str:
-    """The time alone if it is today's."""
+    """The time alone if it is today's, else the day."""
     when = QDateTime.fromString(moment, Qt.DateFormat.ISODateWithMs).toLocalTime()
-    is_today = when.date() == QDateTime.currentDateTime().date()
-    return QLocale().toString(when.time() if is_today else when.date(), QLocale.FormatType.ShortFormat)
+    if when.date() == QDateTime.currentDateTime().date():
+        return when.toString("HH:mm")
+    return QLocale().toString(when.date(), translate("Time", "d MMM"))
+
+
+def short_count(count: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size:
+            return f"{count / size:.1f}".removesuffix(".0") + suffix
+    return f"{count:.0f}"
+
+
+def dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def short_path(path: str | Path) -> str:
+    whole, home = Path(path), Path.home()
+    return str("~" / whole.relative_to(home) if whole.is_relative_to(home) else whole)
+
+
+def facts(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))

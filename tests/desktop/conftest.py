@@ -2,48 +2,58 @@
 
 import asyncio
 import inspect
-import os
 
 import pytest
 import qasync
+from PySide6.QtCore import QEvent
 
-from deputize_desktop.app import App
-from tests.support.waiting import PATIENCE
-
-
-class WatchedApp(App):
-    async def until(self, condition):
-        async with asyncio.timeout(PATIENCE):
-            while not condition():
-                await asyncio.sleep(0.01)
-
-    async def until_headline(self, text):
-        await self.until(lambda: self.window.headline.text() == text)
-
-    def screenshot(self, name, widget=None):
-        if folder := os.environ.get("DEPUTIZE_TEST_SCREENSHOTS"):
-            (widget or self.window).grab().save(f"{folder}/{name}.png")
+from deputize.orphans import reaper
+from deputize_desktop.preferences import Preferences, save_preferences
+from deputize_desktop.ui import theme
+from tests.support.views import WatchedApp
 
 
 class Opener(list):
-    def __init__(self, home):
-        self._home = home
+    def __init__(self, sandbox, monkeypatch):
+        self._sandbox, self._monkeypatch = sandbox, monkeypatch
 
-    def __call__(self):
-        self.append(WatchedApp(self._home))
+    def __call__(self, **preferences):
+        for name, value in self._sandbox.env.items():  # The app starts the service as this process.
+            self._monkeypatch.setenv(name, value)
+        if "PYTHON_KEYRING_BACKEND" not in self._sandbox.env:
+            self._monkeypatch.delenv("PYTHON_KEYRING_BACKEND")
+        save_preferences(self._sandbox.home, Preferences(**{"has_been_welcomed": True} | preferences))
+        self.append(WatchedApp(self._sandbox.home))
         self[-1].open()
         return self[-1]
 
 
-@pytest.fixture
-def open_app(qapp, qtbot, sandbox, monkeypatch):
-    for name in sandbox.env.keys() & os.environ.keys():  # The app starts the service as this process.
-        monkeypatch.setenv(name, sandbox.env[name])
+@pytest.fixture(scope="session")
+def application(qapp):
     qapp.setQuitOnLastWindowClosed(False)
-    return Opener(sandbox.home)
+    theme.prepare()
+    return qapp
+
+
+@pytest.fixture
+def open_app(application, qtbot, sandbox, monkeypatch):
+    end = reaper.end
+
+    def end_only_what_was_picked(scanner, servers, by):
+        """Whatever a test makes of the settings, automatic clean-up reaches no real process."""
+        return end(scanner, servers, by) if by == "window" else []
+
+    monkeypatch.setattr(reaper, "end", end_only_what_was_picked)
+    opener = Opener(sandbox, monkeypatch)
+    yield opener
+    for app in opener:
+        app.window.deleteLater()  # Else each change of theme would restyle every earlier test's window.
+    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
     fixtures = pyfuncitem.funcargs
 
     async def run():

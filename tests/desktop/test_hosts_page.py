@@ -1,6 +1,9 @@
 import json
 
-from deputize_desktop.consent import ConsentDialog
+from PySide6.QtGui import QGuiApplication
+
+from deputize_desktop.pages.hosts import HostsPage
+from deputize_desktop.ui.consent import ConsentDialog
 from tests.support.files import program, read, write
 from tests.support.views import rows_of
 
@@ -8,16 +11,14 @@ CONFIG = '{\n  // Mine.\n  "mcpServers": {\n    "docs": {"url": "https://example
 
 
 async def hosts_page(app):
-    app.window.pages.setCurrentWidget(app.window.hosts)
-    await app.until(app.window.hosts.attach.isEnabled)
-    return app.window.hosts
+    page = app.window.turn_to(HostsPage)
+    await app.until(page.attach.isEnabled)
+    return page
 
 
 async def dialog_after(app, button):
-    await app.until(button.isEnabled)
-    button.click()
-    await app.until(lambda: any(each.isVisible() for each in app.window.findChildren(ConsentDialog)))
-    return next(each for each in app.window.findChildren(ConsentDialog) if each.isVisible())
+    await app.click(button)
+    return await app.dialog(ConsentDialog)
 
 
 async def test_with_the_service_off_it_previews_attaches_verifies_and_detaches(sandbox, open_app):
@@ -25,7 +26,9 @@ async def test_with_the_service_off_it_previews_attaches_verifies_and_detaches(s
     write(sandbox.user_home / ".grok" / "config.toml", "oops")
     app = open_app()
     page = await hosts_page(app)
-    assert rows_of(page.list)[0] == ["Cursor", "○ Not attached", str(config)]
+    assert rows_of(page.list)[0] == ["Cursor", "Not attached"]
+    page.copy.click()
+    snippet = json.loads(QGuiApplication.clipboard().text())
 
     (await dialog_after(app, page.attach)).reject()
     dialog = await dialog_after(app, page.attach_all)
@@ -34,7 +37,11 @@ async def test_with_the_service_off_it_previews_attaches_verifies_and_detaches(s
     assert read(config) == CONFIG
     dialog.agree.click()
     await app.until(page.verify.isEnabled)
-    assert [row[1] for row in rows_of(page.list)[:2]] == ["✓ Attached", "✕ Cannot be read"]
+    assert [row[1] for row in rows_of(page.list)[:2]] == ["Attached", "Cannot be read"]
+    assert (
+        snippet["mcpServers"]["deputize"]
+        == json.loads(read(config).replace("// Mine.", ""))["mcpServers"]["deputize"]
+    )
     assert "config.toml, line 1" in page.report.toPlainText()
 
     page.verify.click()
@@ -43,7 +50,7 @@ async def test_with_the_service_off_it_previews_attaches_verifies_and_detaches(s
     app.screenshot("hosts")
 
     (await dialog_after(app, page.detach)).agree.click()
-    await app.until(lambda: rows_of(page.list)[0][1] == "○ Not attached")
+    await app.until(lambda: rows_of(page.list)[0][1] == "Not attached")
     assert read(config) == CONFIG
 
 

@@ -2,7 +2,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from deputize.orphans import reaper, watch
 from deputize.orphans.scanner import Scanner
-from deputize_desktop import leak_desk
+from deputize_desktop.desks import leaks as leak_desk
 from tests.orphans.test_watch import server
 from tests.support.views import rows_of
 from tests.support.waiting import is_gone
@@ -13,15 +13,15 @@ async def test_with_the_service_off_it_counts_the_leaks_and_ends_the_one_picked(
     _, (duplicate, healthy) = leaks.host(command, command)
     (orphan,) = leaks.orphans(leaks.server("mcp-server-maps.py"))
     app = open_app()
-    page = app.window.processes
     await app.until(lambda: app.tray.leaks.text().startswith("Leaked MCP servers: "))
 
     app.tray.leaks.trigger()
+    page = app.window.open_page
 
     def states():
         return {int(row[5]): row[2] for row in rows_of(page.list)}
 
-    expected = {duplicate: "▲ Duplicate", healthy: "✓ Healthy", orphan: "✕ Orphaned"}
+    expected = {duplicate: "Duplicate", healthy: "Healthy", orphan: "Orphaned"}
     await app.until(lambda: expected.items() <= states().items())
     page.list.setCurrentIndex(page.list.model().index(list(states()).index(duplicate), 0))
     assert f"newer copy (pid {healthy})" in page.note.text()
@@ -49,7 +49,7 @@ async def test_it_tells_of_leaks_once_and_hands_only_our_orphaned_bridge_to_the_
     monkeypatch.setattr(watch, "_SETTLE_SECONDS", 0)
     sandbox.home.settings_file.write_text("[orphans]\ngrace_seconds = 0")
     app = open_app()
-    app.tray.notify = told.append
+    app.tray.notify = lambda text, _: told.append(text)
 
     await app.until(lambda: len(scans) > 5)
 

@@ -1,9 +1,12 @@
 import socket
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox
+from PySide6.QtWidgets import QAbstractButton, QMessageBox, QWidget
 
-from tests.support.views import rows_of
+from deputize_desktop.instance import Instance
+from deputize_desktop.pages import PAGES
+from deputize_desktop.pages.tasks import TasksPage
+from tests.support.views import tasks_in
 
 
 async def test_it_follows_a_service_that_others_start_and_kill_and_shows_no_stale_task(sandbox, open_app):
@@ -13,45 +16,20 @@ async def test_it_follows_a_service_that_others_start_and_kill_and_shows_no_stal
     host = sandbox.start().bridge()
     sandbox.delegate(host, ["wait_for", "never"])
     await app.until_headline("On: 1 running")
-    await app.until(lambda: rows_of(app.window.workers.workers)[0][1].isdigit())
-    assert ["standin", "✓ Installed", "1 of 3 running"] in [
-        row[:3] for row in rows_of(app.window.workers.agents)
-    ]
 
     sandbox.kill_service()
     await app.until_headline("Off")
-    assert rows_of(app.window.tasks.list) == []
+    assert tasks_in(app.window.open_page.list) == []
     assert "ended unexpectedly" in app.window.problem.text()
 
-    app.window.switch_button.click()
-    await app.until_headline("On: 0 running, 1 blocked")
-    assert rows_of(app.window.tasks.list)[0][0] == "▲ Blocked"
+    app.window.sidebar.switch.click()
+    await app.until_headline("On: 1 for you")
+    assert tasks_in(app.window.open_page.list)[1].startswith("Blocked")
     assert not app.window.problem.isVisible()
 
-
-async def test_the_detail_shows_worker_text_as_text_and_cancels(sandbox, open_app):
-    host = sandbox.start().bridge()
-    app = open_app()
-    detail = app.window.tasks.detail
-    markup = "<img src='x'><b>粗</b>\u2028"
-
-    sandbox.delegate(host, ["tool", markup], ["wait_for", "go"], ["say", markup])
-    await app.until(lambda: "Waiting" in detail.activity.toPlainText())
-    (sandbox.project / "go").touch()
-    await app.until(lambda: detail.answer.toPlainText() == markup.strip())
-    assert detail.activity.toPlainText().count(markup.strip()) == 1
-    assert not detail.cancel.isEnabled()
-    showing_it = [label for label in app.window.findChildren(QLabel) if "<b>" in label.text()]
-    assert {label.textFormat() for label in showing_it} == {Qt.TextFormat.PlainText}
-
-    sandbox.delegate(host, ["wait_for", "never"])
-    await app.until_headline("On: 1 running")
-    app.window.tasks.list.setCurrentIndex(app.connection.tasks.index(0, 0))
-    await app.until(detail.cancel.isEnabled)
-    detail.cancel.click()
-    await app.until(
-        lambda: [row[0] for row in rows_of(app.window.tasks.list)] == ["■ Cancelled", "✓ Completed"]
-    )
+    detail = app.window.open_page.detail
+    await app.click(detail.request.yes)
+    await app.until(lambda: "Heard: " in detail.answer.toPlainText())
 
 
 async def test_switching_off_asks_first_while_work_is_running(sandbox, open_app):
@@ -59,9 +37,9 @@ async def test_switching_off_asks_first_while_work_is_running(sandbox, open_app)
     app = open_app()
     await app.until_headline("On: 1 running")
 
-    app.window.switch_button.click()
+    app.window.sidebar.switch.click()
     question = app.window.findChild(QMessageBox)
-    assert app.window.headline.text() == "On: 1 running"
+    assert app.headline == "On: 1 running"
     next(button for button in question.buttons() if button.text() == "Switch off").click()
 
     await app.until_headline("Off")
@@ -80,7 +58,7 @@ async def test_a_failed_start_says_why(sandbox, open_app):
         port = squatter.getsockname()[1]
         sandbox.configure(port=port)
         app = open_app()
-        app.window.switch_button.click()
+        app.window.sidebar.switch.click()
         await app.until(app.window.problem.isVisible)
 
     assert f"Port {port} " in app.window.problem.text()
@@ -92,7 +70,40 @@ async def test_a_service_that_runs_but_cannot_be_reached_can_be_switched_off(san
     app = open_app()
     await app.until_headline("On, but not reachable")
 
-    app.window.switch_button.click()
+    app.window.sidebar.switch.click()
 
     await app.until_headline("Off")
     assert sandbox.endpoint is None
+
+
+async def test_a_second_launch_knocks_and_leaves(sandbox, open_app):
+    first, knocks = Instance(sandbox.home), []
+    assert first.claim()
+    first.knocked.connect(lambda: knocks.append(True))
+    app = open_app()
+
+    sandbox.cli(env={"QT_QPA_PLATFORM": "offscreen"})
+
+    await app.until(lambda: knocks)
+
+
+async def test_every_control_that_takes_the_keyboard_has_a_name(open_app):
+    window = open_app().window
+    for page in PAGES:
+        window.turn_to(page)
+
+    def is_nameless(widget):
+        text = widget.text() if isinstance(widget, QAbstractButton) else ""
+        is_a_part = widget.focusProxy() or widget.window() is not window
+        return widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not (
+            is_a_part or text or widget.accessibleName()
+        )
+
+    request = window.turn_to(TasksPage).detail.request  # Its buttons are named when it is shown.
+    assert set(filter(is_nameless, window.findChildren(QWidget))) == {request.yes, request.no}
+
+
+async def test_it_speaks_chinese(open_app):
+    app = open_app(language="zh_CN")
+
+    assert (app.headline, app.tray.switch.text()) == ("已关闭", "开启服务")

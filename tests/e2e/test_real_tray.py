@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.files import write
 from tests.support.real import require_programs
 from tests.support.scripted_model import Use
 from tests.support.session import click, desktop, running, screenshot
@@ -17,11 +18,12 @@ pytestmark = pytest.mark.real
 RIGHT = 3
 
 
-def test_a_click_starts_the_service_a_task_runs_in_the_window_and_a_click_stops_it(
+def test_three_clicks_finish_the_first_run_a_real_task_runs_and_a_click_stops_the_service(
     keyring_daemon, real, sandbox, tmp_path
 ):
     require_programs("Xvfb", "openbox", "trayer", "xdotool")
     env, report, note = sandbox.env, tmp_path / "screen.json", sandbox.project / "NOTES.md"
+    config = write(sandbox.user_home / ".cursor" / "mcp.json", "{}")
     real.model.play(
         "Write the release notes",
         Use("Write", {"file_path": str(note), "content": "# 1.0"}),
@@ -39,6 +41,15 @@ def test_a_click_starts_the_service_a_task_runs_in_the_window_and_a_click_stops_
         click(env, place)
         until(lambda: not seen("menu") or app.poll() is not None, "the menu to close")
 
+    def press(text):
+        def is_pressed():
+            if place := seen("buttons").get(text):  # It can move as the rest of the page fills.
+                click(env, place)
+            return not place
+
+        until(lambda: text in seen("buttons"), f"the button {text}")
+        until(is_pressed, f"{text} to take effect")
+
     command = [sys.executable, "-m", "tests.support.observed_app", report]
     with desktop(env), running(command, env, cwd=Path(__file__).parents[2], stderr=subprocess.PIPE) as app:
         until(
@@ -46,26 +57,31 @@ def test_a_click_starts_the_service_a_task_runs_in_the_window_and_a_click_stops_
         )
         assert sandbox.endpoint is None
 
-        choose("Switch on")
+        screenshot(env, "first run")
+        press("Switch on and attach")
         until(lambda: seen("headline") == "On", "the service")
         service = sandbox.endpoint
         assert service.token_place.in_keyring
-        screenshot(env, "empty")
+        press("Run a test task")
+        press("See the task")
+        until(lambda: seen("result").startswith("The link works"), "the test task's result")
+        assert '"deputize"' in config.read_text()
+        screenshot(env, "proved")
 
         host = sandbox.bridge()
         task_id = sandbox.delegate(host, agent="claude", task="Write the release notes")
-        until(lambda: seen("tasks"), "the task to appear")
-        assert seen("tasks")[0][:3] == ["● Running", "Write the release notes", "claude"]
+        until(lambda: "Running · Write the release notes · claude" in seen("tasks"), "the task to appear")
+        choose("claude: Write the release notes")
         host.progress_of(task_id, "$ until")
         screenshot(env, "running")
-        click(env, seen("tabs")["Workers"])
-        assert until(lambda: seen("workers"), "the worker")[0][::2] == ["claude", "Write the release notes"]
+        click(env, seen("pages")["Workers"])
+        assert until(lambda: seen("workers"), "the worker")[0][::4] == ["claude", "Write the release notes"]
         screenshot(env, "workers")
-        click(env, seen("tabs")["Tasks"])
+        click(env, seen("pages")["Tasks"])
 
         (sandbox.project / "go").touch()
-        until(lambda: seen("result") == "I wrote NOTES.md." and seen("tasks"), "the result")
-        assert seen("tasks")[0][0] == "✓ Completed"
+        until(lambda: seen("result").startswith("I wrote NOTES.md."), "the result")
+        assert seen("tasks")[1].startswith("Completed · Write")
         assert note.read_text() == "# 1.0"
         screenshot(env, "completed")
 
@@ -73,6 +89,11 @@ def test_a_click_starts_the_service_a_task_runs_in_the_window_and_a_click_stops_
         until(lambda: not seen("window"), "the window to close")
         click(env, seen("icon"))
         until(lambda: seen("window"), "the window to open")
+
+        subprocess.run(["xdotool", "key", "alt+F4"], env=env, check=True)
+        until(lambda: not seen("window"), "the window to close")
+        sandbox.cli()
+        until(lambda: seen("window"), "a second launch to raise the window")
 
         choose("Switch off")
         until(lambda: seen("headline") == "Off", "the service to stop")

@@ -5,13 +5,15 @@ import sys
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
 from deputize.__main__ import main
 from deputize.system.files import write_atomically
 from deputize_desktop import app
+from deputize_desktop.pages.tasks import TasksPage
+from deputize_desktop.pages.workers import WorkersPage
 from deputize_desktop.window import Window
-from tests.support.views import rows_of
+from tests.support.views import rows_of, tasks_in
 
 REPORT = Path(sys.argv.pop())
 
@@ -27,17 +29,24 @@ class ObservedTray(app.Tray):
 
     def report(self):
         window = next(widget for widget in QApplication.topLevelWidgets() if isinstance(widget, Window))
-        menu, tabs = QApplication.activePopupWidget(), window.pages.tabBar()
+        menu, pages, page = QApplication.activePopupWidget(), window.sidebar.pages, window.open_page
+        items = [pages.item(row) for row in range(pages.count())]
+        buttons = [each for each in window.findChildren(QPushButton) if each.isVisible() and each.isEnabled()]
         actions = menu.actions() if isinstance(menu, QMenu) else []
         seen = {
             "icon": self.geometry().center().toTuple() if self.geometry().isValid() else None,
-            "menu": {action.text(): on_screen(menu, menu.actionGeometry(action)) for action in actions},
-            "tabs": {tabs.tabText(n): on_screen(tabs, tabs.tabRect(n)) for n in range(tabs.count())},
+            "menu": {
+                action.text(): on_screen(menu, menu.actionGeometry(action))
+                for action in actions
+                if action.isVisible()
+            },
+            "pages": {item.text(): on_screen(pages, pages.visualItemRect(item)) for item in items},
+            "buttons": {each.text(): on_screen(each, each.rect()) for each in buttons},
             "window": window.isVisible(),
-            "headline": window.headline.text(),
-            "tasks": rows_of(window.tasks.list) if window.tasks.list.isVisible() else [],
-            "workers": rows_of(window.workers.workers) if window.workers.isVisible() else [],
-            "result": window.tasks.detail.answer.toPlainText(),
+            "headline": window.sidebar.headline.text(),
+            "tasks": tasks_in(page.list) if isinstance(page, TasksPage) else [],
+            "workers": rows_of(page.workers) if isinstance(page, WorkersPage) else [],
+            "result": page.detail.answer.toPlainText() if isinstance(page, TasksPage) else "",
         }
         write_atomically(REPORT, json.dumps(seen).encode())
 

@@ -1,64 +1,108 @@
 """Each host's state, with attach, detach, proof and repair."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QGuiApplication, QShowEvent
 
 from deputize.hosts import repair
 from deputize.hosts.records import Check, Finding, HostState, HostStatus, Outcome
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
 from deputize.hosts.verify import check_service, verify
-from deputize_desktop.consent import ConsentDialog
-from deputize_desktop.host_desk import Change, HostDesk, attaching, detaching
-from deputize_desktop.widgets import Rows, button, label
-from deputize_desktop.wording import Look, describe_outcomes, look_of_host, translate
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.hosts import Change, attaching, detaching
+from deputize_desktop.pages.page import Page
+from deputize_desktop.ui.consent import ConsentDialog
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import GAP, column, frame, row, rule, section
+from deputize_desktop.ui.rows import Rows
+from deputize_desktop.ui.text_view import Line, TextView, lines_of
+from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.widgets import Chip, button, label
+from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path, translate
+
+_LIST_WIDTH = 340
 
 
-class HostsPage(QWidget):
-    def __init__(self, desk: HostDesk) -> None:
-        super().__init__()
-        self._desk = desk
-        self.list = Rows(self.tr("Hosts"), self.tr("Host"), self.tr("State"), self.tr("Config file"))
+class HostsPage(Page):
+    glyph = Glyph.HOSTS
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Hosts")
+
+    @staticmethod
+    def count(desks: Desks) -> int:
+        return sum(status.state.is_repairable for status in desks.hosts.statuses)
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._desk = desk = desks.hosts
+        self.list = Rows(self.tr("Hosts"), self.tr("Host"), self.tr("State"))
+        self._title, self._state, self.file = label(kind="title"), Chip(), label(kind="small")
         self.note = label(kind="quiet")
-        self.report = QPlainTextEdit(readOnly=True)
-        self.report.setMaximumHeight(150)
-        self.report.hide()
-        self.report.setAccessibleName(self.tr("Result"))
+        self.report, self.snippet = (
+            TextView(self.tr("Report")),
+            TextView(self.tr("Config snippet"), mono=True),
+        )
         self.attach = button(self.tr("Attach…"), lambda: self._attach([self._selected().id]))
         self.detach = button(self.tr("Detach…"), self._detach)
         self.verify = button(self.tr("Verify"), self._verify)
+        self.copy = button(self.tr("Copy"), self._copy, "link")
         self.undo = button(self.tr("Undo repair"), lambda: desk.make(repair.undo))
         self.repair = button(self.tr("Check configs…"), lambda: desk.ask(_examine, self._offer_repair))
-        self.attach_all = button(self.tr("Attach all…"), lambda: self._attach(self._not_yet_attached()))
+        self.attach_all = button(
+            self.tr("Attach all…"), lambda: self._attach(self._not_yet_attached()), "primary"
+        )
         self._lay_out()
-        self.list.currentItemChanged.connect(self._refresh_controls)
+        self.list.currentItemChanged.connect(self._show_host)
         desk.changed.connect(self._refresh)
-        desk.reported.connect(lambda outcomes: self._say(describe_outcomes(outcomes)))
+        desk.reported.connect(self.show_outcomes)
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._desk.refresh()
 
+    def show_outcomes(self, outcomes: Sequence[Outcome]) -> None:
+        self._say(describe_outcomes(outcomes))
+
     def _lay_out(self) -> None:
-        buttons = QHBoxLayout()
-        for each in (self.attach, self.detach, self.verify, self.undo, self.repair, self.attach_all):
-            buttons.addWidget(each)
-        buttons.insertStretch(3)
-        footer = QVBoxLayout()
-        footer.setContentsMargins(16, 4, 16, 14)
-        footer.addWidget(self.report)
-        footer.addWidget(self.note)
-        footer.addLayout(buttons)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.list, 1)
-        layout.addLayout(footer)
+        left = frame(column(self.list, pad=GAP))
+        left.setFixedWidth(_LIST_WIDTH)
+        detail = column(
+            column(row(self._title, self._state, grow=self._title), self.file, gap=3),
+            self.note,
+            row(self.attach, self.detach, self.verify, None),
+            rule(),
+            section(self.tr("Report"), self.report),
+            rule(),
+            section(self.tr("Or paste this into its config yourself"), self.snippet, self.copy),
+            gap=12,
+            pad=20,
+        )
+        for view in (self.report, self.snippet):
+            view.document().setDocumentMargin(0)
+        body = frame(row(left, rule(upright=True), detail, gap=0, grow=detail), "card")
+        purpose = self.tr("The agents you work in. Attach one, and it can delegate.")
+        self.lay_out(purpose, body, self.undo, self.repair, self.attach_all)
+
+    def _show_host(self) -> None:
+        advice = self.tr(
+            "Verify proves the link step by step: service, entry, handshake, call, and the host itself."
+        )
+        self._report(lines_of(advice, Tone.QUIET))
+        self.copy.setText(self.tr("Copy"))
+        self._refresh_controls()
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.snippet.toPlainText())
+        self.copy.setText(self.tr("Copied"))
 
     def _refresh(self) -> None:
-        self.list.fill({status.id: _row(status) for status in self._desk.statuses})
+        self.list.fill(
+            {status.id: [status.title, look_of_host(status.state)] for status in self._desk.statuses}
+        )
         if self.list.currentItem() is None:
             self.list.setCurrentIndex(self.list.model().index(0, 0))
         self._refresh_controls()
@@ -66,13 +110,20 @@ class HostsPage(QWidget):
     def _refresh_controls(self) -> None:
         status = self._selected() if self.list.current_key else None
         state, is_free = status and status.state, status is not None and not self._desk.is_busy
-        self.attach.setEnabled(is_free)
+        is_in_order = status is not None and state is HostState.ATTACHED and not status.detail
+        self.attach.setEnabled(is_free and not is_in_order)
         self.detach.setEnabled(is_free and state not in (HostState.DETACHED, HostState.NOT_INSTALLED))
         self.verify.setEnabled(is_free and state in (HostState.ATTACHED, HostState.MOVED))
         self.repair.setEnabled(is_free)
         self.undo.setEnabled(is_free)
         self.undo.setVisible(self._desk.can_undo)
         self.attach_all.setEnabled(is_free and bool(self._not_yet_attached()))
+        if status:
+            self._title.setText(status.title)
+            self._state.set_look(look_of_host(status.state))
+            self.file.setText(short_path(status.file))
+            if self.snippet.toPlainText() != (snippet := self._desk.snippets[status.id]):
+                self.snippet.show_text(snippet)
         if self._desk.problem:
             self.note.setText(str(self._desk.problem))
         elif status is None or not is_free:
@@ -130,16 +181,14 @@ class HostsPage(QWidget):
 
         self._desk.ask(
             lambda hosts: asyncio.run(prove(hosts)),
-            lambda checks: self._say("\n".join(map(_describe_check, checks))),
+            lambda checks: self._report(check_lines(checks)) if self.list.current_key == host.id else None,
         )
 
     def _say(self, text: str) -> None:
-        self.report.setPlainText(text)
-        self.report.show()
+        self._report(lines_of(text))
 
-
-def _row(status: HostStatus) -> list[str | Look]:
-    return [status.title, look_of_host(status.state), str(status.file) if status.installed else ""]
+    def _report(self, lines: Iterable[Line]) -> None:
+        self.report.show_lines(lines)
 
 
 def _examine(hosts: Hosts) -> tuple[list[Finding], list[repair.Fix]]:
@@ -147,15 +196,3 @@ def _examine(hosts: Hosts) -> tuple[list[Finding], list[repair.Fix]]:
         [finding for host in HOSTS.values() for finding in repair.lint(hosts, host)],
         [fix for host in HOSTS.values() for fix in repair.plan(hosts, host)],
     )
-
-
-def _describe_check(check: Check) -> str:
-    depth = {
-        "service": translate("Depth", "Service"),
-        "entry": translate("Depth", "Entry"),
-        "handshake": translate("Depth", "Handshake"),
-        "call": translate("Depth", "Call"),
-        "host": translate("Depth", "Host"),
-    }[check.name]
-    mark = {True: "✓", False: "✕", None: "○"}[check.passed]
-    return f"{mark} {depth}: {check.detail} {check.remedy}".rstrip()

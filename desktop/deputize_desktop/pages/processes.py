@@ -1,38 +1,59 @@
 """Every MCP server of the user's, by host, with a way to end the leaked ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QStackedWidget
 
 from deputize.hosts.table import HOSTS
 from deputize.orphans import reaper
 from deputize.orphans.records import UNKNOWN_HOST, Ending, Server, ServerState, format_age, format_memory
-from deputize_desktop.leak_desk import LeakDesk
-from deputize_desktop.widgets import Rows, button, confirm, label, placeholder
-from deputize_desktop.wording import Look, describe_leaks, look_of_server
+from deputize_desktop.desks import Desks
+from deputize_desktop.pages.page import Page
+from deputize_desktop.ui.glyphs import Glyph, Look
+from deputize_desktop.ui.layout import GAP, PAD, Empty, column, frame, row, rule
+from deputize_desktop.ui.rows import Rows
+from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.widgets import Mark, button, confirm, label, say
+from deputize_desktop.wording import describe_leaks, facts, look_of_server, translate
 
 
-class ProcessesPage(QWidget):
-    def __init__(self, desk: LeakDesk) -> None:
-        super().__init__()
-        self._desk = desk
+class ProcessesPage(Page):
+    glyph = Glyph.PROCESSES
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Processes")
+
+    @staticmethod
+    def count(desks: Desks) -> int:
+        return len(desks.leaks.leaks)
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._desk = desk = desks.leaks
         headings = [self.tr("Host"), self.tr("Server"), self.tr("State"), self.tr("Memory"), self.tr("Age")]
         self.list = Rows(self.tr("MCP servers"), *headings, self.tr("Process"), self.tr("Command"))
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._body = QStackedWidget()
         self._body.addWidget(
-            placeholder(
-                self.tr("No MCP server is running"), self.tr("Those that your hosts start appear here.")
+            Empty(
+                Glyph.PROCESSES,
+                self.tr("No MCP server is running"),
+                self.tr("Those that your hosts start appear here."),
             )
         )
         self._body.addWidget(self.list)
         self.summary, self.note, self.result = label(kind="strong"), label(kind="quiet"), label()
         self.result.hide()
+        self._mark, self._by_host = Mark(Glyph.WAITING, size=28), label(kind="small")
         self.end_selected = button(self.tr("End selected…"), lambda: self._ask_to_end(self._selected()))
-        self.end_orphans = button(self.tr("End all orphans…"), lambda: self._ask_to_end(self._orphans()))
+        self.end_orphans = button(
+            self.tr("End all orphans…"), lambda: self._ask_to_end(self._orphans()), "primary"
+        )
         self._lay_out()
         self.list.itemSelectionChanged.connect(self._refresh_controls)
         desk.changed.connect(self._refresh)
@@ -47,23 +68,21 @@ class ProcessesPage(QWidget):
         self._desk.set_watched(False)
 
     def _lay_out(self) -> None:
-        actions = QHBoxLayout()
-        actions.addWidget(self.summary, 1)
-        actions.addWidget(self.end_selected)
-        actions.addWidget(self.end_orphans)
-        footer = QVBoxLayout()
-        footer.setContentsMargins(16, 4, 16, 14)
-        footer.addWidget(self.note)
-        footer.addWidget(self.result)
-        footer.addLayout(actions)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._body, 1)
-        layout.addLayout(footer)
+        words = column(self.summary, self._by_host, self.result, gap=3)
+        summary = frame(row(self._mark, words, gap=PAD, pad=PAD, grow=words), "card")
+        self._footer = frame(column(rule(), row(self.note, self.end_selected, pad=12, grow=self.note), gap=0))
+        table = frame(column(column(self._body, pad=GAP), self._footer, gap=0), "card")
+        purpose = self.tr("MCP servers on this computer, and those that their hosts left behind.")
+        self.lay_out(purpose, column(summary, table, gap=PAD, grow=table), self.end_orphans)
 
     def _refresh(self) -> None:
         if self.isVisible():
-            self.list.fill({str(server.id): self._row(server) for server in self._desk.servers or ()})
+            self.list.fill(
+                {
+                    str(server.id): self._row(server)
+                    for server in sorted(self._desk.servers or (), key=self._host_of)
+                }
+            )
             self._body.setCurrentIndex(int(self._desk.servers != []))
             self._refresh_controls()
 
@@ -75,6 +94,12 @@ class ProcessesPage(QWidget):
             self.summary.setText(self.tr("Ending…") if desk.is_ending else self.tr("Looking…"))
         else:
             self.summary.setText(describe_leaks(desk.leaks))
+            self._mark.set_glyph(*((Glyph.ATTENTION, Tone.AMBER) if desk.leaks else (Glyph.DONE, Tone.GREEN)))
+        memory: Counter[str] = Counter()
+        for server in desk.leaks:
+            memory[self._host_of(server)] += server.memory
+        say(self._by_host, facts(*(f"{host} {format_memory(size)}" for host, size in memory.most_common())))
+        self._footer.setVisible(bool(desk.servers or desk.problem))
         if desk.problem:
             self.note.setText(str(desk.problem))
         elif len(selected) == 1:
@@ -84,10 +109,14 @@ class ProcessesPage(QWidget):
                 self.tr("Select a server to see the reason for its state.") if desk.servers else ""
             )
 
+    def _host_of(self, server: Server) -> str:
+        if server.host == UNKNOWN_HOST:
+            return self.tr("Unknown")
+        return HOSTS[server.host].title if server.host in HOSTS else server.host
+
     def _row(self, server: Server) -> list[str | Look]:
-        host = HOSTS[server.host].title if server.host in HOSTS else server.host
         return [
-            self.tr("Unknown") if host == UNKNOWN_HOST else host,
+            self._host_of(server),
             server.name,
             look_of_server(server),
             format_memory(server.memory),

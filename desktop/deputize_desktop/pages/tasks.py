@@ -1,41 +1,173 @@
-"""The live list of tasks, above the selected one's detail."""
+"""The live list of tasks, beside the selected one's detail."""
 
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QTreeView
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedWidget
 
-from deputize_desktop.connection import Connection
-from deputize_desktop.pages.task_detail import TaskDetail
-from deputize_desktop.task_table import TASK
-from deputize_desktop.widgets import as_list, placeholder
+from deputize.errors import DeputizeError
+from deputize.tasks.model import Status, Task, TaskPage, TaskQuery
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.connection import State
+from deputize_desktop.pages.page import Page
+from deputize_desktop.tasks.detail import TaskDetail
+from deputize_desktop.tasks.list_view import TaskList
+from deputize_desktop.tasks.listing import Filter
+from deputize_desktop.tasks.new_task import NewTaskDialog
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import Empty, column, frame, row, rule
+from deputize_desktop.ui.widgets import Choice, button, confirm, field
+from deputize_desktop.wording import look_of, translate
+
+_LIST_WIDTH = 340
+_PAGE_SIZE = 100
+_TYPING_MILLISECONDS = 150
 
 
-class TasksPage(QStackedWidget):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__()
-        self._tasks = connection.tasks
-        self.list = QTreeView()
-        self.list.setModel(self._tasks)
-        as_list(self.list, self.tr("Tasks"), TASK)
-        self.detail = TaskDetail(connection)
-        self._filled = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self._filled.addWidget(self.list)
-        self._filled.addWidget(self.detail)
-        self._filled.setSizes([1000, 1000])
-        self._empty = placeholder(
-            self.tr("No tasks yet"),
-            self.tr('Ask your coding agent to delegate one, or try:\ndeputize run --agent mock "hello"'),
+class TasksPage(Page):
+    glyph = Glyph.TASKS
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Tasks")
+
+    @staticmethod
+    def count(desks: Desks) -> int:
+        return len(desks.connection.tasks.needing_attention)
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._connection = connection = desks.connection
+        self._older: TaskQuery | None = None
+        """What to ask for next. None at the end, and while a question is out."""
+        self._search_number = 0
+        self.list, self.detail = TaskList(connection.tasks), TaskDetail(connection)
+        self.search = field(self.tr("Search tasks"))
+        self.search.setMaxLength(200)
+        statuses = {status.value: look_of(status).text for status in Status if status is not Status.PENDING}
+        self.status = Choice(self.tr("Status"), {"": self.tr("Any status"), **statuses})
+        self.group = Choice(self.tr("Group"))
+        self.cancel_group = button(self.tr("Cancel this group…"), self._cancel_group, "link")
+        self.new = button(self.tr("New task"), self._compose, "primary")
+        self.switch_on = button(self.tr("Switch on"), lambda: connection.switch(True), "primary")
+        self._lay_out()
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._typing.timeout.connect(self._narrow)
+        self.search.textEdited.connect(lambda: self._typing.start())
+        self.status.activated.connect(self._narrow)
+        self.group.activated.connect(self._narrow)
+        self.list.chosen.connect(self.detail.show_task)
+        self.list.rearranged.connect(self._refresh)
+        self.list.reached_the_end.connect(self.load_older)
+        connection.changed.connect(self._refresh)
+        connection.overview_changed.connect(self._offer_groups)
+        connection.tasks.replaced.connect(self._start_paging)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
+        QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.new.click)
+        self._offer_groups()
+        self._narrow()
+
+    def open_task(self, task_id: str) -> None:
+        if self.list.listing.row_of(task_id) is None:
+            self._clear_the_filter()
+        self.list.select(task_id)
+
+    def load_older(self) -> None:
+        """The service tells of the latest tasks unasked. The rest come a page at a time."""
+        if (query := self._older) is None:
+            return
+        self._older, number = None, self._search_number
+
+        def take(page: TaskPage | DeputizeError) -> None:
+            if number == self._search_number and isinstance(page, DeputizeError):
+                self._older = query
+            elif number == self._search_number and isinstance(page, TaskPage):
+                self._older = (
+                    query.model_copy(update={"cursor": page.next_cursor}) if page.next_cursor else None
+                )
+                if not self._connection.tasks.add_missing(page.tasks):
+                    self.load_older()
+
+        self._connection.ask(lambda client: client.tasks(query), take, take)
+
+    def _lay_out(self) -> None:
+        for choice in (self.status, self.group):
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        filters = column(self.search, row(self.status, self.group), self.cancel_group)
+        filters.setContentsMargins(12, 12, 12, 2)
+        left = frame(column(filters, self.list, gap=0, grow=self.list))
+        left.setFixedWidth(_LIST_WIDTH)
+        clear = button(self.tr("Show all tasks"), self._clear_the_filter)
+        self._no_match = Empty(Glyph.SEARCH, self.tr("No task matches"), self.tr("Try fewer words."), clear)
+        self._right = QStackedWidget()
+        self._right.addWidget(self.detail)
+        self._right.addWidget(self._no_match)
+        self._filled = frame(row(left, rule(upright=True), self._right, gap=0, grow=self._right))
+        advice = self.tr(
+            "Ask your coding agent: “Have another agent fix the failing test.”\nOr start one here."
         )
-        self.addWidget(self._empty)
-        self.addWidget(self._filled)
-        self.list.selectionModel().currentRowChanged.connect(self._show_detail)
-        self._tasks.modelReset.connect(self._rows_changed)
-        self._tasks.rowsInserted.connect(self._rows_changed)
+        first = button(self.tr("Start a task"), self._compose)
+        self._empty = Empty(Glyph.TASKS, self.tr("No tasks yet"), advice, first)
+        advice = self.tr("Switch it on to let your coding agent hand work to others.")
+        self._off = Empty(Glyph.STOPPED, self.tr("The service is not taking tasks"), advice, self.switch_on)
+        self._body = QStackedWidget()
+        for each in (self._off, self._empty, self._filled):
+            self._body.addWidget(each)
+        self.lay_out(
+            self.tr("What your agents have handed over, live."), frame(row(self._body), "card"), self.new
+        )
 
-    def _rows_changed(self) -> None:
-        self.setCurrentWidget(self._filled if self._tasks.rowCount() else self._empty)
-        if not self.list.currentIndex().isValid():
-            self.list.setCurrentIndex(self._tasks.index(0, 0))
+    def _refresh(self) -> None:
+        state = self._connection.state
+        is_on = state in (State.ON, State.STOPPING)
+        shown = self._filled if self._connection.tasks.by_id else self._empty
+        self._body.setCurrentWidget(shown if is_on else self._off)
+        self._right.setCurrentWidget(self.detail if self.list.task_id else self._no_match)
+        self.new.setEnabled(state is State.ON)
+        self.switch_on.setEnabled(state is State.OFF)
 
-    def _show_detail(self, current: QModelIndex) -> None:
-        if current.isValid():
-            self.detail.show_task(self._tasks.at(current.row()))
+    def _offer_groups(self) -> None:
+        groups = {group.group_id: group.title or group.group_id for group in self._connection.overview.groups}
+        self.group.offer({"": self.tr("Any group"), **groups})
+        if self.group.value != (self.list.listing.filter.group_id or ""):
+            self._narrow()
+        self.list.viewport().update()
+
+    def _clear_the_filter(self) -> None:
+        self.search.clear()
+        self.status.choose("")
+        self.group.choose("")
+        self._narrow()
+
+    def _narrow(self) -> None:
+        status = Status(self.status.value) if self.status.value else None
+        self.list.narrow(Filter(self.search.text().strip(), status, self.group.value or None))
+        self.cancel_group.setVisible(bool(self.group.value))
+        self._start_paging()
+
+    def _start_paging(self) -> None:
+        text, status, group_id = chosen = self.list.listing.filter
+        self._search_number += 1
+        self._older = TaskQuery(
+            text=text or None, status=status, group_id=group_id, sort="createdAt", limit=_PAGE_SIZE
+        )
+        if chosen != Filter():
+            self.load_older()
+
+    def _compose(self) -> None:
+        selected = self._connection.tasks.by_id.get(self.list.task_id)
+        dialog = NewTaskDialog(self, self.desks, selected.cwd if selected else "")
+        dialog.started.connect(self._show_started)
+        dialog.open()
+
+    def _show_started(self, task: Task) -> None:
+        self._connection.tasks.add_missing([task])
+        self.open_task(task.task_id)
+
+    def _cancel_group(self) -> None:
+        group_id = self.group.value
+        confirm(
+            self,
+            self.tr("Cancel every unfinished task in “{0}”?").format(self.group.currentText()),
+            self.tr("Cancel the tasks"),
+            lambda: self._connection.ask(lambda client: client.cancel_group(group_id), lambda _: None),
+        )

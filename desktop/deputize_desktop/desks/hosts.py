@@ -1,14 +1,17 @@
 """The app's one line to the hosts' files. It works with the service off, and never on the UI thread."""
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import tomlkit
 from PySide6.QtCore import QObject, Signal
 
 from deputize.errors import DeputizeError
 from deputize.hosts import repair
 from deputize.hosts.attach import Attacher
+from deputize.hosts.entry import our_entry
 from deputize.hosts.records import HostStatus, Outcome
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
@@ -40,6 +43,7 @@ class HostDesk(QObject):
     def __init__(self, home: Home, jobs: Jobs) -> None:
         super().__init__()
         self.statuses: list[HostStatus] = []
+        self.snippets: dict[str, str] = {}
         self.can_undo = False
         self.problem: Exception | None = None
         self._home, self._jobs = home, jobs
@@ -81,7 +85,7 @@ class HostDesk(QObject):
                 # A terminal's CODEX_HOME and PATH, which an app started from the Dock does not inherit.
                 self._hosts = self._hosts or Hosts(self._home, Places(await login_environment()))
                 answer = await asyncio.to_thread(question, self._hosts)
-                self.statuses, self.can_undo = await asyncio.to_thread(_survey, self._hosts)
+                self.statuses, self.snippets, self.can_undo = await asyncio.to_thread(_survey, self._hosts)
             except (DeputizeError, OSError) as error:
                 self.problem = error
             else:
@@ -90,6 +94,17 @@ class HostDesk(QObject):
             self.changed.emit()
 
 
-def _survey(hosts: Hosts) -> tuple[list[HostStatus], bool]:
+def _survey(hosts: Hosts) -> tuple[list[HostStatus], dict[str, str], bool]:
     statuses = sorted(map(hosts.status, HOSTS.values()), key=lambda status: not status.installed)
-    return statuses, repair.can_undo(hosts)
+    return statuses, {status.id: _snippet(hosts, status) for status in statuses}, repair.can_undo(hosts)
+
+
+def _snippet(hosts: Hosts, status: HostStatus) -> str:
+    """Our entry alone, in the host's format."""
+    host = HOSTS[status.id]
+    config: dict[str, Any] = {
+        hosts.locate(host)[0].container: {status.name: our_entry(host, hosts.home, None)}
+    }
+    if status.file.suffix == ".toml":
+        return tomlkit.dumps(config).strip()
+    return json.dumps(config, indent=2, ensure_ascii=False)

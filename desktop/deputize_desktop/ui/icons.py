@@ -18,6 +18,7 @@ class Mood(Enum):
     IDLE = "#3d7bf0"
     WORKING = "#1f9d63"
     NEEDS_YOU = "#d98200"
+    ERROR = "#e0393f"
 
 
 @cache
@@ -38,12 +39,19 @@ def _draw(painter: QPainter, mood: Mood) -> None:
     colour, white = QColor(mood.value), QColor("white")
     painter.setPen(QPen(colour, 1.4))
     painter.setBrush(Qt.GlobalColor.transparent if mood is Mood.OFF else colour)
-    painter.drawEllipse(QRectF(1, 1, 14, 14))
+    if mood is Mood.ERROR:
+        painter.drawRoundedRect(QRectF(1.4, 1.4, 13.2, 13.2), 3, 3)
+    else:
+        painter.drawEllipse(QRectF(1, 1, 14, 14))
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(colour if mood is Mood.OFF else white)
     if mood is Mood.NEEDS_YOU:
         painter.drawRoundedRect(QRectF(7, 3.2, 2, 6.3), 1, 1)
         painter.drawEllipse(QPointF(8, 11.8), 1.2, 1.2)
+    elif mood is Mood.ERROR:
+        painter.setPen(QPen(white, 2, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+        painter.drawLine(QPointF(5.2, 5.2), QPointF(10.8, 10.8))
+        painter.drawLine(QPointF(10.8, 5.2), QPointF(5.2, 10.8))
     elif mood is Mood.WORKING:
         painter.drawPolygon(QPolygonF([QPointF(5.8, 4), QPointF(12.2, 8), QPointF(5.8, 12)]))
     else:

@@ -10,12 +10,13 @@ from PySide6.QtCore import QObject, Signal
 
 from deputize.api import switch
 from deputize.api.client import Client, connect
+from deputize.api.records import Overview
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.home import Home
-from deputize.tasks.model import LiveWorker
+from deputize.tasks.model import Change, EventType, LiveWorker, Status
 from deputize.workers.records import AgentState
+from deputize_desktop.desks.known_tasks import KnownTasks
 from deputize_desktop.jobs import Jobs
-from deputize_desktop.task_table import TaskTable
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ _LOOK_SECONDS = 1.0
 """How often to look for a service that was started from elsewhere."""
 _RETRY_SECONDS = 30.0
 """After a failure, which may have been a keyring prompt that the user dismissed."""
+_NO_OVERVIEW = Overview(coordinators=[], groups=[], usage=[])
 
 
 class State(Enum):
@@ -45,14 +47,18 @@ class State(Enum):
 class Connection(QObject):
     changed = Signal()
     """The state, the problem, the agents or the workers."""
-    task_changed = Signal(str)
+    milestone = Signal(object)
+    """A task has come to need the person, or has completed or failed."""
+    overview_changed = Signal()
     switched = Signal(bool)
     """The app has switched the service on, or off."""
 
     def __init__(self, home: Home, jobs: Jobs) -> None:
         super().__init__()
         self.problem: DeputizeError | None = None
-        self.tasks = TaskTable(self)
+        self.tasks = KnownTasks()
+        self.overview = _NO_OVERVIEW
+        self._is_reading_overview = False
         self.agents: list[AgentState] = []
         self.workers: list[LiveWorker] = []
         self.port = 0
@@ -61,6 +67,7 @@ class Connection(QObject):
         self._switching: State | None = None
         self._is_unreachable = False
         self._look_now = asyncio.Event()
+        self._one_switch = asyncio.Lock()
         self._jobs = jobs
 
     @property
@@ -79,20 +86,72 @@ class Connection(QObject):
             self.changed.emit()
             self._jobs.spawn(self._switch(on))
 
-    def ask(self, question: Callable[[Client], Awaitable[T]], then: Callable[[T], object]) -> None:
-        """Call the service without holding up the window. A failure becomes `problem`."""
+    def ask(
+        self,
+        question: Callable[[Client], Awaitable[T]],
+        then: Callable[[T], object],
+        otherwise: Callable[[DeputizeError], object] | None = None,
+    ) -> None:
+        """Call the service without holding up the window. A failure that nobody takes becomes `problem`."""
 
         async def asking(client: Client) -> None:
             try:
                 then(await question(client))
-            except ServiceOffError:
-                pass  # The event stream ends too, and the state says so.
             except DeputizeError as error:
-                self.problem = error
-                self.changed.emit()
+                if otherwise:
+                    otherwise(error)
+                elif not isinstance(error, ServiceOffError):  # Of that, the state tells.
+                    self.report(error)
 
         if self._client:
             self._jobs.spawn(asking(self._client))
+        elif otherwise:
+            otherwise(ServiceOffError())
+
+    def report(self, problem: DeputizeError | None) -> None:
+        self.problem = problem
+        self.changed.emit()
+
+    def restart(self, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """`meanwhile` runs off the UI thread, with the service stopped. One that was off stays off."""
+
+        async def restarting(was_running: bool) -> None:
+            try:
+                async with self._one_switch:
+                    await switch.switch_off(self._home)
+                    await asyncio.to_thread(meanwhile)
+            except (DeputizeError, OSError) as error:
+                self.problem = DeputizeError(str(error))
+            while self._client and not self.problem:  # Until the old stream has ended.
+                await asyncio.sleep(0.02)
+            self._switching = None
+            if was_running and not self.problem:
+                self.switch(True)
+            self.changed.emit()
+
+        if self._switching is None:
+            self._jobs.spawn(restarting(self.state.is_running))
+            self._switching, self.problem = State.STOPPING, None
+            self.changed.emit()
+
+    def refresh_overview(self) -> None:
+        def settle(answer: Overview | DeputizeError) -> None:
+            self._is_reading_overview = False
+            if isinstance(answer, Overview) and answer != self.overview:
+                self.overview = answer
+                self.tasks.group_titles = {g.group_id: g.title or g.group_id for g in answer.groups}
+                self.overview_changed.emit()
+
+        if not self._is_reading_overview:
+            self._is_reading_overview = True
+            self.ask(Client.overview, settle, settle)
+
+    def refresh_agents(self) -> None:
+        def take(agents: list[AgentState]) -> None:
+            self.agents = agents
+            self.changed.emit()
+
+        self.ask(Client.agents, take)
 
     async def _restore_the_switch(self) -> None:
         if await asyncio.to_thread(switch.wants_service_on, self._home):
@@ -100,12 +159,15 @@ class Connection(QObject):
 
     async def _switch(self, on: bool) -> None:
         try:
-            await (switch.switch_on if on else switch.switch_off)(self._home)
+            async with self._one_switch:
+                await (switch.switch_on if on else switch.switch_off)(self._home)
         except (DeputizeError, OSError) as error:
             self.problem = error if isinstance(error, DeputizeError) else DeputizeError(str(error))
         else:
             self._is_unreachable = False
             self.switched.emit(on)
+        if on and self._switching is State.STOPPING:
+            return  # The stream opened before this ended, and the user has switched again since.
         if on and not self.problem and not self._client:
             self._look_now.set()  # It stays "starting" until the stream is open.
         else:
@@ -141,10 +203,15 @@ class Connection(QObject):
         self.tasks.replace_all(snapshot.tasks)
         self.agents, self.workers = snapshot.agents, snapshot.workers
         self.changed.emit()
+        self.refresh_overview()
         async for update in client.updates(snapshot.seq):
             for task in {change.task.task_id: change.task for change in update.changes}.values():
                 self.tasks.put(task)
-                self.task_changed.emit(task.task_id)
+                if task.group_id and task.group_id not in self.tasks.group_titles:
+                    self.tasks.group_titles[task.group_id] = task.group_id
+                    self.refresh_overview()
+            for task in {c.task.task_id: c.task for c in update.changes if _is_milestone(c)}.values():
+                self.milestone.emit(task)
             if update.agents is not None or update.workers != self.workers:
                 self.agents, self.workers = update.agents or self.agents, update.workers
                 self.changed.emit()
@@ -156,5 +223,15 @@ class Connection(QObject):
                 self.tr("The service ended unexpectedly."), self.tr("Switch it on again. No task is lost.")
             )
         self._client, self.agents, self.workers = None, [], []
+        self.overview = _NO_OVERVIEW
         self.tasks.replace_all([])
+        self.overview_changed.emit()
         self.changed.emit()
+
+
+def _is_milestone(change: Change) -> bool:
+    event = change.event
+    if event.type is EventType.ATTENTION_REQUIRED:
+        return change.task.needs_attention  # Unless it has been settled since.
+    is_an_end = event.status in (Status.COMPLETED, Status.FAILED) and event.status is change.task.status
+    return event.type is EventType.STATUS_CHANGED and is_an_end

@@ -1,0 +1,100 @@
+"""`config.toml`, the app's own preferences, and starting at login."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from deputize.errors import DeputizeError
+from deputize.system import autostart
+from deputize.system.home import Home
+from deputize.system.settings import Settings, SettingsFile
+from deputize_desktop.jobs import Jobs
+from deputize_desktop.preferences import Preferences, save_preferences
+
+
+class SettingsDesk(QObject):
+    changed = Signal()
+    preferences_changed = Signal()
+
+    def __init__(self, home: Home, jobs: Jobs, preferences: Preferences) -> None:
+        super().__init__()
+        self.settings: Settings | None = None
+        """None until it is read, and while it is invalid."""
+        self.preferences = preferences
+        self.starts_at_login = False
+        self.problem: Exception | None = None
+        self._home, self._jobs, self._file = home, jobs, SettingsFile(home)
+        self._turn = asyncio.Lock()
+        self._unfinished = 0
+
+    def refresh(self) -> None:
+        self._do(lambda: None)
+
+    def put(self, path: tuple[str, ...], value: object) -> None:
+        """None removes the key. The user's comments stay."""
+        self._edit(
+            path, lambda table, key: table.pop(key, None) if value is None else table.update({key: value})
+        )
+
+    def add_item(self, path: tuple[str, ...], item: object) -> None:
+        self._edit(
+            path,
+            lambda table, key: table[key].append(item) if table.get(key) else table.update({key: [item]}),
+        )
+
+    def remove_item(self, path: tuple[str, ...], place: int) -> None:
+        shown = self.settings
+
+        def remove(table: Any, key: str) -> None:
+            if self._file.read() != shown:  # Then that place may hold another.
+                raise DeputizeError(self.tr("The settings have changed meanwhile."), self.tr("Try again."))
+            del table[key][place]
+
+        self._edit(path, remove)
+
+    def prefer(self, **choices: object) -> None:
+        self.preferences = chosen = self.preferences.model_copy(update=choices)
+        self.preferences_changed.emit()
+        self._do(lambda: save_preferences(self._home, chosen))
+
+    def start_at_login(self, on: bool) -> None:
+        self._do(lambda: autostart.set_start_at_login(self._home, on))
+
+    def _edit(self, path: tuple[str, ...], change: Callable[[Any, str], object]) -> None:
+        def editing() -> None:
+            with self._file.edit() as document:
+                table: Any = document
+                for name in path[:-1]:
+                    if name not in table:
+                        table[name] = {}
+                    table = table[name]
+                change(table, path[-1])
+
+        self._do(editing)
+
+    def _do(self, work: Callable[[], object]) -> None:
+        async def doing() -> None:
+            async with self._turn:
+                self.problem = None
+                for step in (work, self._read):
+                    try:
+                        await asyncio.to_thread(step)
+                    except (DeputizeError, OSError) as error:
+                        self.problem = self.problem or error
+                self._unfinished -= 1
+                # Else a control would jump back to a value that a waiting edit replaces.
+                if not self._unfinished or self.problem:
+                    self.changed.emit()
+
+        self._unfinished += 1
+        self._jobs.spawn(doing())
+
+    def _read(self) -> None:
+        self.starts_at_login = autostart.starts_at_login()
+        try:
+            self.settings = self._file.read()
+        except DeputizeError:
+            self.settings = None
+            raise

@@ -1,0 +1,39 @@
+"""What every page has: a place in the sidebar, a heading, and a body."""
+
+from typing import ClassVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from deputize_desktop.desks import Desks
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import MARGIN, PAD, TIGHT, Part, column, row
+from deputize_desktop.ui.widgets import label
+
+
+class Page(QWidget):
+    """It is made when it is first opened."""
+
+    glyph: ClassVar[Glyph]
+    task_requested = Signal(str)
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__()
+        self.desks = desks
+
+    @staticmethod
+    def name() -> str:
+        raise NotImplementedError
+
+    @staticmethod
+    def count(desks: Desks) -> int:
+        """How many things on it want the person's attention."""
+        return 0
+
+    def lay_out(self, purpose: str, body: Part, *actions: QWidget, scrolls: bool = False) -> None:
+        words = column(label(self.name(), "page"), label(purpose, "quiet"), gap=TIGHT)
+        heading, inset = row(words, *actions, grow=words), column(body)
+        heading.setContentsMargins(MARGIN, 20, MARGIN, PAD)
+        if not scrolls:
+            inset.setContentsMargins(MARGIN, 0, MARGIN, MARGIN)
+        self.setLayout(column(heading, inset, gap=0, grow=inset))

@@ -1,0 +1,213 @@
+"""The app's preferences and `config.toml`. A change is saved at once."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from deputize_desktop.desks import Desks
+from deputize_desktop.pages.page import Page
+from deputize_desktop.pages.settings_lists import AgentList, IgnoreList, ListCard, RuleList, WorkspaceList
+from deputize_desktop.pages.upkeep import Upkeep
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import MARGIN, PAD, Card, Entry, Part, column, frame, scrolling, section
+from deputize_desktop.ui.widgets import Choice, Number, Toggle, label
+from deputize_desktop.wording import translate
+
+Control = Toggle | Choice | Number
+_WEEK = 7 * 86_400
+
+
+class SettingsPage(Page):
+    glyph = Glyph.SETTINGS
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Settings")
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._desk = desks.settings
+        self.controls: dict[str, Control] = {}
+        """By their keys in `config.toml`."""
+        self.preferences: dict[str, Control] = {}
+        self.at_login, self._default_agent = Toggle(), Choice()
+        self.at_login.clicked.connect(self._desk.start_at_login)
+        self.rules, self.workspaces = RuleList(self._desk), WorkspaceList(self._desk)
+        self.ignored, self.agents = IgnoreList(self._desk), AgentList(self._desk)
+        self.upkeep, self.problem = Upkeep(desks), label()
+        self._banner = frame(column(self.problem, pad=12), "problem")
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setAccessibleName(self.name())
+        self._add_tab(self.tr("General"), *self._general())
+        self._add_tab(self.tr("Tasks"), *self._tasks())
+        self._add_tab(self.tr("Permissions"), *self._permissions())
+        self._add_tab(self.tr("Clean-up"), *self._clean_up())
+        self._add_tab(self.tr("Diagnostics"), self.upkeep)
+        body = column(self._banner, self.tabs, grow=self.tabs)
+        body.setContentsMargins(MARGIN, 0, MARGIN, 0)
+        self.lay_out(
+            self.tr("Changes are saved at once. Your comments in config.toml stay."), body, scrolls=True
+        )
+        self._desk.changed.connect(self._refresh)
+        desks.agents.changed.connect(self._offer_agents)
+        self._refresh()
+        for card in self.findChildren(ListCard):
+            card.refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._desk.refresh()
+        self.desks.agents.refresh()
+
+    def _add_tab(self, name: str, *parts: Part) -> None:
+        area = scrolling(*parts)
+        if body := area.widget():
+            body.setContentsMargins(0, PAD, 0, MARGIN)
+        self.tabs.addTab(area, name)
+
+    def _general(self) -> list[Part]:
+        system = {"system": self.tr("Same as the system")}
+        looks = Choice("", system | {"light": self.tr("Light"), "dark": self.tr("Dark")})
+        languages = Choice("", system | {"en": "English", "zh_CN": "简体中文"})
+        app = Card(
+            Entry(
+                self.tr("Start at login"),
+                self.tr("In the tray, with the service as you left it."),
+                self.at_login,
+            ),
+            self._preference("appearance", looks, self.tr("Appearance")),
+            self._preference("language", languages, self.tr("Language"), self.tr("From the next launch.")),
+            self._preference("notify_of_attention", Toggle(), self.tr("Notify me when a task needs me")),
+            self._preference("notify_of_completion", Toggle(), self.tr("Notify me when a task ends")),
+        )
+        service = Card(
+            self._setting(
+                "port",
+                Number(0, 65535),
+                self.tr("Port"),
+                self.tr("From the service's next start. 0 picks a free one."),
+            ),
+            self._setting(
+                "detach_when_off",
+                Toggle(),
+                self.tr("Detach hosts while the service is off"),
+                self.tr("Their entries come back when you switch it on."),
+            ),
+        )
+        return [section(self.tr("App"), app), section(self.tr("Service"), service)]
+
+    def _tasks(self) -> list[Part]:
+        card = Card(
+            self._setting(
+                "default_agent",
+                self._default_agent,
+                self.tr("Default agent"),
+                self.tr("For a task that names none."),
+            ),
+            self._setting(
+                "max_parallel_tasks_per_agent", Number(1, 999), self.tr("Tasks at once, for each agent")
+            ),
+            self._setting(
+                "stuck_after_seconds", self._seconds(1, _WEEK), self.tr("Flag a silent worker after")
+            ),
+            self._setting(
+                "stop_silent_after_seconds",
+                self._seconds(1, _WEEK),
+                self.tr("Stop a silent worker after"),
+                self.tr("Its task can be resumed."),
+            ),
+        )
+        return [
+            card,
+            section(self.tr("Workspaces"), self.workspaces),
+            section(self.tr("Your own agents, and overrides"), self.agents),
+        ]
+
+    def _permissions(self) -> list[Part]:
+        approvers = Choice("", {"anyone": self.tr("I or the coordinator"), "person": self.tr("Only I")})
+        approvals = Card(
+            self._setting("confirm_tasks", Toggle(), self.tr("Ask before each task starts")),
+            self._setting("approver", approvers, self.tr("Who may approve")),
+            self._setting(
+                "approval_timeout_seconds", self._seconds(1, 3000), self.tr("Wait for an approval for")
+            ),
+        )
+        access = Card(
+            self._setting("access.tasks", Toggle(), self.tr("Delegate and control tasks")),
+            self._setting("access.terminals", Toggle(), self.tr("Use terminals")),
+            self._setting("access.settings", Toggle(), self.tr("Change settings")),
+        )
+        return [
+            approvals,
+            section(self.tr("Coordinators may"), access),
+            section(self.tr("Your rules for commands"), self.rules),
+        ]
+
+    def _clean_up(self) -> list[Part]:
+        scopes = {
+            "off": self.tr("Never"),
+            "bridges": self.tr("Only Deputize's own"),
+            "all": self.tr("All orphans"),
+        }
+        card = Card(
+            self._setting(
+                "orphans.auto_clean",
+                Choice("", scopes),
+                self.tr("End orphaned MCP servers automatically"),
+                self.tr("An orphan is a server whose host has gone."),
+            ),
+            self._setting("orphans.grace_seconds", self._seconds(0, _WEEK), self.tr("Wait first for")),
+        )
+        return [card, section(self.tr("Servers to leave alone"), self.ignored)]
+
+    def _seconds(self, least: int, most: int) -> Number:
+        return Number(least, most, self.tr(" s"))
+
+    def _setting(self, key: str, control: Control, title: str, note: str = "") -> QWidget:
+        self.controls[key] = control
+        _on_edit(control, partial(self._desk.put, tuple(key.split("."))))
+        return Entry(title, note, control)
+
+    def _preference(self, key: str, control: Control, title: str, note: str = "") -> QWidget:
+        self.preferences[key] = control
+        _on_edit(control, lambda value: self._desk.prefer(**{key: value}))
+        return Entry(title, note, control)
+
+    def _offer_agents(self) -> None:
+        chosen = self._desk.settings.default_agent if self._desk.settings else None
+        agents = {agent.id: agent.title for agent in self.desks.agents.agents}
+        self._default_agent.offer({"": self.tr("Automatic")} | ({chosen: chosen} if chosen else {}) | agents)
+
+    def _refresh(self) -> None:
+        desk = self._desk
+        self.problem.setText(str(desk.problem or ""))
+        self._banner.setVisible(desk.problem is not None)
+        self.at_login.setChecked(desk.starts_at_login)
+        self._offer_agents()
+        for key, control in self.preferences.items():
+            _show(control, getattr(desk.preferences, key))
+        for key, control in self.controls.items():
+            control.setEnabled(desk.settings is not None)
+            if desk.settings:
+                _show(control, reduce(getattr, key.split("."), desk.settings))
+
+
+def _on_edit(control: Control, save: Callable[[object], None]) -> None:
+    if isinstance(control, Choice):
+        control.activated.connect(lambda: save(control.value or None))
+    elif isinstance(control, Number):
+        control.valueChanged.connect(lambda value: save(value))
+    else:
+        control.clicked.connect(lambda: save(control.isChecked()))
+
+
+def _show(control: Control, value: object) -> None:
+    with QSignalBlocker(control):
+        if isinstance(control, Choice):
+            control.choose(str(value or ""))
+        elif isinstance(control, Toggle):
+            control.setChecked(bool(value))
+        elif isinstance(value, int | float) and value != control.value():
+            control.setValue(round(min(value, control.maximum())))

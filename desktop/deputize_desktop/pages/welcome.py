@@ -1,0 +1,206 @@
+"""First run: what was found, one button to switch on and attach, and a task that proves the link."""
+
+import asyncio
+from collections.abc import Sequence
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices, QShowEvent
+
+from deputize.api.client import Client
+from deputize.errors import DeputizeError
+from deputize.hosts.records import HostState, HostStatus, Outcome
+from deputize.tasks.model import NewTask, Status, Task
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.agents import MOCK
+from deputize_desktop.desks.connection import State
+from deputize_desktop.desks.hosts import attaching
+from deputize_desktop.pages.agent_card import AgentCard
+from deputize_desktop.pages.page import Page
+from deputize_desktop.preferences import app_folder
+from deputize_desktop.ui.consent import ConsentDialog
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import Card, Entry, scrolling, section
+from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.widgets import Mark, button, say
+from deputize_desktop.wording import describe_outcomes, look_of_task, translate
+
+_DOWNLOADS = {"node": "https://nodejs.org/en/download", "git": "https://git-scm.com/downloads"}
+
+
+class _Step(Entry):
+    def __init__(self, title: str) -> None:
+        mark = Mark(Glyph.WAITING)
+        super().__init__(title, mark=mark)
+        self._mark = mark
+
+    def tell(self, note: str, is_well: bool | None) -> None:
+        """None is not done yet."""
+        marks = {
+            True: (Glyph.DONE, Tone.GREEN),
+            False: (Glyph.ATTENTION, Tone.AMBER),
+            None: (Glyph.EMPTY, Tone.QUIET),
+        }
+        self._mark.set_glyph(*marks[is_well])
+        say(self.note, note)
+
+
+class WelcomePage(Page):
+    glyph = Glyph.FLAG
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Get started")
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._outcomes: Sequence[Outcome] = []
+        self._task_id = self._test_problem = ""
+        self._is_sending = False
+        self.link, self.proof = _Step(self.tr("1. Switch on and attach")), _Step(self.tr("2. Prove the link"))
+        self.preview = button(self.tr("Preview…"), self._preview, "link")
+        self.start = button(self.tr("Switch on and attach"), self._start, "primary")
+        self.test = button(self.tr("Run a test task"), self._test, "primary")
+        self.see = button(self.tr("See the task"), lambda: self.task_requested.emit(self._task_id), "primary")
+        self.link.add_controls(self.preview, self.start)
+        self.proof.add_controls(self.test, self.see)
+        self.hosts, self.workers = _Step(self.tr("Hosts")), _Step(self.tr("Workers"))
+        self.tools = {"node": _Step("Node.js"), "git": _Step("Git")}
+        self._downloads = {
+            "node": button(self.tr("Get Node.js"), lambda: _download("node")),
+            "git": button(self.tr("Get Git"), lambda: _download("git")),
+        }
+        for name, step in self.tools.items():
+            step.add_controls(self._downloads[name])
+        again = button(self.tr("Look again"), self._look, "link")
+        body = scrolling(
+            Card(self.link, self.proof),
+            section(self.tr("On this computer"), Card(self.hosts, self.workers, *self.tools.values()), again),
+            section(self.tr("Agents that can take tasks"), AgentCard(desks.agents)),
+        )
+        purpose = self.tr("Stay in the coding agent you like, and hand work to any other.")
+        self.skip = button(self.tr("Skip"), self._leave, "link")
+        self.lay_out(purpose, body, self.skip, scrolls=True)
+        desks.hosts.changed.connect(self._refresh)
+        desks.hosts.reported.connect(self._note_outcomes)
+        desks.agents.changed.connect(self._refresh)
+        desks.connection.tasks.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.desks.hosts.refresh()
+        self._refresh()
+
+    def _look(self) -> None:
+        self.desks.hosts.refresh()
+        self.desks.agents.refresh()
+
+    def _leave(self) -> None:
+        self.desks.settings.prefer(has_been_welcomed=True)
+        self.task_requested.emit("")
+
+    def _to_attach(self) -> list[HostStatus]:
+        return [
+            s
+            for s in self.desks.hosts.statuses
+            if s.installed and (s.state is HostState.DETACHED or s.state.is_repairable)
+        ]
+
+    def _note_outcomes(self, outcomes: Sequence[Outcome]) -> None:
+        self._outcomes = outcomes
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            self._show_findings()
+            self._show_link()
+            self._show_proof()
+            self.skip.setVisible(not self.desks.settings.preferences.has_been_welcomed)
+
+    def _show_findings(self) -> None:
+        looking, found = self.tr("Looking…"), self.desks.agents
+        hosts = ", ".join(status.title for status in self.desks.hosts.statuses if status.installed)
+        no_host = self.tr("None was found. Install Claude Code, Codex or another MCP host.")
+        self.hosts.tell(*((hosts or no_host, bool(hosts)) if self.desks.hosts.statuses else (looking, None)))
+        ready = ", ".join(agent.title for agent in found.agents if agent.ready)
+        no_agent = self.tr("None was found. Install one below.")
+        self.workers.tell(*((ready or no_agent, bool(ready)) if found.agents else (looking, None)))
+        needs = {
+            "node": self.tr("Not found. Most agents need it, version 22 or later."),
+            "git": self.tr("Not found. Workers cannot use it, and changes are listed more slowly."),
+        }
+        for name, step in self.tools.items():
+            is_there = found.tools.get(name)
+            step.tell({True: self.tr("Found"), False: needs[name], None: looking}[is_there], is_there)
+            self._downloads[name].setVisible(is_there is False)
+
+    def _show_link(self) -> None:
+        desk, state, waiting = self.desks.hosts, self.desks.connection.state, self._to_attach()
+        is_done = state is State.ON and not waiting
+        if any(outcome.failed for outcome in self._outcomes):
+            self.link.tell(describe_outcomes(self._outcomes), False)
+        elif is_done:
+            self.link.tell(self.tr("The service is on. Restart any host that is open."), True)
+        elif waiting:
+            plan = self.tr("Starts the local service, and adds one entry to the config of {0}.")
+            self.link.tell(plan.format(", ".join(status.title for status in waiting)), None)
+        else:
+            self.link.tell(self.tr("Starts the local service."), None)
+        self.start.setVisible(not is_done)
+        self.start.setEnabled(
+            bool(desk.statuses or desk.problem) and not desk.is_busy and not state.is_changing
+        )
+        self.preview.setVisible(bool(waiting))
+
+    def _show_proof(self) -> None:
+        task = self.desks.connection.tasks.by_id.get(self._task_id)
+        if task and task.status is Status.COMPLETED:
+            self.proof.tell(self.tr("It works. Now ask your coding agent to delegate something."), True)
+            if not self.desks.settings.preferences.has_been_welcomed:
+                self.desks.settings.prefer(has_been_welcomed=True)
+        elif task:
+            self.proof.tell(
+                look_of_task(task).text, False if task.needs_attention or task.is_settled else None
+            )
+        elif self._test_problem:
+            self.proof.tell(self._test_problem, False)
+        else:
+            self.proof.tell(
+                self.tr("Sends a task to a mock agent. It changes nothing and costs nothing."), None
+            )
+        self.test.setVisible(task is None)
+        self.test.setEnabled(self.desks.connection.state is State.ON and not self._is_sending)
+        self.see.setVisible(task is not None)
+
+    def _start(self) -> None:
+        self.desks.hosts.make(attaching([status.id for status in self._to_attach()]))
+        if self.desks.connection.state is State.OFF:
+            self.desks.connection.switch(True)
+
+    def _preview(self) -> None:
+        def offer(previews: list[Outcome]) -> None:
+            explanation = self.tr("Nothing else in these files changes, and detaching takes the entry out.")
+            dialog = ConsentDialog(self, self.tr("Switch on and attach"), explanation, previews)
+            dialog.accepted.connect(self._start)
+            dialog.open()
+
+        self.desks.hosts.ask(attaching([status.id for status in self._to_attach()], dry_run=True), offer)
+
+    def _test(self) -> None:
+        folder, prompt = app_folder(self.desks.home) / "test", self.tr("Test the link")
+
+        async def send(client: Client) -> Task:
+            await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+            return await client.delegate(NewTask(agent=MOCK, prompt=prompt, directory=str(folder)))
+
+        def settle(outcome: Task | DeputizeError) -> None:
+            self._is_sending = False
+            self._task_id, self._test_problem = (
+                (outcome.task_id, "") if isinstance(outcome, Task) else ("", str(outcome))
+            )
+            self._refresh()
+
+        self._is_sending = True
+        self._refresh()
+        self.desks.connection.ask(send, settle, settle)
+
+
+def _download(tool: str) -> None:
+    QDesktopServices.openUrl(QUrl(_DOWNLOADS[tool]))

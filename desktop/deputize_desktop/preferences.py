@@ -1,0 +1,31 @@
+"""What only the app cares about. It is kept apart from `config.toml`."""
+
+from pathlib import Path
+from typing import Literal
+
+from deputize.errors import DeputizeError
+from deputize.system.home import Home
+from deputize.system.stored import Stored, load, save
+
+
+class Preferences(Stored):
+    language: Literal["system", "en", "zh_CN"] = "system"
+    appearance: Literal["system", "light", "dark"] = "system"
+    notify_of_attention: bool = True
+    notify_of_completion: bool = True
+    has_been_welcomed: bool = False
+
+
+def app_folder(home: Home) -> Path:
+    return home.data_dir / "app"
+
+
+def load_preferences(home: Home) -> Preferences:
+    try:
+        return load(app_folder(home) / "preferences.json", Preferences)
+    except (DeputizeError, OSError):
+        return Preferences()  # Nothing in it is worth refusing to start for.
+
+
+def save_preferences(home: Home, preferences: Preferences) -> None:
+    save(app_folder(home) / "preferences.json", preferences)

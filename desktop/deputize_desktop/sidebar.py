@@ -1,0 +1,84 @@
+"""The list of pages, above the service's switch."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from deputize.system.endpoint import LOOPBACK
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.connection import State
+from deputize_desktop.headline import headline_of
+from deputize_desktop.pages.page import Page
+from deputize_desktop.ui import glyphs
+from deputize_desktop.ui.icons import badge
+from deputize_desktop.ui.layout import column, frame, row
+from deputize_desktop.ui.rows import Index
+from deputize_desktop.ui.theme import Tone, font
+from deputize_desktop.ui.widgets import Toggle, label
+
+_WIDTH = 212
+
+
+class _PageCells(QStyledItemDelegate):
+    def __init__(self, view: QListWidget, pages: Sequence[type[Page]], desks: Desks) -> None:
+        super().__init__(view)
+        self._view, self._pages, self._desks = view, pages, desks
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(100, option.fontMetrics.height() + 20)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        page, box = self._pages[index.row()], QRectF(option.rect).adjusted(0, 1, 0, -1)
+        is_open = index.row() == self._view.currentRow()
+        if is_open:
+            glyphs.fill(painter, box, Tone.BLUE, 0.2 if self._view.hasFocus() else 0.12)
+        elif option.state & QStyle.StateFlag.State_MouseOver:
+            glyphs.fill(painter, box, Tone.QUIET, 0.1)
+        icon = QRectF(box.left() + 10, box.center().y() - 8, 16, 16)
+        glyphs.draw(painter, page.glyph, icon, Tone.BLUE if is_open else Tone.QUIET)
+        painter.setFont(font(bold=is_open))
+        glyphs.write(painter, index.data(), box.adjusted(36, 0, -36, 0), Tone.TEXT)
+        if count := page.count(self._desks):
+            painter.setFont(font(-1.5, bold=True))
+            width = painter.fontMetrics().horizontalAdvance(str(count)) + 14
+            pill = QRectF(box.right() - 8 - width, box.center().y() - 9, width, 18)
+            glyphs.fill(painter, pill, Tone.GLOW, 0.22, 9)
+            glyphs.write(painter, str(count), pill.adjusted(7, 0, 0, 0), Tone.AMBER)
+
+
+class Sidebar(QFrame):
+    def __init__(self, pages: Sequence[type[Page]], desks: Desks) -> None:
+        super().__init__()
+        self._connection = desks.connection
+        self.setProperty("kind", "sidebar")
+        self.setFixedWidth(_WIDTH)
+        self.pages = QListWidget()
+        self.pages.setAccessibleName(self.tr("Pages"))
+        self.pages.addItems([page.name() for page in pages])
+        self.pages.setItemDelegate(_PageCells(self.pages, pages, desks))
+        self.pages.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self._badge, self.switch = QLabel(), Toggle(self.tr("Service"))
+        self.headline, self._address = label(kind="strong"), label(kind="small")
+        brand = row(self._badge, label("Deputize", "title", wraps=False), None, pad=6)
+        words = column(self.headline, self._address, gap=0)
+        service = frame(row(words, self.switch, gap=2, pad=10, grow=words), "card")
+        layout = column(brand, self.pages, service, gap=12, grow=self.pages)
+        layout.setContentsMargins(12, 18, 12, 12)
+        self.setLayout(layout)
+        desks.connection.changed.connect(self.refresh)
+        for desk in (desks.hosts, desks.leaks):
+            desk.changed.connect(self.pages.viewport().update)
+        self.refresh()
+
+    def refresh(self) -> None:
+        state, headline = self._connection.state, headline_of(self._connection)
+        self._badge.setPixmap(badge(headline.mood).pixmap(QSize(24, 24), self.devicePixelRatioF()))
+        self.headline.setText(headline.text)
+        self._address.setText(
+            f"{LOOPBACK}:{self._connection.port}" if state is State.ON else self.tr("Not taking tasks")
+        )
+        self.switch.setChecked(state not in (State.OFF, State.STOPPING))
+        self.switch.setEnabled(not state.is_changing)
+        self.pages.viewport().update()

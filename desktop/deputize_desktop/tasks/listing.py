@@ -1,0 +1,118 @@
+"""The tasks as Qt's views want them: what needs the person, then what is in progress, then the rest."""
+
+from bisect import bisect_left
+from enum import IntEnum
+from typing import NamedTuple
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt
+
+from deputize.tasks.model import Status, TaskRow
+from deputize_desktop.desks.known_tasks import KnownTasks
+from deputize_desktop.ui.rows import Index
+from deputize_desktop.wording import facts, look_of_task
+
+_ROOT = QModelIndex()
+_LAST = "~"
+"""Sorts after any time, which puts a heading above its tasks."""
+
+
+class Section(IntEnum):
+    FINISHED = 0
+    IN_PROGRESS = 1
+    NEEDS_YOU = 2
+
+
+_Key = tuple[int, str, str]
+
+
+class Filter(NamedTuple):
+    text: str = ""
+    status: Status | None = None
+    group_id: str | None = None
+
+    def admits(self, task: TaskRow) -> bool:
+        if (self.status and task.status is not self.status) or self.group_id not in (None, task.group_id):
+            return False
+        words = f"{task.task_id} {task.summary} {task.target_agent} {task.cwd}" if self.text else ""
+        return self.text.lower() in words.lower()
+
+
+class TaskListing(QAbstractListModel):
+    """A change moves one row, so its cost does not grow with the list."""
+
+    def __init__(self, tasks: KnownTasks) -> None:
+        super().__init__()
+        self.tasks, self.filter = tasks, Filter()
+        self._order: list[_Key] = []
+        """From the bottom row up."""
+        self._keys: dict[str, _Key] = {}
+        self._headings = {
+            Section.FINISHED: self.tr("Finished"),
+            Section.IN_PROGRESS: self.tr("In progress"),
+            Section.NEEDS_YOU: self.tr("Needs you"),
+        }
+        self.rebuild(self.filter)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._keys
+
+    def rebuild(self, chosen: Filter) -> None:
+        self.beginResetModel()
+        self.filter = chosen
+        self._keys = {task.task_id: _key(task) for task in self.tasks.by_id.values() if chosen.admits(task)}
+        self._order = sorted([*self._keys.values(), *((section, _LAST, "") for section in Section)])
+        self.endResetModel()
+
+    def put(self, task: TaskRow) -> bool:
+        """Returns whether any row has moved."""
+        old, new = self._keys.get(task.task_id), _key(task) if self.filter.admits(task) else None
+        if old == new:
+            if new:
+                self.dataChanged.emit(index := self.index(self._row(new)), index)
+            return False
+        if old:
+            self.beginRemoveRows(_ROOT, row := self._row(old), row)
+            del self._order[-1 - row], self._keys[task.task_id]
+            self.endRemoveRows()
+        if new:
+            place = bisect_left(self._order, new)
+            self.beginInsertRows(_ROOT, row := len(self._order) - place, row)
+            self._order.insert(place, new)
+            self._keys[task.task_id] = new
+            self.endInsertRows()
+        return True
+
+    def task_at(self, row: int) -> TaskRow | None:
+        return self.tasks.by_id.get(self._order[-1 - row][2]) if 0 <= row < len(self._order) else None
+
+    def row_of(self, task_id: str) -> int | None:
+        return self._row(self._keys[task_id]) if task_id in self._keys else None
+
+    def heading_rows(self) -> dict[int, bool]:
+        """With whether each has any task under it."""
+        rows = [self._row((section, _LAST, "")) for section in Section]
+        return {row: self.task_at(row + 1) is not None for row in rows}
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._order)
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        usable = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+        return usable if self.task_at(index.row()) else Qt.ItemFlag.NoItemFlags
+
+    def data(self, index: Index, role: int = 0) -> str | None:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        if task := self.task_at(index.row()):
+            return facts(look_of_task(task).text, task.summary, task.target_agent)
+        return self._headings[Section(self._order[-1 - index.row()][0])]
+
+    def _row(self, key: _Key) -> int:
+        return len(self._order) - 1 - bisect_left(self._order, key)
+
+
+def _key(task: TaskRow) -> _Key:
+    if task.needs_attention:
+        return Section.NEEDS_YOU, task.created_at, task.task_id
+    return Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS, task.created_at, task.task_id

@@ -1,0 +1,121 @@
+"""What a task is waiting for, with the buttons that settle it."""
+
+from typing import Literal, NamedTuple
+
+from PySide6.QtWidgets import QFrame
+
+from deputize.errors import DeputizeError
+from deputize.tasks.model import Status, Task
+from deputize_desktop.desks.connection import Connection
+from deputize_desktop.ui.layout import column, row
+from deputize_desktop.ui.text_view import TextView, lines_of
+from deputize_desktop.ui.widgets import button, field, label, say
+
+_NOTE_CHARACTERS = 400
+
+
+class Request(NamedTuple):
+    what: Literal["approve", "answer", "review"]
+    request_id: str | None
+    title: str
+    subject: str
+    note: str
+    yes: str
+    no: str = ""
+    hint: str = ""
+    """For the text field, if there is one."""
+    default_text: str = ""
+
+
+class RequestCard(QFrame):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self.setProperty("kind", "attention")
+        self._connection = connection
+        self._task_id = ""
+        self._request: Request | None = None
+        self.title, self._note, self.problem = label(kind="strong"), label(kind="small"), label()
+        self.subject = TextView(self.tr("Request"))
+        self.subject.document().setDocumentMargin(0)
+        self.subject.document().documentLayout().documentSizeChanged.connect(self._fit_subject)
+        self.text = field(self.tr("Your answer"))
+        self.text.returnPressed.connect(self._send_typed)
+        self.yes = button("", lambda: self._decide(yes=True), "primary")
+        self.no = button("", lambda: self._decide(yes=False))
+        self._actions = row(self.text, None, self.no, self.yes, grow=self.text)
+        self.setLayout(column(self.title, self.subject, self._note, self.problem, self._actions, pad=14))
+        self.hide()
+
+    def show_for(self, task: Task | None, *, follow_up: bool = False) -> None:
+        request = self._request_of(task, follow_up) if task else None
+        task_id = task.task_id if task else ""
+        if (task_id, request) == (self._task_id, self._request):
+            return  # What has been typed stays.
+        self._task_id, self._request = task_id, request
+        self.setVisible(request is not None)
+        if request:
+            self.title.setText(request.title)
+            self.subject.show_lines(lines_of(request.subject, mono=request.what == "approve"))
+            self.subject.setVisible(bool(request.subject))
+            say(self._note, request.note[:_NOTE_CHARACTERS])
+            self.yes.setText(request.yes)
+            self.no.setText(request.no)
+            self.no.setVisible(bool(request.no))
+            self.text.clear()
+            self.text.setPlaceholderText(request.hint)
+            self.text.setVisible(bool(request.hint))
+            self._actions.setStretch(1, int(not request.hint))
+            self._allow_an_answer(None)
+
+    def _request_of(self, task: Task, follow_up: bool) -> Request | None:
+        if approval := task.open_approval:
+            title = self.tr("Start this task?") if approval.kind == "task" else self.tr("Allow this action?")
+            words = self.tr("Approve"), self.tr("Refuse"), self.tr("Reason, if you refuse")
+            return Request("approve", approval.request_id, title, approval.command, approval.reason, *words)
+        if question := task.open_question:
+            note = " ".join(filter(None, [question.why_blocked, question.what_is_needed]))
+            title, words = self.tr("The worker asks"), (self.tr("Answer"), "", self.tr("Your answer"))
+            return Request("answer", question.question_id, title, question.question, note, *words)
+        if review := task.review_pending:
+            title, note = self.tr("Review this result"), self.tr("Discarding it does not undo its edits.")
+            return Request(
+                "review", review.review_id, title, review.reason, note, self.tr("Accept"), self.tr("Discard")
+            )
+        if task.status is Status.BLOCKED:
+            words = self.tr("Resume"), "", self.tr("Further instructions, if any")
+            why = task.last_progress_summary or ""
+            return Request("answer", None, self.tr("This task is blocked"), why, "", *words, "Continue.")
+        if follow_up and task.status.is_terminal:
+            words = self.tr("Send"), "", self.tr("What should the worker do next?")
+            return Request("answer", None, self.tr("Go on in the same conversation"), "", "", *words)
+        return None
+
+    def _fit_subject(self) -> None:
+        lines = int(self.subject.document().documentLayout().documentSize().height())
+        self.subject.setFixedHeight(min(max(lines, 1), 7) * (self.subject.fontMetrics().height() + 1) + 4)
+
+    def _send_typed(self) -> None:
+        if self._request and self._request.what == "answer":  # Enter never approves.
+            self.yes.click()
+
+    def _decide(self, *, yes: bool) -> None:
+        if (request := self._request) is None:
+            return
+        task_id, text = self._task_id, self.text.text().strip() or request.default_text or None
+        if request.what == "answer" and not text:
+            self.text.setFocus()
+            return
+        self.yes.setEnabled(False)
+        self.no.setEnabled(False)
+        self._connection.ask(
+            lambda client: client.decide(
+                task_id, request.what, yes=yes, text=text, request_id=request.request_id
+            ),
+            lambda _: self._allow_an_answer(None) if request.request_id is None else None,
+            lambda error: self._allow_an_answer(error) if request is self._request else None,
+        )
+
+    def _allow_an_answer(self, problem: DeputizeError | None) -> None:
+        say(self.problem, problem)
+        self.yes.setEnabled(True)
+        self.no.setEnabled(True)

@@ -1,0 +1,1531 @@
+<?xml version="1.0" encoding="utf-8"?>
+<!DOCTYPE TS>
+<TS version="2.1" language="zh_CN">
+<context>
+    <name>Activity</name>
+    <message>
+        <source>Cancel requested</source>
+        <translation>已请求取消</translation>
+    </message>
+    <message>
+        <source>allowed</source>
+        <translation>已允许</translation>
+    </message>
+    <message>
+        <source>approved</source>
+        <translation>已批准</translation>
+    </message>
+    <message>
+        <source>refused</source>
+        <translation>已拒绝</translation>
+    </message>
+    <message>
+        <source>not asked</source>
+        <translation>未经询问</translation>
+    </message>
+</context>
+<context>
+    <name>AgentCard</name>
+    <message>
+        <source>Looking for agents…</source>
+        <translation>正在查找智能体…</translation>
+    </message>
+    <message>
+        <source>The agents cannot be listed</source>
+        <translation>无法列出智能体</translation>
+    </message>
+</context>
+<context>
+    <name>AgentDesk</name>
+    <message>
+        <source>Installing…</source>
+        <translation>正在安装…</translation>
+    </message>
+    <message>
+        <source>Installed. Sign in, unless you already have.</source>
+        <translation>已安装。如果尚未登录，请先登录。</translation>
+    </message>
+    <message>
+        <source>Finish signing in in the terminal that has opened.</source>
+        <translation>请在打开的终端中完成登录。</translation>
+    </message>
+    <message>
+        <source>The key is in the keyring.</source>
+        <translation>密钥已存入密钥环。</translation>
+    </message>
+    <message>
+        <source>The key was removed.</source>
+        <translation>密钥已移除。</translation>
+    </message>
+</context>
+<context>
+    <name>AgentEntry</name>
+    <message>
+        <source>Install</source>
+        <translation>安装</translation>
+    </message>
+    <message>
+        <source>Sign in…</source>
+        <translation>登录…</translation>
+    </message>
+    <message>
+        <source>{0} of {1} slots in use</source>
+        <translation>已用 {0} / {1} 个并发名额</translation>
+    </message>
+    <message>
+        <source>{0} queued</source>
+        <translation>{0} 项排队中</translation>
+    </message>
+    <message>
+        <source>Installed</source>
+        <translation>已安装</translation>
+    </message>
+    <message>
+        <source>Installs through npm, into Deputize&apos;s folder</source>
+        <translation>通过 npm 安装到 Deputize 的文件夹</translation>
+    </message>
+    <message>
+        <source>Missing</source>
+        <translation>未安装</translation>
+    </message>
+    <message>
+        <source>Change key…</source>
+        <translation>更换密钥…</translation>
+    </message>
+    <message>
+        <source>Add key…</source>
+        <translation>添加密钥…</translation>
+    </message>
+</context>
+<context>
+    <name>Connection</name>
+    <message>
+        <source>The service ended unexpectedly.</source>
+        <translation>服务意外退出。</translation>
+    </message>
+    <message>
+        <source>Switch it on again. No task is lost.</source>
+        <translation>请重新开启。任务不会丢失。</translation>
+    </message>
+</context>
+<context>
+    <name>ConsentDialog</name>
+    <message>
+        <source>Changes</source>
+        <translation>改动</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+</context>
+<context>
+    <name>DayChart</name>
+    <message>
+        <source>d MMM</source>
+        <translation>M月d日</translation>
+    </message>
+    <message>
+        <source>Today</source>
+        <translation>今天</translation>
+    </message>
+</context>
+<context>
+    <name>Depth</name>
+    <message>
+        <source>Service</source>
+        <translation>服务</translation>
+    </message>
+    <message>
+        <source>Entry</source>
+        <translation>条目</translation>
+    </message>
+    <message>
+        <source>Handshake</source>
+        <translation>握手</translation>
+    </message>
+    <message>
+        <source>Call</source>
+        <translation>调用</translation>
+    </message>
+    <message>
+        <source>Host</source>
+        <translation>宿主</translation>
+    </message>
+</context>
+<context>
+    <name>Gating</name>
+    <message>
+        <source>Fully gated</source>
+        <translation>完全管控</translation>
+    </message>
+    <message>
+        <source>Partly gated</source>
+        <translation>部分管控</translation>
+    </message>
+    <message>
+        <source>Audited only</source>
+        <translation>仅审计</translation>
+    </message>
+</context>
+<context>
+    <name>Headline</name>
+    <message>
+        <source>Starting…</source>
+        <translation>正在启动…</translation>
+    </message>
+    <message>
+        <source>Stopping…</source>
+        <translation>正在停止…</translation>
+    </message>
+    <message>
+        <source>On, but not reachable</source>
+        <translation>已开启，但无法连接</translation>
+    </message>
+    <message>
+        <source>Off</source>
+        <translation>已关闭</translation>
+    </message>
+    <message>
+        <source>On: {0} for you</source>
+        <translation>已开启：{0} 项待处理</translation>
+    </message>
+    <message>
+        <source>On: {0} running</source>
+        <translation>已开启：{0} 项运行中</translation>
+    </message>
+    <message>
+        <source>On</source>
+        <translation>已开启</translation>
+    </message>
+</context>
+<context>
+    <name>HostMenu</name>
+    <message>
+        <source>Attach to</source>
+        <translation>接入宿主</translation>
+    </message>
+    <message>
+        <source>No host was found</source>
+        <translation>未找到宿主</translation>
+    </message>
+</context>
+<context>
+    <name>HostState</name>
+    <message>
+        <source>Not installed</source>
+        <translation>未安装</translation>
+    </message>
+    <message>
+        <source>Not attached</source>
+        <translation>未接入</translation>
+    </message>
+    <message>
+        <source>Attached</source>
+        <translation>已接入</translation>
+    </message>
+    <message>
+        <source>Withdrawn while off</source>
+        <translation>关闭期间已撤下</translation>
+    </message>
+    <message>
+        <source>Entry was removed</source>
+        <translation>条目已被移除</translation>
+    </message>
+    <message>
+        <source>Program has moved</source>
+        <translation>程序已移动</translation>
+    </message>
+    <message>
+        <source>Name is taken</source>
+        <translation>名称已被占用</translation>
+    </message>
+    <message>
+        <source>Cannot be read</source>
+        <translation>无法读取</translation>
+    </message>
+</context>
+<context>
+    <name>HostsPage</name>
+    <message>
+        <source>Hosts</source>
+        <translation>宿主</translation>
+    </message>
+    <message>
+        <source>Host</source>
+        <translation>宿主</translation>
+    </message>
+    <message>
+        <source>State</source>
+        <translation>状态</translation>
+    </message>
+    <message>
+        <source>Report</source>
+        <translation>报告</translation>
+    </message>
+    <message>
+        <source>Config snippet</source>
+        <translation>配置片段</translation>
+    </message>
+    <message>
+        <source>Attach…</source>
+        <translation>接入…</translation>
+    </message>
+    <message>
+        <source>Detach…</source>
+        <translation>断开…</translation>
+    </message>
+    <message>
+        <source>Verify</source>
+        <translation>验证</translation>
+    </message>
+    <message>
+        <source>Copy</source>
+        <translation>复制</translation>
+    </message>
+    <message>
+        <source>Undo repair</source>
+        <translation>撤销修复</translation>
+    </message>
+    <message>
+        <source>Check configs…</source>
+        <translation>检查配置…</translation>
+    </message>
+    <message>
+        <source>Attach all…</source>
+        <translation>全部接入…</translation>
+    </message>
+    <message>
+        <source>Or paste this into its config yourself</source>
+        <translation>也可以自行粘贴到它的配置中</translation>
+    </message>
+    <message>
+        <source>The agents you work in. Attach one, and it can delegate.</source>
+        <translation>你日常使用的智能体。接入后即可委派任务。</translation>
+    </message>
+    <message>
+        <source>Verify proves the link step by step: service, entry, handshake, call, and the host itself.</source>
+        <translation>验证会逐步检查连接：服务、条目、握手、调用，以及宿主本身。</translation>
+    </message>
+    <message>
+        <source>Copied</source>
+        <translation>已复制</translation>
+    </message>
+    <message>
+        <source>Working…</source>
+        <translation>正在处理…</translation>
+    </message>
+    <message>
+        <source>Attaching adds one entry to the host&apos;s config, and changes nothing else.</source>
+        <translation>接入只会在宿主的配置中添加一个条目，不改动其他内容。</translation>
+    </message>
+    <message>
+        <source>The entry reaches every window of its host. Those that are open need a restart.</source>
+        <translation>该条目对宿主的所有窗口生效，已打开的窗口需要重启。</translation>
+    </message>
+    <message>
+        <source>Attach</source>
+        <translation>接入</translation>
+    </message>
+    <message>
+        <source>Only the entry that Deputize added is removed.</source>
+        <translation>只会移除 Deputize 添加的条目。</translation>
+    </message>
+    <message>
+        <source>Detach</source>
+        <translation>断开</translation>
+    </message>
+    <message>
+        <source>No faults found.</source>
+        <translation>未发现问题。</translation>
+    </message>
+    <message>
+        <source>Repair</source>
+        <translation>修复</translation>
+    </message>
+    <message>
+        <source>These changes let the hosts start their servers. You can undo them.</source>
+        <translation>这些改动能让宿主启动各自的服务器，并且可以撤销。</translation>
+    </message>
+</context>
+<context>
+    <name>KeyDialog</name>
+    <message>
+        <source>API key for {0}</source>
+        <translation>{0} 的 API 密钥</translation>
+    </message>
+    <message>
+        <source>Paste the key</source>
+        <translation>粘贴密钥</translation>
+    </message>
+    <message>
+        <source>Store</source>
+        <translation>保存</translation>
+    </message>
+    <message>
+        <source>Remove the stored key</source>
+        <translation>移除已保存的密钥</translation>
+    </message>
+    <message>
+        <source>It is kept in your system&apos;s keyring, and never in a file.</source>
+        <translation>密钥保存在系统密钥环中，不会写入文件。</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+</context>
+<context>
+    <name>Leaks</name>
+    <message>
+        <source>No leaked MCP servers</source>
+        <translation>没有泄漏的 MCP 服务器</translation>
+    </message>
+    <message>
+        <source>Leaked MCP servers: {0} ({1})</source>
+        <translation>泄漏的 MCP 服务器：{0} 个（{1}）</translation>
+    </message>
+</context>
+<context>
+    <name>ListCard</name>
+    <message>
+        <source>Add</source>
+        <translation>添加</translation>
+    </message>
+    <message>
+        <source>Remove</source>
+        <translation>移除</translation>
+    </message>
+    <message>
+        <source>None yet.</source>
+        <translation>暂无。</translation>
+    </message>
+    <message>
+        <source>Allow</source>
+        <translation>允许</translation>
+    </message>
+    <message>
+        <source>Ask</source>
+        <translation>询问</translation>
+    </message>
+    <message>
+        <source>Deny</source>
+        <translation>禁止</translation>
+    </message>
+    <message>
+        <source>Command, such as make deploy</source>
+        <translation>命令，例如 make deploy</translation>
+    </message>
+    <message>
+        <source>Verdict</source>
+        <translation>裁定</translation>
+    </message>
+    <message>
+        <source>Part of a server&apos;s name or command</source>
+        <translation>服务器名称或命令的一部分</translation>
+    </message>
+    <message>
+        <source>Name</source>
+        <translation>名称</translation>
+    </message>
+    <message>
+        <source>Folder</source>
+        <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Command, if not the usual</source>
+        <translation>命令（可选）</translation>
+    </message>
+    <message>
+        <source>Model, if not the usual</source>
+        <translation>模型（可选）</translation>
+    </message>
+</context>
+<context>
+    <name>NewTaskDialog</name>
+    <message>
+        <source>New task</source>
+        <translation>新建任务</translation>
+    </message>
+    <message>
+        <source>Task</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>Say what to do, and how to tell that it is done.</source>
+        <translation>说明要做什么，以及怎样才算完成。</translation>
+    </message>
+    <message>
+        <source>Agent</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Edit and run commands</source>
+        <translation>编辑并运行命令</translation>
+    </message>
+    <message>
+        <source>Read and run checks</source>
+        <translation>读取并运行检查</translation>
+    </message>
+    <message>
+        <source>Read only</source>
+        <translation>只读</translation>
+    </message>
+    <message>
+        <source>Rights</source>
+        <translation>权限</translation>
+    </message>
+    <message>
+        <source>Folder</source>
+        <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Start task</source>
+        <translation>开始任务</translation>
+    </message>
+    <message>
+        <source>Browse…</source>
+        <translation>浏览…</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+</context>
+<context>
+    <name>Notices</name>
+    <message>
+        <source>And {0} more</source>
+        <translation>另有 {0} 项</translation>
+    </message>
+</context>
+<context>
+    <name>Outcome</name>
+    <message>
+        <source>This reaches every window of the host. Restart the open ones.</source>
+        <translation>这对宿主的所有窗口生效，请重启已打开的窗口。</translation>
+    </message>
+</context>
+<context>
+    <name>Pages</name>
+    <message>
+        <source>Hosts</source>
+        <translation>宿主</translation>
+    </message>
+    <message>
+        <source>Processes</source>
+        <translation>进程</translation>
+    </message>
+    <message>
+        <source>Settings</source>
+        <translation>设置</translation>
+    </message>
+    <message>
+        <source>Tasks</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>Get started</source>
+        <translation>快速上手</translation>
+    </message>
+    <message>
+        <source>Workers</source>
+        <translation>执行者</translation>
+    </message>
+</context>
+<context>
+    <name>ProcessesPage</name>
+    <message>
+        <source>Host</source>
+        <translation>宿主</translation>
+    </message>
+    <message>
+        <source>Server</source>
+        <translation>服务器</translation>
+    </message>
+    <message>
+        <source>State</source>
+        <translation>状态</translation>
+    </message>
+    <message>
+        <source>Memory</source>
+        <translation>内存</translation>
+    </message>
+    <message>
+        <source>Age</source>
+        <translation>已运行</translation>
+    </message>
+    <message>
+        <source>MCP servers</source>
+        <translation>MCP 服务器</translation>
+    </message>
+    <message>
+        <source>Process</source>
+        <translation>进程</translation>
+    </message>
+    <message>
+        <source>Command</source>
+        <translation>命令</translation>
+    </message>
+    <message>
+        <source>No MCP server is running</source>
+        <translation>没有正在运行的 MCP 服务器</translation>
+    </message>
+    <message>
+        <source>Those that your hosts start appear here.</source>
+        <translation>宿主启动的服务器会显示在这里。</translation>
+    </message>
+    <message>
+        <source>End selected…</source>
+        <translation>结束所选…</translation>
+    </message>
+    <message>
+        <source>End all orphans…</source>
+        <translation>结束所有孤儿进程…</translation>
+    </message>
+    <message>
+        <source>MCP servers on this computer, and those that their hosts left behind.</source>
+        <translation>本机的 MCP 服务器，以及被宿主遗留的服务器。</translation>
+    </message>
+    <message>
+        <source>Ending…</source>
+        <translation>正在结束…</translation>
+    </message>
+    <message>
+        <source>Looking…</source>
+        <translation>正在查找…</translation>
+    </message>
+    <message>
+        <source>Select a server to see the reason for its state.</source>
+        <translation>选择一个服务器，查看其状态的原因。</translation>
+    </message>
+    <message>
+        <source>Unknown</source>
+        <translation>未知</translation>
+    </message>
+    <message>
+        <source>End {0} of your MCP servers, with all that they started ({1})?</source>
+        <translation>结束 {0} 个 MCP 服务器及其启动的所有进程（{1}）吗？</translation>
+    </message>
+    <message>
+        <source>A chat that still uses one loses its tools until the host reconnects.</source>
+        <translation>仍在使用它的对话将失去相应工具，直到宿主重新连接。</translation>
+    </message>
+    <message>
+        <source>End</source>
+        <translation>结束</translation>
+    </message>
+    <message>
+        <source>Ended {0}, and freed about {1}.</source>
+        <translation>已结束 {0} 个，释放约 {1}。</translation>
+    </message>
+</context>
+<context>
+    <name>RequestCard</name>
+    <message>
+        <source>Request</source>
+        <translation>请求</translation>
+    </message>
+    <message>
+        <source>Your answer</source>
+        <translation>你的回答</translation>
+    </message>
+    <message>
+        <source>Start this task?</source>
+        <translation>开始此任务吗？</translation>
+    </message>
+    <message>
+        <source>Allow this action?</source>
+        <translation>允许此操作吗？</translation>
+    </message>
+    <message>
+        <source>Approve</source>
+        <translation>批准</translation>
+    </message>
+    <message>
+        <source>Refuse</source>
+        <translation>拒绝</translation>
+    </message>
+    <message>
+        <source>Reason, if you refuse</source>
+        <translation>拒绝的理由（可选）</translation>
+    </message>
+    <message>
+        <source>The worker asks</source>
+        <translation>执行者提问</translation>
+    </message>
+    <message>
+        <source>Answer</source>
+        <translation>回答</translation>
+    </message>
+    <message>
+        <source>Review this result</source>
+        <translation>请审核此结果</translation>
+    </message>
+    <message>
+        <source>Discarding it does not undo its edits.</source>
+        <translation>丢弃结果不会撤销已做的修改。</translation>
+    </message>
+    <message>
+        <source>Accept</source>
+        <translation>接受</translation>
+    </message>
+    <message>
+        <source>Discard</source>
+        <translation>丢弃</translation>
+    </message>
+    <message>
+        <source>Resume</source>
+        <translation>恢复</translation>
+    </message>
+    <message>
+        <source>Further instructions, if any</source>
+        <translation>补充指示（可选）</translation>
+    </message>
+    <message>
+        <source>This task is blocked</source>
+        <translation>此任务已阻塞</translation>
+    </message>
+    <message>
+        <source>Send</source>
+        <translation>发送</translation>
+    </message>
+    <message>
+        <source>What should the worker do next?</source>
+        <translation>接下来要执行者做什么？</translation>
+    </message>
+    <message>
+        <source>Go on in the same conversation</source>
+        <translation>在同一对话中继续</translation>
+    </message>
+</context>
+<context>
+    <name>Result</name>
+    <message>
+        <source>The worker gave no answer.</source>
+        <translation>执行者没有给出回答。</translation>
+    </message>
+    <message>
+        <source>The answer appears here when the worker is done.</source>
+        <translation>执行者完成后，回答会显示在这里。</translation>
+    </message>
+    <message>
+        <source>passed</source>
+        <translation>通过</translation>
+    </message>
+    <message>
+        <source>failed</source>
+        <translation>失败</translation>
+    </message>
+    <message>
+        <source>outcome unknown</source>
+        <translation>结果未知</translation>
+    </message>
+    <message>
+        <source>Tests</source>
+        <translation>测试</translation>
+    </message>
+    <message>
+        <source>Changed files</source>
+        <translation>改动的文件</translation>
+    </message>
+    <message>
+        <source>Changed meanwhile, perhaps by someone else</source>
+        <translation>同期改动的文件，可能出自他人</translation>
+    </message>
+    <message>
+        <source>Refused</source>
+        <translation>已拒绝</translation>
+    </message>
+    <message>
+        <source>{0} tokens in, {1} out</source>
+        <translation>输入 {0}、输出 {1} Token</translation>
+    </message>
+</context>
+<context>
+    <name>ServerState</name>
+    <message>
+        <source>Ignored</source>
+        <translation>已忽略</translation>
+    </message>
+    <message>
+        <source>Healthy</source>
+        <translation>正常</translation>
+    </message>
+    <message>
+        <source>Duplicate</source>
+        <translation>重复</translation>
+    </message>
+    <message>
+        <source>Orphaned</source>
+        <translation>孤儿</translation>
+    </message>
+</context>
+<context>
+    <name>SettingsDesk</name>
+    <message>
+        <source>The settings have changed meanwhile.</source>
+        <translation>设置在此期间已被修改。</translation>
+    </message>
+    <message>
+        <source>Try again.</source>
+        <translation>请重试。</translation>
+    </message>
+</context>
+<context>
+    <name>SettingsPage</name>
+    <message>
+        <source>General</source>
+        <translation>通用</translation>
+    </message>
+    <message>
+        <source>Tasks</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>Permissions</source>
+        <translation>权限</translation>
+    </message>
+    <message>
+        <source>Clean-up</source>
+        <translation>清理</translation>
+    </message>
+    <message>
+        <source>Diagnostics</source>
+        <translation>诊断</translation>
+    </message>
+    <message>
+        <source>Changes are saved at once. Your comments in config.toml stay.</source>
+        <translation>更改会立即保存，config.toml 中的注释将保留。</translation>
+    </message>
+    <message>
+        <source>Same as the system</source>
+        <translation>跟随系统</translation>
+    </message>
+    <message>
+        <source>Light</source>
+        <translation>浅色</translation>
+    </message>
+    <message>
+        <source>Dark</source>
+        <translation>深色</translation>
+    </message>
+    <message>
+        <source>Start at login</source>
+        <translation>登录时启动</translation>
+    </message>
+    <message>
+        <source>In the tray, with the service as you left it.</source>
+        <translation>启动到托盘，服务保持上次的状态。</translation>
+    </message>
+    <message>
+        <source>Appearance</source>
+        <translation>外观</translation>
+    </message>
+    <message>
+        <source>Language</source>
+        <translation>语言</translation>
+    </message>
+    <message>
+        <source>From the next launch.</source>
+        <translation>下次启动时生效。</translation>
+    </message>
+    <message>
+        <source>Notify me when a task needs me</source>
+        <translation>任务需要我处理时通知我</translation>
+    </message>
+    <message>
+        <source>Notify me when a task ends</source>
+        <translation>任务结束时通知我</translation>
+    </message>
+    <message>
+        <source>Port</source>
+        <translation>端口</translation>
+    </message>
+    <message>
+        <source>From the service&apos;s next start. 0 picks a free one.</source>
+        <translation>服务下次启动时生效。0 表示自动选择空闲端口。</translation>
+    </message>
+    <message>
+        <source>Detach hosts while the service is off</source>
+        <translation>服务关闭期间断开宿主</translation>
+    </message>
+    <message>
+        <source>Their entries come back when you switch it on.</source>
+        <translation>开启服务后条目会恢复。</translation>
+    </message>
+    <message>
+        <source>App</source>
+        <translation>应用</translation>
+    </message>
+    <message>
+        <source>Service</source>
+        <translation>服务</translation>
+    </message>
+    <message>
+        <source>Default agent</source>
+        <translation>默认智能体</translation>
+    </message>
+    <message>
+        <source>For a task that names none.</source>
+        <translation>用于未指定智能体的任务。</translation>
+    </message>
+    <message>
+        <source>Tasks at once, for each agent</source>
+        <translation>每个智能体同时运行的任务数</translation>
+    </message>
+    <message>
+        <source>Flag a silent worker after</source>
+        <translation>执行者静默多久后标记</translation>
+    </message>
+    <message>
+        <source>Stop a silent worker after</source>
+        <translation>执行者静默多久后停止</translation>
+    </message>
+    <message>
+        <source>Its task can be resumed.</source>
+        <translation>其任务可以恢复。</translation>
+    </message>
+    <message>
+        <source>Workspaces</source>
+        <translation>工作区</translation>
+    </message>
+    <message>
+        <source>Your own agents, and overrides</source>
+        <translation>自定义智能体与覆盖设置</translation>
+    </message>
+    <message>
+        <source>I or the coordinator</source>
+        <translation>我或协调者</translation>
+    </message>
+    <message>
+        <source>Only I</source>
+        <translation>仅我本人</translation>
+    </message>
+    <message>
+        <source>Ask before each task starts</source>
+        <translation>每个任务开始前先询问</translation>
+    </message>
+    <message>
+        <source>Who may approve</source>
+        <translation>谁可以批准</translation>
+    </message>
+    <message>
+        <source>Wait for an approval for</source>
+        <translation>等待批准的时限</translation>
+    </message>
+    <message>
+        <source>Delegate and control tasks</source>
+        <translation>委派和控制任务</translation>
+    </message>
+    <message>
+        <source>Use terminals</source>
+        <translation>使用终端</translation>
+    </message>
+    <message>
+        <source>Change settings</source>
+        <translation>修改设置</translation>
+    </message>
+    <message>
+        <source>Coordinators may</source>
+        <translation>允许协调者</translation>
+    </message>
+    <message>
+        <source>Your rules for commands</source>
+        <translation>你的命令规则</translation>
+    </message>
+    <message>
+        <source>Never</source>
+        <translation>从不</translation>
+    </message>
+    <message>
+        <source>Only Deputize&apos;s own</source>
+        <translation>仅限 Deputize 自己的</translation>
+    </message>
+    <message>
+        <source>All orphans</source>
+        <translation>所有孤儿进程</translation>
+    </message>
+    <message>
+        <source>End orphaned MCP servers automatically</source>
+        <translation>自动结束成为孤儿的 MCP 服务器</translation>
+    </message>
+    <message>
+        <source>An orphan is a server whose host has gone.</source>
+        <translation>孤儿进程是宿主已退出的服务器。</translation>
+    </message>
+    <message>
+        <source>Wait first for</source>
+        <translation>结束前等待</translation>
+    </message>
+    <message>
+        <source>Servers to leave alone</source>
+        <translation>不处理的服务器</translation>
+    </message>
+    <message>
+        <source> s</source>
+        <translation> 秒</translation>
+    </message>
+    <message>
+        <source>Automatic</source>
+        <translation>自动</translation>
+    </message>
+</context>
+<context>
+    <name>Sidebar</name>
+    <message>
+        <source>Pages</source>
+        <translation>页面</translation>
+    </message>
+    <message>
+        <source>Service</source>
+        <translation>服务</translation>
+    </message>
+    <message>
+        <source>Not taking tasks</source>
+        <translation>不接收任务</translation>
+    </message>
+</context>
+<context>
+    <name>Status</name>
+    <message>
+        <source>Queued</source>
+        <translation>排队中</translation>
+    </message>
+    <message>
+        <source>Running</source>
+        <translation>运行中</translation>
+    </message>
+    <message>
+        <source>Needs approval</source>
+        <translation>待批准</translation>
+    </message>
+    <message>
+        <source>Has a question</source>
+        <translation>有问题待答</translation>
+    </message>
+    <message>
+        <source>Blocked</source>
+        <translation>已阻塞</translation>
+    </message>
+    <message>
+        <source>Completed</source>
+        <translation>已完成</translation>
+    </message>
+    <message>
+        <source>Failed</source>
+        <translation>失败</translation>
+    </message>
+    <message>
+        <source>Cancelled</source>
+        <translation>已取消</translation>
+    </message>
+    <message>
+        <source>Needs review</source>
+        <translation>待审核</translation>
+    </message>
+    <message>
+        <source>Running, but silent</source>
+        <translation>运行中，但无响应</translation>
+    </message>
+</context>
+<context>
+    <name>TaskDetail</name>
+    <message>
+        <source>Cancel task</source>
+        <translation>取消任务</translation>
+    </message>
+    <message>
+        <source>Follow up</source>
+        <translation>追加指示</translation>
+    </message>
+    <message>
+        <source>Parts of the task</source>
+        <translation>任务的各个部分</translation>
+    </message>
+    <message>
+        <source>Activity</source>
+        <translation>动态</translation>
+    </message>
+    <message>
+        <source>Result</source>
+        <translation>结果</translation>
+    </message>
+    <message>
+        <source>Changes</source>
+        <translation>改动</translation>
+    </message>
+    <message>
+        <source>Handoff</source>
+        <translation>交接</translation>
+    </message>
+    <message>
+        <source>Prompt</source>
+        <translation>提示词</translation>
+    </message>
+    <message>
+        <source>No changes are recorded. They are compared when a run ends.</source>
+        <translation>没有改动记录。每次运行结束时会进行比较。</translation>
+    </message>
+    <message>
+        <source>There is no handoff. A worker writes one at the end of a planned task.</source>
+        <translation>没有交接说明。执行者会在有计划的任务结束时写下它。</translation>
+    </message>
+    <message>
+        <source>Loading…</source>
+        <translation>正在加载…</translation>
+    </message>
+</context>
+<context>
+    <name>TaskList</name>
+    <message>
+        <source>Tasks</source>
+        <translation>任务</translation>
+    </message>
+</context>
+<context>
+    <name>TaskListing</name>
+    <message>
+        <source>Finished</source>
+        <translation>已结束</translation>
+    </message>
+    <message>
+        <source>In progress</source>
+        <translation>进行中</translation>
+    </message>
+    <message>
+        <source>Needs you</source>
+        <translation>需要你处理</translation>
+    </message>
+</context>
+<context>
+    <name>TasksPage</name>
+    <message>
+        <source>Search tasks</source>
+        <translation>搜索任务</translation>
+    </message>
+    <message>
+        <source>Status</source>
+        <translation>状态</translation>
+    </message>
+    <message>
+        <source>Any status</source>
+        <translation>全部状态</translation>
+    </message>
+    <message>
+        <source>Group</source>
+        <translation>分组</translation>
+    </message>
+    <message>
+        <source>Cancel this group…</source>
+        <translation>取消此分组…</translation>
+    </message>
+    <message>
+        <source>New task</source>
+        <translation>新建任务</translation>
+    </message>
+    <message>
+        <source>Switch on</source>
+        <translation>开启服务</translation>
+    </message>
+    <message>
+        <source>Show all tasks</source>
+        <translation>显示全部任务</translation>
+    </message>
+    <message>
+        <source>No task matches</source>
+        <translation>没有匹配的任务</translation>
+    </message>
+    <message>
+        <source>Try fewer words.</source>
+        <translation>试试更少的关键词。</translation>
+    </message>
+    <message>
+        <source>Ask your coding agent: “Have another agent fix the failing test.”
+Or start one here.</source>
+        <translation>对你的编程智能体说：“让另一个智能体修复失败的测试。”
+也可以在这里新建任务。</translation>
+    </message>
+    <message>
+        <source>Start a task</source>
+        <translation>新建任务</translation>
+    </message>
+    <message>
+        <source>No tasks yet</source>
+        <translation>还没有任务</translation>
+    </message>
+    <message>
+        <source>Switch it on to let your coding agent hand work to others.</source>
+        <translation>开启后，你的编程智能体就能把工作交给其他智能体。</translation>
+    </message>
+    <message>
+        <source>The service is not taking tasks</source>
+        <translation>服务未在接收任务</translation>
+    </message>
+    <message>
+        <source>What your agents have handed over, live.</source>
+        <translation>实时查看智能体委派出去的工作。</translation>
+    </message>
+    <message>
+        <source>Any group</source>
+        <translation>全部分组</translation>
+    </message>
+    <message>
+        <source>Cancel every unfinished task in “{0}”?</source>
+        <translation>取消“{0}”中所有未完成的任务吗？</translation>
+    </message>
+    <message>
+        <source>Cancel the tasks</source>
+        <translation>取消这些任务</translation>
+    </message>
+</context>
+<context>
+    <name>TextView</name>
+    <message>
+        <source>The rest is too long to show here.</source>
+        <translation>其余内容过长，无法在此显示。</translation>
+    </message>
+</context>
+<context>
+    <name>Time</name>
+    <message>
+        <source>d MMM</source>
+        <translation>M月d日</translation>
+    </message>
+</context>
+<context>
+    <name>Tray</name>
+    <message>
+        <source>Needs you</source>
+        <translation>需要你处理</translation>
+    </message>
+    <message>
+        <source>Running</source>
+        <translation>运行中</translation>
+    </message>
+    <message>
+        <source>Looking for leaked MCP servers…</source>
+        <translation>正在查找泄漏的 MCP 服务器…</translation>
+    </message>
+    <message>
+        <source>Start at login</source>
+        <translation>登录时启动</translation>
+    </message>
+    <message>
+        <source>Open Deputize</source>
+        <translation>打开 Deputize</translation>
+    </message>
+    <message>
+        <source>Switch off</source>
+        <translation>关闭服务</translation>
+    </message>
+    <message>
+        <source>Switch on</source>
+        <translation>开启服务</translation>
+    </message>
+    <message>
+        <source>Quit (running tasks carry on)</source>
+        <translation>退出（运行中的任务将继续）</translation>
+    </message>
+    <message>
+        <source>Quit (the service stays on)</source>
+        <translation>退出（服务保持开启）</translation>
+    </message>
+    <message>
+        <source>Quit</source>
+        <translation>退出</translation>
+    </message>
+</context>
+<context>
+    <name>Upkeep</name>
+    <message>
+        <source>Run checks</source>
+        <translation>开始检查</translation>
+    </message>
+    <message>
+        <source>Log</source>
+        <translation>日志</translation>
+    </message>
+    <message>
+        <source>Show</source>
+        <translation>查看</translation>
+    </message>
+    <message>
+        <source>Replace…</source>
+        <translation>更换…</translation>
+    </message>
+    <message>
+        <source>Output</source>
+        <translation>输出</translation>
+    </message>
+    <message>
+        <source>Open folder</source>
+        <translation>打开文件夹</translation>
+    </message>
+    <message>
+        <source>Open</source>
+        <translation>打开</translation>
+    </message>
+    <message>
+        <source>Config file</source>
+        <translation>配置文件</translation>
+    </message>
+    <message>
+        <source>Access token</source>
+        <translation>访问令牌</translation>
+    </message>
+    <message>
+        <source>Hosts pick up a new one by themselves.</source>
+        <translation>宿主会自动改用新令牌。</translation>
+    </message>
+    <message>
+        <source>Logs</source>
+        <translation>日志</translation>
+    </message>
+    <message>
+        <source>Doctor</source>
+        <translation>健康检查</translation>
+    </message>
+    <message>
+        <source>Checks the settings, service, keyring, agents and hosts.</source>
+        <translation>检查设置、服务、密钥环、智能体和宿主。</translation>
+    </message>
+    <message>
+        <source>Checking…</source>
+        <translation>正在检查…</translation>
+    </message>
+    <message>
+        <source>This log is empty.</source>
+        <translation>此日志为空。</translation>
+    </message>
+    <message>
+        <source>Replace the token? The service restarts. Running tasks stop, and can be resumed.</source>
+        <translation>更换令牌吗？服务将重启，运行中的任务会中断，之后可以恢复。</translation>
+    </message>
+    <message>
+        <source>Replace</source>
+        <translation>更换</translation>
+    </message>
+</context>
+<context>
+    <name>WelcomePage</name>
+    <message>
+        <source>1. Switch on and attach</source>
+        <translation>1. 开启并接入</translation>
+    </message>
+    <message>
+        <source>2. Prove the link</source>
+        <translation>2. 验证连接</translation>
+    </message>
+    <message>
+        <source>Preview…</source>
+        <translation>预览…</translation>
+    </message>
+    <message>
+        <source>Switch on and attach</source>
+        <translation>开启并接入</translation>
+    </message>
+    <message>
+        <source>Run a test task</source>
+        <translation>运行测试任务</translation>
+    </message>
+    <message>
+        <source>See the task</source>
+        <translation>查看任务</translation>
+    </message>
+    <message>
+        <source>Hosts</source>
+        <translation>宿主</translation>
+    </message>
+    <message>
+        <source>Workers</source>
+        <translation>执行者</translation>
+    </message>
+    <message>
+        <source>Get Node.js</source>
+        <translation>获取 Node.js</translation>
+    </message>
+    <message>
+        <source>Get Git</source>
+        <translation>获取 Git</translation>
+    </message>
+    <message>
+        <source>Look again</source>
+        <translation>重新检测</translation>
+    </message>
+    <message>
+        <source>On this computer</source>
+        <translation>本机环境</translation>
+    </message>
+    <message>
+        <source>Agents that can take tasks</source>
+        <translation>可以接任务的智能体</translation>
+    </message>
+    <message>
+        <source>Stay in the coding agent you like, and hand work to any other.</source>
+        <translation>留在你喜欢的编程智能体里，把工作交给其他智能体。</translation>
+    </message>
+    <message>
+        <source>Skip</source>
+        <translation>跳过</translation>
+    </message>
+    <message>
+        <source>Looking…</source>
+        <translation>正在查找…</translation>
+    </message>
+    <message>
+        <source>None was found. Install Claude Code, Codex or another MCP host.</source>
+        <translation>未找到。请安装 Claude Code、Codex 或其他 MCP 宿主。</translation>
+    </message>
+    <message>
+        <source>None was found. Install one below.</source>
+        <translation>未找到。请在下方安装一个。</translation>
+    </message>
+    <message>
+        <source>Not found. Most agents need it, version 22 or later.</source>
+        <translation>未找到。多数智能体需要 22 或更高版本。</translation>
+    </message>
+    <message>
+        <source>Not found. Workers cannot use it, and changes are listed more slowly.</source>
+        <translation>未找到。执行者将无法使用它，列出改动也会更慢。</translation>
+    </message>
+    <message>
+        <source>Found</source>
+        <translation>已找到</translation>
+    </message>
+    <message>
+        <source>The service is on. Restart any host that is open.</source>
+        <translation>服务已开启。请重启已打开的宿主。</translation>
+    </message>
+    <message>
+        <source>Starts the local service, and adds one entry to the config of {0}.</source>
+        <translation>启动本地服务，并在 {0} 的配置中各添加一个条目。</translation>
+    </message>
+    <message>
+        <source>Starts the local service.</source>
+        <translation>启动本地服务。</translation>
+    </message>
+    <message>
+        <source>It works. Now ask your coding agent to delegate something.</source>
+        <translation>连接正常。现在可以让你的编程智能体委派任务了。</translation>
+    </message>
+    <message>
+        <source>Sends a task to a mock agent. It changes nothing and costs nothing.</source>
+        <translation>向模拟智能体发送一个任务，不做任何改动，也不产生费用。</translation>
+    </message>
+    <message>
+        <source>Nothing else in these files changes, and detaching takes the entry out.</source>
+        <translation>这些文件的其他内容不会改变，断开时会移除该条目。</translation>
+    </message>
+    <message>
+        <source>Test the link</source>
+        <translation>测试连接</translation>
+    </message>
+</context>
+<context>
+    <name>Window</name>
+    <message>
+        <source>Dismiss</source>
+        <translation>关闭</translation>
+    </message>
+    <message>
+        <source>Switching off interrupts the running tasks ({0}). Queued ones wait for the next start.</source>
+        <translation>关闭服务会中断运行中的任务（{0} 个）。排队的任务会等到下次启动。</translation>
+    </message>
+    <message>
+        <source>Switch off</source>
+        <translation>关闭服务</translation>
+    </message>
+</context>
+<context>
+    <name>WorkersPage</name>
+    <message>
+        <source>Agent</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Process</source>
+        <translation>进程</translation>
+    </message>
+    <message>
+        <source>CPU</source>
+        <translation>CPU</translation>
+    </message>
+    <message>
+        <source>Memory</source>
+        <translation>内存</translation>
+    </message>
+    <message>
+        <source>Task</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>Running now</source>
+        <translation>正在运行</translation>
+    </message>
+    <message>
+        <source>No worker is running. Each task starts its own.</source>
+        <translation>没有正在运行的执行者。每个任务会启动自己的执行者。</translation>
+    </message>
+    <message>
+        <source>Tokens</source>
+        <translation>Token</translation>
+    </message>
+    <message>
+        <source>Cost</source>
+        <translation>费用</translation>
+    </message>
+    <message>
+        <source>Tasks</source>
+        <translation>任务</translation>
+    </message>
+    <message>
+        <source>Measure</source>
+        <translation>指标</translation>
+    </message>
+    <message>
+        <source>Usage</source>
+        <translation>用量</translation>
+    </message>
+    <message>
+        <source>Agents</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Connected coordinators</source>
+        <translation>已连接的协调者</translation>
+    </message>
+    <message>
+        <source>Look again</source>
+        <translation>重新检测</translation>
+    </message>
+    <message>
+        <source>The agents that take tasks, with your own logins.</source>
+        <translation>承接任务的智能体，使用你自己的账号。</translation>
+    </message>
+    <message>
+        <source>starting</source>
+        <translation>启动中</translation>
+    </message>
+    <message>
+        <source>All agents</source>
+        <translation>全部智能体</translation>
+    </message>
+    <message>
+        <source>{0} in the last {1} days, as far as the agents report it</source>
+        <translation>最近 {1} 天共 {0}（以智能体上报为准）</translation>
+    </message>
+    <message>
+        <source>Tokens and cost appear here after the first task.</source>
+        <translation>第一个任务之后，这里会显示 Token 用量和费用。</translation>
+    </message>
+    <message>
+        <source>Switch the service on to see usage.</source>
+        <translation>开启服务后可查看用量。</translation>
+    </message>
+    <message>
+        <source>None. Attach a host, then restart it.</source>
+        <translation>暂无。请接入一个宿主，然后重启它。</translation>
+    </message>
+</context>
+</TS>

@@ -1,0 +1,85 @@
+"""Line icons, drawn so that they are sharp at any scale and need no image plugin."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QPen
+
+from deputize_desktop.ui.theme import Tone, colour
+
+_RING = "8 8 6.3"
+
+
+class Glyph(Enum):
+    """Strokes on a grid of 16. Three numbers are a circle, and pairs are a line through those points."""
+
+    WAITING = f"{_RING}; 8 4.8 8 8 10.2 9.4"
+    RUNNING = f"{_RING}; 6.6 5.5 10.6 8 6.6 10.5 6.6 5.5"
+    ATTENTION = "8 1.8 14.8 13.6 1.2 13.6 8 1.8; 8 6.2 8 9; 8 11.3 0.15"
+    DONE = f"{_RING}; 5.3 8.2 7.2 10.1 10.8 6.1"
+    FAILED = f"{_RING}; 5.8 5.8 10.2 10.2; 10.2 5.8 5.8 10.2"
+    STOPPED = f"{_RING}; 5.3 8 10.7 8"
+    EMPTY = _RING
+    CHEVRON = "4.5 6.5 8 10 11.5 6.5"
+    TASKS = "1.8 4.2 3.2 5.6 5.6 2.8; 8.2 4.2 14.2 4.2; 1.8 11.2 3.2 12.6 5.6 9.8; 8.2 11.2 14.2 11.2"
+    WORKERS = "2.2 5.2 13.8 5.2 13.8 13.6 2.2 13.6 2.2 5.2; 8 5.2 8 2.2; 5.7 8.6 5.7 10; 10.3 8.6 10.3 10"
+    HOSTS = (
+        "5.8 1.6 5.8 5; 10.2 1.6 10.2 5; 3.4 5 12.6 5 12.6 8.4 9.8 11.2 6.2 11.2 3.4 8.4 3.4 5; 8 11.2 8 14.6"
+    )
+    PROCESSES = "1.2 8 4.2 8 6.2 2.6 9.8 13.4 11.8 8 14.8 8"
+    SETTINGS = "1.8 4.5 8 4.5; 10.2 4.5 2; 12.4 4.5 14.2 4.5; 1.8 11.5 3.6 11.5; 5.8 11.5 2; 8 11.5 14.2 11.5"
+    FLAG = "3.4 14.4 3.4 2.2 13 2.2 10.6 5.6 13 9 3.4 9"
+    SEARCH = "7 7 4.8; 10.6 10.6 14 14"
+
+
+@dataclass(frozen=True)
+class Look:
+    """A state as a shape, a word and a colour, so that it never rests on the colour."""
+
+    glyph: Glyph
+    text: str
+    tone: Tone
+
+
+def draw(painter: QPainter, glyph: Glyph, box: QRectF, tone: Tone) -> None:
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.translate(box.topLeft())
+    painter.scale(box.width() / 16, box.height() / 16)
+    pen = QPen(colour(tone), 1.4 if box.width() < 24 else 1)
+    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    painter.setPen(pen)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for stroke in glyph.value.split(";"):
+        numbers = [float(number) for number in stroke.split()]
+        if len(numbers) == 3:
+            painter.drawEllipse(QPointF(numbers[0], numbers[1]), numbers[2], numbers[2])
+        else:
+            painter.drawPolyline([QPointF(x, y) for x, y in zip(numbers[::2], numbers[1::2], strict=True)])
+    painter.restore()
+
+
+def fill(painter: QPainter, box: QRectF, tone: Tone, opacity: float = 1, radius: float = 7) -> None:
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour(tone, opacity))
+    painter.drawRoundedRect(box, radius, radius)
+    painter.restore()
+
+
+def write(painter: QPainter, text: str, box: QRectF, tone: Tone, *, at_right: bool = False) -> float:
+    """One line, shortened to fit. Returns its width."""
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+    side = Qt.AlignmentFlag.AlignRight if at_right else Qt.AlignmentFlag.AlignLeft
+    painter.setPen(colour(tone))
+    painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+    return metrics.horizontalAdvance(text)
+
+
+def draw_look(painter: QPainter, look: Look, box: QRectF) -> None:
+    draw(painter, look.glyph, QRectF(box.left(), box.center().y() - 7, 14, 14), look.tone)
+    write(painter, look.text, box.adjusted(20, 0, 0, 0), look.tone)

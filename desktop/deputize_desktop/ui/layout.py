@@ -1,0 +1,149 @@
+"""Rows, columns and cards, with the app's one scale of spacing."""
+
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.widgets import Mark, label
+
+TIGHT, GAP, PAD, MARGIN = 2, 8, 16, 24
+_READABLE_WIDTH = 1100
+
+Part = QWidget | QLayout | None
+"""None is a stretch."""
+B = TypeVar("B", bound=QBoxLayout)
+
+
+def row(*parts: Part, gap: int = GAP, pad: int = 0, grow: Part = None) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, gap, pad, grow)
+
+
+def column(*parts: Part, gap: int = GAP, pad: int = 0, grow: Part = None) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, gap, pad, grow)
+
+
+def _filled(box: B, parts: tuple[Part, ...], gap: int, pad: int, grow: Part) -> B:
+    box.setSpacing(gap)
+    box.setContentsMargins(pad, pad, pad, pad)
+    for part in parts:
+        if part is None:
+            box.addStretch(1)
+        elif isinstance(part, QLayout):
+            box.addLayout(part, int(part is grow))
+        else:
+            box.addWidget(part, int(part is grow))
+    return box
+
+
+def frame(layout: QLayout, kind: str = "") -> QFrame:
+    widget = QFrame()
+    widget.setProperty("kind", kind)
+    widget.setLayout(layout)
+    return widget
+
+
+def rule(*, upright: bool = False) -> QFrame:
+    line = frame(row(), "rule")
+    (line.setFixedWidth if upright else line.setFixedHeight)(1)
+    return line
+
+
+def scrolling(*parts: Part) -> QScrollArea:
+    """A column that stays narrow enough to read."""
+    body = frame(column(*parts, None, gap=MARGIN))
+    body.setMaximumWidth(_READABLE_WIDTH)
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    body.setContentsMargins(MARGIN, 0, MARGIN, MARGIN)
+    area.setWidget(body)
+    body.setAutoFillBackground(False)
+    return area
+
+
+def section(title: str, body: Part, *beside: Part) -> QVBoxLayout:
+    return column(row(label(title, "strong", wraps=False), None, *beside), body)
+
+
+class Entry(QFrame):
+    """One line of a card: what it is on the left, and its controls on the right."""
+
+    def __init__(self, title: str, note: str = "", *controls: QWidget, mark: QWidget | None = None) -> None:
+        super().__init__()
+        self.title, self.note = label(title), label(note, "small")
+        self.words = column(self.title, self.note, gap=TIGHT)
+        if not note:
+            self.note.hide()
+        elif not title:
+            self.title.hide()
+        self._row = row(*([mark] if mark else []), self.words, gap=12, grow=self.words)
+        self._row.setContentsMargins(PAD, 10, PAD, 10)
+        self.setLayout(self._row)
+        self.add_controls(*controls)
+
+    def add_controls(self, *controls: QWidget) -> None:
+        for control in controls:
+            self._row.addWidget(control)
+            if not control.accessibleName() and not isinstance(control, QPushButton | QLabel):
+                control.setAccessibleName(self.title.text())
+
+
+class Card(QFrame):
+    """Entries with a hairline between them."""
+
+    def __init__(self, *entries: QWidget) -> None:
+        super().__init__()
+        self.setProperty("kind", "card")
+        self._column = column(gap=0)
+        self.setLayout(self._column)
+        self.add(*entries)
+
+    def add(self, *entries: QWidget) -> None:
+        for entry in entries:
+            if self._column.count():
+                self._column.addWidget(rule())
+            self._column.addWidget(entry)
+
+    def refill(self, *entries: QWidget) -> None:
+        while item := self._column.takeAt(0):
+            if widget := item.widget():
+                widget.hide()
+                widget.deleteLater()
+        self.add(*entries)
+
+
+class Empty(QFrame):
+    """What stands in for an empty view, with what to do next."""
+
+    def __init__(self, glyph: Glyph, title: str, advice: str, *buttons: QWidget) -> None:
+        super().__init__()
+        self.title, self.advice = label(title, "title"), label(advice, "quiet")
+        for line in (self.title, self.advice):
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        mark, actions = row(None, Mark(glyph, size=40), None), row(None, *buttons, None)
+        actions.setContentsMargins(0, GAP, 0, 0)
+        self.setLayout(column(None, mark, self.title, self.advice, actions, None, pad=MARGIN))
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str = "") -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+
+    def lay_out(self, *parts: Part, grow: Part = None) -> None:
+        heading = label(self.windowTitle(), "title")
+        self.setLayout(column(heading, *parts, gap=12, pad=MARGIN, grow=grow))

@@ -1,0 +1,181 @@
+"""Small parts that the pages share. None of them ever treats its text as markup."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QSpinBox,
+    QWidget,
+)
+
+from deputize_desktop.ui import glyphs
+from deputize_desktop.ui.glyphs import Glyph, Look
+from deputize_desktop.ui.theme import Tone, font
+
+_TYPE = {"page": (6, True), "title": (2.5, True), "strong": (0, True), "small": (-1, False)}
+
+
+def label(text: str = "", kind: str = "", *, wraps: bool = True) -> QLabel:
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.setWordWrap(wraps)
+    widget.setProperty("kind", kind)
+    if wraps:
+        widget.setMinimumWidth(40)  # A long unbroken path must not widen the window.
+    if kind in _TYPE:
+        widget.setFont(font(_TYPE[kind][0], bold=_TYPE[kind][1]))
+    return widget
+
+
+def say(widget: QLabel, text: object) -> None:
+    """It takes no room while there is nothing to say."""
+    widget.setText(str(text or ""))
+    widget.setVisible(bool(text))
+
+
+def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setProperty("kind", kind)
+    widget.setAutoDefault(False)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def field(name: str) -> QLineEdit:
+    widget = QLineEdit(placeholderText=name)
+    widget.setAccessibleName(name)
+    return widget
+
+
+def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
+    """Ask before something that cannot be taken back."""
+    question = QMessageBox(QMessageBox.Icon.NoIcon, "Deputize", text, parent=parent)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+    question.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
+    question.open()
+
+
+class Chip(QLabel):
+    """A state, in a pill."""
+
+    def __init__(self, look: Look | None = None) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setFont(font(-1))
+        self.setContentsMargins(28, 3, 12, 3)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.set_look(look)
+
+    def set_look(self, look: Look | None) -> None:
+        self._look = look
+        self.setText(look.text if look else "")
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._look:
+            with QPainter(self) as painter:
+                box = QRectF(self.rect())
+                wash = Tone.GLOW if self._look.tone is Tone.AMBER else self._look.tone
+                glyphs.fill(painter, box, wash, 0.12, box.height() / 2)
+                glyphs.draw_look(painter, self._look, box.adjusted(7, 0, 0, 0))
+
+
+class Mark(QWidget):
+    """A glyph alone, beside words that say the same."""
+
+    def __init__(self, glyph: Glyph, tone: Tone = Tone.QUIET, size: int = 18) -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        self.set_glyph(glyph, tone)
+
+    def set_glyph(self, glyph: Glyph, tone: Tone) -> None:
+        self._glyph, self._tone = glyph, tone
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            glyphs.draw(painter, self._glyph, QRectF(self.rect()), self._tone)
+
+
+class Toggle(QCheckBox):
+    def __init__(self, name: str = "") -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFixedSize(QSize(42, 26))
+
+    def hitButton(self, pos: QPoint) -> bool:
+        return True
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setOpacity(1 if self.isEnabled() else 0.5)
+            if self.hasFocus():
+                glyphs.fill(painter, QRectF(self.rect()), Tone.BLUE, 0.4, 13)
+            glyphs.fill(painter, QRectF(2, 2, 38, 22), Tone.ACCENT if self.isChecked() else Tone.EDGE, 1, 11)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor("white"))
+            painter.drawEllipse(QRectF(21 if self.isChecked() else 5, 5, 16, 16))
+
+
+class Choice(QComboBox):
+    def __init__(self, name: str = "", options: dict[str, str] | None = None) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._options: dict[str, str] = {}
+        self.offer(options or {})
+
+    @property
+    def value(self) -> str:
+        return str(self.currentData() or "")
+
+    def offer(self, options: dict[str, str]) -> None:
+        """Values with their wording. The choice stays, if it is still among them."""
+        if options != self._options:
+            chosen, self._options = self.value, options
+            self.clear()
+            for value, text in options.items():
+                self.addItem(text, value)
+            self.choose(chosen)
+
+    def choose(self, value: str) -> None:
+        self.setCurrentIndex(max(0, self.findData(value)))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # Scrolling a page must not change a setting.
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            box = QRectF(self.width() - 22, self.height() / 2 - 7, 14, 14)
+            glyphs.draw(painter, Glyph.CHEVRON, box, Tone.QUIET)
+
+
+class Number(QSpinBox):
+    def __init__(self, least: int, most: int, suffix: str = "") -> None:
+        super().__init__(minimum=least, maximum=most, suffix=suffix)
+        self.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setKeyboardTracking(False)
+        self.setFixedWidth(110)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()

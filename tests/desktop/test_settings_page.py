@@ -1,0 +1,123 @@
+import sys
+
+import pytest
+
+from deputize.system.autostart import starts_at_login
+from deputize.system.settings import Settings, SettingsFile
+from deputize_desktop.pages.settings import SettingsPage
+from deputize_desktop.preferences import load_preferences
+from deputize_desktop.ui.layout import Entry
+from tests.support.files import read
+
+
+async def settings_page(app):
+    page = app.window.turn_to(SettingsPage)
+    await app.until(page.controls["port"].isEnabled)
+    return page
+
+
+async def test_every_setting_has_a_control(open_app):
+    page = await settings_page(open_app())
+
+    lists = {"policy", "agents", "workspaces"}
+    assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
+
+
+async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open_app):
+    file = SettingsFile(sandbox.home)
+    file.path.write_text(f"# Mine.\n{read(file.path)}", encoding="utf-8")
+    app = open_app()
+    page = await settings_page(app)
+
+    page.controls["confirm_tasks"].click()
+    page.controls["access.terminals"].click()
+    page.controls["max_parallel_tasks_per_agent"].setValue(7)
+    for card, texts in (
+        (page.rules, ["make deploy"]),
+        (page.rules, ["make docs"]),
+        (page.ignored, ["notes"]),
+        (page.agents, ["mine", r'"C:\My Tools\agent" --acp']),
+        (page.workspaces, ["shop", str(sandbox.project)]),
+    ):
+        for field, text in zip(card.inputs, texts, strict=False):
+            field.setText(text)
+        card.add_button.click()
+    await app.until(lambda: app.desks.settings.settings.workspaces)
+
+    saved = file.read()
+    assert (saved.confirm_tasks, saved.access.terminals, saved.max_parallel_tasks_per_agent) == (
+        True,
+        False,
+        7,
+    )
+    assert (saved.agents["mine"].command, saved.agents["mine"].args) == (r"C:\My Tools\agent", ["--acp"])
+    assert (saved.orphans.ignore, saved.orphans.auto_clean) == (["notes"], "off")
+    assert read(file.path).startswith("# Mine.\n")
+
+    first = await app.until(
+        lambda: [e for e in page.rules.findChildren(Entry) if e.title.text() == "make deploy"]
+    )
+    first[-1].findChild(type(page.rules.add_button)).click()
+    await app.until(
+        lambda: [rule.command for rule in app.desks.settings.settings.policy.rules] == ["make docs"]
+    )
+
+
+async def test_a_bad_value_and_a_broken_file_are_reported_and_change_nothing(sandbox, open_app):
+    app, before = open_app(), read(sandbox.home.settings_file)
+    page = await settings_page(app)
+
+    for field, text in zip(page.workspaces.inputs, ["shop", "relative"], strict=True):
+        field.setText(text)
+    page.workspaces.add_button.click()
+    await app.until(lambda: "absolute path" in page.problem.text())
+    assert read(sandbox.home.settings_file) == before
+
+    sandbox.home.settings_file.write_text(f"oops\n{before}", encoding="utf-8")
+    app.desks.settings.refresh()
+    await app.until(lambda: "not valid TOML" in page.problem.text())
+    assert not page.controls["port"].isEnabled()
+
+
+async def test_dark_applies_at_once_and_is_remembered(sandbox, open_app):
+    app = open_app()
+    appearance = (await settings_page(app)).preferences["appearance"]
+
+    appearance.choose("dark")
+    appearance.activated.emit(appearance.currentIndex())
+
+    await app.until(lambda: load_preferences(sandbox.home).appearance == "dark")
+    assert app.window.grab().toImage().pixelColor(600, 5).lightness() < 50
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It would write to the user's registry.")
+async def test_start_at_login_is_the_same_switch_in_the_tray_and_the_page(open_app):
+    app = open_app()
+    page = await settings_page(app)
+
+    app.tray.at_login.trigger()
+    await app.until(page.at_login.isChecked)
+    assert starts_at_login()
+    page.at_login.click()
+    await app.until(lambda: not app.tray.at_login.isChecked())
+    assert not starts_at_login()
+
+
+async def test_the_token_is_replaced_and_doctor_and_the_log_are_shown(sandbox, open_app):
+    token = read(sandbox.start().home.token_file)
+    app = open_app()
+    page = await settings_page(app)
+    upkeep = page.upkeep
+    page.tabs.setCurrentIndex(page.tabs.count() - 1)
+    await app.until_headline("On")
+
+    await app.click(upkeep.rotate)
+    await app.confirm("Replace")
+    await app.until_headline("On")
+    assert read(sandbox.home.token_file) != token
+
+    await app.click(upkeep.doctor)
+    await app.until(lambda: "✓ Service" in upkeep.output.toPlainText())
+    app.screenshot("doctor")
+    await app.click(upkeep.show_log)
+    await app.until(lambda: "INFO" in upkeep.output.toPlainText())

@@ -1,0 +1,166 @@
+from contextlib import closing
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from deputize.tasks.ledger import Ledger
+from deputize.tasks.model import NewTask, Status
+from deputize.tasks.schema import open_database
+from deputize_desktop.pages.hosts import HostsPage
+from deputize_desktop.tasks.new_task import NewTaskDialog
+from deputize_desktop.ui.text_view import diff_lines
+from deputize_desktop.ui.theme import Tone
+from tests.support.sandbox import script
+from tests.support.views import tasks_in
+
+
+def statuses(page):
+    return [text.partition(" · ")[0] for text in tasks_in(page.list)]
+
+
+async def test_worker_text_is_shown_as_text_and_a_task_can_be_cancelled(sandbox, open_app):
+    host = sandbox.start().bridge()
+    app = open_app()
+    page, markup = app.window.open_page, "<img src='x'><b>粗</b>"
+    detail = page.detail
+
+    sandbox.delegate(host, ["tool", markup], ["wait_for", "go"], ["say", markup])
+    await app.until(lambda: "Waiting" in detail.activity.toPlainText())
+    (sandbox.project / "go").touch()
+    await app.until(lambda: detail.answer.toPlainText().startswith(markup))
+    assert detail.activity.toPlainText().count(markup) == 1
+    assert detail.usage.text() == "12 tokens in, 3 out"
+    assert not detail.cancel.isVisible()
+    showing_it = [label for label in app.window.findChildren(QLabel) if "<b>" in label.text()]
+    assert {label.textFormat() for label in showing_it} == {Qt.TextFormat.PlainText}
+
+    running = sandbox.delegate(host, ["wait_for", "never"])
+    await app.until(app.tray.running.actions[0].isVisible)
+    app.tray.running.actions[0].trigger()
+    assert page.list.task_id == running
+    await app.click(detail.cancel)
+    await app.until(lambda: statuses(page) == ["Finished", "Cancelled", "Completed"])
+
+
+async def test_it_approves_refuses_and_shows_each_verdict_and_the_diff(sandbox, open_app):
+    steps = ["write", ["a.txt", "hello\n"]], ["command", "npm install x"], ["command", "npm install y"]
+    sandbox.delegate(sandbox.start().bridge(), *steps, ["say", "Done."])
+    app = open_app()
+    detail = app.window.open_page.detail
+    request = detail.request
+
+    await app.until(lambda: request.subject.toPlainText() == "npm install x")
+    request.text.returnPressed.emit()
+    assert request.yes.isEnabled()
+    await app.click(request.yes)
+    await app.until(lambda: request.subject.toPlainText() == "npm install y")
+    request.text.setText("Not that one.")
+    await app.click(request.no)
+
+    await app.until(lambda: detail.answer.toPlainText().startswith("Done."))
+    assert "Not that one." in detail.answer.toPlainText()
+    verdicts = [
+        line.rpartition("· ")[2] for line in detail.activity.toPlainText().splitlines() if "· " in line
+    ]
+    assert verdicts == ["allowed", "approved", "refused"]
+    for view, text in (
+        (detail.diff, "+hello"),
+        (detail.prompt, "npm install x"),
+        (detail.handoff, "handoff"),
+    ):
+        detail.tabs.setCurrentWidget(view)
+        await app.until(lambda: text in view.toPlainText())  # noqa: B023
+
+
+async def test_a_notification_opens_the_question_and_the_answer_resumes_the_task(sandbox, open_app):
+    host = sandbox.start().bridge()
+    app, told = open_app(), []
+    page = app.window.open_page
+    app.tray.showMessage = lambda title, *_: told.append(title)
+    app.window.turn_to(HostsPage)
+    await app.until_headline("On")
+    sandbox.delegate(host, ["wait_for", "never"], parallel=True)
+    asking = sandbox.delegate(host, ["say", "DEPUTIZE_QUESTION: Which port?"], parallel=True)
+
+    await app.until(lambda: told == ["Has a question"])
+    app.tray.messageClicked.emit()
+    assert (app.window.open_page, page.list.task_id) == (page, asking)
+    assert statuses(page) == ["Needs you", "Has a question", "In progress", "Running"]
+    request = page.detail.request
+    await app.until(lambda: request.subject.toPlainText() == "Which port?")
+    request.text.setText("8080")
+    request.text.returnPressed.emit()
+
+    await app.until(lambda: "8080" in page.detail.answer.toPlainText())
+    assert page.list.task_id == asking
+
+
+async def test_a_new_task_is_started_reviewed_and_followed_up(sandbox, open_app):
+    sandbox.start()
+    app = open_app()
+    page = app.window.open_page
+    await app.click(page.new)
+    dialog = await app.dialog(NewTaskDialog)
+    dialog.agent.choose("standin")
+    dialog.prompt.setPlainText(script(["command", "npm test fail"], ["say", "All tests pass."]))
+    dialog.folder.setText(str(sandbox.project / "missing"))
+    await app.click(dialog.start)
+    await app.until(dialog.problem.isVisible)
+    dialog.folder.setText(str(sandbox.project))
+    await app.click(dialog.start)
+
+    await app.until(lambda: statuses(page) == ["Needs you", "Needs review"])
+    await app.click(page.detail.request.yes)
+    assert "✕ npm test fail" in page.detail.answer.toPlainText()
+    await app.click(page.detail.follow_up)
+    page.detail.request.text.setText("Once more")
+    await app.click(page.detail.request.yes)
+    await app.until(lambda: "Once more" in page.detail.answer.toPlainText())
+
+
+async def test_search_and_scrolling_reach_tasks_older_than_the_snapshot(sandbox, open_app):
+    with closing(open_database(sandbox.home.database)) as database:
+        ledger = Ledger(database)
+        for number in range(520):
+            new = NewTask(agent="mock", prompt=f"Job {number}.", directory=str(sandbox.project))
+            ledger.move(ledger.create(new, "someone"), Status.CANCELLED)
+    sandbox.start()
+    app = open_app()
+    page = app.window.open_page
+    await app.until(lambda: len(tasks_in(page.list)) == 501)
+
+    page.search.setText("job 3.")
+    page.search.textEdited.emit("")
+    await app.until(lambda: tasks_in(page.list) == ["Finished", "Cancelled · Job 3. · mock"])
+    assert page.detail.title.text() == "Job 3."
+
+    page.search.clear()
+    page.search.textEdited.emit("")
+    await app.until(lambda: len(tasks_in(page.list)) == 502)
+    page.list.scrollToBottom()
+    await app.until(lambda: len(tasks_in(page.list)) == 521)
+    model = page.list.model()
+    assert len({page.list.rowHeight(row) for row in range(model.rowCount()) if model.task_at(row)}) == 1
+
+
+async def test_a_group_is_shown_alone_and_cancelled(sandbox, open_app):
+    host = sandbox.start().bridge()
+    app = open_app()
+    page = app.window.open_page
+    sandbox.delegate(host, ["wait_for", "never"], parallel=True)
+    sandbox.delegate(host, ["wait_for", "never"], parallel=True, groupId="batch")
+    await app.until(lambda: page.group.count() == 2)
+
+    page.group.choose("batch")
+    page.group.activated.emit(1)
+    await app.click(page.cancel_group)
+    await app.confirm("Cancel the tasks")
+
+    await app.until(lambda: statuses(page) == ["Finished", "Cancelled"])
+    await app.until_headline("On: 1 running")
+
+
+def test_a_removed_line_of_dashes_is_not_taken_for_a_file_name():
+    lines = diff_lines("--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- gone\n+++ new")
+
+    assert [line.wash for line in lines] == [None, None, Tone.BLUE, Tone.RED, Tone.GREEN]

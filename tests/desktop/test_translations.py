@@ -1,0 +1,42 @@
+"""After changing any text, run the two commands under "Languages" in docs/app.md."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from PySide6.QtCore import QTranslator
+
+from deputize_desktop.language import TRANSLATIONS
+
+SOURCE = TRANSLATIONS / "zh_CN.ts"
+
+
+def messages(path):
+    return {
+        (context.findtext("name"), message.findtext("source")): message.findtext("translation")
+        for context in ElementTree.parse(path).iter("context")
+        for message in context.iter("message")
+    }
+
+
+def test_no_text_is_missing_or_stale(tmp_path):
+    if not (lupdate := shutil.which("pyside6-lupdate", path=Path(sys.executable).parent)):
+        pytest.skip("Qt's tools are not installed.")
+    found = tmp_path / "found.ts"
+    subprocess.run([lupdate, "-extensions", "py", TRANSLATIONS.parent, "-ts", found], check=True)
+
+    assert messages(found).keys() == messages(SOURCE).keys()
+
+
+def test_all_is_translated_with_its_placeholders_and_compiled(application):
+    compiled = QTranslator()
+    assert compiled.load(str(SOURCE.with_suffix(".qm")))
+
+    for (context, english), chinese in messages(SOURCE).items():
+        assert chinese, english
+        assert set(re.findall(r"{\d}", chinese)) == set(re.findall(r"{\d}", english))
+        assert compiled.translate(context, english) == chinese

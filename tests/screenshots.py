@@ -1,0 +1,260 @@
+"""`python -m tests.screenshots [FOLDER]` pictures the real app on a real service with made-up tasks.
+
+With no folder it renews docs/images. With one, it saves every page in light, dark and Chinese there.
+The agents are stand-ins, and the MCP servers on the Processes page are made up.
+"""
+
+import asyncio
+import json
+import os
+import random
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import qasync
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPlainTextEdit, QScrollArea
+
+from deputize.hosts import entry
+from deputize.orphans.records import Server
+from deputize.orphans.scanner import Scanner
+from deputize.system.home import Home
+from deputize.tasks.ledger import Ledger
+from deputize.tasks.model import Ending, Group, NewTask, Status
+from deputize.tasks.schema import open_database
+from deputize.workers.records import Usage
+from deputize_desktop import pages
+from deputize_desktop.preferences import Preferences, save_preferences
+from deputize_desktop.ui import theme
+from tests.support.files import write
+from tests.support.isolation import isolate
+from tests.support.sandbox import Sandbox
+from tests.support.views import WatchedApp, install_standin, rows_of
+from tests.support.waiting import until
+
+FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
+FOR_THE_DOCS = {
+    "light-tasks",
+    "dark-changes",
+    "light-empty-welcome",
+    "light-workers",
+    "light-hosts",
+    "dark-processes",
+    "chinese-tasks",
+}
+VARIANTS = {
+    "light": {"appearance": "light"},
+    "dark": {"appearance": "dark"},
+    "chinese": {"language": "zh_CN"},
+}
+BEFORE = """export function total(cart: Cart): number {
+  let sum = 0;
+  for (const item of cart.items) {
+    sum += item.price * item.quantity;
+  }
+  return sum * (1 - cart.discount);
+}
+"""
+AFTER = BEFORE.replace("sum = 0", "cents = 0").replace("sum += item.price", "cents += toCents(item.price)")
+AFTER = AFTER.replace("sum * (1 - cart.discount)", "Math.round(cents * (1 - cart.discount)) / 100")
+READING = [["command", "git status"], ["command", "grep -rn retry src"]]
+JOBS = [
+    (
+        "claude",
+        "Fix the rounding of cart totals",
+        "completed",
+        [
+            ["write", ["src/cart.ts", AFTER]],
+            ["write", ["src/money.ts", "export const toCents = (n: number) => Math.round(n * 100);\n"]],
+            ["command", "npm test"],
+            [
+                "say",
+                "Totals were summed as floats, so three items at 0.10 came to 0.30000000000000004. "
+                "They are now summed in cents, and rounded once, after the discount.",
+            ],
+        ],
+    ),
+    (
+        "opencode",
+        "Choose how to store guest carts",
+        "waiting_for_human",
+        [["say", "DEPUTIZE_QUESTION: Should a guest's cart expire after 7 days, or 30?"]],
+    ),
+    (
+        "claude",
+        "Retry failed payment webhooks",
+        "needs_confirmation",
+        [
+            *READING,
+            ["write", ["src/webhooks.ts", "export {};\n"]],
+            ["command", "npm test"],
+            ["command", "npm install p-retry"],
+        ],
+    ),
+    (
+        "opencode",
+        "Document the orders API",
+        "running",
+        [["tool", "Read src/orders.ts"], ["wait_for", "never"]],
+    ),
+    ("claude", "Review the search index migration", "running", [*READING, ["wait_for", "never"]]),
+]
+HISTORY = [
+    "Add an index on orders.created_at",
+    "Translate the checkout page",
+    "Remove the old coupon code",
+    "Upgrade the test runner",
+    "Find why the sitemap is empty",
+    "Cache product thumbnails",
+    "Validate postal codes",
+    "Split the admin bundle",
+    "Test the refund flow",
+]
+SERVERS = [
+    ("claude-code", "github", "healthy", 84, 2400),
+    ("claude-code", "playwright", "healthy", 212, 2400),
+    ("codex", "playwright", "orphaned", 388, 190_000),
+    ("codex", "postgres", "orphaned", 71, 190_000),
+    ("cursor", "filesystem", "duplicate", 66, 19_000),
+    ("cursor", "filesystem", "healthy", 64, 900),
+]
+
+
+def made_up_servers(_):
+    usual = {"started": 0, "reason": "", "evidence": "", "pids": []}
+    return [
+        Server(
+            pid=4100 + 137 * n,
+            host=host,
+            name=name,
+            state=state,
+            memory=size << 20,
+            age_seconds=age,
+            command=f"npx -y mcp-server-{name}",
+            **usual,
+        )
+        for n, (host, name, state, size, age) in enumerate(SERVERS)
+    ]
+
+
+def seed_history(sandbox):
+    dice = random.Random(1)
+    with closing(open_database(sandbox.home.database)) as database:
+        ledger = Ledger(database)
+        ledger.put_group(Group(group_id="checkout", title="Checkout", coordinator="someone"))
+        for number in range(70):
+            new = NewTask(
+                agent=dice.choice(["claude", "codex", "pi"]),
+                prompt=HISTORY[number % len(HISTORY)],
+                directory=str(sandbox.project),
+                group_id="checkout" if number % 3 else None,
+            )
+            task_id = ledger.create(new, "someone")
+            ledger.start(task_id, 1)
+            ledger.note_usage(
+                task_id, Usage(input_tokens=dice.randrange(20_000, 300_000), cost_usd=dice.random())
+            )
+            ledger.end_run(task_id, 1, Ending(Status.COMPLETED if number % 11 else Status.FAILED, "Done."))
+            moment = datetime.now(UTC) - timedelta(days=29 - 28 * (number / 69) ** 0.6 + dice.random() / 2)
+            with database:
+                database.execute(
+                    "UPDATE tasks SET created_at = ? WHERE task_id = ?",
+                    [f"{moment:%Y-%m-%dT%H:%M:%S}.000Z", task_id],
+                )
+
+
+def start_work(sandbox):
+    host, ids = sandbox.start().bridge("--coordinator-session", "claude-code"), []
+    for agent, summary, status, steps in JOBS:
+        task_id = sandbox.delegate(host, *steps, agent=agent, parallel=True)
+        with closing(sqlite3.connect(sandbox.home.database)) as database:
+            query = "SELECT status FROM tasks WHERE task_id = ?"
+            until(lambda: database.execute(query, [task_id]).fetchone()[0] == status, summary)  # noqa: B023
+            with database:  # A stand-in's prompt is its script, which would make a poor title.
+                database.execute("UPDATE tasks SET summary = ? WHERE task_id = ?", [summary, task_id])
+        ids.append(task_id)
+    return ids
+
+
+async def picture(name, widget):
+    await asyncio.sleep(0.25)
+    if name in FOR_THE_DOCS or sys.argv[1:]:
+        shown = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
+        shown += [each.toPlainText() for each in widget.findChildren(QPlainTextEdit) if each.isVisible()]
+        private = [text for text in shown if tempfile.gettempdir() in text or sys.prefix in text]
+        assert sys.argv[1:] or not private, private
+        widget.grab().save(str(FOLDER / f"{name}.png"))
+
+
+async def tour(home, variant, ids):
+    save_preferences(home, Preferences(**VARIANTS[variant]))
+    app, prefix = WatchedApp(home), variant if ids else f"{variant}-empty"
+    app.open()
+    desks, window = app.desks, app.window
+    await app.until(lambda: desks.agents.versions.get("opencode") and desks.hosts.statuses)
+    for kind in pages.PAGES:
+        page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
+        if name == "tasks" and ids:
+            page.open_task(ids[0])
+            await picture(f"{prefix}-result", window)
+            page.detail.tabs.setCurrentWidget(page.detail.diff)
+            await picture(f"{prefix}-changes", window)
+            page.new.click()
+            await picture(f"{prefix}-new", dialog := window.findChild(QDialog))
+            dialog.reject()
+            page.open_task(ids[2])
+            page.detail.tabs.setCurrentIndex(0)
+        if name == "workers" and ids:
+            await app.until(lambda: "%" in rows_of(page.workers)[0][2])  # noqa: B023
+        await picture(f"{prefix}-{name}", window)
+        if name == "workers":
+            page.findChild(QScrollArea).verticalScrollBar().setValue(10_000)
+            await picture(f"{prefix}-usage", window)
+        for tab in range(1, page.tabs.count()) if name == "settings" and ids else ():
+            page.tabs.setCurrentIndex(tab)
+            await picture(f"{prefix}-settings-{tab}", window)
+    await app.close()
+
+
+async def take_all(sandbox):
+    Scanner.scan = lambda _: []
+    for variant in VARIANTS if sys.argv[1:] else ["light"]:
+        await tour(sandbox.home, variant, [])
+    Scanner.scan = made_up_servers
+    seed_history(sandbox)
+    ids = start_work(sandbox)
+    sandbox.cli("attach", "claude-code")
+    for variant in VARIANTS:
+        await tour(sandbox.home, variant, ids)
+
+
+def main():
+    isolate()
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    screen = {"name": "s", "width": 2560, "height": 1600, "logicalDpi": 96, "logicalBaseDpi": 96, "dpr": 1}
+    with tempfile.TemporaryDirectory() as root, closing(Sandbox(Path(root))) as sandbox:
+        sandbox.home.settings_file.write_text('port = 0\n[orphans]\nauto_clean = "off"\n')
+        sandbox.project = sandbox.user_home / "code" / "shop"
+        write(sandbox.project / "src" / "cart.ts", BEFORE)
+        for config in (".claude.json", ".cursor/mcp.json"):
+            write(sandbox.user_home / config, "{}\n")
+        for program, version in (("claude-agent-acp", "2.1.4"), ("opencode", "1.8.2")):
+            install_standin(sandbox, program, version)
+        config = write(Path(root, "screen.json"), json.dumps({"screens": [screen]}))
+        os.environ.update(sandbox.env, QT_QPA_PLATFORM=f"offscreen:configfile={config}")
+        os.environ["QT_SCALE_FACTOR"] = "1" if sys.argv[1:] else "2"
+        entry.own_command = lambda: ["deputize"]  # For the snippet, which would name this checkout.
+        Home.arguments = []
+        application = QApplication(["Deputize"])
+        application.setFont(QFont("Noto Sans CJK SC", 10))
+        theme.prepare()
+        with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+            runner.run(take_all(sandbox))
+
+
+if __name__ == "__main__":
+    main()
