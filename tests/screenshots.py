@@ -200,6 +200,7 @@ async def tour(home, variant, ids):
         page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
         if name == "tasks" and ids:
             page.open_task(ids[0])
+            await app.until(lambda: page.detail.task)  # noqa: B023
             await picture(f"{prefix}-result", window)
             page.detail.tabs.setCurrentWidget(page.detail.diff)
             await picture(f"{prefix}-changes", window)

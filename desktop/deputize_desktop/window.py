@@ -31,7 +31,7 @@ class Window(QWidget):
         self._last_problem: Exception | None = None
         self.setWindowTitle("Deputize")
         self.setMinimumSize(980, 560)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1160, 740)))
+        self.resize((self.screen().availableSize() * 0.92).boundedTo(QSize(1160, 740)))
         self.sidebar, self._stack, self.problem = Sidebar(PAGES, desks), QStackedWidget(), label()
         dismiss = button(self.tr("Dismiss"), lambda: self._connection.report(None), "link")
         alarm = row(Mark(Glyph.FAILED, Tone.RED), self.problem, dismiss, pad=10, grow=self.problem)

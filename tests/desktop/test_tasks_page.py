@@ -164,3 +164,13 @@ def test_a_removed_line_of_dashes_is_not_taken_for_a_file_name():
     lines = diff_lines("--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- gone\n+++ new")
 
     assert [line.wash for line in lines] == [None, None, Tone.BLUE, Tone.RED, Tone.GREEN]
+
+
+async def test_in_a_small_window_nothing_covers_the_command_to_approve(sandbox, open_app):
+    sandbox.delegate(sandbox.start().bridge(), ["command", "npm install " + "a-long-name " * 40])
+    app = open_app()
+    app.window.resize(app.window.minimumSize())
+    request = app.window.open_page.detail.request
+
+    await app.until(lambda: request.isVisible() and request.subject.height() > 100)
+    await app.until(lambda: request.subject.geometry().bottom() < request.yes.geometry().top())

@@ -136,5 +136,6 @@ class AgentDesk(QObject):
                     async with asyncio.timeout(_VERSION_SECONDS):
                         said = (await commands.run([*command, "--version"], environment)).output
                     if version := re.search(r"\d+(\.\d+)+", said):
-                        self.versions[agent_id] = version[0]
+                        is_an_adapter = program.endswith("-acp")
+                        self.versions[agent_id] = f"(ACP {version[0]})" if is_an_adapter else version[0]
                         self.changed.emit()

@@ -22,7 +22,7 @@ from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Chip, button, label
 from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path, translate
 
-_LIST_WIDTH = 340
+_LIST_WIDTH = 320
 
 
 class HostsPage(Page):

@@ -14,11 +14,11 @@ from deputize_desktop.tasks.list_view import TaskList
 from deputize_desktop.tasks.listing import Filter
 from deputize_desktop.tasks.new_task import NewTaskDialog
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import Empty, column, frame, row, rule
+from deputize_desktop.ui.layout import Empty, column, frame, row, rule, scrollable
 from deputize_desktop.ui.widgets import Choice, button, confirm, field
 from deputize_desktop.wording import look_of, translate
 
-_LIST_WIDTH = 340
+_LIST_WIDTH = 320
 _PAGE_SIZE = 100
 _TYPING_MILLISECONDS = 150
 
@@ -99,7 +99,7 @@ class TasksPage(Page):
         clear = button(self.tr("Show all tasks"), self._clear_the_filter)
         self._no_match = Empty(Glyph.SEARCH, self.tr("No task matches"), self.tr("Try fewer words."), clear)
         self._right = QStackedWidget()
-        self._right.addWidget(self.detail)
+        self._right.addWidget(scrollable(self.detail))  # What is to be approved is never squeezed.
         self._right.addWidget(self._no_match)
         self._filled = frame(row(left, rule(upright=True), self._right, gap=0, grow=self._right))
         advice = self.tr(
@@ -121,7 +121,7 @@ class TasksPage(Page):
         is_on = state in (State.ON, State.STOPPING)
         shown = self._filled if self._connection.tasks.by_id else self._empty
         self._body.setCurrentWidget(shown if is_on else self._off)
-        self._right.setCurrentWidget(self.detail if self.list.task_id else self._no_match)
+        self._right.setCurrentIndex(0 if self.list.task_id else 1)
         self.new.setEnabled(state is State.ON)
         self.switch_on.setEnabled(state is State.OFF)
 

@@ -13,11 +13,12 @@ from deputize_desktop.tasks.report import activity_line, describe_usage, result_
 from deputize_desktop.tasks.request import RequestCard
 from deputize_desktop.ui.layout import GAP, column, row
 from deputize_desktop.ui.text_view import Line, TextView, diff_lines, lines_of
-from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.theme import Tone, font
 from deputize_desktop.ui.widgets import Chip, button, label, say
 from deputize_desktop.wording import facts, look_of_task, short_path
 
 _ACTIVITY_LINES = 2000
+_SHORT_TITLE = 60
 
 
 class TaskDetail(QFrame):
@@ -115,6 +116,7 @@ class TaskDetail(QFrame):
     def _show_row(self, task: TaskRow) -> None:
         self.status.set_look(look_of_task(task))
         self.title.setText(task.summary)
+        self.title.setFont(font(2.5 if len(task.summary) <= _SHORT_TITLE else 0.5, bold=True))
         group = self._connection.tasks.group_titles.get(task.group_id or "")
         self.facts.setText(facts(task.target_agent, task.role, short_path(task.cwd), group, task.task_id))
         self.cancel.setVisible(not task.status.is_terminal)

@@ -1,17 +1,23 @@
 """What a task is waiting for, with the buttons that settle it."""
 
+import math
 from typing import Literal, NamedTuple
 
+from PySide6.QtCore import QRect, Qt, QTimer
+from PySide6.QtGui import QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from deputize.errors import DeputizeError
 from deputize.tasks.model import Status, Task
 from deputize_desktop.desks.connection import Connection
-from deputize_desktop.ui.layout import column, row
+from deputize_desktop.ui.layout import GAP, column, row
 from deputize_desktop.ui.text_view import TextView, lines_of
+from deputize_desktop.ui.theme import font
 from deputize_desktop.ui.widgets import button, field, label, say
 
 _NOTE_CHARACTERS = 400
+_MEASURED = 2000
+_MOST_LINES = 10
 
 
 class Request(NamedTuple):
@@ -37,7 +43,6 @@ class RequestCard(QFrame):
         self.title, self._note, self.problem = label(kind="strong"), label(kind="small"), label()
         self.subject = TextView(self.tr("Request"))
         self.subject.document().setDocumentMargin(0)
-        self.subject.document().documentLayout().documentSizeChanged.connect(self._fit_subject)
         self.text = field(self.tr("Your answer"))
         self.text.returnPressed.connect(self._send_typed)
         self.yes = button("", lambda: self._decide(yes=True), "primary")
@@ -66,6 +71,7 @@ class RequestCard(QFrame):
             self.text.setVisible(bool(request.hint))
             self._actions.setStretch(1, int(not request.hint))
             self._allow_an_answer(None)
+            self._fit_subject()
 
     def _request_of(self, task: Task, follow_up: bool) -> Request | None:
         if approval := task.open_approval:
@@ -90,9 +96,17 @@ class RequestCard(QFrame):
             return Request("answer", None, self.tr("Go on in the same conversation"), "", "", *words)
         return None
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        QTimer.singleShot(0, self, self._fit_subject)  # Qt ignores a new size while it is laying out.
+
     def _fit_subject(self) -> None:
-        lines = int(self.subject.document().documentLayout().documentSize().height())
-        self.subject.setFixedHeight(min(max(lines, 1), 7) * (self.subject.fontMetrics().height() + 1) + 4)
+        if request := self._request:
+            metrics = QFontMetrics(font(mono=request.what == "approve"))
+            room = QRect(0, 0, self.subject.width() - GAP, 0)
+            needed = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, request.subject[:_MEASURED])
+            # A word wider than the view is broken there, but not in this measure.
+            height = needed.height() * math.ceil(max(needed.width(), 1) / max(room.width(), 1))
+            self.subject.setFixedHeight(min(height, _MOST_LINES * metrics.lineSpacing()) + GAP)
 
     def _send_typed(self) -> None:
         if self._request and self._request.what == "answer":  # Enter never approves.
@@ -111,9 +125,15 @@ class RequestCard(QFrame):
             lambda client: client.decide(
                 task_id, request.what, yes=yes, text=text, request_id=request.request_id
             ),
-            lambda _: self._allow_an_answer(None) if request.request_id is None else None,
+            lambda _: self._sent(request),
             lambda error: self._allow_an_answer(error) if request is self._request else None,
         )
+
+    def _sent(self, request: Request) -> None:
+        # One with an id stays shut until the next replaces it. The next of any other may be just like it.
+        if request is self._request and request.request_id is None:
+            self.text.clear()
+            self._allow_an_answer(None)
 
     def _allow_an_answer(self, problem: DeputizeError | None) -> None:
         say(self.problem, problem)

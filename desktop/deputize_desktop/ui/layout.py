@@ -65,10 +65,14 @@ def scrolling(*parts: Part) -> QScrollArea:
     """A column that stays narrow enough to read."""
     body = frame(column(*parts, None, gap=MARGIN))
     body.setMaximumWidth(_READABLE_WIDTH)
+    body.setContentsMargins(MARGIN, 0, MARGIN, MARGIN)
+    return scrollable(body)
+
+
+def scrollable(body: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    body.setContentsMargins(MARGIN, 0, MARGIN, MARGIN)
     area.setWidget(body)
     body.setAutoFillBackground(False)
     return area

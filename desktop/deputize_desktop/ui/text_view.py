@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -64,6 +64,7 @@ class TextView(QPlainTextEdit):
         super().__init__(readOnly=True, tabChangesFocus=True)
         self.setAccessibleName(name)
         self.setUndoRedoEnabled(False)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMaximumBlockCount(keeps_last)
         self.setFont(font(mono=mono))
         self._shown: deque[Line] = deque(maxlen=keeps_last or None)

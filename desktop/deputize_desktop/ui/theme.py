@@ -76,6 +76,7 @@ QComboBox::drop-down { border: none; }
 QComboBox QAbstractItemView { background: $CARD; border: 1px solid $EDGE; }
 QPlainTextEdit, QTreeView, QTableView, QListView, QScrollArea { background: transparent; border: none; }
 QTreeView, QTableView, QListView { outline: none; selection-background-color: transparent; }
+QTreeView, QHeaderView, QMessageBox QLabel { font-size: ${POINTS}pt; }
 QTreeView::item { padding: 7px 8px; }
 QTreeView::item:selected { background: $BLUE_WASH; color: $TEXT; }
 QHeaderView { background: transparent; }
@@ -97,6 +98,11 @@ QScrollBar::handle:vertical { min-height: 28px; }
 QScrollBar::handle:horizontal { min-width: 28px; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
+QMenu { background: $CARD; border: 1px solid $EDGE; padding: 4px; }
+QMenu::item { padding: 5px 24px 5px 10px; border-radius: 4px; }
+QMenu::item:selected { background: $BLUE_WASH; color: $TEXT; }
+QMenu::item:disabled { color: $QUIET; }
+QMenu::separator { height: 1px; background: $LINE; margin: 4px 0; }
 QProgressBar { background: $LINE; border: none; max-height: 3px; }
 QProgressBar::chunk { background: $BLUE; }
 QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
@@ -140,5 +146,5 @@ def apply(choice: str) -> None:
     }
     application = QApplication.instance()
     assert isinstance(application, QApplication)
-    if (sheet := _SHEET.substitute(names)) != application.styleSheet():
+    if (sheet := _SHEET.substitute(names, POINTS=font().pointSizeF())) != application.styleSheet():
         application.setStyleSheet(sheet)
