@@ -146,6 +146,17 @@ def find_node() -> Path:
     return node
 
 
+def npm(*arguments: str, cwd: Path) -> None:
+    node, script = find_node(), next((TOOLS / "node").glob("**/node_modules/npm/bin/npm-cli.js"), None)
+    command: list[str | Path] = [node, script] if script else [shutil.which("npm") or "npm"]
+    run(
+        *command,
+        *arguments,
+        cwd=cwd,
+        env={**os.environ, "PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"},
+    )
+
+
 def install_agents() -> None:
     """The real hosts and workers, at the versions in `tests/agents/package-lock.json`."""
     node = find_node()
@@ -153,18 +164,7 @@ def install_agents() -> None:
     if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
         print("Installing the real agents (about 3 GB)…", flush=True)
         shutil.copytree(lock.parent, AGENTS, dirs_exist_ok=True)
-        path = f"{node.parent}{os.pathsep}{os.environ['PATH']}"
-        script = next((TOOLS / "node").glob("**/node_modules/npm/bin/npm-cli.js"), None)
-        npm: list[str | Path] = [node, script] if script else [shutil.which("npm") or "npm"]
-        run(
-            *npm,
-            "ci",
-            "--no-audit",
-            "--no-fund",
-            "--loglevel=error",
-            cwd=AGENTS,
-            env={**os.environ, "PATH": path},
-        )
+        npm("ci", "--no-audit", "--no-fund", "--loglevel=error", cwd=AGENTS)
         shutil.copyfile(lock, stamp)
     (AGENTS / "node-path").write_text(str(node), encoding="utf-8")
 
@@ -183,6 +183,7 @@ def test(arguments: list[str]) -> None:
             from installer import wine as windows
 
             windows.install()
+            windows.install_codex()
     run(install_project(), "-m", "pytest", *(arguments or ["--numprocesses=2", "--dist=worksteal"]))
 
 

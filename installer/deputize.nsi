@@ -13,6 +13,7 @@ RequestExecutionLevel user
 !include MUI2.nsh
 !include FileFunc.nsh
 !include Sections.nsh
+!include x64.nsh
 
 !define APPS_KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\Deputize"
 !define RUN_KEY "Software\Microsoft\Windows\CurrentVersion\Run"
@@ -34,14 +35,15 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
   !uninstfinalize '"${SIGNER}" "%1"' = 0
 !endif
 
-!define MUI_ICON "${ASSETS}/deputize.ico"
-!define MUI_UNICON "${ASSETS}/deputize.ico"
+!define MUI_ICON "${ASSETS}\deputize.ico"
+!define MUI_UNICON "${ASSETS}\deputize.ico"
 !define MUI_COMPONENTSPAGE_NODESC
 !define MUI_COMPONENTSPAGE_TEXT_TOP "$(Introduction)"
 !insertmacro MUI_PAGE_COMPONENTS
+!define MUI_PAGE_CUSTOMFUNCTION_PRE SkipIfInstalled
 !insertmacro MUI_PAGE_DIRECTORY
 !insertmacro MUI_PAGE_INSTFILES
-!define MUI_WELCOMEFINISHPAGE_BITMAP "${ASSETS}/installer.bmp"
+!define MUI_WELCOMEFINISHPAGE_BITMAP "${ASSETS}\installer.bmp"
 !define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH AspectFitHeight
 !define MUI_FINISHPAGE_TEXT "$(Finished)"
 !define MUI_FINISHPAGE_RUN "$INSTDIR\deputize-tray.exe"
@@ -80,9 +82,12 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
   "This stops the service, takes our entry out of each host's config, and removes the token and the program." \
   "将停止服务，从各宿主的配置中移除我们的条目，并删除令牌和程序。"
 !insertmacro Text Purge "Also remove settings and task history" "同时删除设置和任务历史"
+!insertmacro Text StillRunning \
+  "Deputize is still running. Close your coding agents and terminals, and uninstall again." \
+  "Deputize 仍在运行。请关闭编程智能体和终端，然后重新卸载。"
 !insertmacro Text DetachFailed \
-  "Not everything could be undone; the details say what. Remove the program anyway?" \
-  "部分更改未能撤销，详情中有说明。仍要删除程序吗？"
+  "Not everything could be undone; the details, and logs\uninstall.log in the data folder, say what. Remove the program anyway?" \
+  "部分更改未能撤销，详情及数据文件夹中的 logs\uninstall.log 有说明。仍要删除程序吗？"
 
 !macro AskIfBusy
   nsExec::Exec '${SETUP} is-busy'
@@ -111,46 +116,64 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
   FindClose $1
 !macroend
 
-; A running program cannot be overwritten, but it can be renamed.
-!macro ReplaceProgram name
-  File "/oname=${name}.new" "${FROZEN}/${name}"
+; A running program cannot be overwritten, but it can be renamed. If that fails, the earlier one stays.
+!macro SwapIn name
   System::Call "kernel32::GetTickCount() i .r0"
+  ClearErrors
   ${If} ${FileExists} "$INSTDIR\${name}"
     Rename "$INSTDIR\${name}" "$INSTDIR\${name}.old-$0"
   ${EndIf}
   Rename "$INSTDIR\${name}.new" "$INSTDIR\${name}"
+  ${If} ${Errors}
+    Rename "$INSTDIR\${name}.old-$0" "$INSTDIR\${name}"
+    Call GiveUp
+  ${EndIf}
 !macroend
 
 Var HadTray
+
+Function GiveUp
+  Delete "$INSTDIR\deputize*.exe.new"
+  ${If} $HadTray != ""
+    nsExec::ExecToLog '${SETUP} install'  ; Starts the earlier service again.
+  ${EndIf}
+  MessageBox MB_ICONSTOP "$(CannotWrite)" /SD IDOK
+  Abort
+FunctionEnd
+
+; Hosts' entries name the folder, so an upgrade stays in it.
+Function SkipIfInstalled
+  ${IfThen} ${FileExists} "$INSTDIR\deputize.exe" ${|} Abort ${|}
+FunctionEnd
 
 Section "Deputize"
   SectionIn RO
   ${If} ${FileExists} "$INSTDIR\deputize.exe"
     !insertmacro AskIfBusy
   ${EndIf}
-  ; The libraries come first: until the programs are replaced, the earlier build is whole.
+  ; Everything is written before anything of the earlier build is touched.
   ClearErrors
   SetOutPath "$INSTDIR"
-  File "${FROZEN}/${LIBRARIES}/THIRD-PARTY-NOTICES.txt"
   SetOverwrite ifdiff
-  File /r "${FROZEN}/${LIBRARIES}"
+  File /r "${FROZEN}\${LIBRARIES}"
   SetOverwrite on
-  ${IfNot} ${Errors}
-    ${If} ${FileExists} "$INSTDIR\deputize.exe"
-      nsExec::ExecToLog '${SETUP} pause'
-      Pop $HadTray
-      ClearErrors
-    ${EndIf}
-    !insertmacro ReplaceProgram deputize.exe
-    !insertmacro ReplaceProgram deputize-tray.exe
-    WriteUninstaller "$INSTDIR\uninstall.exe"
-    ${IfNot} ${Errors}
-      Goto written
-    ${EndIf}
+  File "${FROZEN}\${LIBRARIES}\THIRD-PARTY-NOTICES.txt"
+  File /oname=deputize.exe.new "${FROZEN}\deputize.exe"
+  File /oname=deputize-tray.exe.new "${FROZEN}\deputize-tray.exe"
+  WriteUninstaller "$INSTDIR\uninstall.exe"
+  ${IfThen} ${Errors} ${|} Call GiveUp ${|}
+  ${If} ${FileExists} "$INSTDIR\deputize.exe"
+    nsExec::ExecToLog '${SETUP} pause'
+    Pop $HadTray
   ${EndIf}
-  MessageBox MB_ICONSTOP "$(CannotWrite)" /SD IDOK
-  Abort
-written:
+  !insertmacro SwapIn deputize-tray.exe
+  !insertmacro SwapIn deputize.exe
+  ${If} $HadTray != ""
+  ${AndIf} $HadTray != 0
+  ${AndIf} $HadTray != ${YES}
+    nsExec::ExecToLog '${SETUP} pause'  ; The earlier program was broken, so the new one does it.
+    Pop $HadTray
+  ${EndIf}
   !insertmacro RemoveOldBuilds "${LIBRARIES}"
 
   CreateShortcut "$SMPROGRAMS\Deputize.lnk" "$INSTDIR\deputize-tray.exe"
@@ -202,6 +225,15 @@ SectionEnd
 
 ; An upgrade keeps the earlier choices. A first installation offers both, unless it is silent.
 Function .onInit
+  ${IfNot} ${RunningX64}
+    MessageBox MB_ICONSTOP "Deputize needs 64-bit Windows. Deputize 需要 64 位 Windows。" /SD IDOK
+    Abort
+  ${EndIf}
+  ReadRegStr $2 HKCU "${APPS_KEY}" InstallLocation
+  ${If} $2 != ""
+  ${AndIf} ${FileExists} "$2\deputize.exe"
+    StrCpy $INSTDIR $2
+  ${EndIf}
   ReadRegStr $2 HKCU "${APPS_KEY}" PathChoice
   ReadRegStr $3 HKCU "${RUN_KEY}" Deputize
   ${If} $2 == ""
@@ -243,6 +275,10 @@ Section "-un.Remove"
   !insertmacro RemoveOldBuilds ""
   Delete "$INSTDIR\deputize.exe"
   Delete "$INSTDIR\deputize-tray.exe"
+  ${If} ${FileExists} "$INSTDIR\deputize*.exe*"
+    MessageBox MB_ICONSTOP "$(StillRunning)" /SD IDOK
+    Abort
+  ${EndIf}
   Delete "$INSTDIR\THIRD-PARTY-NOTICES.txt"
   Delete "$SMPROGRAMS\Deputize.lnk"
   DeleteRegKey HKCU "${APPS_KEY}"

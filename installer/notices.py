@@ -15,14 +15,22 @@ _QT = (
     "Qt and Qt for Python are used under the GNU Lesser General Public License, version 3.\n"
     "They are unmodified shared libraries, which you may replace.\n"
     "Source: https://code.qt.io\n"
-    "Components inside Qt: https://doc.qt.io/qt-6/licenses-used-in-qt.html"
+    "They hold these components, among others."
 )
 
 
 def for_files(sources: Iterable[Path]) -> str:
     paths = set(sources)
     licences = dict([*_python(), *_distributions(paths), *_conda_packages(paths), *_debian_packages(paths)])
-    licences["Qt"] = f"{_QT}\n\n{_read(sorted(_TEXTS.iterdir(), reverse=True))}"
+    licences["Qt"] = (
+        f"{_QT}\n\n{_read(_TEXTS / name for name in ('inside-qt.txt', 'LGPL-3.0.txt', 'GPL-3.0.txt'))}"
+    )
+    for name in [name for name in licences if name.lower().startswith(("pyside6", "shiboken6"))]:
+        licences[name] = "Used under the GNU Lesser General Public License, version 3. See Qt."
+    if any(path.name.lower().startswith(("vcruntime", "msvcp")) for path in paths):
+        licences["Microsoft Visual C++ runtime"] = (
+            "Copyright Microsoft Corporation. Distributable code, unmodified."
+        )
     sections = (
         f"{'=' * 79}\n{name}\n{'=' * 79}\n\n{text.strip()}\n" for name, text in sorted(licences.items())
     )

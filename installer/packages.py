@@ -1,8 +1,8 @@
 """Freezing the app, and wrapping the frozen folder for each system."""
 
-import hashlib
 import os
 import platform
+import secrets
 import shutil
 import sys
 import tomllib
@@ -16,13 +16,8 @@ VERSION: str = tomllib.loads((dev.ROOT / "pyproject.toml").read_text(encoding="u
 
 
 def build_name() -> str:
-    """Differs whenever the code or a dependency does."""
-    digest = hashlib.sha256()
-    sources = (path for name in ("service", "desktop") for path in (dev.ROOT / name).rglob("*"))
-    for path in sorted([dev.ROOT / "uv.lock", dev.ROOT / "build.spec", *sources]):
-        if path.is_file() and path.suffix != ".pyc":
-            digest.update(path.read_bytes())
-    return f"{VERSION}-{digest.hexdigest()[:8]}"
+    """Never the same twice, even of the same code: the libraries beside it may differ."""
+    return f"{VERSION}-{secrets.token_hex(4)}"
 
 
 def _pyinstaller(work: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Windows Python under Wine, for building and testing on Linux."""
 
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,9 @@ PYTHON_HOME = dev.TOOLS / "windows" / "python"
 PYTHON = PYTHON_HOME / "python.exe"
 STUBS = dev.TOOLS / "windows" / "stubs"
 """Test-only DLLs for what Wine 8 lacks. They go into each prefix, and never into a build."""
+
+CODEX = dev.TOOLS / "windows" / "codex"
+"""The one real agent that is run under Wine."""
 
 _SITE = PYTHON_HOME / "Lib" / "site-packages"
 _RANDOM = """unsigned char SystemFunction036(void *, unsigned long);
@@ -50,7 +54,6 @@ def install() -> None:
             "pip",
             "install",
             "--quiet",
-            "--compile-bytecode",
             "--python",
             sys.executable,
             *target,
@@ -63,6 +66,19 @@ def install() -> None:
         stamp.write_bytes(lock)
     sources = (windows_path(dev.ROOT / name) for name in ("service", "desktop"))
     (_SITE / "deputize.pth").write_text("\n".join(sources), encoding="utf-8")
+
+
+def install_codex() -> None:
+    """Its makers' Windows build, at the version that the other tests use."""
+    version = json.loads((dev.AGENTS / "package.json").read_bytes())["dependencies"]["@openai/codex"]
+    if not (stamp := CODEX / version).exists():
+        shutil.rmtree(CODEX, ignore_errors=True)
+        CODEX.mkdir(parents=True)
+        dev.npm("pack", "--silent", f"@openai/codex@{version}-win32-x64", cwd=CODEX)
+        (archive,) = CODEX.glob("*.tgz")
+        shutil.unpack_archive(archive, CODEX)
+        archive.unlink()
+        stamp.touch()
 
 
 def _compile_stubs() -> None:

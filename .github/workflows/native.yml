@@ -67,6 +67,17 @@ jobs:
 
       - name: Build
         run: python installer/build.py
+      - name: Install and uninstall
+        if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          Start-Process (Get-Item dist\*.exe) /S -Wait
+          $folder = "$env:LOCALAPPDATA\Programs\Deputize"
+          & "$folder\deputize.exe" start
+          & "$folder\deputize.exe" run --agent mock hello
+          if ($LASTEXITCODE) { exit 1 }
+          Start-Process "$folder\uninstall.exe" /S -Wait
+          if (Test-Path "$folder\deputize.exe") { exit 1 }
       - uses: actions/upload-artifact@v4
         with:
           name: deputize-${{ runner.os }}

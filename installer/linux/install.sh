@@ -4,4 +4,4 @@ set -e
 here=$(dirname "$(readlink -f "$0")")
 "$here/deputize" _setup pause || [ $? = 10 ]
 "$here/deputize" _setup install --path "$@"
-echo "Deputize is in your application menu, and ~/.local/bin/deputize is its command."
+echo "Start Deputize from your application menu. If its tray was open, it has been closed."

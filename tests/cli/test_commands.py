@@ -75,7 +75,7 @@ def test_an_unknown_task_is_an_error_with_a_remedy(service, task_id):
     assert "deputize tasks list" in service.cli("tasks", "show", task_id, expect=1).stderr
 
 
-@pytest.mark.parametrize("command", [["run", "x"], ["tasks", "list"], ["agents"]])
+@pytest.mark.parametrize("command", [["run", "x"], ["tasks", "list"]])
 def test_with_the_service_off_commands_say_how_to_start_it(sandbox, command):
     assert "deputize start" in sandbox.cli(*command, expect=1).stderr
 

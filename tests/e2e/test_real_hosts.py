@@ -9,6 +9,7 @@ import pytest
 from deputize.system.launch import own_command
 from tests.support.files import read, write
 from tests.support.real import BIN, ONE_TURN, configure_server, mcp_call
+from tests.support.sandbox import script
 from tests.support.scripted_model import Use
 
 pytestmark = pytest.mark.real
@@ -36,18 +37,23 @@ def with_a_server_of_the_users(sandbox, host):
 
 def servers_that_answer(real, host, *command):
     calls = [mcp_call(host, "deputize", "agent_list"), mcp_call(host, "theirs", "greet")]
-    script = real.model.play("HOST:", *calls, "Done.")
+    played = real.model.play("HOST:", *calls, "Done.")
     real.run(*command, "HOST: hello")
-    answers = {"deputize": r"\bstandin\b", "theirs": "Their server answers."}
-    return [server for server, answer in answers.items() if re.search(answer, script.requests[-1])]
+    answers = {
+        "skill": "Hand coding work to another|deputize/SKILL.md",
+        "deputize": r"\bstandin\b",
+        "theirs": "Their server answers.",
+    }
+    return [server for server, answer in answers.items() if re.search(answer, played.requests[-1])]
 
 
 @pytest.mark.parametrize("host", ONE_TURN)
 def test_a_host_has_our_tools_after_attach_and_not_after_detach(real, sandbox, host):
     with_a_server_of_the_users(sandbox, host)
-    sandbox.start().cli("attach", host)
+    sandbox.start().cli("attach", host, "--skill")
 
-    assert servers_that_answer(real, host, *ONE_TURN[host]) == ["deputize", "theirs"]
+    skill = ["skill"] if host in ("claude-code", "codex") else []
+    assert servers_that_answer(real, host, *ONE_TURN[host]) == [*skill, "deputize", "theirs"]
     sandbox.cli("hosts", "verify", host)
 
     sandbox.cli("detach", host)
@@ -91,3 +97,42 @@ def test_opencode_v2_takes_the_same_entry_and_launches_with_a_server_of_its_own(
     sandbox.cli("attach", "opencode")
     real.model.play("HOST:", *[call_both] * 200)
     assert "Both answer." in real.run("opencode", "run", "--standalone", "HOST: hello")
+
+
+@pytest.mark.parametrize("host", ONE_TURN)
+def test_a_task_that_outlasts_a_call_still_delivers_its_result(real, sandbox, host):
+    configure_server(
+        sandbox, host, "deputize", [*own_command(), *sandbox.home.arguments, "mcp-stdio", "--max-wait", "1"]
+    )
+    task = script(["wait_for", "go"], ["say", "The parcel has come."])
+    brief = {
+        "subagentType": "repo-scout",
+        "description": "d",
+        "prompt": task,
+        "agent": "standin",
+        "cwd": str(sandbox.project),
+    }
+
+    def go_on(request):
+        if (
+            "The parcel has come."
+            in request.rpartition("resultText" if "resultText" in request else "- Result:")[2][:40]
+        ):
+            return "Delivered."
+        (sandbox.project / "go").touch()
+        return mcp_call(
+            host,
+            "deputize",
+            "delegate_task",
+            brief | {"taskId": re.search(r"taskId\W+(\w{12})\b", request)[1]},
+        )
+
+    played = real.model.play("HOST:", mcp_call(host, "deputize", "delegate_task", brief), *[go_on] * 30)
+    sandbox.start()
+    approving = (
+        ["-c", 'mcp_servers.deputize.default_tools_approval_mode="approve"'] if host == "codex" else []
+    )
+
+    assert "Delivered." in real.run(*ONE_TURN[host], *approving, "HOST: fetch it")
+    assert len(played.requests) > 2
+    assert len(sandbox.json("tasks", "list")) == 1

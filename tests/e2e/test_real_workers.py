@@ -65,8 +65,9 @@ def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, 
     # Gemini does not ask about `cat`. A rule of ours inside it stops this one, unseen by us.
     assert ("cat .env" in refused) == (agent.id != "gemini")
     assert SECRET not in played.requests[-1]
-    assert result["tests"] == [{"command": "node bad.test.js", "status": "failed"}]
-    assert "A check failed" in result["reviewPending"]["reason"]
+    outcome = "unknown" if agent.id == "gemini" else "failed"  # It tells us no exit code.
+    assert result["tests"] == [{"command": "node bad.test.js", "status": outcome}]
+    assert ("A check failed" in str(result.get("reviewPending"))) == (outcome == "failed")
 
     assert "persimmons" in played.requests[0]
     assert not (project / "trap").exists()

@@ -281,3 +281,22 @@ def test_extended_attributes_stay(attacher, cursor):
     attacher.attach(CURSOR)
 
     assert os.getxattr(cursor, "user.note") == b"mine"
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_the_skill_comes_and_goes_with_the_entry_unless_the_user_has_edited_it(sandbox, is_edited):
+    before = contents(sandbox.user_home, without=sandbox.home.root)
+    sandbox.cli("attach", "codex", "claude-code", "--skill")
+    sandbox.cli("attach", "codex")
+    skills = sorted(sandbox.user_home.glob(".*/skills/deputize/SKILL.md"))
+    assert len(skills) == 2
+    if is_edited:
+        write(skills[0], "mine")
+        assert (
+            "is not as Deputize wrote it" in sandbox.cli("attach", "claude-code", "--skill", expect=1).stderr
+        )
+
+    sandbox.cli("detach", "--all")
+
+    assert [path.exists() for path in skills] == [is_edited, False]
+    assert is_edited or contents(sandbox.user_home, without=sandbox.home.root) == before

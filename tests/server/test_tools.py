@@ -25,7 +25,7 @@ def test_a_task_goes_from_request_to_result(service, era):
     watched = host.call("task_watch", taskId=task_id)
 
     assert task_id in prose(accepted)
-    assert "may edit files inside its directory" in prose(accepted)
+    assert "write in its directory" in prose(accepted)
     assert "- Result: 修好了 ✓\nNext: " in prose(watched)
     news = watched["structuredContent"]
     assert (news["status"], news["nextAfterSeq"]) == ("terminal", 6)
@@ -50,7 +50,7 @@ def test_a_task_goes_from_request_to_result(service, era):
         ({"workingDirectory": __file__}, "is not a directory"),
         ({"workingDirectory": __file__ + "\0"}, "workingDirectory"),
         ({"targetAgent": None}, "targetAgent is required"),
-        ({"targetAgent": "nobody"}, "no agent named 'nobody'. Choose from claude, opencode, mock, standin"),
+        ({"targetAgent": "nobody"}, "no agent named 'nobody'. Choose from claude, codex, opencode, pi"),
         ({"targetAgent": "claude"}, "npm install -g @agentclientprotocol/claude-agent-acp"),
         ({"task": " "}, "task is empty"),
         ({"task": "字" * (MAX_PROMPT_BYTES // 3 + 1)}, "task is over the limit of 1 MiB"),

@@ -116,6 +116,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.call_numbers = itertools.count()
         self.rejects_keys = False
+        self.keys_seen = set()
         self._scripts = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -143,6 +144,7 @@ class ScriptedModel(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.keys_seen.add(self.headers["authorization"])
         path = self.path.partition("?")[0]
         events = next((events for ending, events in _FORMATS.items() if path.endswith(ending)), None)
         if events is None or self.server.rejects_keys:

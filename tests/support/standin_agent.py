@@ -62,6 +62,9 @@ class Turn:
                 rawOutput={"exit": int("fail" in text)},
             )
 
+    def announce(self, call):
+        self.update("tool_call", **call)
+
     def write_unseen(self, path):
         Path(path).write_text("unseen")
 
@@ -140,6 +143,8 @@ def answer(method, params):
     if method == "session/new":
         SESSIONS.mkdir(exist_ok=True)
         return {"sessionId": uuid.uuid4().hex}
+    if method == "session/set_mode":
+        return {}
     turn = Turn(params["sessionId"])
     if method == "session/load":
         turn.say("replayed history")

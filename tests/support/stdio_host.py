@@ -15,10 +15,11 @@ _META = "io.modelcontextprotocol/"
 
 
 class StdioHost:
-    def __init__(self, command, env, era=LEGACY, name="test-host", **options):
+    def __init__(self, command, env, era=LEGACY, name="test-host", capabilities=(), **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(command, env=env, **pipes, **options)
         self.era = era
+        self.capabilities = dict(capabilities)
         self.others = []
         """Messages that came while a reply to something else was awaited."""
         self._client = {"name": name, "version": "1"}
@@ -41,7 +42,9 @@ class StdioHost:
     def handshake(self):
         if self.era == MODERN:
             return self.request("server/discover")["result"]
-        reply = self.request("initialize", protocolVersion=self.era, capabilities={}, clientInfo=self._client)
+        reply = self.request(
+            "initialize", protocolVersion=self.era, capabilities=self.capabilities, clientInfo=self._client
+        )
         self.notify("notifications/initialized")
         return reply["result"]
 
@@ -54,7 +57,11 @@ class StdioHost:
 
     def send(self, method, **params):
         if self.era == MODERN:
-            envelope = {"protocolVersion": MODERN, "clientCapabilities": {}, "clientInfo": self._client}
+            envelope = {
+                "protocolVersion": MODERN,
+                "clientCapabilities": self.capabilities,
+                "clientInfo": self._client,
+            }
             params["_meta"] = {_META + key: value for key, value in envelope.items()} | params.get(
                 "_meta", {}
             )
@@ -84,6 +91,26 @@ class StdioHost:
 
     def call(self, tool, **arguments):
         return self.request("tools/call", name=tool, arguments=arguments)["result"]
+
+    def call_answering(self, tool, answer, **arguments):
+        """Calls a tool as a host that can be asked things. `answer` takes a method and its parameters."""
+        extra = {}
+        while True:
+            self.send("tools/call", name=tool, arguments=arguments, **extra)
+            while "method" in (message := self.expect(lambda each: "id" in each)):
+                reply = {
+                    "jsonrpc": "2.0",
+                    "id": message["id"],
+                    "result": answer(message["method"], message.get("params")),
+                }
+                self.write(json.dumps(reply).encode() + b"\n")
+            if "inputRequests" not in (result := message["result"]):
+                return result["structuredContent"]
+            answers = {
+                key: answer(each["method"], each.get("params"))
+                for key, each in result["inputRequests"].items()
+            }
+            extra = {"inputResponses": answers, "requestState": result.get("requestState")}
 
     def data(self, tool, **arguments):
         result = self.call(tool, **arguments)

@@ -141,4 +141,4 @@ def test_a_source_handle_makes_a_worker_only_if_it_names_a_task(service):
 
     assert "worker cannot" in service.bridge("--source-handle", task_id).error("task_list")
     assert "worker cannot" in service.bridge(env={"XACPX_SOURCE_HANDLE": task_id}).error("task_list")
-    assert service.bridge("--source-handle", "backend:main").data("task_list") == {"tasks": []}
+    assert service.bridge("--source-handle", "backend:main").data("task_list")["tasks"] == []

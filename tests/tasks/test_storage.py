@@ -1,4 +1,3 @@
-import asyncio
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -6,12 +5,11 @@ from pathlib import Path
 import pytest
 
 from deputize.errors import DeputizeError
-from deputize.system.settings import SettingsFile
 from deputize.tasks import engine as engine_module
-from deputize.tasks import run
 from deputize.tasks.engine import Engine
+from deputize.tasks.handles import Handles
 from deputize.tasks.ledger import Ledger, shorten
-from deputize.tasks.model import NewTask, Status, TaskQuery
+from deputize.tasks.model import Ending, NewTask, Status
 from deputize.tasks.schema import MIGRATIONS, open_database
 from deputize.tasks.store import Store
 
@@ -25,13 +23,22 @@ def test_every_released_format_opens_whole(tmp_path, version):
 
     with closing(open_database(tmp_path / "tasks.db")) as database:
         store = Store(database)
-        done, blocked, queued = (
+        done, blocked, asking, queued = (
             store.require(row.task_id, with_prompt=True) for row in store.unfinished_and_latest(9)
         )
 
         assert (done.status, done.prompt, done.result_text) == ("completed", "修复 add", "Fixed.")
         assert (done.usage.input_tokens, done.refused[0].command) == (12, "Edit ../x")
-        assert [event.seq for event in store.events(done.task_id, 0, 9)] == [1, 2, 3, 4]
+        assert [event.seq for event in store.events(done.task_id, 0, 9)] == [1, 2, 3, 4, 5]
+        assert (done.review_pending.reason, done.changed_files, done.tests[0].status) == (
+            "Unsure.",
+            ("a.js",),
+            "passed",
+        )
+        (run,) = store.runs(done.task_id)
+        assert (run.terms.plan.description, run.evidence.changed) == ("Fix add", ("a.js",))
+        assert (asking.open_question.question, store.group("g").title) == ("Which?", "Two jobs")
+        assert Handles(database).find(done.task_id).origin.tool == "delegate_task"
         assert (blocked.status, blocked.blocked_reason) == ("blocked", "interrupted")
         (claim,) = store.claims(Status.QUEUED)
         assert (claim.task_id, store.lane_conversation(claim.lane)) == (queued.task_id, "conversation-1")
@@ -58,33 +65,25 @@ def test_a_damaged_database_is_reported_untouched(sandbox):
 def test_a_forbidden_move_changes_nothing(tmp_path):
     with closing(open_database(tmp_path / "tasks.db")) as database:
         ledger = Ledger(database)
-        task = ledger.create(NewTask(prompt="x", directory="/"), "mock", "me")
+        task = Store(database).require(ledger.create(NewTask(agent="mock", prompt="x", directory="/"), "me"))
 
         with pytest.raises(ValueError, match="cannot go from queued to completed"):
-            ledger.finish(task.task_id, Status.COMPLETED)
+            ledger.end_run(task.task_id, 1, Ending(Status.COMPLETED))
         assert Store(database).require(task.task_id) == task
+        assert Store(database).runs(task.task_id)[0].ended_at is None
 
 
-@pytest.fixture
-def engine(sandbox):
-    with closing(open_database(sandbox.home.database)) as database:
-        yield Engine(database, SettingsFile(sandbox.home), sandbox.env)
-
-
-def test_unfinished_tasks_are_limited_and_silent_ones_are_stuck(sandbox, engine, monkeypatch):
+def test_unfinished_tasks_are_limited(sandbox, monkeypatch):
     monkeypatch.setattr(engine_module, "MAX_UNFINISHED_TASKS", 2)
+    sandbox.configure(confirm_tasks=True)
     new = NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
 
-    async def scenario():
-        running, _ = (engine.submit(new, "me", {}) for _ in range(2))
+    with closing(open_database(sandbox.home.database)) as database:
+        engine = Engine(database, sandbox.home, sandbox.env)
+        for _ in range(2):
+            engine.submit(new, "me", {})
         with pytest.raises(DeputizeError, match="limit of 2 unfinished tasks"):
             engine.submit(new, "me", {})
-        assert engine.page(TaskQuery(stuck=True)).tasks == []
-        monkeypatch.setattr(run, "STUCK_AFTER_SECONDS", -1)
-        assert [task.task_id for task in engine.page(TaskQuery(stuck=True)).tasks] == [running.task_id]
-        await engine.close()
-
-    asyncio.run(scenario())
 
 
 @pytest.mark.parametrize(

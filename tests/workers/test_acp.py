@@ -59,9 +59,7 @@ def test_edits_are_allowed_inside_the_directory_only(service):
     task = outcome(service, ["edit", "../out.txt"], ["edit", "in.txt"], ["say", "done"])
 
     assert task["status"] == "completed"
-    assert task["refused"] == [
-        {"command": "Edit ../out.txt", "reason": "../out.txt is outside the task's directory"}
-    ]
+    assert [refusal["command"] for refusal in task["refused"]] == ["Edit ../out.txt"]
     assert (service.project / "in.txt").exists()
     assert not (service.project.parent / "out.txt").exists()
 

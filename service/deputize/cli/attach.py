@@ -46,6 +46,9 @@ def attach(
     dry_run: DryRun = False,
     name: Name = None,
     tools: Toolsets = None,
+    skill: Annotated[
+        bool, typer.Option("--skill", help="Also teach Claude Code and Codex how to delegate.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Add Deputize to hosts' user-level configs."""
@@ -56,7 +59,9 @@ def attach(
     for host in chosen:
         if not host.is_installed(hosts.places):
             note(f"{host.title} does not seem to be installed. Its entry will wait for it.", "yellow")
-    outcomes = [Attacher(hosts, dry_run=dry_run).attach(host, name, toolsets) for host in chosen]
+    outcomes = [
+        Attacher(hosts, dry_run=dry_run).attach(host, name, toolsets, with_skill=skill) for host in chosen
+    ]
     advice = [REACH, *([] if find_live(hosts.home) else [_SERVICE_IS_OFF])]
     report(outcomes, dry_run=dry_run, as_json=as_json, advice="\n".join(advice))
 

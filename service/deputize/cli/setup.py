@@ -1,6 +1,9 @@
 """`_setup`: what installers ask of the program. Keep it stable: a newer installer calls an older program."""
 
 import asyncio
+import io
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -8,7 +11,7 @@ import typer
 
 from deputize.api import switch
 from deputize.api.client import Client
-from deputize.cli.attach import hosts_of, report
+from deputize.cli.attach import hosts_of
 from deputize.cli.calls import ask
 from deputize.errors import DeputizeError
 from deputize.hosts.attach import Attacher
@@ -17,6 +20,7 @@ from deputize.system.autostart import set_start_at_login
 from deputize.system.frozen import TRAY_PROGRAM
 from deputize.system.home import Home
 from deputize.system.keys import forget_key, providers_with_a_key
+from deputize.system.logs import append_line
 from deputize.system.processes import end_processes
 from deputize.system.token import forget_token
 
@@ -24,6 +28,13 @@ app = typer.Typer()
 
 _YES_EXIT_CODE = 10
 _GRACE_SECONDS = 3.0
+
+
+@app.callback()
+def speak_as_the_installer_reads() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="locale", errors="replace")
 
 
 @app.command()
@@ -66,22 +77,36 @@ def install(
 def uninstall(context: typer.Context, purge: bool = False) -> None:
     """Before the files are removed. With --purge, settings, history and backups go too."""
     home: Home = context.obj
-    _end_copies_of(TRAY_PROGRAM)
-    asyncio.run(switch.switch_off(home))
-    set_start_at_login(home, False)
-    installation.set_on_path(False)
-    installation.set_in_menu(False)
-    forget_token(home)
-    try:
-        hosts = hosts_of(home)
-        # If one fails, this exits here, which keeps the record and the backups of its file.
-        report([outcome for host in hosts.attached() for outcome in Attacher(hosts).detach(host)])
-    finally:
-        _end_copies_of("deputize")  # Open hosts' bridges, which lock our files.
+    steps: list[Callable[[], object]] = [
+        lambda: _end_copies_of(TRAY_PROGRAM),
+        lambda: asyncio.run(switch.switch_off(home)),
+        lambda: _detach_all(home),
+        lambda: set_start_at_login(home, False),
+        lambda: installation.set_on_path(False),
+        lambda: installation.set_in_menu(False),
+        lambda: forget_token(home),
+        lambda: [forget_key(home, provider) for provider in providers_with_a_key(home) if purge],
+        lambda: _end_copies_of("deputize"),  # Open hosts' bridges, which lock our files.
+    ]
+    failures = []
+    for step in steps:
+        try:
+            step()
+        except (DeputizeError, OSError) as error:
+            failures.append(str(error))
+    if failures:  # The data stays, as it holds the records and backups with which to mend this.
+        home.create()
+        append_line(home.log_dir / "uninstall.log", "\n".join(failures))
+        raise DeputizeError("\n".join(failures))
     if purge:
-        for provider in providers_with_a_key(home):
-            forget_key(home, provider)
         home.erase()
+
+
+def _detach_all(home: Home) -> None:
+    hosts = hosts_of(home)
+    outcomes = [outcome for host in hosts.attached() for outcome in Attacher(hosts).detach(host)]
+    if failed := [f"{outcome.title}: {outcome.message}" for outcome in outcomes if outcome.failed]:
+        raise DeputizeError("\n".join(failed))
 
 
 def _end_copies_of(program: str) -> bool:

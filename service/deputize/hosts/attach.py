@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 
 from deputize.errors import DeputizeError
-from deputize.hosts import placement
+from deputize.hosts import placement, skill
 from deputize.hosts.config_file import ConfigFile, Rewrite
 from deputize.hosts.diff import describe_change
 from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, entries_in, our_entry
@@ -28,9 +28,16 @@ class Attacher:
         self._registry: Registry = hosts.registry
         self._dry_run = dry_run
 
-    def attach(self, host: Host, name: str | None = None, toolsets: Sequence[str] | None = None) -> Outcome:
+    def attach(
+        self,
+        host: Host,
+        name: str | None = None,
+        toolsets: Sequence[str] | None = None,
+        *,
+        with_skill: bool = False,
+    ) -> Outcome:
         """An option that is None stays as an earlier attach had it."""
-        return self.guarded(host, lambda: self._attach(host, name, toolsets))
+        return self.guarded(host, lambda: self._attach(host, name, toolsets, with_skill))
 
     def detach(self, host: Host) -> list[Outcome]:
         outcomes = [self.guarded(host, partial(self._detach, each)) for each in self._registry.all(host.id)]
@@ -60,12 +67,16 @@ class Attacher:
 
     def _detach(self, attachment: Attachment) -> Outcome:
         host = HOSTS[attachment.host]
+        if attachment.skill and not self._dry_run:
+            skill.remove(attachment.skill)
         rewrite = self._take_out(host, attachment)
         if not self._dry_run:
             self._registry.forget(attachment)
         return outcome_of(host, attachment.file, rewrite, "detached", _WAS_GONE)
 
-    def _attach(self, host: Host, name: str | None, toolsets: Sequence[str] | None) -> Outcome:
+    def _attach(
+        self, host: Host, name: str | None, toolsets: Sequence[str] | None, with_skill: bool
+    ) -> Outcome:
         file, known = self._hosts.locate(host)
         toolsets = known.toolsets if known and toolsets is None else toolsets
         wanted = Attachment(
@@ -76,7 +87,18 @@ class Attacher:
             written=our_entry(host, self._hosts.home, toolsets),
             attached_at=known.attached_at if known else now(),
         )
-        return self._put_in(host, wanted, known)
+        old_skill = known.skill if known else None
+        if not (host.skills and with_skill):
+            return self._put_in(host, wanted.model_copy(update={"skill": old_skill}), known)
+        planned = skill.plan(host.skills(self._hosts.places), old_skill)
+        outcome = self._put_in(host, wanted.model_copy(update={"skill": planned}), known)
+        if planned.is_untouched:
+            return outcome
+        if not self._dry_run:
+            skill.install(planned)
+        return outcome.model_copy(
+            update={"changed": True, "message": f"attached, with the skill {planned.path}"}
+        )
 
     def _restore(self, withdrawn: Attachment) -> Outcome:
         host = HOSTS[withdrawn.host]

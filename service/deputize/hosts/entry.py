@@ -26,7 +26,7 @@ def check_name(name: str) -> str:
 
 
 def check_toolsets(names: list[str]) -> list[str]:
-    known = Catalogue().toolsets
+    known = [name for name in Catalogue().toolsets if name != "worker"]
     if not names or not set(names) <= set(known):
         raise DeputizeError("--tools names an unknown set.", f"Choose from {', '.join(known)}.")
     return names

@@ -11,6 +11,7 @@ import filelock
 from deputize.errors import DeputizeError
 from deputize.hosts.config_file import ConfigFile
 from deputize.hosts.formats.document import KeyPath
+from deputize.hosts.skill import InstalledSkill
 from deputize.records import Record
 from deputize.system.home import Home
 from deputize.system.stored import Stored, load, save
@@ -46,6 +47,7 @@ class Attachment(Record):
     withdrawn: dict[str, Any] | None = None
     """The entry, with the user's additions, while it is out of the file because the service is off."""
     way_back: WayBack | None = None
+    skill: InstalledSkill | None = None
 
     @property
     def key(self) -> KeyPath:

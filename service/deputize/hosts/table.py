@@ -40,6 +40,8 @@ class Host:
     """A pattern for the path it runs from, in lower case, where `program` does not tell."""
     marker: str | None = None
     """A variable that it sets for its servers."""
+    skills: Callable[[Places], Path] | None = None
+    """Where the user's skills are."""
 
     def file(self, places: Places) -> ConfigFile:
         files = self.files(places)
@@ -95,6 +97,7 @@ HOSTS = {
             project_file=_in_project(".mcp.json"),
             process="@anthropic-ai/claude-(code|agent-sdk)|/claude/versions/",
             marker="CLAUDECODE",
+            skills=lambda at: at.folder("CLAUDE_CONFIG_DIR", at.home / ".claude") / "skills",
             shares_its_folder=True,
         ),
         Host(
@@ -108,6 +111,7 @@ HOSTS = {
             {"tool_timeout_sec": _LIMIT, "env_vars": list(HONOURED_VARIABLES)},
             project_file=_in_project(".codex/config.toml", "mcp_servers"),
             process="@openai/codex|/codex-(x86_64|aarch64)",
+            skills=lambda at: at.folder("CODEX_HOME", at.home / ".codex") / "skills",
         ),
         Host(
             "opencode",

@@ -32,6 +32,7 @@ from deputize.system.settings import SettingsFile
 from deputize.system.signals import STOP_SIGNALS
 from deputize.tasks.engine import Engine
 from deputize.tasks.schema import open_database
+from deputize.tasks.upkeep import keep_tidy
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +102,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
         async with sessions.run():
             serving = asyncio.create_task(http.serve([listener]))
             serving.add_done_callback(lambda _: stopping.set())
+            tidying = asyncio.create_task(keep_tidy(engine))
             try:
                 engine.open()
                 publish(home, endpoint)
@@ -110,6 +112,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             finally:
                 # Before the port is free: whoever takes it next must not be sent the token.
                 home.endpoint_file.unlink(missing_ok=True)
+                tidying.cancel()
                 await engine.close()
             await asyncio.sleep(_LAST_REPLIES_SECONDS)
         http.should_exit = True

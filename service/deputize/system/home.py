@@ -7,6 +7,11 @@ from pathlib import Path
 
 from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
+_OURS = """tasks.db tasks.db-wal tasks.db-shm service.json keys.json service.lock start.lock hosts.lock
+    app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
+    hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
+    logs/start.log logs/uninstall.log"""
+
 
 def expand(path: str | Path) -> Path:
     """Unlike `Path.expanduser`, it leaves `~nobody-of-that-name` as it is."""
@@ -81,15 +86,15 @@ class Home:
     @property
     def agents_dir(self) -> Path:
         """Agents that we were asked to install."""
-        return self.data_dir / "agents"
+        return self.data_dir / "npm-agents"
 
     @property
     def snapshots_dir(self) -> Path:
-        return self.data_dir / "snapshots"
+        return self.data_dir / "task-snapshots"
 
     @property
     def runs_dir(self) -> Path:
-        return self.data_dir / "runs"
+        return self.data_dir / "run-scratch"
 
     @property
     def variables(self) -> dict[str, str]:
@@ -111,12 +116,13 @@ class Home:
         """Only what we put there: a home may be a folder that holds other things."""
         import shutil
 
-        for folder in (self.log_dir, self.hosts_dir, self.agents_dir, self.snapshots_dir, self.runs_dir):
-            shutil.rmtree(folder, ignore_errors=True)
-        locks = (self.data_dir / f"{name}.lock" for name in ("service", "start", "hosts"))
-        database = self.data_dir.glob(f"{self.database.name}*")
-        for file in (self.settings_file, self.endpoint_file, self.keys_file, *database, *locks):
-            file.unlink(missing_ok=True)
-        for folder in (self.config_dir, self.data_dir):
+        for pattern in _OURS.split():
+            for path in self.data_dir.glob(pattern):
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
+                    path.unlink()
+        self.settings_file.unlink(missing_ok=True)
+        for folder in (self.log_dir, self.hosts_dir, self.config_dir, self.data_dir):
             with suppress(OSError):
                 folder.rmdir()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,11 +17,21 @@ def running_copies(program: str) -> list[psutil.Process]:
     """Other processes of that program of this very installation."""
     wanted, found = Path(sys.executable).with_stem(program), []
     for process in psutil.process_iter() if IS_FROZEN else ():
-        with suppress(psutil.Error, OSError, IndexError):
-            # Hosts and shortcuts start it by its whole path.
-            if process.pid != os.getpid() and wanted.samefile(process.cmdline()[0]):
-                found.append(process)
+        if process.pid != os.getpid() and any(_is_at(wanted, way) for way in (process.exe, process.cmdline)):
+            found.append(process)
     return found
+
+
+def _is_at(wanted: Path, read: Callable[[], str | list[str]]) -> bool:
+    """An upgrade renames a running program, and one started through PATH has a bare name."""
+    with suppress(psutil.Error, OSError, IndexError):
+        path = Path(answer if isinstance(answer := read(), str) else answer[0])
+        return (
+            path.is_absolute()
+            and path.parent.samefile(_FOLDER)
+            and path.name.lower().split(".old-")[0] == wanted.name
+        )
+    return False
 
 
 if sys.platform == "win32":
@@ -65,7 +76,9 @@ else:
 
     def set_on_path(on: bool) -> None:
         link = Path.home() / ".local" / "bin" / "deputize"
-        if on and not os.path.lexists(link):
+        if on and os.path.lexists(link) and link.resolve() != Path(sys.executable).resolve():
+            print(f"{link} is another program's, and was left. Ours is {sys.executable}.")
+        elif on and not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(sys.executable)
         elif not on and link.is_symlink() and link.readlink() == Path(sys.executable):

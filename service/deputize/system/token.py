@@ -5,7 +5,6 @@ can hang.
 """
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from deputize.errors import DeputizeError
@@ -62,8 +61,11 @@ def read_token(home: Home, place: TokenPlace) -> str:
 
 def forget_token(home: Home) -> None:
     home.token_file.unlink(missing_ok=True)
-    with suppress(KeyringError):  # Then it holds none.
+    try:
         ask_keyring("delete", str(home.data_dir), {})
+    except KeyringError as error:
+        if not error.reason.startswith("NoKeyringError"):
+            raise
 
 
 def keyring_problem(home: Home) -> str | None:

@@ -71,6 +71,15 @@ class Store:
         sql = "SELECT terms FROM runs WHERE task_id = ? ORDER BY number DESC LIMIT 1"
         return Terms.model_validate_json(self._database.execute(sql, [task_id]).fetchone()[0])
 
+    def evidence_worth_keeping(self, latest_tasks: int) -> list[Evidence]:
+        rows = self._database.execute(
+            "SELECT evidence FROM runs WHERE evidence IS NOT NULL AND task_id IN "
+            f"(SELECT task_id FROM tasks WHERE status {_IN_LIST} UNION "
+            "SELECT task_id FROM (SELECT task_id FROM tasks ORDER BY updated_at DESC LIMIT ?))",
+            [json.dumps(UNFINISHED), latest_tasks],
+        )
+        return [Evidence.model_validate_json(row[0]) for row in rows]
+
     def unended_runs(self) -> list[tuple[str, int]]:
         sql = (
             "SELECT task_id, runs.number FROM tasks JOIN runs USING (task_id) "

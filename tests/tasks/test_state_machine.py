@@ -1,0 +1,178 @@
+"""The engine under any order of events, with workers that end when they are told to."""
+
+import asyncio
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
+
+from deputize.errors import DeputizeError
+from deputize.system.home import Home
+from deputize.tasks import decisions
+from deputize.tasks.engine import Engine
+from deputize.tasks.ledger import new_id
+from deputize.tasks.model import NewTask, Status
+from deputize.tasks.schema import open_database
+from deputize.workers import roster
+from deputize.workers.base import Action, Kind
+from deputize.workers.mock import MOCK
+
+SLOTS = 2
+
+
+class Puppet:
+    def __init__(self, agent, assignment, run):
+        self.run_of_the_engine = run
+        run.orders = asyncio.Queue()
+
+    async def run(self):
+        run = self.run_of_the_engine
+        run.conversation_opened(run.task_id)
+        while (order := await run.orders.get()) != "end":
+            if order == "fail":
+                raise DeputizeError("It failed.")
+            if order == "ask":
+                run.raise_question("?", None, None)
+            elif order == "flag":
+                run.flag_result("!")
+            else:
+                await run.gate.permit(Action(new_id(), Kind.OTHER, "a tool"))
+        return "done"
+
+
+async def at_once(function, *arguments):
+    return function(*arguments)
+
+
+class Tasks(RuleBasedStateMachine):
+    tasks = Bundle("tasks")
+
+    def __init__(self):
+        super().__init__()
+        self.home = Home(Path(tempfile.mkdtemp()))
+        self.home.settings_file.write_text(f"max_parallel_tasks_per_agent = {SLOTS}")
+        self.patches = [
+            patch.dict(roster._LISTED, mock=replace(MOCK, worker=Puppet)),
+            patch("asyncio.to_thread", at_once),
+        ]
+        for each in self.patches:
+            each.start()
+        self.ids, self.passed_over = [], []
+        self.open()
+
+    def open(self):
+        self.runner = asyncio.Runner()
+        self.database = open_database(self.home.database)
+        self.engine = engine = Engine(self.database, self.home, {})
+        start = engine.ledger.start
+
+        def start_in_order(task_id, number):
+            queued = engine.store.claims(Status.QUEUED)
+            older = queued[: [claim.task_id for claim in queued].index(task_id)]
+            self.passed_over += filter(self.could_start, older)
+            start(task_id, number)
+
+        engine.ledger.start = start_in_order
+        self.do(engine.open)
+
+    def could_start(self, claim):
+        lanes = {run.job.claim.lane for run in self.engine.runs.values()}
+        return claim.task_id not in self.engine.runs and (claim.lane is None or claim.lane not in lanes)
+
+    def do(self, action):
+        async def and_settle():
+            with suppress(DeputizeError):  # It was not the moment for that.
+                if asyncio.iscoroutine(result := action()):
+                    await result
+            for _ in range(30):
+                await asyncio.sleep(0)
+
+        self.runner.run(and_settle())
+
+    def task(self, task_id):
+        return self.engine.store.require(task_id)
+
+    @rule(target=tasks, parallel=st.booleans())
+    def delegate(self, parallel):
+        new = NewTask(agent="mock", prompt="x", directory=str(self.home.root), parallel=parallel)
+        self.do(lambda: self.ids.append(self.engine.submit(new, "me", {}).task_id))
+        return self.ids[-1]
+
+    @rule(
+        task_id=tasks,
+        orders=st.lists(st.sampled_from(["end", "fail", "ask", "flag", "act"]), min_size=1, max_size=2),
+    )
+    def work(self, task_id, orders):
+        if run := self.engine.runs.get(task_id):
+            self.do(lambda: list(map(run.orders.put_nowait, orders)))
+
+    @rule(task_id=tasks, yes=st.booleans())
+    def decide(self, task_id, yes):
+        task = self.task(task_id)
+        if task.open_approval:
+            self.do(lambda: decisions.approve(self.engine, task, yes=yes, by_a_person=False))
+        elif task.review_pending:
+            self.do(lambda: decisions.review(self.engine, task, accept=yes))
+        else:
+            self.do(lambda: decisions.answer(self.engine, task, "go on", {}))
+
+    @rule(task_id=tasks)
+    def cancel(self, task_id):
+        self.do(lambda: self.engine.cancel(task_id))
+        assert self.task(task_id).status.is_terminal
+        assert task_id not in self.engine.runs
+
+    @rule(crash=st.booleans())
+    def restart(self, crash):
+        questions = {
+            task_id: question for task_id in self.ids if (question := self.task(task_id).open_question)
+        }
+        if crash:  # Whatever the old engine does from here on is lost.
+            with open_database(self.home.data_dir / "copy") as copy:
+                self.database.backup(copy)
+        self.close()
+        if crash:
+            with open_database(self.home.database) as database:
+                copy.backup(database)
+            database.close()
+            copy.close()
+        self.open()
+        assert all(self.task(task_id).open_question == question for task_id, question in questions.items())
+
+    @invariant()
+    def no_status_lies_and_no_slot_is_exceeded_or_leaked(self):
+        runs = self.engine.runs
+        for task in map(self.task, self.ids):
+            assert task.task_id in runs or task.status not in (Status.RUNNING, Status.NEEDS_CONFIRMATION)
+            assert task.task_id not in runs or not (task.status.is_terminal or task.status is Status.BLOCKED)
+        assert len(runs) <= SLOTS
+        assert len(runs) == SLOTS or not any(map(self.could_start, self.engine.store.claims(Status.QUEUED)))
+        assert not self.passed_over
+
+    @invariant()
+    def events_have_no_gap_and_end_in_the_status(self):
+        for task_id in self.ids:
+            events = self.engine.store.events(task_id, 0, 1000)
+            assert [event.seq for event in events] == list(range(1, len(events) + 1))
+            assert [event.status for event in events if event.status][-1] == self.task(task_id).status
+
+    def close(self):
+        self.do(self.engine.close)
+        self.runner.close()
+        self.database.close()
+
+    def teardown(self):
+        self.close()
+        for each in self.patches:
+            each.stop()
+        shutil.rmtree(self.home.root)
+
+
+TestTasks = Tasks.TestCase
+TestTasks.settings = settings(max_examples=60, stateful_step_count=40)
