@@ -183,7 +183,7 @@ def test(arguments: list[str]) -> None:
             from installer import wine as windows
 
             windows.install()
-            windows.install_codex()
+            windows.install_node()
     run(install_project(), "-m", "pytest", *(arguments or ["--numprocesses=2", "--dist=worksteal"]))
 
 

@@ -1,6 +1,5 @@
 """Windows Python under Wine, for building and testing on Linux."""
 
-import json
 import os
 import re
 import shutil
@@ -18,8 +17,8 @@ PYTHON = PYTHON_HOME / "python.exe"
 STUBS = dev.TOOLS / "windows" / "stubs"
 """Test-only DLLs for what Wine 8 lacks. They go into each prefix, and never into a build."""
 
-CODEX = dev.TOOLS / "windows" / "codex"
-"""The one real agent that is run under Wine."""
+NODE = dev.TOOLS / "windows" / "node" / "node.exe"
+"""For running a real agent under Wine."""
 
 _SITE = PYTHON_HOME / "Lib" / "site-packages"
 _RANDOM = """unsigned char SystemFunction036(void *, unsigned long);
@@ -68,17 +67,9 @@ def install() -> None:
     (_SITE / "deputize.pth").write_text("\n".join(sources), encoding="utf-8")
 
 
-def install_codex() -> None:
-    """Its makers' Windows build, at the version that the other tests use."""
-    version = json.loads((dev.AGENTS / "package.json").read_bytes())["dependencies"]["@openai/codex"]
-    if not (stamp := CODEX / version).exists():
-        shutil.rmtree(CODEX, ignore_errors=True)
-        CODEX.mkdir(parents=True)
-        dev.npm("pack", "--silent", f"@openai/codex@{version}-win32-x64", cwd=CODEX)
-        (archive,) = CODEX.glob("*.tgz")
-        shutil.unpack_archive(archive, CODEX)
-        archive.unlink()
-        stamp.touch()
+def install_node() -> None:
+    if not NODE.exists():
+        dev.conda_create(NODE.parent, "--platform", "win-64", "nodejs>=22")
 
 
 def _compile_stubs() -> None:

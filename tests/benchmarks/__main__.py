@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.isolation import isolate
 from tests.support.sandbox import Sandbox
 
-NAMES = ["bridge", "frozen", "attach", "orphans", "baseline"]
+NAMES = ["desktop", "bridge", "frozen", "attach", "orphans", "baseline"]
 
 if not set(sys.argv[1:]) <= set(NAMES):
     sys.exit(f"Choose from: {', '.join(NAMES)}")

@@ -35,7 +35,7 @@ class Front(BaseHTTPRequestHandler):
             reply = service.getresponse()
             self.send_response_only(reply.status)
             for name, value in reply.getheaders():
-                if name.lower() != "transfer-encoding":
+                if name.lower() not in ("transfer-encoding", "connection"):
                     self.send_header(name, value)
             self.end_headers()
             while chunk := reply.read1():
