@@ -16,16 +16,16 @@ class Preferences(Stored):
     has_been_welcomed: bool = False
 
 
-def app_folder(home: Home) -> Path:
-    return home.data_dir / "app"
+def _file(home: Home) -> Path:
+    return home.data_dir / "app.json"
 
 
 def load_preferences(home: Home) -> Preferences:
     try:
-        return load(app_folder(home) / "preferences.json", Preferences)
+        return load(_file(home), Preferences)
     except (DeputizeError, OSError):
         return Preferences()  # Nothing in it is worth refusing to start for.
 
 
 def save_preferences(home: Home, preferences: Preferences) -> None:
-    save(app_folder(home) / "preferences.json", preferences)
+    save(_file(home), preferences)

@@ -96,13 +96,16 @@ def at_rest(sandbox):
 class Painted(QObject):
     """How long after a worker has sent a step the list is painted with it."""
 
-    def __init__(self, tasks):
+    def __init__(self, tasks, view):
         super().__init__()
+        self._view = view
         self.delays, self._sent = [], []
         tasks.changed.connect(self._note)
 
     def _note(self, task):
-        if step := re.fullmatch(r"Step at (.*)", task.last_progress_summary or ""):
+        top = self._view.rowViewportPosition(self._view.listing.row_of(task.task_id) or 0)
+        is_in_view = 0 <= top < self._view.viewport().height()  # No other row is painted.
+        if is_in_view and (step := re.fullmatch(r"Step at (.*)", task.last_progress_summary or "")):
             self._sent.append(float(step[1]))
 
     def eventFilter(self, watched, event):  # noqa: N802
@@ -122,7 +125,7 @@ async def under_load(sandbox):
     await app.until(lambda: page.load_older() or len(tasks.by_id) == TASKS + WORKERS)
     await app.until(lambda: all(tasks.by_id[each].last_progress_summary == "Waiting" for each in ids))
     page.open_task(ids[-1])
-    painted, beats = Painted(tasks), []
+    painted, beats = Painted(tasks, page.list), []
     page.list.viewport().installEventFilter(painted)
     pulse = QTimer(
         timerType=Qt.TimerType.PreciseTimer,

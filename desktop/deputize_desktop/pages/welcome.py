@@ -16,7 +16,6 @@ from deputize_desktop.desks.connection import State
 from deputize_desktop.desks.hosts import attaching
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
-from deputize_desktop.preferences import app_folder
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Card, Entry, scrolling, section
@@ -184,7 +183,7 @@ class WelcomePage(Page):
         self.desks.hosts.ask(attaching([status.id for status in self._to_attach()], dry_run=True), offer)
 
     def _test(self) -> None:
-        folder, prompt = app_folder(self.desks.home) / "test", self.tr("Test the link")
+        folder, prompt = self.desks.home.runs_dir / "link-test", self.tr("Test the link")
 
         async def send(client: Client) -> Task:
             await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
