@@ -16,7 +16,7 @@ from tests.support.waiting import PATIENCE
 
 
 def test_it_works_through_off_on_crash_and_a_new_port_and_token(sandbox, era):
-    host = sandbox.bridge(era=era)
+    host = sandbox.bridge("--max-wait", "2", era=era)
     listed_offline = host.request("tools/list")["result"]
     assert "deputize start" in host.error("task_list")
 
@@ -70,7 +70,7 @@ def test_the_bridge_and_the_service_agree_on_the_version(service, asked, given):
     host = service.bridge(era=asked, handshake=False)
 
     assert host.handshake()["protocolVersion"] == given
-    assert host.data("task_list") == {"tasks": []}
+    assert host.data("task_list")["tasks"] == []
 
 
 def test_an_unknown_modern_version_is_told_the_supported_ones(sandbox):
@@ -115,7 +115,7 @@ def test_piped_input_gets_its_replies_before_the_bridge_exits(service, form):
         command, env=env, input=json.dumps(call).encode(), capture_output=True, timeout=PATIENCE
     )
 
-    assert json.loads(done.stdout)["result"]["structuredContent"] == {"tasks": []}
+    assert json.loads(done.stdout)["result"]["structuredContent"]["tasks"] == []
 
 
 @pytest.mark.parametrize(

@@ -106,3 +106,11 @@ def test_a_name_that_is_not_utf_8_is_refused(sandbox):
 
     for command in (("run", "--dir", folder, "x"), ("workspace", "add", "a", folder)):
         assert "is not valid UTF-8" in sandbox.cli(*command, expect=1).stderr
+
+
+def test_a_watch_ends_when_the_last_page_of_events_is_full(service):
+    host = service.bridge()
+    task_id = service.delegate(host, *[["tool", "x"]] * 96)
+    assert host.data("task_watch", taskId=task_id, includeProgress=False)["nextAfterSeq"] == 100
+
+    service.cli("tasks", "watch", task_id)

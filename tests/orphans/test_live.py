@@ -1,9 +1,11 @@
 """Real processes, found and ended through the command. Each is ended by its PID."""
 
 import json
+import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from deputize.orphans import reaper
@@ -51,7 +53,10 @@ def test_copies_under_a_live_host_are_duplicates_and_all_are_orphans_once_it_die
 
 def test_look_alikes_are_not_listed(leaks):
     editor = leaks.server("editor.py", "mcp.json")
-    leaks.orphans(editor, leaks.server("mcp-server-web.py", "--listen"), leaks.server("mcp-a.py", "--http"))
+    leaks.orphans(editor, leaks.server("mcp-a.py", "--http"))
+    with socket.create_server(("127.0.0.1", 0)):
+        if not WINDOWS or psutil.Process().net_connections():  # Wine does not say whose a socket is.
+            leaks.orphans(leaks.server("mcp-server-web.py", "--listen"))
     leaks.start(*leaks.server("mcp-server-daemon.py"))  # With no pipes, as a service has it.
 
     assert leaks.listed() == {}

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.files import contents, read, write
 from tests.support.sandbox import script, standin
+from tests.support.waiting import until
 
 INSTALL = "npm install left-pad"
 KEY = "sk-deepseek-0123456789abcdef"
@@ -108,7 +109,11 @@ def test_calling_again_settles_the_approval_it_covers_and_rejoins(service):
 
 @pytest.mark.parametrize(
     ("said", "outcome"),
-    [('{"decision": "allow"}', ("completed", 0)), ("Deny.", ("completed", 1)), ("Hm", ("blocked", 0))],
+    [
+        ('{"decision": "allow"}', ("completed", 0)),
+        ("Deny.", ("completed", 1)),
+        ("Allow? No.", ("blocked", 0)),
+    ],
 )
 def test_the_hosts_model_is_asked_first_and_the_directory_is_its_root(service, era, said, outcome):
     host, asked = service.bridge(era=era, capabilities={"sampling": {}, "roots": {}}), []
@@ -174,3 +179,46 @@ def test_an_agent_that_stops_asking_is_stopped(service):
 
     assert result["status"] == "failed"
     assert "cannot be held to the policy" in result["summary"]
+
+
+def test_calling_again_to_wait_neither_approves_nor_repeats_anything(service):
+    host = service.bridge("--max-wait", "0.2")
+    arguments = brief(service, ["command", "npx prettier --write a.js"], ["tell_turns", None])
+    task_id = host.data("delegate_task", **arguments, bashPolicy="strict")["taskId"]
+    until(lambda: "openApproval" in host.data("task_get", taskId=task_id)["task"])
+
+    assert host.data("delegate_task", **arguments, taskId=task_id)["status"] == "blocked"
+    service.cli("tasks", "approve", task_id)
+    service.cli("tasks", "watch", task_id)
+
+    assert host.data("delegate_task", **arguments, taskId=task_id)["summary"] == "turn 1"
+
+
+def test_rights_that_a_person_refused_are_asked_for_again(service):
+    service.configure(approver="person")
+    task_id = service.plan(service.bridge(), bashPolicy="trusted")["taskId"]
+    service.cli("tasks", "approve", "--refuse", task_id)
+
+    assert "needs_confirmation" in service.cli("tasks", "answer", task_id, "Go on").stdout
+
+
+def test_only_api_keys_are_masked_in_a_brief(service):
+    service.configure(agents={"standin": standin(DB_PASSWORD="postgres")})
+
+    result = service.plan(
+        service.bridge(env={"DEEPSEEK_API_KEY": KEY}), ["edit", "postgres.py"], description=KEY
+    )
+
+    assert result["changedFiles"] == ["postgres.py"]
+    assert service.json("tasks", "show", result["taskId"])["summary"] == "[hidden]"
+
+
+def test_a_check_behind_a_pipe_is_unknown_and_an_accepted_failure_is_not_contested_again(service):
+    host = service.bridge()
+    result = service.plan(host, ["command", "npm test | grep fail"], ["command", "npm test fail"])
+    assert [check["status"] for check in result["tests"]] == ["unknown", "failed"]
+
+    service.cli("tasks", "approve", result["taskId"])
+    service.cli("tasks", "answer", result["taskId"], "Thanks")
+
+    assert "reviewPending" not in host.finish(result["taskId"])

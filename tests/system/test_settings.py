@@ -56,7 +56,7 @@ def test_a_file_as_people_save_it_is_read_and_survives_an_edit(sandbox, line_end
     [
         (b"port = 70000", "port is wrong"),
         (b"prot = 1", "prot is not a known name"),
-        (b"confirm_tasks = true", "confirm_tasks is wrong"),
+        (b"confirm_tasks = 1", "confirm_tasks is wrong"),
         (b"[agents.a]\nargs = 'sk-secret'", r"agents\.a\.args is wrong"),
         (b"[workspaces.a]\npath = 'src'", "absolute path"),
         (b'\n[agents.a]\ncommand = "C:\\Users"', "line 3.*single quotes"),

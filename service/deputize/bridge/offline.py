@@ -54,6 +54,8 @@ class Catalogue:
             case "tools/list":
                 chosen = toolsets or self.toolsets.keys() - {"worker"}
                 tools = [tool for name, tools in self.toolsets.items() if name in chosen for tool in tools]
+                if request.modern_version:  # There the server decides what becomes a task.
+                    tools = [{key: tool[key] for key in tool if key != "execution"} for tool in tools]
                 return wire.result(request, {"tools": tools, **(_UNCACHED if request.modern_version else {})})
             case "tools/call":
                 # A result, not a protocol error: the model sees it, and can tell the user.

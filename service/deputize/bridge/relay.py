@@ -77,7 +77,9 @@ class Relay:
         try:
             while True:
                 problem = self._try(call, initialize)
-                is_lost = problem is _CUT_OFF or (give_up_at and isinstance(problem, ServiceOffError))
+                if give_up_at and isinstance(problem, ServiceOffError):
+                    problem = _CUT_OFF
+                is_lost = problem is _CUT_OFF
                 give_up_at = give_up_at or time.monotonic() + self._restart_seconds
                 if not (
                     is_lost

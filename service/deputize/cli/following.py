@@ -65,14 +65,16 @@ def _offer_to_approve(home: Home, task: Task) -> None:
 
 async def _follow(client: Client, task_id: str, seq: int) -> tuple[Task, int]:
     """Until it has news, and has ended or needs attention."""
+    has_news = False
     while True:
-        news = await client.news(task_id, seq, patient=True)
+        news = await client.news(task_id, seq, patient=not has_news)
+        has_news = has_news or bool(news.events)
         for event in news.events:
             _show_event(event)
         seq = news.next_after_seq
         if (
             news.task
-            and news.events
+            and has_news
             and news.is_complete
             and (news.task.is_settled or news.task.needs_attention)
         ):

@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -19,7 +20,7 @@ from deputize.system import installation
 from deputize.system.autostart import set_start_at_login
 from deputize.system.frozen import TRAY_PROGRAM
 from deputize.system.home import Home
-from deputize.system.keys import forget_key, providers_with_a_key
+from deputize.system.keys import PROVIDERS, forget_key
 from deputize.system.logs import append_line
 from deputize.system.processes import end_processes
 from deputize.system.token import forget_token
@@ -85,7 +86,7 @@ def uninstall(context: typer.Context, purge: bool = False) -> None:
         lambda: installation.set_on_path(False),
         lambda: installation.set_in_menu(False),
         lambda: forget_token(home),
-        lambda: [forget_key(home, provider) for provider in providers_with_a_key(home) if purge],
+        *(partial(forget_key, home, provider) for provider in PROVIDERS if purge),
         lambda: _end_copies_of("deputize"),  # Open hosts' bridges, which lock our files.
     ]
     failures = []

@@ -10,10 +10,8 @@ from deputize.tasks.engine import Engine
 from deputize.tasks.model import Status, Task
 from deputize.tasks.outfitter import Environment
 
-_DECISION = re.compile(
-    r'"(?:decision|verdict|allow|approved?)"\s*:\s*"?(\w+)|\A\W*(allow|approve|deny|refuse|reject)',
-    re.IGNORECASE,
-)
+_IN_JSON = re.compile(r'"(?:decision|verdict|allow|approved?)"\s*:\s*"?(\w+)')
+_ONE_WORD = re.compile(r"[\s*`]*(\w+)[\s*`.!]*")
 _YES, _NO = {"allow", "approve", "true"}, {"deny", "refuse", "reject", "false"}
 
 
@@ -85,8 +83,9 @@ def apply_sampling(engine: Engine, task: Task, reply: Json) -> None:
     text = "".join(
         part.get("text", "") for part in (content if isinstance(content, list) else [content or {}])
     )
-    word = (found := _DECISION.search(text)) and (found[1] or found[2]).lower()
-    if word in _YES | _NO:
+    alone = _ONE_WORD.fullmatch(text.lower())
+    words = {alone[1]} if alone else set(_IN_JSON.findall(text.lower()))
+    if words and (words <= _YES or words <= _NO):
         decisions.approve(
-            engine, task, yes=word in _YES, by_a_person=False, reason="The coordinator's model refused it."
+            engine, task, yes=words <= _YES, by_a_person=False, reason="The coordinator's model refused it."
         )

@@ -1,7 +1,10 @@
 """Providers' API keys, kept in the keyring. They are never written to a file."""
 
+from collections.abc import Mapping
+
 from deputize.errors import DeputizeError
 from deputize.system.home import Home
+from deputize.system.redaction import Redactor
 from deputize.system.stored import Stored, load, save
 from deputize.system.token import KeyringError, ask_keyring
 
@@ -54,3 +57,8 @@ def _ask(home: Home, action: str, provider: str, key: str = "") -> str:
             f"The keyring cannot be used for the {provider} key ({error.reason}).",
             f"Unlock it, or set {PROVIDERS[provider]} in your shell instead.",
         ) from error
+
+
+def key_masker(environment: Mapping[str, str]) -> Redactor:
+    """For a brief, which masking every likely secret could garble: a password may be `postgres`."""
+    return Redactor({name: environment[name] for name in KEY_VARIABLES if name in environment})

@@ -11,7 +11,7 @@ from deputize.errors import DeputizeError, ServiceOffError
 from deputize.limits import MAX_UNFINISHED_TASKS
 from deputize.repos.snapshots import Snapshots
 from deputize.system.home import Home
-from deputize.system.keys import PROVIDERS
+from deputize.system.keys import PROVIDERS, key_masker
 from deputize.system.processes import ancestors
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
@@ -55,6 +55,8 @@ class Engine:
         self.settings = SettingsFile(home)
         self.snapshots = Snapshots(home.snapshots_dir, environment)
         self.runs: dict[str, Run] = {}
+        self.awaited: set[str] = set()
+        """Tasks whose caller was last told to call again and go on waiting."""
         self.is_closed = False
         self._outfitter = Outfitter(home, self.store, environment)
         self._environment = environment
@@ -94,8 +96,10 @@ class Engine:
         """A new run in the task's own conversation."""
         callers = {**self._callers_environments.get(task_id, {}), **callers}
         new = self._checked(new, callers)
+        # An answer keeps the last run's terms, which were confirmed if that run started.
+        is_confirmed = is_answer and self.store.runs(task_id)[-1].started_at is not None
         self.ledger.add_run(
-            task_id, new, None if is_answer else self._confirmation_for(new), is_answer=is_answer
+            task_id, new, None if is_confirmed else self._confirmation_for(new), is_answer=is_answer
         )
         self._callers_environments[task_id] = callers
         self.start_what_can()
@@ -232,10 +236,8 @@ class Engine:
         agent.command_line(self._outfitter.environment_of(agent, callers))
         needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
         terms = new.terms.model_copy(update={"needs_callers_key": needs_key})
-        prompt = Redactor({name: callers[name] for name in callers.keys() & PROVIDERS.values()})(new.prompt)
-        return new.model_copy(
-            update={"directory": directory, "agent": agent.id, "terms": terms, "prompt": prompt}
-        )
+        new = new.model_copy(update={"directory": directory, "agent": agent.id, "terms": terms})
+        return NewTask.model_validate_json(key_masker(callers)(new.model_dump_json()))
 
     def _confirmation_for(self, new: NewTask) -> Approval | None:
         settings = self.settings.read_or_last_good()

@@ -23,6 +23,8 @@ class Evidence(Record):
     changed: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
     unattributed: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    """Those that it ran, until a review has dealt with them."""
     doubts: tuple[str, ...] = ()
     """Each contests the task's result, until a review has dealt with it."""
 

@@ -12,7 +12,7 @@ from deputize.policy.judge import judge_command, judge_read, judge_search, judge
 from deputize.policy.rights import Judgement, Level, Rights, Verdict
 from deputize.repos.blame import Activity
 from deputize.system.redaction import mask_likely_secrets
-from deputize.tasks.ledger import Ledger, new_id
+from deputize.tasks.ledger import Ledger, new_id, shorten
 from deputize.tasks.model import Approval, CheckRun, Status
 from deputize.workers.base import Action, Agent, GateError, Kind, TurnLimitError
 from deputize.workers.records import Gating, Refusal
@@ -20,8 +20,9 @@ from deputize.workers.records import Gating, Refusal
 UNAVAILABLE = "interactive command approval is unavailable"
 _ALWAYS_ASKED = {Gating.FULL: {Kind.COMMAND, Kind.WRITE}, Gating.PARTIAL: {Kind.WRITE}, Gating.AUDITED: set()}
 """One of these that comes unasked shows that the gate does not hold."""
+_CHECK_LENGTH = 240
 _STRICTEST_LAST = [Verdict.ALLOW, Verdict.ASK, Verdict.DENY]
-_HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$")
+_HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$|(^|\s)!\s")
 
 
 def judge(action: Action, rights: Rights) -> Judgement:
@@ -68,6 +69,7 @@ class Gate:
         self.activity = Activity()
         self.breaches: list[str] = []
         """What it did unasked, and the policy forbids."""
+        self.checks: list[str] = []
         self.takes_approvals = True
         self.on_action: Callable[[], None] = lambda: None
         self._task_id, self._ledger, self._agent, self._rights = task_id, ledger, agent, rights
@@ -89,9 +91,11 @@ class Gate:
     async def permit(self, action: Action) -> str | None:
         if not self._count(action):
             return str(TurnLimitError())
-        judgement, was_permitted = (
-            await asyncio.to_thread(judge, action, self._rights),
-            action.id in self._running,
+        judgement = await asyncio.to_thread(judge, action, self._rights)
+        earlier = self._running.get(action.id)
+        was_permitted = earlier is not None and judgement.verdict in (
+            Verdict.ALLOW,
+            earlier.judgement.verdict,
         )
         objection = judgement.reason if judgement.verdict is Verdict.DENY else None
         if judgement.verdict is Verdict.ASK and not was_permitted:
@@ -121,11 +125,12 @@ class Gate:
         if running := self._running.pop(action.id, None):
             self._close(running)
             if running.judgement.is_check:
-                is_unknown = exit_code is None or (
-                    exit_code == 0 and _HIDES_ITS_EXIT_CODE.search(action.text.strip())
-                )
+                is_unknown = exit_code is None or _HIDES_ITS_EXIT_CODE.search(action.text.strip())
                 status = "unknown" if is_unknown else "failed" if exit_code else "passed"
-                check = CheckRun.model_validate({"command": self._shown(action.text), "status": status})
+                check = CheckRun.model_validate(
+                    {"command": shorten(self._shown(action.text), _CHECK_LENGTH), "status": status}
+                )
+                self.checks.append(check.command)
                 self._ledger.note_check(self._task_id, check)
             self.on_action()
 

@@ -120,7 +120,11 @@ class Ledger:
             is_latest = self._store.runs(task_id)[-1].number == number
             has_asked = not is_latest or self._store.status(task_id) is Status.WAITING_FOR_HUMAN
             if has_asked and ending.status is not Status.CANCELLED:
-                self._progress(task_id, "The worker has ended its turn.")
+                is_clean = ending.status is Status.COMPLETED
+                self._progress(
+                    task_id,
+                    "The worker has ended its turn." if is_clean else f"Its turn broke off. {ending.text}",
+                )
             elif ending.reason:
                 self._block(task_id, ending.reason, ending.text or "")
             else:
@@ -137,7 +141,7 @@ class Ledger:
     def open_approval(self, task_id: str, approval: Approval) -> None:
         with self._changing(task_id):
             self._move(task_id, Status.NEEDS_CONFIRMATION)
-            self._open(task_id, f"{approval.command} ({approval.reason})", open_approval=approval)
+            self._open(task_id, approval.reason, open_approval=approval)
 
     def open_question(self, task_id: str, question: Question) -> None:
         with self._changing(task_id):
@@ -147,7 +151,7 @@ class Ledger:
 
     def close_review(self, task_id: str, *, accept: bool) -> None:
         with self._changing(task_id):
-            sql = "UPDATE runs SET evidence = json_remove(evidence, '$.doubts') WHERE task_id = ?"
+            sql = "UPDATE runs SET evidence = json_remove(evidence, '$.doubts', '$.checks') WHERE task_id = ?"
             self._database.execute(sql, [task_id])
             if accept:
                 self._set(task_id, review_pending=None)
@@ -184,7 +188,6 @@ class Ledger:
 
     def note_check(self, task_id: str, check: CheckRun) -> None:
         """Only the latest outcome of a command counts."""
-        check = check.model_copy(update={"command": shorten(check.command, _PROGRESS_LENGTH)})
         others = [each for each in self._store.require(task_id).tests if each.command != check.command]
         with self._changing(task_id, durable=False):
             self._set(task_id, tests=[*others, check][-_CHECKS_KEPT:])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from deputize.system.environment import overlay
 from deputize.system.home import Home
-from deputize.system.keys import PROVIDERS, providers_with_a_key, read_key
+from deputize.system.keys import PROVIDERS, key_masker, providers_with_a_key, read_key
 from deputize.system.launch import own_command
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
 from deputize.tasks import session_files
@@ -53,7 +53,9 @@ class Outfitter:
         brief = next(each for each in reversed(runs) if not each.is_answer)
         prompt = brief.prompt
         if brief.terms.plan:
-            prompt = session_files.write_assignment(job.rights, brief, run.redact)
+            prompt = session_files.write_assignment(
+                job.rights, brief, key_masker({**callers, **environment}), is_new=brief.number == len(runs)
+            )
         answers = [
             f"An answer or instruction that came since: {each.prompt}" for each in runs[brief.number :]
         ]

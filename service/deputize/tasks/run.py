@@ -18,8 +18,8 @@ from deputize.tasks.ledger import Ledger, new_id
 from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.store import Store, StoredRun
-from deputize.workers.base import Agent, Hook, TurnLimitError
-from deputize.workers.briefing import read_marker
+from deputize.workers.base import Agent, GateError, Hook, TurnLimitError
+from deputize.workers.briefing import read_markers
 from deputize.workers.records import Refusal, Usage
 
 log = logging.getLogger(__name__)
@@ -108,15 +108,17 @@ class Run:
         await self._watch_for_stalls()
         self.gate.takes_approvals = False
         ending = self._ending()
-        if ending.status is Status.COMPLETED and (marker := read_marker(ending.text or "")):
-            if marker[0] == "FLAG":
-                self.flag_result(marker[1])
-            elif not self._has_asked:
-                self.raise_question(marker[1], None, None)
+        markers = read_markers(ending.text or "") if ending.status is Status.COMPLETED else {}
+        if "FLAG" in markers:
+            self.flag_result(markers["FLAG"])
+        if "QUESTION" in markers:
+            self.raise_question(markers["QUESTION"], None, None)
         await self._audit()
         runs, task = self._store.runs(self.task_id), self._store.require(self.task_id)
         doubts = [doubt for run in runs if run.evidence for doubt in run.evidence.doubts]
-        reason = self.redact(" ".join([*dict.fromkeys(doubts), *doubts_about(task.tests, self.job.rights)]))
+        unreviewed = {command for run in runs if run.evidence for command in run.evidence.checks}
+        checks = [check for check in task.tests if check.command in unreviewed]
+        reason = self.redact(" ".join([*dict.fromkeys(doubts), *doubts_about(checks, self.job.rights)]))
         review = (
             Review(review_id=new_id(), reason=reason)
             if reason and ending.status is Status.COMPLETED
@@ -152,6 +154,8 @@ class Run:
     def _ending_of(self, error: BaseException) -> Ending:
         if isinstance(error, TurnLimitError):
             return Ending(Status.BLOCKED, str(error), BlockedReason.MAX_TURNS)
+        if isinstance(error, GateError):  # An open question would otherwise hide it.
+            self._flags.append(error.cause)
         if not isinstance(error, DeputizeError):
             log.error("Task %s hit a bug", self.task_id, exc_info=error)
             error = DeputizeError(f"Deputize hit a bug ({error!r}).", "The service's log has the details.")
@@ -170,7 +174,13 @@ class Run:
 
     def _evidence_so_far(self) -> Evidence:
         doubts = (*self._flags, *self.gate.breaches)
-        return self._evidence.model_copy(update={"activity": self.gate.activity.to_json(), "doubts": doubts})
+        return self._evidence.model_copy(
+            update={
+                "activity": self.gate.activity.to_json(),
+                "doubts": doubts,
+                "checks": tuple(self.gate.checks),
+            }
+        )
 
     def _save_activity(self) -> None:
         self.active()

@@ -23,7 +23,7 @@ When you are done, write `{0}`: what you changed, what you checked, and what is 
 Put any evidence, such as test output, in `{1}`."""
 
 
-def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str]) -> str:
+def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str], *, is_new: bool) -> str:
     """Returns the worker's prompt."""
     folder, terms, plan = rights.session, run.terms, run.terms.plan
     assert folder is not None
@@ -59,6 +59,8 @@ def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str
         _write(rights.cwd, rights.cwd / FOLDER / ".gitignore", "*\n")
         _write(rights.cwd, folder / "assignment.md", redact(text))
         _write(rights.cwd, folder / "request.json", redact(_as_json(request | terms.to_json())))
+        if is_new and (folder / "handoff.md").exists():
+            (folder / "handoff.md").replace(folder / f"handoff-before-run-{run.number}.md")
         if not rights.role.is_read_only:
             (folder / "handoff").mkdir(exist_ok=True)
     except OSError as error:

@@ -18,7 +18,8 @@ _WITH_MARKERS = (
     "If you cannot go on without an answer, end with a last line `DEPUTIZE_QUESTION: your question`. "
     "If your result should not be trusted without a review, end with `DEPUTIZE_FLAG: the reason`."
 )
-_MARKER = re.compile(r"^[ \t>*`]*DEPUTIZE_(QUESTION|FLAG)[*`]*:[*`]*\s*(.+)", re.MULTILINE | re.DOTALL)
+_MARKER = re.compile(r"^[ \t*`]*DEPUTIZE_(QUESTION|FLAG)[*`]*:[*`]*", re.MULTILINE)
+_FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
 
 
 def standing_orders(rights: Rights, *, has_tools: bool = True) -> str:
@@ -53,7 +54,8 @@ def _quote(file: Path, top: Path) -> str:
         return f"The project's instructions, from {file}:\n\n{text.read(_NOTES_CHARACTERS)}"
 
 
-def read_marker(answer: str) -> tuple[str, str] | None:
-    """QUESTION or FLAG, and its text."""
-    found = _MARKER.search(answer)
-    return (found[1], found[2].strip().rstrip("`")) if found else None
+def read_markers(answer: str) -> dict[str, str]:
+    """The text after QUESTION and after FLAG. In a code block they are only quoted."""
+    _, *parts = _MARKER.split(_FENCED.sub("", answer))
+    found = zip(parts[::2], (text.strip().rstrip("`") for text in parts[1::2]), strict=True)
+    return {name: text for name, text in found if text}

@@ -33,6 +33,7 @@ from deputize.workers.pi import DEFAULT_MODEL, PI
 from deputize.workers.records import Refusal
 
 PublicStatus = Literal["completed", "failed", "blocked", "running"]
+_AT_WORK = (Status.QUEUED, Status.RUNNING, Status.NEEDS_CONFIRMATION)
 _SUMMARY_LENGTH = 2000
 _HISTORY_SEARCHED = 500
 
@@ -101,11 +102,11 @@ def _report(task: Task) -> Reply:
         f"call delegate_task again with taskId={task.task_id}",
     )
     if result.status == "running":
-        step = f"Next: {again} to go on waiting."
+        step = f"Next: {again} and the same arguments, to go on waiting."
     elif task.open_approval and task.open_approval.kind == "command":
         step = f"Next: {again} and the command in approvedCommands, or refuse it with task_approve."
     elif task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED):
-        step = f"Next: {again}, with your answer or instructions as the prompt."
+        step = f"Next: {again} and your answer as the prompt. Repeat the scope: each call sets it anew."
     else:
         step = next_step(task)
     shown = task if role.is_read_only else task.model_copy(update={"result_text": result.summary})
@@ -144,6 +145,8 @@ async def delegate_task(call: Call, given: Planned) -> Reply:
         )
     news = await wait(call, task_id, Watch(), call.caller.max_wait)
     assert news.task is not None
+    is_at_work = news.task.status in _AT_WORK and call.waits
+    (call.engine.awaited.add if is_at_work else call.engine.awaited.discard)(task_id)
     return _report(news.task)
 
 
@@ -184,12 +187,17 @@ async def _begin(call: Call, given: Planned) -> str | None:
     )
     if known is None:
         return engine.submit(new, caller.coordinator, caller.environment).task_id
-    if engine.store.status(known.task_id) not in (Status.QUEUED, Status.RUNNING, Status.NEEDS_CONFIRMATION):
+    is_at_work = engine.store.status(known.task_id) in _AT_WORK
+    # It ended between two calls of one wait, and the caller has yet to hear how.
+    is_rejoining = known.task_id in engine.awaited and given.prompt == engine.store.prompt(known.task_id)
+    if not is_at_work and not is_rejoining:
         engine.resume(known.task_id, new, caller.environment, is_answer=False)
         engine.ledger.hand_over(known.task_id, caller.coordinator)
     elif (run := engine.runs.get(known.task_id)) and (
         settings := engine.settings.read()
     ).approver == "anyone":
+        if "bash_policy" not in given.model_fields_set:  # The default is no approval.
+            terms = terms.model_copy(update={"level": run.job.rights.level})
         run.gate.settle_if_covered_by(terms.rights(known.task_id, known.cwd, known.role, settings))
     return known.task_id
 
@@ -254,6 +262,8 @@ async def delegate_status(call: Call, given: Which) -> Reply:
         return Reply(prose, Summary(found=False, task_id=given.task_id))
     report = _report(task)
     if given.include_last_result:
+        if task.status not in _AT_WORK:
+            call.engine.awaited.discard(task.task_id)
         return Reply(report.prose, _summarise(call.engine, task, report.data))
     prose = (
         f"Task {task.task_id} is {_status_of(task)}.\nNext: delegate_task with this taskId goes on with it."

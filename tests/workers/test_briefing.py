@@ -1,0 +1,32 @@
+import pytest
+
+from deputize.policy.rights import Rights
+from deputize.workers.briefing import read_markers, with_project_notes
+from tests.support.files import write
+
+
+@pytest.mark.parametrize(
+    ("answer", "markers"),
+    [
+        (
+            "Done.\n**DEPUTIZE_FLAG:** Unsure.\r\nDEPUTIZE_QUESTION: Which?",
+            {"FLAG": "Unsure.", "QUESTION": "Which?"},
+        ),
+        ("It reads:\n```\nDEPUTIZE_QUESTION: x\n```", {}),
+        ("Write DEPUTIZE_QUESTION: to ask.", {}),
+    ],
+)
+def test_markers_count_only_at_the_start_of_a_line_and_outside_code(answer, markers):
+    assert read_markers(answer) == markers
+
+
+def test_notes_come_from_the_top_of_the_repository_down(tmp_path):
+    (tmp_path / ".git").mkdir()
+    write(tmp_path / "CLAUDE.md", "\ufeff@AGENTS.md")
+    write(tmp_path / "AGENTS.md", "顶层\r\n")
+    write(tmp_path / "sub" / "AGENTS.md", "below")
+
+    text = with_project_notes("orders", Rights(tmp_path / "sub"), "CLAUDE.md", "AGENTS.md")
+
+    assert text.index("orders") < text.index("顶层") < text.index("below")
+    assert "\ufeff" not in text
