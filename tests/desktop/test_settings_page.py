@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from PySide6.QtWidgets import QPushButton
 
 from deputize.system.autostart import starts_at_login
 from deputize.system.settings import Settings, SettingsFile
@@ -72,6 +73,7 @@ async def test_a_bad_value_and_a_broken_file_are_reported_and_change_nothing(san
     page.workspaces.add_button.click()
     await app.until(lambda: "absolute path" in page.problem.text())
     assert read(sandbox.home.settings_file) == before
+    assert [field.text() for field in page.workspaces.inputs] == ["shop", "relative"]
 
     sandbox.home.settings_file.write_text(f"oops\n{before}", encoding="utf-8")
     app.desks.settings.refresh()
@@ -121,3 +123,21 @@ async def test_the_token_is_replaced_and_doctor_and_the_log_are_shown(sandbox, o
     app.screenshot("doctor")
     await app.click(upkeep.show_log)
     await app.until(lambda: "INFO" in upkeep.output.toPlainText())
+
+
+async def test_an_agents_new_command_drops_the_old_arguments_and_removing_it_asks(sandbox, open_app):
+    sandbox.configure({"mine": {"command": "old", "args": ["--old"], "env": {"A": "b"}}})
+    app = open_app()
+    card, desk = (await settings_page(app)).agents, app.desks.settings
+
+    card.inputs[0].setText("mine")
+    card.add_button.click()  # With nothing to save, the name stays.
+    card.inputs[1].setText("new")
+    card.add_button.click()
+    await app.until(lambda: desk.settings.agents["mine"].command == "new")
+    assert (desk.settings.agents["mine"].args, desk.settings.agents["mine"].env) == (None, {"A": "b"})
+
+    entry = [each for each in card.findChildren(Entry) if each.title.text() == "mine"][-1]
+    entry.findChild(QPushButton).click()
+    await app.confirm("Remove")
+    await app.until(lambda: "mine" not in desk.settings.agents)

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import NewTask, Status
+from deputize.tasks.model import Approval, NewTask, Status
 from deputize.tasks.schema import open_database
 from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.tasks.new_task import NewTaskDialog
@@ -50,6 +50,7 @@ async def test_it_approves_refuses_and_shows_each_verdict_and_the_diff(sandbox, 
     request = detail.request
 
     await app.until(lambda: request.subject.toPlainText() == "npm install x")
+    await app.until(request.yes.isEnabled)
     request.text.returnPressed.emit()
     assert request.yes.isEnabled()
     await app.click(request.yes)
@@ -174,3 +175,40 @@ async def test_in_a_small_window_nothing_covers_the_command_to_approve(sandbox, 
 
     await app.until(lambda: request.isVisible() and request.subject.height() > 100)
     await app.until(lambda: request.subject.geometry().bottom() < request.yes.geometry().top())
+
+
+async def waiting_for_approval(sandbox, open_app):
+    sandbox.delegate(sandbox.start().bridge(), ["command", "npm install x"])
+    app = open_app()
+    detail = app.window.open_page.detail
+    await app.until(lambda: detail.request.isVisible() and detail.request.yes.isEnabled())
+
+    def ask(command, reason=""):
+        approval = Approval(request_id=command, command=command, reason=reason)
+        detail.request.show_for(detail.task.model_copy(update={"open_approval": approval}))
+
+    return app, detail.request, ask
+
+
+async def test_a_double_click_cannot_approve_the_next_request(sandbox, open_app):
+    app, request, ask = await waiting_for_approval(sandbox, open_app)
+
+    ask("npm publish")
+
+    assert not request.yes.isEnabled()
+    await app.until(request.yes.isEnabled)
+
+
+async def test_no_part_of_an_approval_is_hidden(sandbox, open_app):
+    app, request, ask = await waiting_for_approval(sandbox, open_app)
+    await app.until(request.more.isHidden)
+
+    ask("echo 好\u202e\u200b\r")
+    assert request.subject.toPlainText() == r"echo 好\u202e\u200b\r"
+
+    ask("ls" + "\n" * 30 + "npm publish", "Allows " + "this, " * 100 + "and that")
+    await app.until(lambda: request.subject.toPlainText().endswith("and that"))
+    await app.until(request.more.isVisible)
+
+    ask("ls")
+    await app.until(request.more.isHidden)

@@ -3,6 +3,8 @@ import socket
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QMessageBox, QWidget
 
+from deputize.api.client import Client
+from deputize.api.records import Update
 from deputize_desktop.instance import Instance
 from deputize_desktop.pages import PAGES
 from deputize_desktop.pages.tasks import TasksPage
@@ -107,3 +109,28 @@ async def test_it_speaks_chinese(open_app):
     app = open_app(language="zh_CN")
 
     assert (app.headline, app.tray.switch.text()) == ("已关闭", "开启服务")
+
+
+async def test_an_unreadable_update_does_not_freeze_the_status(sandbox, open_app, monkeypatch):
+    async def of_another_version(*_):
+        yield Update.model_validate_json("[]")
+
+    monkeypatch.setattr(Client, "updates", of_another_version)
+    sandbox.start()
+    app = open_app()
+
+    await app.until_headline("On, but not reachable")
+    assert "could not be read" in app.window.problem.text()
+
+
+async def test_the_tray_follows_an_approval_as_it_opens_and_closes(sandbox, open_app):
+    steps = ["wait_for", "go"], ["command", "npm install x"], ["wait_for", "never"]
+    sandbox.delegate(sandbox.start().bridge(), *steps)
+    app = open_app()
+    await app.until_headline("On: 1 running")
+
+    (sandbox.project / "go").touch()
+    await app.until(app.tray.waiting.actions[0].isVisible)
+    await app.click(app.window.open_page.detail.request.yes)
+
+    await app.until_headline("On: 1 running")

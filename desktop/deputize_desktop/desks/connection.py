@@ -1,6 +1,7 @@
 """The app's one line to the service. It follows the service through starts, stops and crashes."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import Enum, auto
@@ -185,6 +186,11 @@ class Connection(QObject):
                 pass
             except DeputizeError as error:
                 self.problem, pause = error, _RETRY_SECONDS
+            except Exception:  # Such as another version's records. Ending here would freeze the status.
+                logging.getLogger(__name__).exception("The service could not be followed.")
+                cause = self.tr("The service's reply could not be read.")
+                self.problem = DeputizeError(cause, self.tr("Switch it off and on again."))
+                pause = _RETRY_SECONDS
             was_unreachable, self._is_unreachable = self._is_unreachable, pause == _RETRY_SECONDS
             if was_prompted and self._switching is State.STARTING:
                 self._switching = None

@@ -1,7 +1,7 @@
 """`config.toml`, the app's own preferences, and starting at login."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -12,6 +12,9 @@ from deputize.system.home import Home
 from deputize.system.settings import Settings, SettingsFile
 from deputize_desktop.jobs import Jobs
 from deputize_desktop.preferences import Preferences, save_preferences
+
+Refused = Callable[[], object] | None
+"""Called if an edit could not be saved."""
 
 
 class SettingsDesk(QObject):
@@ -34,14 +37,24 @@ class SettingsDesk(QObject):
 
     def put(self, path: tuple[str, ...], value: object) -> None:
         """None removes the key. The user's comments stay."""
-        self._edit(
-            path, lambda table, key: table.pop(key, None) if value is None else table.update({key: value})
-        )
+        self._edit(path, lambda table, key: _put(table, key, value))
 
-    def add_item(self, path: tuple[str, ...], item: object) -> None:
+    def put_all(self, path: tuple[str, ...], values: Mapping[str, object], refused: Refused) -> None:
+        """Into one table, all or none."""
+
+        def put(table: Any, name: str) -> None:
+            if name not in table:
+                table[name] = {}
+            for key, value in values.items():
+                _put(table[name], key, value)
+
+        self._edit(path, put, refused)
+
+    def add_item(self, path: tuple[str, ...], item: object, refused: Refused) -> None:
         self._edit(
             path,
             lambda table, key: table[key].append(item) if table.get(key) else table.update({key: [item]}),
+            refused,
         )
 
     def remove_item(self, path: tuple[str, ...], place: int) -> None:
@@ -62,7 +75,9 @@ class SettingsDesk(QObject):
     def start_at_login(self, on: bool) -> None:
         self._do(lambda: autostart.set_start_at_login(self._home, on))
 
-    def _edit(self, path: tuple[str, ...], change: Callable[[Any, str], object]) -> None:
+    def _edit(
+        self, path: tuple[str, ...], change: Callable[[Any, str], object], refused: Refused = None
+    ) -> None:
         def editing() -> None:
             with self._file.edit() as document:
                 table: Any = document
@@ -72,9 +87,9 @@ class SettingsDesk(QObject):
                     table = table[name]
                 change(table, path[-1])
 
-        self._do(editing)
+        self._do(editing, refused)
 
-    def _do(self, work: Callable[[], object]) -> None:
+    def _do(self, work: Callable[[], object], refused: Refused = None) -> None:
         async def doing() -> None:
             async with self._turn:
                 self.problem = None
@@ -83,6 +98,8 @@ class SettingsDesk(QObject):
                         await asyncio.to_thread(step)
                     except (DeputizeError, OSError) as error:
                         self.problem = self.problem or error
+                if self.problem and refused:
+                    refused()
                 self._unfinished -= 1
                 # Else a control would jump back to a value that a waiting edit replaces.
                 if not self._unfinished or self.problem:
@@ -98,3 +115,10 @@ class SettingsDesk(QObject):
         except DeputizeError:
             self.settings = None
             raise
+
+
+def _put(table: Any, key: str, value: object) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

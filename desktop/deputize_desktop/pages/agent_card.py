@@ -40,7 +40,7 @@ class AgentEntry(Entry):
         self.state, self.outcome = Chip(), label()
         self.install = button(self.tr("Install"), lambda: desk.install(agent_id))
         self.sign_in = button(self.tr("Sign in…"), lambda: desk.sign_in(agent_id), "link")
-        self.key = button("", lambda: KeyDialog(self, desk, agent_id).open(), "link")
+        self.key = button("", lambda: KeyDialog(self.window(), desk, agent_id).open(), "link")
         self._progress = QProgressBar(maximum=0, textVisible=False)
         self.words.addWidget(self.outcome)
         self.words.addWidget(self._progress)

@@ -7,9 +7,9 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from deputize.system.settings import Settings
-from deputize_desktop.desks.settings import SettingsDesk
+from deputize_desktop.desks.settings import Refused, SettingsDesk
 from deputize_desktop.ui.layout import Card, Entry, frame, row
-from deputize_desktop.ui.widgets import Choice, button, field
+from deputize_desktop.ui.widgets import Choice, button, confirm, field
 from deputize_desktop.wording import facts, translate
 
 Item = tuple[str, str, Callable[[], None]]
@@ -34,7 +34,7 @@ class ListCard(Card):
     def items(self, settings: Settings) -> Iterator[Item]:
         raise NotImplementedError
 
-    def append(self, settings: Settings, values: list[str]) -> None:
+    def append(self, values: list[str], refused: Refused) -> None:
         raise NotImplementedError
 
     def refresh(self) -> None:
@@ -46,11 +46,16 @@ class ListCard(Card):
 
     def _submit(self) -> None:
         values = [each.value if isinstance(each, Choice) else each.text().strip() for each in self.inputs]
+        typed = {each: each.text() for each in self.inputs if isinstance(each, QLineEdit)}
+
+        def give_back() -> None:
+            for each, text in typed.items():
+                each.setText(each.text() or text)
+
         if self.desk.settings and values[0]:
-            self.append(self.desk.settings, values)
-            for each in self.inputs:
-                if isinstance(each, QLineEdit):
-                    each.clear()
+            for each in typed:
+                each.clear()
+            self.append(values, give_back)
 
 
 class RuleList(ListCard):
@@ -72,8 +77,8 @@ class RuleList(ListCard):
                 partial(self.desk.remove_item, ("policy", "rules"), place),
             )
 
-    def append(self, settings: Settings, values: list[str]) -> None:
-        self.desk.add_item(("policy", "rules"), {"command": values[0], "verdict": values[1]})
+    def append(self, values: list[str], refused: Refused) -> None:
+        self.desk.add_item(("policy", "rules"), {"command": values[0], "verdict": values[1]}, refused)
 
 
 class IgnoreList(ListCard):
@@ -84,8 +89,8 @@ class IgnoreList(ListCard):
         for place, text in enumerate(settings.orphans.ignore):
             yield text, "", partial(self.desk.remove_item, ("orphans", "ignore"), place)
 
-    def append(self, settings: Settings, values: list[str]) -> None:
-        self.desk.add_item(("orphans", "ignore"), values[0])
+    def append(self, values: list[str], refused: Refused) -> None:
+        self.desk.add_item(("orphans", "ignore"), values[0], refused)
 
 
 class WorkspaceList(ListCard):
@@ -96,8 +101,8 @@ class WorkspaceList(ListCard):
         for name, workspace in settings.workspaces.items():
             yield name, workspace.path, partial(self.desk.put, ("workspaces", name), None)
 
-    def append(self, settings: Settings, values: list[str]) -> None:
-        self.desk.put(("workspaces", values[0], "path"), values[1])
+    def append(self, values: list[str], refused: Refused) -> None:
+        self.desk.put_all(("workspaces", values[0]), {"path": values[1]}, refused)
 
 
 class AgentList(ListCard):
@@ -111,15 +116,23 @@ class AgentList(ListCard):
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, agent in settings.agents.items():
-            yield name, facts(agent.command, agent.model), partial(self.desk.put, ("agents", name), None)
+            yield name, facts(agent.command, agent.model), partial(self._remove, name)
 
-    def append(self, settings: Settings, values: list[str]) -> None:
+    def append(self, values: list[str], refused: Refused) -> None:
         name, command, model = values
-        words = _split(command)
-        given = {"command": words[0], "args": words[1:] or None} if words else {}
-        for key, value in (given | {"model": model or None}).items():
-            if value:
-                self.desk.put(("agents", name, key), value)
+        given: dict[str, object] = {"model": model} if model else {}
+        if words := _split(command):  # An earlier command's arguments go with it.
+            given = {"command": words[0], "args": words[1:] or None} | given
+        if given:
+            self.desk.put_all(("agents", name), given, refused)
+        elif refused:
+            refused()
+            self.inputs[1].setFocus()
+
+    def _remove(self, name: str) -> None:
+        question = translate("ListCard", "Remove “{0}” from config.toml, with its arguments and variables?")
+        remove = partial(self.desk.put, ("agents", name), None)
+        confirm(self, question.format(name), translate("ListCard", "Remove"), remove)
 
 
 def _split(command: str) -> list[str]:

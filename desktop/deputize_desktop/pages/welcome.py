@@ -57,7 +57,7 @@ class WelcomePage(Page):
         self._is_sending = False
         self.link, self.proof = _Step(self.tr("1. Switch on and attach")), _Step(self.tr("2. Prove the link"))
         self.preview = button(self.tr("Preview…"), self._preview, "link")
-        self.start = button(self.tr("Switch on and attach"), self._start, "primary")
+        self.start = button(self.tr("Switch on and attach"), lambda: self._start(self._ids()), "primary")
         self.test = button(self.tr("Run a test task"), self._test, "primary")
         self.see = button(self.tr("See the task"), lambda: self.task_requested.emit(self._task_id), "primary")
         self.link.add_controls(self.preview, self.start)
@@ -168,19 +168,24 @@ class WelcomePage(Page):
         self.test.setEnabled(self.desks.connection.state is State.ON and not self._is_sending)
         self.see.setVisible(task is not None)
 
-    def _start(self) -> None:
-        self.desks.hosts.make(attaching([status.id for status in self._to_attach()]))
+    def _ids(self) -> list[str]:
+        return [status.id for status in self._to_attach()]
+
+    def _start(self, ids: Sequence[str]) -> None:
+        self.desks.hosts.make(attaching(ids))
         if self.desks.connection.state is State.OFF:
             self.desks.connection.switch(True)
 
     def _preview(self) -> None:
+        ids = self._ids()  # A host that turns up meanwhile was not agreed to.
+
         def offer(previews: list[Outcome]) -> None:
             explanation = self.tr("Nothing else in these files changes, and detaching takes the entry out.")
             dialog = ConsentDialog(self, self.tr("Switch on and attach"), explanation, previews)
-            dialog.accepted.connect(self._start)
+            dialog.accepted.connect(lambda: self._start(ids))
             dialog.open()
 
-        self.desks.hosts.ask(attaching([status.id for status in self._to_attach()], dry_run=True), offer)
+        self.desks.hosts.ask(attaching(ids, dry_run=True), offer)
 
     def _test(self) -> None:
         folder, prompt = self.desks.home.runs_dir / "link-test", self.tr("Test the link")

@@ -1,6 +1,7 @@
 """What a task is waiting for, with the buttons that settle it."""
 
 import math
+import re
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QRect, Qt, QTimer
@@ -17,7 +18,10 @@ from deputize_desktop.ui.widgets import button, field, label, say
 
 _NOTE_CHARACTERS = 400
 _MEASURED = 2000
+_NOT_PLAIN = re.compile(r"[^\t\n -~]")
 _MOST_LINES = 10
+_ARMING_MILLISECONDS = 600
+"""Longer than a double click, whose second half would else approve the next request unread."""
 
 
 class Request(NamedTuple):
@@ -33,6 +37,20 @@ class Request(NamedTuple):
     default_text: str = ""
 
 
+def _legible(request: Request) -> Request:
+    """Nothing is cut, and no character in what is approved can hide or reorder another."""
+    subject, note = request.subject, request.note
+    if request.what == "approve":
+        subject, note = _spelled_out(subject), _spelled_out(note)
+    if len(note) > _NOTE_CHARACTERS:
+        subject, note = f"{subject}\n\n{note}", ""
+    return request._replace(subject=subject, note=note)
+
+
+def _spelled_out(text: str) -> str:
+    return _NOT_PLAIN.sub(lambda found: found[0] if found[0].isprintable() else ascii(found[0])[1:-1], text)
+
+
 class RequestCard(QFrame):
     def __init__(self, connection: Connection) -> None:
         super().__init__()
@@ -43,16 +61,23 @@ class RequestCard(QFrame):
         self.title, self._note, self.problem = label(kind="strong"), label(kind="small"), label()
         self.subject = TextView(self.tr("Request"))
         self.subject.document().setDocumentMargin(0)
+        self.more = label(self.tr("There is more. Scroll to read all of it."), "strong")
+        self.more.hide()
+        self.subject.verticalScrollBar().rangeChanged.connect(lambda _, end: self.more.setVisible(end > 0))
         self.text = field(self.tr("Your answer"))
         self.text.returnPressed.connect(self._send_typed)
         self.yes = button("", lambda: self._decide(yes=True), "primary")
         self.no = button("", lambda: self._decide(yes=False))
         self._actions = row(self.text, None, self.no, self.yes, grow=self.text)
-        self.setLayout(column(self.title, self.subject, self._note, self.problem, self._actions, pad=14))
+        words = self.title, self.subject, self.more, self._note, self.problem
+        self.setLayout(column(*words, self._actions, pad=14))
+        self._arming = QTimer(self, singleShot=True, interval=_ARMING_MILLISECONDS)
+        self._arming.timeout.connect(lambda: self.yes.setEnabled(self.no.isEnabled()))
         self.hide()
 
     def show_for(self, task: Task | None, *, follow_up: bool = False) -> None:
         request = self._request_of(task, follow_up) if task else None
+        request = request and _legible(request)
         task_id = task.task_id if task else ""
         if (task_id, request) == (self._task_id, self._request):
             return  # What has been typed stays.
@@ -62,7 +87,7 @@ class RequestCard(QFrame):
             self.title.setText(request.title)
             self.subject.show_lines(lines_of(request.subject, mono=request.what == "approve"))
             self.subject.setVisible(bool(request.subject))
-            say(self._note, request.note[:_NOTE_CHARACTERS])
+            say(self._note, request.note)
             self.yes.setText(request.yes)
             self.no.setText(request.no)
             self.no.setVisible(bool(request.no))
@@ -71,6 +96,9 @@ class RequestCard(QFrame):
             self.text.setVisible(bool(request.hint))
             self._actions.setStretch(1, int(not request.hint))
             self._allow_an_answer(None)
+            if request.what != "answer":
+                self.yes.setEnabled(False)
+                self._arming.start()
             self._fit_subject()
 
     def _request_of(self, task: Task, follow_up: bool) -> Request | None:

@@ -100,6 +100,14 @@
 <context>
     <name>Connection</name>
     <message>
+        <source>The service&apos;s reply could not be read.</source>
+        <translation>无法读取服务的回复。</translation>
+    </message>
+    <message>
+        <source>Switch it off and on again.</source>
+        <translation>请关闭服务后重新开启。</translation>
+    </message>
+    <message>
         <source>The service ended unexpectedly.</source>
         <translation>服务意外退出。</translation>
     </message>
@@ -440,6 +448,10 @@
         <source>Model, if not the usual</source>
         <translation>模型（可选）</translation>
     </message>
+    <message>
+        <source>Remove “{0}” from config.toml, with its arguments and variables?</source>
+        <translation>从 config.toml 中移除“{0}”及其参数和环境变量？</translation>
+    </message>
 </context>
 <context>
     <name>NewTaskDialog</name>
@@ -625,6 +637,10 @@
     <message>
         <source>Request</source>
         <translation>请求</translation>
+    </message>
+    <message>
+        <source>There is more. Scroll to read all of it.</source>
+        <translation>内容未显示完整，请滚动查看全部。</translation>
     </message>
     <message>
         <source>Your answer</source>
