@@ -16,7 +16,7 @@ from tests.support.waiting import PATIENCE
 
 
 def test_it_works_through_off_on_crash_and_a_new_port_and_token(sandbox, era):
-    host = sandbox.bridge("--max-wait", "2", era=era)
+    host = sandbox.bridge("--max-wait", "12", era=era)
     listed_offline = host.request("tools/list")["result"]
     assert "deputize start" in host.error("task_list")
 

@@ -53,3 +53,17 @@ def test_a_run_that_is_cut_off_resumes_and_the_key_is_in_no_file(keyring_daemon,
 
     files = contents(sandbox.project.parent)
     assert [path for path, data in files.items() if key.encode() in (data or b"")] == []
+
+
+def test_the_claude_runner_sends_deepseek_its_own_key_and_no_other(real, sandbox):
+    settings = {"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "ANTHROPIC_AUTH_TOKEN": "anthropics"}}
+    write(sandbox.user_home / ".claude" / "settings.json", json.dumps(settings))
+    sandbox.configure(agents={"claude-deepseek": {"env": {"ANTHROPIC_BASE_URL": real.model.url}}})
+    played = real.model.play("Read your assignment", "Done.")
+    host = sandbox.start().bridge(
+        env={"DEEPSEEK_DELEGATE_RUNNER": "claude", "DEEPSEEK_API_KEY": "sk-deepseeks"}
+    )
+
+    assert sandbox.plan(host, agent=None)["summary"] == "Done."
+    assert json.loads(played.requests[0])["model"] == "deepseek-v4-pro"
+    assert real.model.keys_seen == {"Bearer sk-deepseeks"}

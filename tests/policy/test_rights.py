@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from deputize.policy.judge import SECRET_GLOBS, judge_command, judge_read, judge_search, judge_write
+from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
 from deputize.policy.rights import Level, Rights, Role, Shell
 from deputize.system.settings import PolicyRule
 
@@ -67,11 +67,6 @@ def test_a_search_is_refused_only_when_aimed_at_secrets(project):
     globs = [None, "*", "**/*.{ts,py}", "!.env", ".env*", "**/*.pem"]
 
     assert [judge_search("", glob, Rights(project)).verdict for glob in globs] == ["allow"] * 4 + ["deny"] * 2
-
-
-def test_what_agents_are_told_to_hide_is_also_refused_here(project):
-    for glob in SECRET_GLOBS:
-        assert judge_read(glob.replace("**", "a").replace("*", "a"), Rights(project)).verdict == "deny", glob
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege there")

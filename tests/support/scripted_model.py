@@ -144,7 +144,7 @@ class ScriptedModel(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.keys_seen.add(self.headers["authorization"])
+        self.server.keys_seen.update(filter(None, map(self.headers.get, ("authorization", "x-api-key"))))
         path = self.path.partition("?")[0]
         events = next((events for ending, events in _FORMATS.items() if path.endswith(ending)), None)
         if events is None or self.server.rejects_keys:

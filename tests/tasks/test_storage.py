@@ -1,3 +1,5 @@
+import asyncio
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -6,6 +8,7 @@ import pytest
 
 from deputize.errors import DeputizeError
 from deputize.tasks import engine as engine_module
+from deputize.tasks import upkeep
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handles
 from deputize.tasks.ledger import Ledger, shorten
@@ -91,3 +94,19 @@ def test_unfinished_tasks_are_limited(sandbox, monkeypatch):
 )
 def test_a_summary_is_one_short_line(text, short):
     assert shorten(text, 5) == short
+
+
+def test_tidying_keeps_the_snapshots_of_the_latest_tasks_only(sandbox, monkeypatch):
+    host = sandbox.start().bridge()
+    older, latest = (sandbox.plan(host, ["edit", name])["taskId"] for name in "ab")
+    sandbox.cli("stop")
+    for path in sandbox.home.snapshots_dir.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    monkeypatch.setattr(upkeep, "_TASKS_WITH_SNAPSHOTS", 1)
+
+    with closing(open_database(sandbox.home.database)) as database:
+        asyncio.run(upkeep.tidy(Engine(database, sandbox.home, sandbox.env)))
+
+    assert "+edited" in sandbox.start().cli("tasks", "diff", latest).stdout
+    assert "no longer" in sandbox.cli("tasks", "diff", older, expect=1).stderr
+    assert sandbox.json("tasks", "show", older)["changedFiles"] == ["a"]

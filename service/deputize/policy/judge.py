@@ -12,11 +12,8 @@ from deputize.policy.programs.dispatch import dispatch
 from deputize.policy.programs.search import check_filter
 from deputize.policy.rights import Judgement, Rights, Shell, Verdict
 from deputize.policy.rules import Kind, verdict_on
-from deputize.policy.secrets import SECRET_GLOBS
 from deputize.policy.shells import bash, cmd, powershell
 from deputize.policy.words import program_name, sanitised
-
-__all__ = ["SECRET_GLOBS", "judge_command", "judge_read", "judge_search", "judge_write"]
 
 _MOST_CHARACTERS = 1024 * 1024
 _READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}

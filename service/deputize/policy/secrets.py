@@ -14,14 +14,6 @@ _FILES = (
 )
 _SYSTEM = ("proc/*/environ", "etc/shadow")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
-_STAGES = ("local", "dev", "development", "prod", "production", "staging", "test", "*.local")
-
-SECRET_GLOBS: tuple[str, ...] = (
-    *(f"**/{directory}/**" for directory in _DIRECTORIES),
-    # An agent's deny list has no exceptions, and `.env.*` would hide `.env.example` from it.
-    *(f"**/{name}" for name in _FILES if name != ".env.*"),
-    *(f"**/.env.{stage}" for stage in _STAGES),
-)
 
 _SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for directory in _DIRECTORIES))
 _SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))

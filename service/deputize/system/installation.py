@@ -56,14 +56,8 @@ if sys.platform == "win32":
             else:
                 winreg.DeleteValue(key, "Path")
         with suppress(pywintypes.error):  # So that new terminals see it.
-            win32gui.SendMessageTimeout(
-                win32con.HWND_BROADCAST,
-                win32con.WM_SETTINGCHANGE,
-                0,
-                "Environment",
-                win32con.SMTO_ABORTIFHUNG,
-                2000,
-            )
+            message = (win32con.HWND_BROADCAST, win32con.WM_SETTINGCHANGE, 0, "Environment")
+            win32gui.SendMessageTimeout(*message, win32con.SMTO_ABORTIFHUNG, 2000)  # type: ignore[arg-type]
 
     def set_in_menu(on: bool) -> None:
         """The installer makes the Start menu's shortcut."""
