@@ -13,6 +13,7 @@ from deputize.api import switch
 from deputize.api.client import Client, connect
 from deputize.api.records import Overview
 from deputize.errors import DeputizeError, ServiceOffError
+from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.tasks.model import Change, EventType, LiveWorker, Status
 from deputize.workers.records import AgentState
@@ -196,8 +197,16 @@ class Connection(QObject):
                 self._switching = None
             if self._client or was_prompted or was_unreachable or self._is_unreachable:
                 await self._forget_the_service()
+            await self._rest(pause)
+
+    async def _rest(self, seconds: float) -> None:
+        """A long rest ends early if the service that could not be reached is stopped or replaced."""
+        failing = await asyncio.to_thread(find_live, self._home) if self._is_unreachable else None
+        for _ in range(round(seconds / _LOOK_SECONDS)):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._look_now.wait(), pause)
+                await asyncio.wait_for(self._look_now.wait(), _LOOK_SECONDS)
+            if self._look_now.is_set() or (failing and not failing.process.is_alive()):
+                return
 
     async def _follow(self, client: Client) -> None:
         self.port = (await client.info()).port

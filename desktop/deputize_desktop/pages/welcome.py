@@ -9,6 +9,8 @@ from PySide6.QtGui import QDesktopServices, QShowEvent
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.hosts.records import HostState, HostStatus, Outcome
+from deputize.hosts.status import Hosts
+from deputize.hosts.verify import verify
 from deputize.tasks.model import NewTask, Status, Task
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.agents import MOCK
@@ -201,9 +203,27 @@ class WelcomePage(Page):
             )
             self._refresh()
 
+        def send_unless(fault: DeputizeError | None) -> None:
+            if fault:
+                settle(fault)
+            else:
+                self.desks.connection.ask(send, settle, settle)
+
         self._is_sending = True
         self._refresh()
-        self.desks.connection.ask(send, settle, settle)
+        self.desks.hosts.ask(_first_broken_link, send_unless)
+
+
+def _first_broken_link(hosts: Hosts) -> DeputizeError | None:
+    """Runs each entry's own command. Whether the host has connected yet is not asked: it needs a restart."""
+    try:
+        for host in hosts.attached():
+            for check in asyncio.run(verify(hosts, host)):
+                if check.passed is False and check.name != "host":
+                    return DeputizeError(f"{host.title}: {check.detail}", check.remedy)
+    except DeputizeError as error:
+        return error
+    return None
 
 
 def _download(tool: str) -> None:

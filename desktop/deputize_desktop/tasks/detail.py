@@ -166,7 +166,13 @@ class TaskDetail(QFrame):
     def _cancel(self) -> None:
         task_id = self._task_id
         self.cancel.setEnabled(False)
-        self._connection.ask(lambda client: client.cancel(task_id), lambda _: None)
+
+        def failed(error: DeputizeError) -> None:
+            self.cancel.setEnabled(True)
+            self.usage.setText(str(error))
+            self.usage.show()
+
+        self._connection.ask(lambda client: client.cancel(task_id), lambda _: None, failed)
 
 
 def _outcome(task: Task) -> tuple[object, ...]:
