@@ -36,6 +36,7 @@ def service(_shared_service, tmp_path):
     user.project.mkdir()
     yield user
     user.close_bridges()
+    user.cancel_unfinished()
     user.configure()
 
 

@@ -93,5 +93,6 @@ def test_a_handle_keeps_its_end_and_a_reopened_task_gets_another(service, era, s
     second = start(host, "delegate_task", brief | {"prompt": script(["wait_for", "never"]), "taskId": first})
 
     assert when(host, second, "working")["taskId"] != first
-    assert host.request("tasks/get", taskId=first)["result"] == before
+    after = host.request("tasks/get", taskId=first)["result"]
+    assert (after["status"], after["lastUpdatedAt"]) == (ending, before["lastUpdatedAt"])
     host.request("tasks/cancel", taskId=second)

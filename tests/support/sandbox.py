@@ -1,5 +1,6 @@
 """A throwaway user: a HOME, a project, and the real `deputize` run as that user."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
+from deputize.api.client import connect
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.system.launch import own_command
@@ -98,6 +100,15 @@ class Sandbox:
             "cwd": str(self.project),
         }
         return host.data("delegate_task", **usual | arguments)
+
+    def cancel_unfinished(self):
+        async def cancel():
+            async with connect(self.home) as client:
+                for task in reversed((await client.snapshot()).tasks):
+                    if not task.status.is_terminal:
+                        await client.cancel(task.task_id)
+
+        asyncio.run(cancel())
 
     def close_bridges(self):
         while self._hosts:
