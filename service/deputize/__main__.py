@@ -14,6 +14,8 @@ def main() -> None:
             from deputize.bridge.main import main as run
         case ["_guardian", *_]:
             from deputize.system.guardian import main as run
+        case ["_pty", *_]:
+            from deputize.system.pty_helper import main as run
         case ["_keyring", *_]:
             from deputize.system.keyring_helper import main as run
         case ["_interrupt", *_]:

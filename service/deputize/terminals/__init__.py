@@ -1,0 +1,1 @@
+"""Pseudo-terminals that the service owns, and what they show."""

@@ -1,0 +1,158 @@
+"""All of the service's terminals."""
+
+import asyncio
+import builtins
+import os
+import secrets
+from collections.abc import Mapping
+
+from deputize.errors import DeputizeError
+from deputize.hosts import launch
+from deputize.hosts.entry import DEFAULT_NAME
+from deputize.hosts.status import Hosts
+from deputize.hosts.table import HOSTS
+from deputize.records import now
+from deputize.system.environment import overlay
+from deputize.system.home import Home
+from deputize.system.places import Places
+from deputize.system.processes import ancestors
+from deputize.system.redaction import Redactor
+from deputize.system.settings import SettingsFile
+from deputize.system.shell import for_a_terminal, shell_command
+from deputize.system.variables import HOME_VARIABLE, SOURCE_HANDLE_VARIABLES, WORKER_VARIABLES
+from deputize.tasks.checks import check_directory
+from deputize.terminals.records import (
+    LAUNCHABLE_HOSTS,
+    MAX_COMMAND_LENGTH,
+    MAX_TERMINALS,
+    TERMINAL_VARIABLE,
+    TerminalInfo,
+)
+from deputize.terminals.terminal import Signal, Terminal
+from deputize.workers.setup import with_our_installs
+
+_NAME_LENGTH = 80
+
+
+class Terminals:
+    def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
+        self._home = home
+        self._settings = SettingsFile(home)
+        self._environment = environment
+        self._open: dict[str, Terminal] = {}
+        self._is_closed = False
+        self.changed = Signal()
+        """A terminal has opened, exited or closed."""
+
+    def list(self, workspace_id: str | None = None) -> list[TerminalInfo]:
+        return [each.info for each in self._open.values() if workspace_id in (None, each.info.workspace_id)]
+
+    def require(self, terminal_id: str) -> Terminal:
+        if terminal_id not in self._open:
+            raise DeputizeError(
+                f"terminalId: there is no terminal {terminal_id[:_NAME_LENGTH]!r}.",
+                "It was closed, or the service has restarted. terminal_list shows the open ones.",
+            )
+        return self._open[terminal_id]
+
+    def containing(self, pid: int, marker: str | None) -> TerminalInfo | None:
+        """By descent, since hosts strip the environment; or by marker, since daemons lose their parents."""
+        roots = {each.pid: each for each in self._open.values() if each.pid}
+        line = [pid, *(process.pid for process in ancestors(pid))] if roots else []
+        found = next((roots[each] for each in line if each in roots), self._open.get(marker or ""))
+        return found.info if found else None
+
+    async def open(
+        self,
+        workspace_id: str,
+        opened_by: str,
+        callers_environment: Mapping[str, str],
+        *,
+        name: str | None = None,
+        directory: str | None = None,
+        command: str | None = None,
+        host: str | None = None,
+    ) -> TerminalInfo:
+        """A shell; or `command` in one; or `host`, attached for this launch."""
+        root = self._settings.read().workspace_directory(workspace_id)
+        cwd = check_directory(str(root / (directory or "")))
+        if command and ("\0" in command or len(command) > MAX_COMMAND_LENGTH):
+            raise DeputizeError(
+                f"command has a NUL, or is over the limit of {MAX_COMMAND_LENGTH} characters.",
+                "Put it in a script.",
+            )
+        terminal_id = secrets.token_hex(6)
+        environment = self._environment_for(terminal_id, callers_environment)
+        program = shell_command(command, environment)
+        if host:
+            program, environment = await asyncio.to_thread(self._launch, host, environment)
+        mask = Redactor({**environment, **callers_environment})
+        title = name or (HOSTS[host].title if host else command) or os.path.basename(program[0])  # noqa: PTH119
+        info = TerminalInfo(
+            terminal_id=terminal_id,
+            workspace_id=workspace_id,
+            name=" ".join(mask(title).split())[:_NAME_LENGTH],
+            working_directory=cwd,
+            host=host,
+            opened_by=opened_by,
+            created_at=now(),
+        )
+        self._check_room()
+        terminal = self._open[terminal_id] = Terminal(info, mask, self.changed.send)
+        try:
+            await terminal.start(program, environment, os.environ)
+        except OSError as error:
+            self._open.pop(terminal_id, None)
+            raise DeputizeError(
+                f"The terminal did not start ({error}).", f"Check that {program[0]} runs in {cwd}."
+            ) from error
+        finally:
+            self.changed.send()
+        return info
+
+    async def close(self, terminal_id: str) -> TerminalInfo:
+        terminal = self.require(terminal_id)
+
+        async def close() -> None:
+            await terminal.close()  # Until then, what runs in it must still be known to be inside.
+            self._open.pop(terminal_id, None)
+            self.changed.send()
+
+        await asyncio.shield(close())
+        return terminal.info
+
+    async def close_all(self) -> None:
+        self._is_closed = True
+        await asyncio.gather(*(terminal.close() for terminal in self._open.values()))
+        self._open.clear()
+        self.changed.send()
+
+    def _check_room(self) -> None:
+        if self._is_closed:
+            raise DeputizeError("The service is stopping.", "Try again once it is back.")
+        if len(self._open) >= MAX_TERMINALS:
+            raise DeputizeError(
+                f"{MAX_TERMINALS} terminals are open, which is the limit.",
+                "Close one. Those that have exited count too.",
+            )
+
+    def _environment_for(self, terminal_id: str, callers: Mapping[str, str]) -> Mapping[str, str]:
+        shared = {name: value for name, value in callers.items() if name in WORKER_VARIABLES}
+        environment = for_a_terminal(with_our_installs(self._home, overlay(self._environment, shared)))
+        for name in SOURCE_HANDLE_VARIABLES:
+            environment.pop(name, None)
+        if self._home.root:
+            environment[HOME_VARIABLE] = str(self._home.root)
+        return environment | {TERMINAL_VARIABLE: terminal_id}
+
+    def _launch(
+        self, host: str, environment: Mapping[str, str]
+    ) -> tuple[builtins.list[str], Mapping[str, str]]:
+        """What `deputize launch` would run. Prepared here, so that a refusal opens nothing."""
+        if host not in HOSTS:
+            raise DeputizeError(
+                f"{host[:_NAME_LENGTH]!r} is not a host that can attach in a terminal. "
+                "Agents that can execute tasks are another list, which `deputize agents` shows.",
+                f"Choose one of {', '.join(LAUNCHABLE_HOSTS)}.",
+            )
+        return launch.prepare(Hosts(self._home, Places(environment)), HOSTS[host], [], DEFAULT_NAME, None)
