@@ -1,5 +1,6 @@
-"""The base of every record that is stored or sent, and the form of its times."""
+"""The base of every record that is stored or sent, and the form of its ids, times and summaries."""
 
+import secrets
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict
@@ -18,9 +19,23 @@ class Record(BaseModel):
 
 
 def now() -> str:
+    return as_text(datetime.now(UTC))
+
+
+def as_text(moment: datetime) -> str:
     """In UTC and of fixed length, so that times sort as text."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def local_time(moment: str, form: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromisoformat(moment).astimezone().strftime(form)
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters. Unlike `textwrap`, it copes with text that has no spaces."""
+    line = " ".join(text.split(maxsplit=length)[:length])
+    return line if len(line) <= length else line[: length - 1] + "…"

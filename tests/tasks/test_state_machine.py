@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from deputize.errors import DeputizeError
+from deputize.records import new_id
 from deputize.system.home import Home
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
-from deputize.tasks.ledger import new_id
 from deputize.tasks.model import NewTask, Status
 from deputize.tasks.schema import open_database
 from deputize.workers import roster

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from deputize.errors import DeputizeError
+from deputize.records import shorten
 from deputize.tasks import engine as engine_module
 from deputize.tasks import upkeep
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handles
-from deputize.tasks.ledger import Ledger, shorten
+from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Ending, NewTask, Status
 from deputize.tasks.schema import MIGRATIONS, open_database
 from deputize.tasks.store import Store

@@ -1,7 +1,6 @@
 """A typed client of `/api`. It fails only with `DeputizeError`."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Literal, TypeVar
@@ -12,6 +11,7 @@ import httpx2
 from deputize.api.records import (
     WATCH_SECONDS,
     AgentList,
+    CardCommand,
     Command,
     Decision,
     Delegation,
@@ -28,8 +28,8 @@ from deputize.records import Record
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.system.token import read_token
-from deputize.system.variables import forwarded_environment, inherited_source_handle
-from deputize.tasks.model import Group, News, NewTask, Task, TaskPage, TaskQuery
+from deputize.system.variables import origin
+from deputize.tasks.model import CardEdit, Group, News, NewTask, Task, TaskPage, TaskQuery
 from deputize.workers.records import AgentState
 
 R = TypeVar("R", bound=Record)
@@ -70,16 +70,16 @@ class Client:
         return await self._get(ServiceInfo, "/service")
 
     async def stop(self) -> ServiceInfo:
-        return await self._post(ServiceInfo, "/service/stop", Command(**_origin()))
+        return await self._post(ServiceInfo, "/service/stop", Command(**origin()))
 
     async def snapshot(self) -> Snapshot:
         return await self._get(Snapshot, "/snapshot")
 
     async def agents(self) -> list[AgentState]:
-        return (await self._post(AgentList, "/agents", Command(**_origin()))).agents
+        return (await self._post(AgentList, "/agents", Command(**origin()))).agents
 
     async def delegate(self, task: NewTask) -> Task:
-        return await self._post(Task, "/tasks", Delegation(task=task, **_origin()))
+        return await self._post(Task, "/tasks", Delegation(task=task, **origin()))
 
     async def tasks(self, query: TaskQuery) -> TaskPage:
         return await self._get(TaskPage, "/tasks", **query.to_json())
@@ -89,7 +89,7 @@ class Client:
         return await self._get(Task, _task_path(task_id))
 
     async def cancel(self, task_id: str) -> Task:
-        return await self._post(Task, f"{_task_path(task_id)}/cancel", Command(**_origin()))
+        return await self._post(Task, f"{_task_path(task_id)}/cancel", Command(**origin()))
 
     async def decide(
         self,
@@ -100,8 +100,29 @@ class Client:
         text: str | None = None,
         request_id: str | None = None,
     ) -> Task:
-        decision = Decision(yes=yes, text=text, request_id=request_id, **_origin())
+        decision = Decision(yes=yes, text=text, request_id=request_id, **origin())
         return await self._post(Task, f"{_task_path(task_id)}/{what}", decision)
+
+    async def create_card(self, workspace_id: str, card: CardEdit) -> Task:
+        return await self._post(Task, "/board", CardCommand(workspace_id=workspace_id, card=card, **origin()))
+
+    async def edit_card(self, task_id: str, card: CardEdit) -> Task:
+        return await self._post(
+            Task, f"{_task_path(task_id, 'board')}/update", CardCommand(card=card, **origin())
+        )
+
+    async def move_card(
+        self,
+        task_id: str,
+        step: Literal["delete", "execute", "stop", "resume", "complete", "verify"],
+        *,
+        passed: bool = True,
+        text: str | None = None,
+    ) -> Task:
+        """`text` is the feedback, or the note of a verification."""
+        return await self._post(
+            Task, f"{_task_path(task_id, 'board')}/{step}", Decision(yes=passed, text=text, **origin())
+        )
 
     async def diff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/diff")).text
@@ -113,10 +134,10 @@ class Client:
         return await self._get(Overview, "/overview")
 
     async def new_group(self, title: str | None) -> Group:
-        return await self._post(Group, "/groups", NewGroup(title=title, **_origin()))
+        return await self._post(Group, "/groups", NewGroup(title=title, **origin()))
 
     async def cancel_group(self, group_id: str) -> TaskPage:
-        return await self._post(TaskPage, f"/groups/{quote(group_id, safe='')}/cancel", Command(**_origin()))
+        return await self._post(TaskPage, f"/groups/{quote(group_id, safe='')}/cancel", Command(**origin()))
 
     async def news(self, task_id: str, after_seq: int, *, patient: bool = False) -> News:
         """Waits for an event after `after_seq`. Unless `patient`, only while the task is at work."""
@@ -148,18 +169,10 @@ class Client:
         return kind.model_validate_json(response.content)
 
 
-def _origin() -> dict[str, Any]:
-    return {
-        "pid": os.getpid(),
-        "source_handle": inherited_source_handle(),
-        "environment": forwarded_environment(),
-    }
-
-
-def _task_path(task_id: str) -> str:
+def _task_path(task_id: str, under: str = "tasks") -> str:
     if not task_id.isalnum():
         raise UnknownTaskError(task_id)
-    return f"/tasks/{task_id}"
+    return f"/{under}/{task_id}"
 
 
 @contextmanager

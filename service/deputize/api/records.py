@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from deputize.records import Record
-from deputize.tasks.model import Change, DayOfUsage, Group, LiveWorker, NewTask, TaskRow
+from deputize.tasks.model import CardEdit, Change, DayOfUsage, Group, LiveWorker, NewTask, TaskRow
 from deputize.workers.records import AgentState
 
 WATCH_SECONDS = 20
@@ -34,6 +34,8 @@ class Update(Record):
     changes: list[Change]
     agents: list[AgentState] | None = None
     """Left out when only progress was made."""
+    removed: tuple[str, ...] = ()
+    """Tasks that have been deleted lately."""
     workers: list[LiveWorker]
 
 
@@ -51,6 +53,8 @@ class Command(Record):
 
     pid: int = Field(gt=0, lt=2**32)
     source_handle: str | None = None
+    terminal: str | None = None
+    """The marker of the terminal of ours that it runs in."""
     environment: dict[str, str] = Field({}, repr=False)
 
 
@@ -64,6 +68,12 @@ class Decision(Command):
     """An answer, or the reason for a refusal."""
     request_id: str | None = None
     """What was decided on. If that is no longer open, nothing is done."""
+
+
+class CardCommand(Command):
+    card: CardEdit
+    workspace_id: str = ""
+    """For a new one."""
 
 
 class NewGroup(Command):

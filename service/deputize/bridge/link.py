@@ -19,7 +19,7 @@ from deputize.bridge.options import Options
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import TICKET_HEADER, Endpoint, find_live
 from deputize.system.token import read_token
-from deputize.system.variables import forwarded_environment
+from deputize.system.variables import origin
 
 _CREDENTIAL = re.compile(r"[0-9a-f]{12}\.[0-9a-f]{32}")
 _SESSION_HEADER = "Mcp-Session-Id"
@@ -88,7 +88,7 @@ class Link:
 
     def _register(self, endpoint: Endpoint, client: object) -> dict[str, str]:
         introduction = {
-            "pid": os.getpid(),
+            **origin(),
             "client": str(client.get("name", "")) if isinstance(client, dict) else "",
             "suffix": self._suffix,
             "session": self._options.coordinator_session,
@@ -96,7 +96,6 @@ class Link:
             "sourceHandle": self._options.source_handle,
             "toolsets": self._options.toolsets,
             "maxWait": self._options.max_wait,
-            "environment": forwarded_environment(),
         }
         while True:
             is_fresh = self._token is None

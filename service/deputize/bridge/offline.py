@@ -47,13 +47,11 @@ class Catalogue:
                 return wire.result(request, {})
         return None
 
-    def answer_without_service(
-        self, request: Message, toolsets: list[str] | None, why: DeputizeError
-    ) -> Json:
+    def answer_without_service(self, request: Message, toolsets: set[str], why: DeputizeError) -> Json:
         match request.method:
             case "tools/list":
-                chosen = toolsets or self.toolsets.keys() - {"worker"}
-                tools = [tool for name, tools in self.toolsets.items() if name in chosen for tool in tools]
+                chosen = (tools for name, tools in self.toolsets.items() if name in toolsets)
+                tools = list({tool["name"]: tool for tools in chosen for tool in tools}.values())
                 if request.modern_version:  # There the server decides what becomes a task.
                     tools = [{key: tool[key] for key in tool if key != "execution"} for tool in tools]
                 return wire.result(request, {"tools": tools, **(_UNCACHED if request.modern_version else {})})

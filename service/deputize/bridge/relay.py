@@ -13,6 +13,7 @@ from deputize.bridge.exchange import AbortedError, Exchange, messages_in
 from deputize.bridge.link import Link, refusal
 from deputize.bridge.offline import Catalogue
 from deputize.bridge.options import Options
+from deputize.bridge.toollist import ToolList
 from deputize.errors import DeputizeError, ServiceOffError
 
 _LIST_PATIENCE_SECONDS = 0.4
@@ -46,7 +47,7 @@ class _Call:
 
 class Relay:
     def __init__(self, options: Options, catalogue: Catalogue, write: Callable[[bytes], None]) -> None:
-        self._toolsets = options.toolsets
+        self._tools = ToolList(options, catalogue.toolsets, write)
         self._restart_seconds = min(_RESTART_SECONDS, options.max_wait / 2)
         self._catalogue = catalogue
         self._write = write
@@ -54,7 +55,11 @@ class Relay:
         self._calls: dict[object, _Call] = {}
 
     def submit(self, message: wire.Message, initialize: wire.Message | None) -> None:
-        if message.is_request:
+        if initialize:
+            self._tools.note_a_legacy_host()
+        if message.is_request and message.method == "subscriptions/listen" and message.modern_version:
+            self._tools.listen(message)
+        elif message.is_request:
             call = self._calls[message.id] = _Call(message)
             _in_background(lambda: self._request(call, initialize))
             if message.method == "tools/list":
@@ -130,7 +135,7 @@ class Relay:
     def _answer_without_service(self, call: _Call, why: DeputizeError) -> None:
         if call.claim_reply():
             self._write(
-                wire.encode(self._catalogue.answer_without_service(call.request, self._toolsets, why))
+                wire.encode(self._catalogue.answer_without_service(call.request, self._tools.sets(), why))
             )
 
     def _list_if_slow(self, call: _Call) -> None:
@@ -144,7 +149,10 @@ class Relay:
     def _cancel(self, notice: wire.Message, initialize: wire.Message | None) -> None:
         """A modern request stops when its connection closes; a legacy one only on the notification."""
         request_id = notice.params.get("requestId")
-        call = self._calls.get(request_id) if isinstance(request_id, str | int) else None
+        if not isinstance(request_id, str | int):
+            return
+        self._tools.cancel(request_id)
+        call = self._calls.get(request_id)
         if call is None or not call.claim_reply():
             return  # OpenCode also cancels calls that have finished.
 

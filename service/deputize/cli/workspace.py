@@ -1,9 +1,8 @@
-"""`workspace`: the named directories that the bridge's `--workspace` refers to."""
+"""`workspace`: named directories, for the board, terminals and the bridge's `--workspace`."""
 
 from pathlib import Path
 from typing import Annotated
 
-import tomlkit
 import typer
 
 from deputize.cli.output import JsonFlag, print_json, print_table, say
@@ -29,10 +28,7 @@ def add(
     if (known := settings.read().workspaces.get(name)) and Path(known.path) != directory:
         raise DeputizeError(f"{name} already names {known.path}.", "Remove it first, or pick another name.")
     if not known:
-        with settings.edit() as document:
-            document.setdefault("workspaces", tomlkit.table(is_super_table=True))[name] = {
-                "path": str(directory)
-            }
+        settings.put(["workspaces", name], {"path": str(directory)})
     say(f"{name} is {directory}.")
 
 

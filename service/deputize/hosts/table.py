@@ -241,5 +241,8 @@ HOSTS = {
 
 def find_host(name: str) -> Host:
     if name not in HOSTS:
-        raise DeputizeError(f"There is no host named {name!r}.", f"Choose from {', '.join(HOSTS)}.")
+        raise DeputizeError(
+            f"There is no host named {name!r}.",
+            f"The hosts that can attach are {', '.join(HOSTS)}. `deputize agents` lists who executes tasks.",
+        )
     return HOSTS[name]

@@ -16,6 +16,8 @@ from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
 from deputize.system.home import Home
 from deputize.system.processes import ProcessId
 from deputize.tasks.engine import Engine
+from deputize.terminals.desk import Terminals
+from deputize.terminals.records import TerminalInfo
 
 _CLIENT_NAME_LENGTH = 40
 _DIRECT_CALLERS_KEPT = 256
@@ -26,6 +28,10 @@ class Caller:
     coordinator: str
     task_id: str | None = None
     """Of the task whose worker it is."""
+    client: str = ""
+    bridge: ProcessId | None = None
+    terminal: TerminalInfo | None = None
+    """The terminal of ours that its host runs in."""
     workspace: str | None = None
     toolsets: list[str] | None = None
     max_wait: float = DEFAULT_MAX_WAIT_SECONDS
@@ -37,7 +43,8 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, engine: Engine, home: Home) -> None:
+    def __init__(self, engine: Engine, terminals: Terminals, home: Home) -> None:
+        self._terminals = terminals
         self._home = home
         self._engine = engine
         self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
@@ -53,6 +60,9 @@ class Callers:
         caller = Caller(
             coordinator=bridge.session or _identity(bridge.client, bridge.suffix),
             task_id=task_id or self._engine.task_of_worker(bridge.pid, bridge.source_handle),
+            client=bridge.client,
+            bridge=process,
+            terminal=self._terminals.containing(bridge.pid, bridge.terminal),
             workspace=bridge.workspace,
             toolsets=bridge.toolsets,
             max_wait=bridge.max_wait,

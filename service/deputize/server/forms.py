@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 
 from deputize.server.asking import Json
+from deputize.server.callers import Caller
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import Status, Task
-from deputize.tasks.outfitter import Environment
 
 _IN_JSON = re.compile(r'"(?:decision|verdict|allow|approved?)"\s*:\s*"?(\w+)')
 _ONE_WORD = re.compile(r"[\s*`]*(\w+)[\s*`.!]*")
@@ -43,16 +43,16 @@ def form_for(task: Task) -> Form | None:
     return None
 
 
-def apply_form(engine: Engine, task: Task, reply: Json, callers: Environment) -> None:
+def apply_form(engine: Engine, task: Task, reply: Json, caller: Caller) -> None:
     """A form that is cancelled leaves its request open."""
     action, content = reply.get("action"), reply.get("content") or {}
     if task.open_approval and action in ("accept", "decline"):
         yes = action == "accept" and content.get("approve", True) is True
-        decisions.approve(engine, task, yes=yes, by_a_person=True)
+        decisions.approve(engine, task, yes=yes, by_a_person=caller.terminal is None)
     elif action == "accept" and task.review_pending and content.get("decision") in ("accept", "discard"):
         decisions.review(engine, task, accept=content["decision"] == "accept")
     elif action == "accept" and isinstance(content.get("answer"), str):
-        decisions.answer(engine, task, content["answer"], callers)
+        decisions.answer(engine, task, content["answer"], caller.environment)
 
 
 def sampling_for(engine: Engine, task: Task) -> Json:

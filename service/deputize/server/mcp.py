@@ -13,13 +13,16 @@ from starlette.requests import Request
 from deputize import __version__
 from deputize.errors import DeputizeError, WorkerRefusedError
 from deputize.server import mcp_tasks
+from deputize.server.announcer import Announcer
 from deputize.server.asking import Host, InputRequiredError, Json
 from deputize.server.callers import Caller, Callers
 from deputize.server.guard import worker_of
-from deputize.server.tools import BY_NAME, TOOLSETS, worker
+from deputize.server.tools import BY_NAME, TOOLSETS, schedule, worker
 from deputize.server.tools.base import Call, Reply, Tool, as_error, as_result, parse
+from deputize.system.access import allowed_sets
 from deputize.system.endpoint import TICKET_HEADER
 from deputize.tasks.engine import Engine
+from deputize.terminals.desk import Terminals
 
 INSTRUCTIONS = (
     "Deputize hands work to other coding agents on this machine. Delegate when the user names another agent, "
@@ -28,7 +31,7 @@ INSTRUCTIONS = (
     "delegate_request with a complete brief and an absolute workingDirectory, then task_watch until the task "
     "ends. Check the result before you rely on it."
 )
-CAPABILITIES = {"tools": {"listChanged": False}}
+CAPABILITIES = {"tools": {"listChanged": True}}
 CAPABILITIES_BY_VERSION: dict[str, Json] = {
     mcp_tasks.LEGACY_VERSION: {"tasks": mcp_tasks.LEGACY_CAPABILITY},
     **{version: {"extensions": {mcp_tasks.EXTENSION: {}}} for version in MODERN_PROTOCOL_VERSIONS},
@@ -38,12 +41,21 @@ Context = ServerRequestContext[Any, Request]
 
 
 class _Handlers:
-    def __init__(self, engine: Engine, callers: Callers) -> None:
+    def __init__(self, engine: Engine, terminals: Terminals, callers: Callers, announcer: Announcer) -> None:
+        self._announcer = announcer
+        self._terminals = terminals
         self._engine = engine
         self._callers = callers
 
     async def list_tools(self, context: Context, _: object) -> mcp_types.ListToolsResult:
-        listings = [tool.listing for tool in self._offered_to(self._identify(context))]
+        caller = self._identify(context)
+        if (
+            not caller.bridge
+            and context.request
+            and (session_id := context.request.headers.get("mcp-session-id"))
+        ):
+            self._announcer.add(session_id, context.session)
+        listings = [tool.listing for tool in self._offered_to(caller)]
         return mcp_types.ListToolsResult.model_validate({"tools": listings})
 
     async def call_tool(
@@ -65,7 +77,9 @@ class _Handlers:
         params, is_modern = context.params or {}, context.protocol_version in MODERN_PROTOCOL_VERSIONS
         if context.method == "initialize":
             greeting: Any = await call_next(context)
-            greeting["capabilities"] |= CAPABILITIES_BY_VERSION.get(greeting["protocolVersion"], {})
+            greeting["capabilities"] |= CAPABILITIES | CAPABILITIES_BY_VERSION.get(
+                greeting["protocolVersion"], {}
+            )
             return greeting
         kind = mcp_tasks.Extension if is_modern else mcp_tasks.Legacy
         if context.method.startswith("tasks/"):
@@ -99,11 +113,17 @@ class _Handlers:
             if caller.task_id:
                 raise WorkerRefusedError
             if tool not in self._offered_to(caller):
+                if tool in schedule.TOOLS and not caller.terminal:
+                    raise DeputizeError(
+                        f"{tool.name} is only for agents started in one of Deputize's terminals."
+                    )
                 raise DeputizeError(
                     f"{tool.name} is switched off.", "See [access] in config.toml, and the bridge's --tools."
                 )
         given = parse(tool.parameters, (context.params or {}).get("arguments") or {})
-        return await tool.handle(Call(self._engine, caller, Host(context), report_progress, waits), given)
+        return await tool.handle(
+            Call(self._engine, self._terminals, caller, Host(context), report_progress, waits), given
+        )
 
     def _identify(self, context: Context) -> Caller:
         assert context.request is not None
@@ -120,13 +140,18 @@ class _Handlers:
     def _offered_to(self, caller: Caller) -> list[Tool[Any]]:
         if caller.task_id:
             return worker.TOOLS
-        chosen = set(caller.toolsets or TOOLSETS) - {"worker"}
-        is_on = self._engine.settings.read_or_last_good().access.tasks
-        return [tool for name, tools in TOOLSETS.items() if name in chosen and is_on for tool in tools]
+        chosen = allowed_sets(
+            set(caller.toolsets or TOOLSETS) - {"worker"},
+            dict(self._engine.settings.read_or_last_good().access),
+            in_our_terminal=caller.terminal is not None,
+        )
+        return list(
+            {tool.name: tool for name in TOOLSETS if name in chosen for tool in TOOLSETS[name]}.values()
+        )
 
 
-def mcp_server(engine: Engine, callers: Callers) -> Server[Any]:
-    handlers = _Handlers(engine, callers)
+def mcp_server(engine: Engine, terminals: Terminals, callers: Callers, announcer: Announcer) -> Server[Any]:
+    handlers = _Handlers(engine, terminals, callers, announcer)
     server: Server[Any] = Server(
         "deputize",
         version=__version__,
@@ -134,6 +159,7 @@ def mcp_server(engine: Engine, callers: Callers) -> Server[Any]:
         get_tool_input_schema=lambda name: BY_NAME[name].listing["inputSchema"] if name in BY_NAME else None,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
+        on_subscriptions_listen=announcer.listen,
     )
     server.extensions[mcp_tasks.EXTENSION] = {}
     server.middleware.append(lambda ctx, call_next: handlers.add_tasks(ctx, call_next))

@@ -163,7 +163,7 @@ class Extension(Dialect):
         for task in handle.tasks:
             if (form := forms.form_for(task)) and isinstance(reply := replies.get(form.key), dict):
                 with suppress(DeputizeError):  # Such as an empty answer. The request stays open.
-                    forms.apply_form(self.engine, task, reply, self.caller.environment)
+                    forms.apply_form(self.engine, task, reply, self.caller)
 
 
 def is_declared(params: Mapping[str, Any]) -> bool:

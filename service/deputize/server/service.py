@@ -6,6 +6,7 @@ import signal
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 
 import filelock
 import psutil
@@ -17,10 +18,12 @@ from starlette.routing import Route, Router
 from deputize import __version__
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_MESSAGE_BYTES
-from deputize.server.api import Api
+from deputize.server.announcer import Announcer
 from deputize.server.callers import Callers
 from deputize.server.guard import Guard
 from deputize.server.mcp import mcp_server
+from deputize.server.routes import api_routes
+from deputize.server.routes.base import Service
 from deputize.system import token as tokens
 from deputize.system.endpoint import Endpoint, find_live, publish
 from deputize.system.environment import login_environment
@@ -32,7 +35,9 @@ from deputize.system.settings import SettingsFile
 from deputize.system.signals import STOP_SIGNALS
 from deputize.tasks.engine import Engine
 from deputize.tasks.schema import open_database
+from deputize.tasks.timetable import keep_time
 from deputize.tasks.upkeep import keep_tidy
+from deputize.terminals.desk import Terminals
 
 log = logging.getLogger(__name__)
 
@@ -76,11 +81,13 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         endpoint = Endpoint(ProcessId.of(psutil.Process()), listener.getsockname()[1], place)
         engine = Engine(database, home, environment)
-        callers = Callers(engine, home)
-        sessions = StreamableHTTPSessionManager(mcp_server(engine, callers))
+        terminals = Terminals(home, environment)
+        callers = Callers(engine, terminals, home)
+        announcer = Announcer(engine.settings)
+        sessions = StreamableHTTPSessionManager(mcp_server(engine, terminals, callers, announcer))
         routes = [
             Route("/mcp", StreamableHTTPASGIApp(sessions)),
-            *Api(engine, callers, endpoint, stopping.set).routes(),
+            *api_routes(Service(engine, terminals, callers, endpoint, stopping.set)),
         ]
         app = Guard(
             RequestBodyLimitMiddleware(Router(routes), MAX_MESSAGE_BYTES),
@@ -102,7 +109,12 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
         async with sessions.run():
             serving = asyncio.create_task(http.serve([listener]))
             serving.add_done_callback(lambda _: stopping.set())
-            tidying = asyncio.create_task(keep_tidy(engine))
+            chores = (
+                keep_tidy(engine),
+                keep_time(engine, datetime.now(UTC)),
+                announcer.follow_the_settings(),
+            )
+            background = list(map(asyncio.create_task, chores))
             try:
                 engine.open()
                 publish(home, endpoint)
@@ -112,8 +124,10 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             finally:
                 # Before the port is free: whoever takes it next must not be sent the token.
                 home.endpoint_file.unlink(missing_ok=True)
-                tidying.cancel()
-                await engine.close()
+                for chore in background:
+                    chore.cancel()
+                announcer.listen.close()
+                await asyncio.gather(engine.close(), terminals.close_all())
             await asyncio.sleep(_LAST_REPLIES_SECONDS)
         http.should_exit = True
         await serving

@@ -1,15 +1,16 @@
 """`config.toml`: what it may hold, reading it, and editing it without losing the user's comments."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tomlkit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from deputize.errors import DeputizeError
+from deputize.system.access import DEFAULT_ACCESS
 from deputize.system.files import write_atomically
 from deputize.system.home import Home, expand
 
@@ -29,6 +30,9 @@ def _absolute(path: str) -> str:
 
 
 _Argument = Annotated[str, AfterValidator(_without_nul)]
+ModelName = Annotated[str, Field(pattern=r"^(\w[\w.:/@+\[\]-]*)?$", max_length=200)]
+"""From a tool's caller. It becomes an argument of the agent's, so it must not look like an option."""
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class _Table(BaseModel):
@@ -36,9 +40,9 @@ class _Table(BaseModel):
 
 
 class Access(_Table):
-    tasks: bool = True
-    terminals: bool = True
-    settings: bool = False
+    tasks: bool = DEFAULT_ACCESS["tasks"]
+    terminals: bool = DEFAULT_ACCESS["terminals"]
+    settings: bool = DEFAULT_ACCESS["settings"]
 
 
 class Orphans(_Table):
@@ -61,7 +65,22 @@ class AgentSettings(_Table):
     command: _Argument | None = None
     args: list[_Argument] | None = None
     model: _Argument | None = None
+    effort: Effort | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], _Argument] = {}
+
+
+class Network(_Table):
+    http_proxy: _Argument | None = None
+    https_proxy: _Argument | None = None
+    all_proxy: _Argument | None = None
+    no_proxy: _Argument | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """In both cases, as programs disagree on which they read."""
+        return {
+            case(name): value for name, value in self if value is not None for case in (str.lower, str.upper)
+        }
 
 
 class Workspace(_Table):
@@ -81,6 +100,7 @@ class Settings(_Table):
     access: Access = Access()
     orphans: Orphans = Orphans()
     policy: Policy = Policy()
+    network: Network = Network()
     agents: dict[str, AgentSettings] = {}
     workspaces: dict[str, Workspace] = {}
 
@@ -124,6 +144,18 @@ class SettingsFile:
             edited = edited.replace("\r\n", "\n").replace("\n", "\r\n")
         self._parse(edited)
         write_atomically(self.path, edited.encode())
+
+    def put(self, table: Sequence[str], values: Mapping[str, object]) -> None:
+        """None removes a key. If any value is bad, nothing is written."""
+        with self.edit() as document:
+            holder: Any = document
+            for depth, name in enumerate(table, 1):
+                holder = holder.setdefault(name, tomlkit.table(is_super_table=depth < len(table)))
+            for key, value in values.items():
+                if value is None:
+                    holder.pop(key, None)
+                else:
+                    holder[key] = value
 
     def _read_text(self) -> str:
         try:

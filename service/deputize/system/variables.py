@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 HOME_VARIABLE = "DEPUTIZE_HOME"
 DATA_VARIABLE = "XDG_DATA_HOME"
@@ -11,13 +12,14 @@ PARENT_CHECK_VARIABLES = tuple(
 )
 SOURCE_HANDLE_VARIABLE = "DEPUTIZE_SOURCE_HANDLE"
 SOURCE_HANDLE_VARIABLES = (SOURCE_HANDLE_VARIABLE, "XACPX_SOURCE_HANDLE")
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+TERMINAL_VARIABLE = "DEPUTIZE_TERMINAL"
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 WORKER_VARIABLES = (
     "PATH",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
-    *_PROXY_VARIABLES,
-    *map(str.lower, _PROXY_VARIABLES),
+    *PROXY_VARIABLES,
+    *map(str.lower, PROXY_VARIABLES),
 )
 """Laid over a worker's environment, so that a project's tests run as they do for the coordinator."""
 DEEPSEEK_VARIABLES = (
@@ -33,6 +35,7 @@ HONOURED_VARIABLES = (
     DATA_VARIABLE,
     *KEYRING_VARIABLES,
     *SOURCE_HANDLE_VARIABLES,
+    TERMINAL_VARIABLE,
     *PARENT_CHECK_VARIABLES,
     *WORKER_VARIABLES,
     *DEEPSEEK_VARIABLES,
@@ -47,7 +50,17 @@ def inherited_source_handle() -> str | None:
     return next(filter(None, map(os.environ.get, SOURCE_HANDLE_VARIABLES)), None)
 
 
-def forwarded_environment() -> dict[str, str]:
+def _forwarded_environment() -> dict[str, str]:
     present = (name for name in WORKER_VARIABLES + DEEPSEEK_VARIABLES if name in os.environ)
     # One folder on PATH with a name in a legacy encoding must not make the whole request invalid.
     return {name: os.environ[name].encode(errors="replace").decode() for name in present}
+
+
+def origin() -> dict[str, Any]:
+    """What the service is told of this process with each command."""
+    return {
+        "pid": os.getpid(),
+        "sourceHandle": inherited_source_handle(),
+        "terminal": os.environ.get(TERMINAL_VARIABLE),
+        "environment": _forwarded_environment(),
+    }

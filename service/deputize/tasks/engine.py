@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.limits import MAX_UNFINISHED_TASKS
+from deputize.records import new_id
 from deputize.repos.snapshots import Snapshots
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, key_masker
@@ -20,7 +21,7 @@ from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.coordinators import PERSON, Coordinators
 from deputize.tasks.evidence import audit
 from deputize.tasks.handles import Handles
-from deputize.tasks.ledger import Ledger, new_id
+from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import (
     Approval,
     BlockedReason,
@@ -58,7 +59,7 @@ class Engine:
         self.awaited: set[str] = set()
         """Tasks whose caller was last told to call again and go on waiting."""
         self.is_closed = False
-        self._outfitter = Outfitter(home, self.store, environment)
+        self._outfitter = Outfitter(home, self.store, self.settings, environment)
         self._environment = environment
         self._callers_environments: dict[str, Environment] = {}
         """By unfinished task. Never stored, as it can hold keys."""
@@ -79,10 +80,8 @@ class Engine:
 
     def submit(self, new: NewTask, coordinator: str, callers: Environment) -> Task:
         """The task is committed when this returns. If it raises, nothing was created."""
-        new = self._checked(new, callers)
-        if self.store.count_unfinished() >= MAX_UNFINISHED_TASKS:
-            cause = f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached."
-            raise DeputizeError(cause, "Wait for some, or cancel some.")
+        new = self.checked(new, callers)
+        self._check_room()
         if new.group_id and self.group_for(coordinator, new.group_id) is None:
             if self.store.group(new.group_id):
                 raise DeputizeError("groupId names another coordinator's group.", "Choose another.")
@@ -92,10 +91,25 @@ class Engine:
         self.start_what_can()
         return self.store.require(task_id)
 
+    def draft(self, new: NewTask, coordinator: str, callers: Environment, **columns: object) -> Task:
+        """A task that stays pending until `release`."""
+        self._check_room()
+        task_id = self.ledger.create_pending(new, coordinator, **columns)
+        self._callers_environments[task_id] = callers
+        return self.store.require(task_id)
+
+    def release(self, task_id: str, new: NewTask, callers: Environment) -> Task:
+        callers = {**self._callers_environments.get(task_id, {}), **callers}
+        new = self.checked(new, callers)
+        self.ledger.release(task_id, new, self._confirmation_for(new))
+        self._callers_environments[task_id] = callers
+        self.start_what_can()
+        return self.store.require(task_id)
+
     def resume(self, task_id: str, new: NewTask, callers: Environment, *, is_answer: bool) -> Task:
         """A new run in the task's own conversation."""
         callers = {**self._callers_environments.get(task_id, {}), **callers}
-        new = self._checked(new, callers)
+        new = self.checked(new, callers)
         # An answer keeps the last run's terms, which were confirmed if that run started.
         is_confirmed = is_answer and self.store.runs(task_id)[-1].started_at is not None
         self.ledger.add_run(
@@ -106,13 +120,23 @@ class Engine:
         return self.store.require(task_id)
 
     async def cancel(self, task_id: str) -> Task:
+        return await self.halt(task_id, Ending(Status.CANCELLED))
+
+    async def halt(self, task_id: str, ending: Ending) -> Task:
         """Returns once no process of the task's is left. A finished task is not changed."""
-        if not self.store.require(task_id).status.is_terminal:
+
+        def has_to_change() -> bool:
+            return not (status := self.store.status(task_id)).is_terminal and status is not ending.status
+
+        if has_to_change():
             self.ledger.request_cancel(task_id)
             while run := self.runs.get(task_id):  # An answer may have been waiting for that one to end.
-                await run.stop(Ending(Status.CANCELLED))
-            if not self.store.status(task_id).is_terminal:
-                self.ledger.move(task_id, Status.CANCELLED)
+                await run.stop(ending)
+        if has_to_change():
+            if ending.reason:
+                self.ledger.block(task_id, ending.reason, ending.text or "")
+            else:
+                self.ledger.move(task_id, ending.status)
         return self.store.require(task_id)
 
     async def cancel_group(self, group_id: str) -> list[TaskRow]:
@@ -124,7 +148,7 @@ class Engine:
     def task_for(self, coordinator: str, task_id: str, *, with_prompt: bool = False) -> Task | None:
         """A live coordinator's tasks are missing to others. Naming a departed one's task takes it over."""
         task = self.store.task(task_id, with_prompt=with_prompt)
-        if task is None or task.coordinator == coordinator:
+        if task is None or task.coordinator == coordinator or task.workspace_id:  # A board is shared.
             return task
         if self.coordinators.is_live(task.coordinator):
             return None
@@ -166,6 +190,10 @@ class Engine:
             )
             for agent in all_agents(settings).values()
         ]
+
+    def is_busy_with(self, task_id: str) -> bool:
+        run = self.runs.get(task_id)
+        return run is not None and not run.ended.done()
 
     def workers(self) -> list[LiveWorker]:
         live = (run for run in self.runs.values() if not run.ended.done())
@@ -227,7 +255,12 @@ class Engine:
             log.error("The end of task %s could not be recorded", run.task_id, exc_info=error)
         self.start_what_can()
 
-    def _checked(self, new: NewTask, callers: Environment) -> NewTask:
+    def _check_room(self) -> None:
+        if self.store.count_unfinished() >= MAX_UNFINISHED_TASKS:
+            cause = f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached."
+            raise DeputizeError(cause, "Wait for some, or cancel some.")
+
+    def checked(self, new: NewTask, callers: Environment) -> NewTask:
         if self.is_closed:
             raise ServiceOffError
         check_prompt(new.prompt, "prompt" if new.terms.plan else "task")

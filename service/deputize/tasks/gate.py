@@ -10,9 +10,10 @@ from typing import NamedTuple
 from deputize.errors import DeputizeError
 from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
 from deputize.policy.rights import Judgement, Level, Rights, Verdict
+from deputize.records import new_id, shorten
 from deputize.repos.blame import Activity
 from deputize.system.redaction import mask_likely_secrets
-from deputize.tasks.ledger import Ledger, new_id, shorten
+from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Approval, CheckRun, Status
 from deputize.workers.base import Action, Agent, GateError, Kind, TurnLimitError
 from deputize.workers.records import Gating, Refusal

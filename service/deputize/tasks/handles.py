@@ -3,8 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from deputize.records import Record, now
-from deputize.tasks.ledger import new_id
+from deputize.records import Record, new_id, now
 from deputize.tasks.model import Task
 from deputize.tasks.store import Store
 

@@ -1,19 +1,13 @@
-"""The one place a task changes. A change and its event are one commit, and then waiters are woken."""
+"""The one place a task changes."""
 
-import asyncio
 import json
-import secrets
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 
-from pydantic_core import to_json
-
-from deputize.errors import DeputizeError
-from deputize.records import now
+from deputize.records import new_id, now, shorten
 from deputize.tasks.evidence import Evidence
+from deputize.tasks.journal import PROGRESS_LENGTH, Journal
 from deputize.tasks.model import (
-    TRANSITIONS,
     Approval,
     BlockedReason,
     CheckRun,
@@ -23,13 +17,14 @@ from deputize.tasks.model import (
     NewTask,
     Question,
     Review,
+    Stage,
     Status,
+    Verification,
 )
-from deputize.tasks.store import JSON_COLUMNS, Store
 from deputize.workers.records import Refusal, Usage
 
 _SUMMARY_LENGTH = 120
-_PROGRESS_LENGTH = 240
+_REMOVALS_KEPT = 100
 _REFUSALS_KEPT = 50
 _CHECKS_KEPT = 50
 _ONE_RUN = "task_id = ?1 AND number = ?2"
@@ -37,44 +32,56 @@ _OF_ONE_BRIEF = ("changed_files", "artifact_files", "unattributed_files", "tests
 """An answer carries these on, and a new brief starts them afresh."""
 
 
-def new_id() -> str:
-    return secrets.token_hex(6)
-
-
-class Ledger:
+class Ledger(Journal):
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.on_milestone: Callable[[str], None] = lambda _: None
-        """Called after each change but mere progress, before any waiter sees it."""
-        self._database = database
-        self._store = Store(database)
-        self._waiters: dict[asyncio.Event, str | None] = {}
+        super().__init__(database)
+        self.removed: tuple[str, ...] = ()
+        """The latest tasks to be deleted, which leave no event to say so."""
 
     def create(self, new: NewTask, coordinator: str, approval: Approval | None = None) -> str:
-        task_id, status = new_id(), Status.NEEDS_CONFIRMATION if approval else Status.QUEUED
-        lane = None if new.parallel else json.dumps([coordinator, new.directory, new.agent, new.role])
-        summary = shorten(new.terms.plan.description if new.terms.plan else new.prompt, _SUMMARY_LENGTH)
-        with self._changing(task_id):
-            self._database.execute(
-                "INSERT INTO tasks (task_id, status, target_agent, role, cwd, group_id, coordinator, lane, "
-                "summary, created_at, updated_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?10)",
-                [
-                    task_id,
-                    status,
-                    new.agent,
-                    new.role,
-                    new.directory,
-                    new.group_id,
-                    coordinator,
-                    lane,
-                    summary,
-                    now(),
-                ],
-            )
-            self._insert_run(task_id, new, is_answer=False)
-            self._append(task_id, EventType.CREATED, status)
+        status = Status.NEEDS_CONFIRMATION if approval else Status.QUEUED
+        with self._changing(task_id := new_id()):
+            self._insert(task_id, status, new, coordinator)
             if approval:
                 self._open(task_id, approval.reason, open_approval=approval)
         return task_id
+
+    def create_pending(self, new: NewTask, coordinator: str, **columns: object) -> str:
+        with self._changing(task_id := new_id()):
+            self._insert(task_id, Status.PENDING, new, coordinator)
+            self._set(task_id, **columns)
+        return task_id
+
+    def revise(self, task_id: str, first_run: NewTask | None, **columns: object) -> None:
+        """`first_run` takes the place of one that has not begun."""
+        with self._changing(task_id):
+            if first_run:
+                self._replace_first_run(task_id, first_run)
+            self._set(task_id, **columns)
+            self._append(task_id, EventType.PROGRESS, summary="It was edited.")
+
+    def release(self, task_id: str, first_run: NewTask, approval: Approval | None) -> None:
+        """Let a task start that has not begun."""
+        with self._changing(task_id):
+            self._replace_first_run(task_id, first_run)
+            self._queue(task_id, approval)
+
+    def verify(self, task_id: str, verification: Verification) -> None:
+        outcome = "It was verified." if verification.passed else "It did not pass verification."
+        with self._changing(task_id):
+            stage = Stage.VERIFIED if verification.passed else Stage.COMPLETED
+            self._set(task_id, stage=stage, verification=verification)
+            self._progress(task_id, f"{outcome} {verification.note or ''}")
+
+    def mark_done(self, task_id: str) -> None:
+        with self._changing(task_id):
+            self._move(task_id, Status.COMPLETED, "It was marked as done.")
+            self._set(task_id, error=None, result_text="It was marked as done by hand.")
+
+    def delete(self, task_ids: Sequence[str]) -> None:
+        with self._changing(None):
+            self._database.executemany("DELETE FROM tasks WHERE task_id = ?", [[each] for each in task_ids])
+            self.removed = (*self.removed, *task_ids)[-_REMOVALS_KEPT:]
 
     def put_group(self, group: Group) -> None:
         with self._changing(None):
@@ -84,11 +91,8 @@ class Ledger:
 
     def add_run(self, task_id: str, new: NewTask, approval: Approval | None, *, is_answer: bool) -> None:
         with self._changing(task_id):
-            if (task := self._store.require(task_id)).is_settled:  # Its handles keep what it was.
-                sql = "UPDATE handles SET final = ? WHERE task_id = ? AND final IS NULL"
-                self._database.execute(sql, [task.model_dump_json(), task_id])
             self._insert_run(task_id, new, is_answer=is_answer)
-            self._move(task_id, Status.NEEDS_CONFIRMATION if approval else Status.QUEUED)
+            self._queue(task_id, approval)
             outdated = [
                 "result_text",
                 "error",
@@ -96,8 +100,6 @@ class Ledger:
                 *(() if is_answer else _OF_ONE_BRIEF),
             ]
             self._set(task_id, role=new.role, **dict.fromkeys(outdated))
-            if approval:
-                self._open(task_id, approval.reason, open_approval=approval)
 
     def start(self, task_id: str, number: int) -> None:
         with self._changing(task_id):
@@ -119,7 +121,11 @@ class Ledger:
             )
             is_latest = self._store.runs(task_id)[-1].number == number
             has_asked = not is_latest or self._store.status(task_id) is Status.WAITING_FOR_HUMAN
-            if has_asked and ending.status is not Status.CANCELLED:
+            if (
+                has_asked
+                and ending.status is not Status.CANCELLED
+                and ending.reason is not BlockedReason.STOPPED
+            ):
                 is_clean = ending.status is Status.COMPLETED
                 self._progress(
                     task_id,
@@ -180,7 +186,7 @@ class Ledger:
             self._progress(task_id, text)
 
     def note_refusal(self, task_id: str, refusal: Refusal) -> None:
-        command, reason = (shorten(text, _PROGRESS_LENGTH) for text in (refusal.command, refusal.reason))
+        command, reason = (shorten(text, PROGRESS_LENGTH) for text in (refusal.command, refusal.reason))
         refused = [*self._store.require(task_id).refused, Refusal(command=command, reason=reason)]
         with self._changing(task_id, durable=False):
             self._set(task_id, refused=refused[-_REFUSALS_KEPT:])
@@ -218,36 +224,32 @@ class Ledger:
                 sql = "REPLACE INTO lanes SELECT lane, ? FROM tasks WHERE task_id = ? AND lane IS NOT NULL"
                 self._database.execute(sql, [conversation, task_id])
 
-    async def changed(self, task_id: str | None, seconds: float) -> None:
-        """Wait until that task changes, or any task if None, but no longer than `seconds`."""
-        signal = asyncio.Event()
-        self._waiters[signal] = task_id
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await signal.wait()
-        finally:
-            del self._waiters[signal]
+    def _insert(self, task_id: str, status: Status, new: NewTask, coordinator: str) -> None:
+        row = {
+            "task_id": task_id,
+            "status": status,
+            "target_agent": new.agent,
+            "role": new.role,
+            "cwd": new.directory,
+            "group_id": new.group_id,
+            "coordinator": coordinator,
+            "lane": None if new.parallel else json.dumps([coordinator, new.directory, new.agent, new.role]),
+            "summary": shorten(new.terms.plan.description if new.terms.plan else new.prompt, _SUMMARY_LENGTH),
+            **dict.fromkeys(("created_at", "updated_at"), now()),
+        }
+        self._database.execute(f"INSERT INTO tasks ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+        self._insert_run(task_id, new, is_answer=False)
+        self._append(task_id, EventType.CREATED, status)
 
-    def wake(self, task_id: str | None = None) -> None:
-        for signal, awaited in self._waiters.items():
-            if task_id is None or awaited in (None, task_id):
-                signal.set()
+    def _replace_first_run(self, task_id: str, new: NewTask) -> None:
+        self._database.execute("DELETE FROM runs WHERE task_id = ?", [task_id])
+        self._insert_run(task_id, new, is_answer=False)
+        self._set(task_id, target_agent=new.agent, cwd=new.directory)
 
-    @contextmanager
-    def _changing(self, task_id: str | None, *, durable: bool = True) -> Iterator[None]:
-        """Every commit survives a crash. A durable one survives a power cut too, for the price of a sync."""
-        try:
-            self._database.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
-            with self._database:
-                yield
-        except sqlite3.OperationalError as error:
-            raise DeputizeError(
-                f"The task database cannot be written ({error}).", "Check the disk."
-            ) from error
-        if durable and task_id:
-            self.on_milestone(task_id)
-        self.wake(task_id)
+    def _queue(self, task_id: str, approval: Approval | None) -> None:
+        self._move(task_id, Status.NEEDS_CONFIRMATION if approval else Status.QUEUED)
+        if approval:
+            self._open(task_id, approval.reason, open_approval=approval)
 
     def _insert_run(self, task_id: str, new: NewTask, *, is_answer: bool) -> None:
         self._database.execute(
@@ -255,15 +257,6 @@ class Ledger:
             "SELECT ?1, count(*) + 1, ?2, ?3, ?4 FROM runs WHERE task_id = ?1",
             [task_id, new.prompt, new.terms.model_dump_json(), is_answer],
         )
-
-    def _move(self, task_id: str, status: Status, summary: str | None = None) -> None:
-        """Whatever was open belongs to the status that is left."""
-        current = self._store.status(task_id)
-        if status not in TRANSITIONS.get(current, ()):
-            raise ValueError(f"task {task_id} cannot go from {current} to {status}")
-        closed = ("open_question", "open_approval", "review_pending", "blocked_reason", "stuck")
-        self._set(task_id, status=status, **dict.fromkeys(closed))
-        self._append(task_id, EventType.STATUS_CHANGED, status, summary)
 
     def _open(self, task_id: str, summary: str, **request: object) -> None:
         self._set(task_id, **request)
@@ -278,37 +271,3 @@ class Ledger:
         """A paused task keeps its conversation, so its lane must start another."""
         sql = "DELETE FROM lanes WHERE conversation IN (SELECT conversation FROM runs WHERE task_id = ?)"
         self._database.execute(sql, [task_id])
-
-    def _progress(self, task_id: str, text: str, verdict: str | None = None) -> None:
-        self._set(task_id, last_progress_summary=shorten(text, _PROGRESS_LENGTH))
-        self._append(task_id, EventType.PROGRESS, summary=text, verdict=verdict)
-
-    def _set(self, task_id: str, **columns: object) -> None:
-        assignments = ", ".join(f"{column} = ?" for column in columns)
-        values = [
-            to_json(value).decode() if column in JSON_COLUMNS and value is not None else value
-            for column, value in columns.items()
-        ]
-        self._database.execute(f"UPDATE tasks SET {assignments} WHERE task_id = ?", [*values, task_id])
-
-    def _append(
-        self,
-        task_id: str,
-        kind: EventType,
-        status: Status | None = None,
-        summary: str | None = None,
-        verdict: str | None = None,
-    ) -> None:
-        at, summary = now(), summary and shorten(summary, _PROGRESS_LENGTH)
-        self._database.execute(
-            "INSERT INTO events (task_id, seq, at, type, status, summary, verdict) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [task_id, self._store.last_seq(task_id) + 1, at, kind, status, summary, verdict],
-        )
-        self._set(task_id, updated_at=at)
-
-
-def shorten(text: str, length: int) -> str:
-    """One line of at most `length` characters. Unlike `textwrap`, it copes with text that has no spaces."""
-    line = " ".join(text.split(maxsplit=length)[:length])
-    return line if len(line) <= length else line[: length - 1] + "…"

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from deputize.records import Record
+from deputize.system.settings import ModelName
 from deputize.tasks.terms import Terms
 from deputize.workers.records import Refusal, Usage
 
@@ -37,15 +38,17 @@ UNFINISHED = tuple(status for status in Status if not status.is_terminal)
 _ENDS = {Status.COMPLETED, Status.FAILED, Status.CANCELLED, Status.BLOCKED}
 _NEW_RUN = {Status.QUEUED, Status.NEEDS_CONFIRMATION}
 TRANSITIONS = {
+    Status.PENDING: {Status.CANCELLED, Status.BLOCKED, *_NEW_RUN},
     Status.QUEUED: {Status.RUNNING, Status.CANCELLED, Status.BLOCKED},
-    Status.RUNNING: {Status.NEEDS_CONFIRMATION, Status.WAITING_FOR_HUMAN, *_ENDS},
+    Status.RUNNING: {Status.QUEUED, Status.NEEDS_CONFIRMATION, Status.WAITING_FOR_HUMAN, *_ENDS},
     Status.NEEDS_CONFIRMATION: {Status.QUEUED, Status.RUNNING, *_ENDS},
-    Status.WAITING_FOR_HUMAN: {Status.CANCELLED, *_NEW_RUN},
-    Status.BLOCKED: {Status.CANCELLED, *_NEW_RUN},
+    Status.WAITING_FOR_HUMAN: {Status.CANCELLED, Status.BLOCKED, *_NEW_RUN},
+    Status.BLOCKED: {Status.CANCELLED, Status.COMPLETED, *_NEW_RUN},
     Status.COMPLETED: {Status.BLOCKED, *_NEW_RUN},
-    Status.FAILED: _NEW_RUN,
-    Status.CANCELLED: _NEW_RUN,
+    Status.FAILED: {Status.COMPLETED, *_NEW_RUN},
+    Status.CANCELLED: {Status.COMPLETED, *_NEW_RUN},
 }
+AT_WORK = (Status.QUEUED, Status.RUNNING, Status.NEEDS_CONFIRMATION)
 
 
 class BlockedReason(StrEnum):
@@ -54,6 +57,48 @@ class BlockedReason(StrEnum):
     MAX_TURNS = "max_turns"
     DISCARDED = "result_discarded"
     KEY_NEEDED = "key_needed"
+    STOPPED = "stopped"
+    MISSED = "missed"
+
+
+class Stage(StrEnum):
+    """A task's column on its workspace's board."""
+
+    TODO = "todo"
+    EXECUTING = "executing"
+    COMPLETED = "completed"
+    VERIFIED = "verified"
+
+
+Priority = Literal["low", "medium", "high"]
+
+
+class Card(Record):
+    """What a board task was asked to be."""
+
+    title: str = Field(pattern=r"\S", max_length=200)
+    description: str = ""
+    acceptance_criteria: str = ""
+    model_name: str | None = None
+    project_id: str | None = Field(None, max_length=200)
+
+
+class CardEdit(Record):
+    """What is left out stays as it is."""
+
+    title: str | None = Field(None, pattern=r"\S", max_length=200)
+    agent_type: str | None = None
+    description: str | None = None
+    acceptance_criteria: str | None = None
+    priority: Priority | None = None
+    model_name: ModelName | None = None
+    working_directory: str | None = None
+    project_id: str | None = Field(None, max_length=200)
+
+
+class Verification(Record):
+    passed: bool
+    note: str | None = Field(None, max_length=8000)
 
 
 class EventType(StrEnum):
@@ -116,6 +161,10 @@ class TaskRow(Record):
     review_pending: Review | None = None
     stuck: bool | None = None
     """Set while it is running but silent."""
+    workspace_id: str | None = None
+    stage: Stage | None = None
+    priority: Priority | None = None
+    due_at: str | None = None
     created_at: str
     updated_at: str
 
@@ -139,6 +188,8 @@ class Task(TaskRow):
     tests: tuple[CheckRun, ...] = ()
     refused: tuple[Refusal, ...] = ()
     usage: Usage | None = None
+    card: Card | None = None
+    verification: Verification | None = None
     prompt: str | None = None
     """Only when asked for, as it can be a mebibyte."""
 
@@ -181,6 +232,9 @@ class TaskQuery(Record):
     coordinator: str | None = None
     cwd: str | None = None
     group_id: str | None = None
+    workspace_id: str | None = None
+    stage: Stage | None = None
+    scheduled: bool = False
     text: str | None = Field(None, max_length=200)
     """Part of its id, summary, agent or directory."""
     status: Status | None = None

@@ -10,6 +10,7 @@ from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, key_masker, providers_with_a_key, read_key
 from deputize.system.launch import own_command
+from deputize.system.settings import SettingsFile
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
 from deputize.tasks import session_files
 from deputize.tasks.checks import check_directory
@@ -22,7 +23,8 @@ Environment = Mapping[str, str]
 
 
 class Outfitter:
-    def __init__(self, home: Home, store: Store, environment: Environment) -> None:
+    def __init__(self, home: Home, store: Store, settings: SettingsFile, environment: Environment) -> None:
+        self._settings = settings
         self._home = home
         self._store = store
         self._environment = environment
@@ -30,6 +32,7 @@ class Outfitter:
     def environment_of(self, agent: Agent, callers: Environment) -> Environment:
         """With no key of ours in it."""
         shared = {name: value for name, value in callers.items() if name in WORKER_VARIABLES}
+        shared |= self._settings.read_or_last_good().network.variables
         return with_our_installs(self._home, overlay(overlay(self._environment, shared), agent.env))
 
     def has_only_the_callers_key(self, agent: Agent, callers: Environment) -> bool:

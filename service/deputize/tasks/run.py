@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Rights
+from deputize.records import new_id
 from deputize.repos.blame import Activity
 from deputize.repos.snapshots import Snapshots
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings
 from deputize.tasks.evidence import Evidence, audit, doubts_about
 from deputize.tasks.gate import UNAVAILABLE, Gate
-from deputize.tasks.ledger import Ledger, new_id
+from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.store import Store, StoredRun

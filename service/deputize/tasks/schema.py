@@ -25,6 +25,10 @@ MIGRATIONS = (
         blocked_reason TEXT,
         review_pending TEXT,
         stuck TEXT,
+        workspace_id TEXT,
+        stage TEXT,
+        priority TEXT,
+        due_at TEXT,
         created_at TEXT NOT NULL,
         updated_at TEXT NOT NULL,
         open_question TEXT,
@@ -35,6 +39,8 @@ MIGRATIONS = (
         tests TEXT,
         refused TEXT,
         usage TEXT,
+        verification TEXT,
+        card TEXT,
         error TEXT,
         result_text TEXT
     );
@@ -44,6 +50,8 @@ MIGRATIONS = (
     CREATE INDEX tasks_by_coordinator ON tasks (coordinator, updated_at);
     CREATE INDEX tasks_by_directory ON tasks (cwd, updated_at);
     CREATE INDEX tasks_by_group ON tasks (group_id) WHERE group_id IS NOT NULL;
+    CREATE INDEX tasks_on_boards ON tasks (workspace_id, updated_at) WHERE workspace_id IS NOT NULL;
+    CREATE INDEX tasks_scheduled ON tasks (status, due_at) WHERE due_at IS NOT NULL;
     CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 
     CREATE TABLE runs (

@@ -25,9 +25,10 @@ from deputize.tasks.model import (
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.terms import Terms
 
-JSON_COLUMNS = frozenset(
-    ["review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"]
-) | {f"{kind}_files" for kind in ("changed", "artifact", "unattributed")}
+JSON_COLUMNS = {
+    *("review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"),
+    *("changed_files", "artifact_files", "unattributed_files", "card", "verification"),
+}
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
 _SORT_COLUMNS = {"updatedAt": "updated_at", "createdAt": "created_at"}
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -126,9 +127,11 @@ class Store:
         column = _SORT_COLUMNS[query.sort]
         direction, beyond = ("ASC", ">") if query.order == "asc" else ("DESC", "<")
         filters: dict[str, list[object]] = {"TRUE": []}
-        for name in ("coordinator", "cwd", "group_id", "status"):
+        for name in ("coordinator", "cwd", "group_id", "workspace_id", "stage", "status"):
             if (value := getattr(query, name)) is not None:
                 filters[f"{name} = ?"] = [value]
+        if query.scheduled:
+            filters["due_at IS NOT NULL"] = []
         if query.text:
             filters[
                 "instr(lower(task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd), lower(?))"
@@ -164,6 +167,13 @@ class Store:
         """Oldest first."""
         sql = "SELECT task_id, target_agent, lane FROM tasks WHERE status = ? ORDER BY number"
         return [Claim(*row) for row in self._database.execute(sql, [status])]
+
+    def next_scheduled(self) -> TaskRow | None:
+        row = self._database.execute(
+            f"SELECT {_ROW_COLUMNS} FROM tasks WHERE status = 'pending' AND due_at IS NOT NULL "
+            "ORDER BY due_at LIMIT 1"
+        ).fetchone()
+        return row and TaskRow(**_fields(row))
 
     def lane_conversation(self, lane: str | None) -> str | None:
         row = self._database.execute("SELECT conversation FROM lanes WHERE lane = ?", [lane]).fetchone()

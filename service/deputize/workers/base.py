@@ -128,6 +128,10 @@ class Agent:
     env: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None
     """None leaves it to the agent's own settings."""
+    takes_a_model: bool = False
+    effort: str | None = None
+    efforts: tuple[str, ...] = ()
+    """The levels of reasoning that it can be set to."""
     provider: str | None = None
     """Whose API key it is given."""
     counts_its_turns: bool = False

@@ -42,6 +42,7 @@ class ClaudeWorker(AcpWorker):
             "tools": ["Bash", "Read", "Edit", "Write", "NotebookEdit", "Grep", "Glob"],
             "maxTurns": self.assignment.max_turns,
             "model": self.agent.model,
+            "effort": self.agent.effort,
         }
         rights = self.assignment.rights
         return {
@@ -78,6 +79,8 @@ CLAUDE = Agent(
     Gating.FULL,
     "It asks before every tool call.",
     command="claude-agent-acp",
+    takes_a_model=True,
+    efforts=("low", "medium", "high", "xhigh", "max"),
     provider="anthropic",
     counts_its_turns=True,
     package="@agentclientprotocol/claude-agent-acp",

@@ -102,6 +102,7 @@ class CodexWorker:
             # Or Codex would record its trust in the user's config, and load the repository's.
             "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
             "hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours},
+            **({"model_reasoning_effort": self._agent.effort} if self._agent.effort else {}),
             "agents.enabled": False,
             "features.multi_agent": False,
             "features.unified_exec_tty": False,  # It could type into an approved terminal unasked.
@@ -212,6 +213,8 @@ CODEX = Agent(
     "It asks before every command and edit, and its own sandbox stays on.",
     command="codex",
     args=("app-server",),
+    takes_a_model=True,
+    efforts=("minimal", "low", "medium", "high", "xhigh"),
     package="@openai/codex",
     sign_in=("codex", "login"),
 )

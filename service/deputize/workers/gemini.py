@@ -50,6 +50,7 @@ GEMINI = Agent(
     command="gemini",
     args=("--acp",),
     provider="gemini",
+    takes_a_model=True,
     package="@google/gemini-cli",
     needs=("node",),
     sign_in=("gemini",),

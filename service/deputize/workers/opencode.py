@@ -45,6 +45,7 @@ OPENCODE = Agent(
     "It asks before every tool call but a bare redirect such as `> file`, which is only audited.",
     command="opencode",
     args=("acp",),
+    takes_a_model=True,
     package="opencode-ai",
     sign_in=("opencode", "auth", "login"),
 )

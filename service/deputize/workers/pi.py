@@ -46,6 +46,7 @@ class PiWorker:
             *("--session-id", session, "--no-approve", "--no-mcp", "--extension", str(_GATE)),
             *("--append-system-prompt", assignment.file("orders.md", standing_orders(assignment.rights))),
             *(["--model", model] if (model := self._model()) else []),
+            *(["--thinking", self._agent.effort] if self._agent.effort else []),
         ]
         async with started(self._agent, assignment, self._observer, flags, assignment.environment) as child:
             incoming = messages(child)
@@ -166,6 +167,8 @@ PI = Agent(
     "Our extension holds every tool call.",
     command="pi",
     args=("--mode", "rpc"),
+    takes_a_model=True,
+    efforts=("minimal", "low", "medium", "high", "xhigh"),
     provider="deepseek",
     counts_its_turns=True,
     package="@earendil-works/pi-coding-agent",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from deputize.errors import DeputizeError
+from deputize.hosts.table import HOSTS
 from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.settings import AgentSettings, Settings, SettingsFile
@@ -31,6 +32,9 @@ def find_agent(name: str, settings: Settings) -> Agent:
     agents = all_agents(settings)
     if agent := (_BUILT_IN | agents).get(name):
         return agent
+    if host := HOSTS.get(name):
+        cause = f"{name} is a host's id: {host.title} can attach to Deputize, but that id executes no tasks."
+        raise DeputizeError(cause, f"The agents that execute tasks are {', '.join(agents)}.")
     raise DeputizeError(
         f"There is no agent named {name!r}.",
         f"Choose from {', '.join(agents)}, or add an ACP agent under a new name in config.toml's [agents].",
@@ -68,4 +72,4 @@ def _configure(name: str, own: AgentSettings) -> Agent:
         remedy = f"Check `command` under [agents.{name}] in config.toml."
         agent = replace(agent, command=own.command or name, how_to_install=remedy)
     args = agent.args if own.args is None else tuple(own.args)
-    return replace(agent, args=args, env=own.env, model=own.model or agent.model)
+    return replace(agent, args=args, env=own.env, model=own.model or agent.model, effort=own.effort)

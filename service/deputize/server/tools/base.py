@@ -14,8 +14,9 @@ from deputize.server.callers import Caller
 from deputize.system.settings import describe_invalid
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
+from deputize.terminals.desk import Terminals
 
-_UNSAID = {"title", "minLength", "maxLength", "exclusiveMaximum", "additionalProperties"}
+_UNSAID = {"title", "minLength", "maxLength", "exclusiveMaximum", "additionalProperties", "pattern"}
 
 
 class Parameters(Record):
@@ -23,11 +24,16 @@ class Parameters(Record):
     model_config = ConfigDict(extra="forbid")
 
 
+class OneTask(Parameters):
+    task_id: str
+
+
 P = TypeVar("P", bound=Parameters)
 
 
 class Call(NamedTuple):
     engine: Engine
+    terminals: Terminals
     caller: Caller
     host: Host
     report_progress: Callable[[str], Awaitable[None]]

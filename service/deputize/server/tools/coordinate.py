@@ -8,7 +8,7 @@ from deputize.api.records import AgentList
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.tools import starting
-from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
 from deputize.server.tools.prose import fit, fit_all, next_step, one_line, tell, tell_of_group
 from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
 from deputize.server.tools.waiting import wait
@@ -20,10 +20,6 @@ from deputize.tasks.model import News, Outcome, Status, Task, TaskPage, TaskQuer
 _DEFAULT_WATCH_SECONDS = 60
 _EARLIER_SEEN, _EARLIER_ENDED = 100, 3
 _UNKNOWN = "There is no task or group {!r} of yours.\nNext: call task_list for your tasks' ids."
-
-
-class OneTask(Parameters):
-    task_id: str
 
 
 class TaskOrGroup(Parameters):
@@ -76,6 +72,7 @@ class List(Parameters):
     stuck: bool | None = None
     sort: Literal["updatedAt", "createdAt"] = "updatedAt"
     order: Literal["asc", "desc"] = "desc"
+    workspace_id: str | None = Field(None, description="List that board instead.")
     limit: int = Field(20, ge=1, le=100)
     cursor: str | None = None
 
@@ -85,9 +82,12 @@ class Listing(TaskPage):
 
 
 async def task_list(call: Call, given: List) -> Reply:
-    page = call.engine.store.page(TaskQuery(coordinator=call.caller.coordinator, **dict(given)))
-    earlier = [] if given.cursor else _left_by_earlier_sessions(call, given)
-    lines = list(map(one_line, page.tasks)) or ["You have no such tasks."]
+    if given.workspace_id is not None:
+        call.engine.settings.read().workspace_directory(given.workspace_id)
+    owner = None if given.workspace_id else call.caller.coordinator
+    page = call.engine.store.page(TaskQuery(coordinator=owner, **dict(given)))
+    earlier = [] if given.cursor or given.workspace_id else _left_by_earlier_sessions(call, given)
+    lines = list(map(one_line, page.tasks)) or ["There are no such tasks."]
     if earlier:
         lines += ["Left by earlier sessions of this host; naming one takes it over:"]
         lines += [f"{one_line(task)} (in {task.cwd})" for task in earlier]
@@ -109,6 +109,7 @@ def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
         task
         for task in recent
         if colon
+        and not task.workspace_id
         and task.coordinator.startswith(client + colon)
         and task.coordinator not in (*live, call.caller.coordinator)
     ]

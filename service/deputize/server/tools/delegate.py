@@ -6,14 +6,14 @@ from pydantic import Field
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
-from deputize.records import Record
+from deputize.records import Record, shorten
 from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
 from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.prose import describe, fit, next_step
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
-from deputize.tasks.ledger import shorten
 from deputize.tasks.model import (
+    AT_WORK,
     Approval,
     CheckRun,
     NewTask,
@@ -33,7 +33,6 @@ from deputize.workers.pi import DEFAULT_MODEL, PI
 from deputize.workers.records import Refusal
 
 PublicStatus = Literal["completed", "failed", "blocked", "running"]
-_AT_WORK = (Status.QUEUED, Status.RUNNING, Status.NEEDS_CONFIRMATION)
 _SUMMARY_LENGTH = 2000
 _HISTORY_SEARCHED = 500
 
@@ -126,6 +125,8 @@ def _default_agent(call: Call) -> str:
 
 async def _task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
     task = call.engine.store.task(task_id)
+    if task and (task.stage or task.status is Status.PENDING):
+        return None  # Those have tools of their own.
     return task if task and str((await find_directory(call, cwd or task.cwd))[0]) == task.cwd else None
 
 
@@ -145,7 +146,7 @@ async def delegate_task(call: Call, given: Planned) -> Reply:
         )
     news = await wait(call, task_id, Watch(), call.caller.max_wait)
     assert news.task is not None
-    is_at_work = news.task.status in _AT_WORK and call.waits
+    is_at_work = news.task.status in AT_WORK and call.waits
     (call.engine.awaited.add if is_at_work else call.engine.awaited.discard)(task_id)
     return _report(news.task)
 
@@ -187,7 +188,7 @@ async def _begin(call: Call, given: Planned) -> str | None:
     )
     if known is None:
         return engine.submit(new, caller.coordinator, caller.environment).task_id
-    is_at_work = engine.store.status(known.task_id) in _AT_WORK
+    is_at_work = engine.store.status(known.task_id) in AT_WORK
     # It ended between two calls of one wait, and the caller has yet to hear how.
     is_rejoining = known.task_id in engine.awaited and given.prompt == engine.store.prompt(known.task_id)
     if not is_at_work and not is_rejoining:
@@ -262,7 +263,7 @@ async def delegate_status(call: Call, given: Which) -> Reply:
         return Reply(prose, Summary(found=False, task_id=given.task_id))
     report = _report(task)
     if given.include_last_result:
-        if task.status not in _AT_WORK:
+        if task.status not in AT_WORK:
             call.engine.awaited.discard(task.task_id)
         return Reply(report.prose, _summarise(call.engine, task, report.data))
     prose = (
@@ -288,7 +289,10 @@ async def delegate_history(call: Call, given: Filter) -> Reply:
     rows = [
         row
         for row in call.engine.store.page(TaskQuery(cwd=cwd, limit=_HISTORY_SEARCHED)).tasks
-        if given.subagent_type in (None, Role.named(row.role)) and given.status in (None, _status_of(row))
+        if not row.stage
+        and row.status is not Status.PENDING
+        and given.subagent_type in (None, Role.named(row.role))
+        and given.status in (None, _status_of(row))
     ]
     tasks = [_summarise(call.engine, row) for row in rows[: given.limit]]
     lines = [f"- {task.task_id} [{task.status}] {task.subagent_type}: {task.summary}" for task in tasks]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from deputize.records import local_time
 from deputize.tasks.evidence import name_some
-from deputize.tasks.model import Status, Task, TaskRow
+from deputize.tasks.model import Stage, Status, Task, TaskRow
 
 RESULT_CHARACTERS = 12_000
 """Per reply. Hosts start to truncate tool output at about ten thousand tokens."""
@@ -21,15 +22,24 @@ def fit(task: Task, offset: int = 0, length: int = RESULT_CHARACTERS) -> Task:
         cut = f"[Cut at {end} of {len(text)} characters. Read on: task_get with resultOffset={end}.]"
         return f"{text[offset:end]}\n{cut}"
 
-    return task.model_copy(update={"result_text": part(task.result_text), "error": part(task.error)})
+    texts = {"description", "acceptance_criteria"}  # They are whole in the prompt.
+    card = task.card and task.card.model_copy(
+        update={name: text[:length] for name, text in task.card if name in texts}
+    )
+    return task.model_copy(
+        update={"result_text": part(task.result_text), "error": part(task.error), "card": card}
+    )
 
 
 def one_line(task: TaskRow) -> str:
-    return f"- {task.task_id} [{task.status}] {task.target_agent}: {task.summary}"
+    state = f"{task.stage}, {task.status}" if task.stage else task.status
+    return f"- {task.task_id} [{state}] {task.target_agent}: {task.summary}"
 
 
 def describe(task: Task) -> str:
     lines = [f"Task {task.task_id} on {task.target_agent} is {task.status}."]
+    if task.stage:
+        lines.append(f"- Stage: {task.stage}")
     if task.prompt is not None:
         lines.append(f"- Prompt: {task.prompt}")
     lines += [f"- Refused: {refusal.command} ({refusal.reason})" for refusal in task.refused]
@@ -71,6 +81,16 @@ def next_step(task: TaskRow, after_seq: int | None = None) -> str:
     match task.status:
         case _ if task.review_pending:
             return f"Next: check the work, then call {call} to accept or discard it."
+        case _ if task.stage is Stage.TODO:
+            return f"Next: call task_execute with taskId={task.task_id} to start it."
+        case _ if task.stage is Stage.VERIFIED:
+            return "Next: tell the user."
+        case Status.COMPLETED if task.stage:
+            return f"Next: check the work, then call task_verify with taskId={task.task_id}, or task_resume."
+        case Status.BLOCKED | Status.FAILED | Status.CANCELLED if task.stage:
+            return f"Next: call task_resume with taskId={task.task_id}, or task_complete if it is done."
+        case Status.PENDING:
+            return f"Next: nothing; it starts at {local_time(task.due_at or '')}."
         case Status.COMPLETED:
             return "Next: check the work before relying on it, then tell the user."
         case Status.FAILED:

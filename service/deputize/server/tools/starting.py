@@ -6,13 +6,12 @@ from pydantic import Field, WithJsonSchema
 
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_BATCH_TASKS
-from deputize.records import Record
+from deputize.records import Record, new_id
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool, parse
 from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell, tell_of_group
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.ledger import new_id
 from deputize.tasks.model import Group, NewTask, Status, Task, Watch
 from deputize.tasks.terms import Terms
 

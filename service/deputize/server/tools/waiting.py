@@ -34,7 +34,7 @@ def _host_can_decide(call: Call, task: Task) -> bool:
     if task.open_approval is None or task.open_approval.request_id in call.caller.consulted:
         return False
     if call.engine.settings.read_or_last_good().approver == "person":
-        return call.host.can("elicitation")
+        return call.host.can("elicitation") and not call.caller.terminal  # An agent can type there.
     return task.open_approval.kind == "command" and call.host.can("sampling")
 
 
@@ -67,6 +67,6 @@ async def _consult_the_host(call: Call, task: Task, seconds: float) -> None:
     call.caller.consulted.add(form.key)
     if reply and is_open():
         if asks_a_person:
-            forms.apply_form(engine, task, reply, call.caller.environment)
+            forms.apply_form(engine, task, reply, call.caller)
         else:
             forms.apply_sampling(engine, task, reply)

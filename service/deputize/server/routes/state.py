@@ -1,0 +1,115 @@
+"""The service as a whole: a snapshot, and an event stream that resumes from a sequence number."""
+
+import os
+from collections.abc import AsyncIterator
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from deputize import __version__
+from deputize.api.records import (
+    WATCH_SECONDS,
+    AgentList,
+    Command,
+    Introduction,
+    Overview,
+    ServiceInfo,
+    Snapshot,
+    Ticket,
+    Update,
+)
+from deputize.records import Record
+from deputize.server.guard import worker_of
+from deputize.server.routes.base import Routes, Service
+from deputize.tasks.engine import Engine
+from deputize.tasks.model import EventType, Status
+
+_SNAPSHOT_TASKS = 500
+_USAGE_DAYS = 30
+_CHANGES_PER_UPDATE = 200
+
+
+async def info(service: Service, request: Request) -> Record:
+    return ServiceInfo(
+        pid=os.getpid(),
+        port=service.endpoint.port,
+        version=__version__,
+        token_in_keyring=service.endpoint.token_place.in_keyring,
+        running_tasks=len(service.engine.workers()),
+        queued_tasks=len(service.engine.store.claims(Status.QUEUED)),
+    )
+
+
+async def stop(service: Service, request: Request) -> Record:
+    await service.command(request, Command)
+    service.stop()
+    return await info(service, request)
+
+
+async def snapshot(service: Service, request: Request) -> Record:
+    engine = service.engine
+    return Snapshot(
+        seq=engine.store.last_position(),
+        tasks=engine.store.unfinished_and_latest(_SNAPSHOT_TASKS),
+        agents=engine.agents({}),
+        workers=engine.workers(),
+    )
+
+
+class _Resume(Record):
+    after: int = Field(0, ge=0, lt=2**63)
+
+
+async def events(service: Service, request: Request) -> Response:
+    after = _Resume.model_validate(dict(request.query_params)).after
+    return StreamingResponse(_updates(service.engine, after), media_type="application/x-ndjson")
+
+
+async def _updates(engine: Engine, seq: int) -> AsyncIterator[str]:
+    told: tuple[str, ...] = ()
+    while True:
+        if engine.store.last_position() <= seq and engine.ledger.removed == told:
+            if engine.is_closed and not engine.workers():
+                return
+            await engine.ledger.changed(None, WATCH_SECONDS)
+        changes = engine.store.changes(seq, _CHANGES_PER_UPDATE)
+        seq = changes[-1].seq if changes else seq
+        only_progress = bool(changes) and all(change.event.type is EventType.PROGRESS for change in changes)
+        agents = None if only_progress else engine.agents({})
+        removed, told = () if engine.ledger.removed == told else engine.ledger.removed, engine.ledger.removed
+        update = Update(seq=seq, changes=changes, agents=agents, removed=removed, workers=engine.workers())
+        yield update.model_dump_json(exclude_none=True) + "\n"
+
+
+async def agents(service: Service, request: Request) -> Record:
+    """A POST, because what is installed depends on the caller's PATH."""
+    service.engine.settings.read()
+    return AgentList(
+        agents=service.engine.agents(Command.model_validate_json(await request.body()).environment)
+    )
+
+
+async def admit_bridge(service: Service, request: Request) -> Record:
+    bridge = Introduction.model_validate_json(await request.body())
+    return Ticket(ticket=service.callers.admit(bridge, worker_of(request)))
+
+
+async def overview(service: Service, request: Request) -> Record:
+    store = service.engine.store
+    return Overview(
+        coordinators=service.engine.coordinators.live(),
+        groups=store.latest_groups(_SNAPSHOT_TASKS),
+        usage=store.usage_by_day(_USAGE_DAYS),
+    )
+
+
+ROUTES: Routes = [
+    ("GET", "/service", info),
+    ("POST", "/service/stop", stop),
+    ("GET", "/snapshot", snapshot),
+    ("GET", "/events", events),
+    ("POST", "/agents", agents),
+    ("POST", "/bridges", admit_bridge),
+    ("GET", "/overview", overview),
+]

@@ -1,0 +1,182 @@
+"""The `board` set: a workspace's tasks, from draft to verified. Every coordinator sees the same board."""
+
+from typing import Any
+
+from pydantic import Field
+
+from deputize.errors import DeputizeError
+from deputize.records import Record
+from deputize.server.tools.base import ACTS, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
+from deputize.server.tools.prose import next_step
+from deputize.system.settings import ModelName
+from deputize.tasks import board
+from deputize.tasks.model import CardEdit, Priority, Status, Task, Verification, Watch
+from deputize.tasks.watch import wait_for_news
+
+_ERASES = RECORDS | {"destructiveHint": True}
+
+
+class Workspace(Record):
+    id: str
+    name: str
+    project_path: str
+    terminal_ids: list[str]
+
+
+class Workspaces(Record):
+    workspaces: list[Workspace]
+
+
+async def workspace_list(call: Call, given: Parameters) -> Reply:
+    settings = call.engine.settings.read()
+    found = [
+        Workspace(
+            id=name,
+            name=name,
+            project_path=str(settings.workspace_directory(name)),
+            terminal_ids=[
+                each.terminal_id for each in call.terminals.list(name) if settings.access.terminals
+            ],
+        )
+        for name in settings.workspaces
+    ]
+    lines = [
+        f"- {each.id}: {each.project_path}" + "".join(f", terminal {name}" for name in each.terminal_ids)
+        for each in found
+    ]
+    step = "Next: give one's id as workspaceId."
+    none = "There are no workspaces.\nNext: ask the user to run `deputize workspace add NAME DIR`."
+    return Reply("\n".join([*lines, step]) if found else none, Workspaces(workspaces=found))
+
+
+class Placed(Record):
+    task_id: str
+    status: str
+    stage: str
+
+
+def _placed(task: Task, done: str) -> Reply:
+    return Reply(
+        f"{done}. Task {task.task_id} is {task.status}, at stage {task.stage}.\n{next_step(task)}",
+        Placed.model_validate(task.to_json()),
+    )
+
+
+def _on_a_board(call: Call, given: OneTask) -> Task:
+    task = call.engine.store.task(given.task_id)
+    if task is None or task.stage is None:
+        raise DeputizeError(
+            f"taskId: there is no task {given.task_id!r} on a board.", "Call task_list with a workspaceId."
+        )
+    return task
+
+
+class _Details(Parameters):
+    description: str | None = None
+    acceptance_criteria: str | None = None
+    priority: Priority | None = None
+    model_name: ModelName | None = None
+    working_directory: str | None = None
+    project_id: str | None = Field(None, max_length=200)
+
+
+class Create(_Details):
+    workspace_id: str
+    title: str = Field(pattern=r"\S", max_length=200)
+    agent_type: str = Field(min_length=1, description="An id from agent_list.")
+
+
+async def task_create(call: Call, given: Create) -> Reply:
+    caller, edit = call.caller, CardEdit(**dict(given))
+    return _placed(
+        board.create(call.engine, given.workspace_id, edit, caller.coordinator, caller.environment), "Created"
+    )
+
+
+class Update(_Details, OneTask):
+    title: str | None = Field(None, pattern=r"\S", max_length=200)
+    agent_type: str | None = None
+
+
+async def task_update(call: Call, given: Update) -> Reply:
+    edit = CardEdit(**dict(given))
+    return _placed(
+        board.update(call.engine, _on_a_board(call, given), edit, call.caller.environment), "Updated"
+    )
+
+
+class Deleted(Record):
+    task_id: str
+
+
+async def task_delete(call: Call, given: OneTask) -> Reply:
+    board.delete(call.engine, _on_a_board(call, given))
+    return Reply(
+        f"Task {given.task_id} is deleted. Edits it made stay.\nNext: nothing.",
+        Deleted(task_id=given.task_id),
+    )
+
+
+async def task_execute(call: Call, given: OneTask) -> Reply:
+    task = board.execute(call.engine, _on_a_board(call, given), call.caller.environment)
+    return _placed(await _once_started(call, task), "Executing")
+
+
+async def _once_started(call: Call, task: Task) -> Task:
+    async def still_waiting(_: object) -> None:
+        await call.report_progress("Waiting for one of the agent's slots.")
+
+    if task.status is Status.QUEUED:
+        watch = Watch(
+            after_seq=call.engine.store.last_seq(task.task_id), mode="next_event", include_progress=False
+        )
+        await wait_for_news(call.engine, task.task_id, watch, call.caller.max_wait, still_waiting)
+    return call.engine.store.require(task.task_id)
+
+
+async def task_stop(call: Call, given: OneTask) -> Reply:
+    return _placed(await board.stop(call.engine, _on_a_board(call, given)), "Nothing of it is running")
+
+
+class Resume(OneTask):
+    feedback: str | None = None
+
+
+async def task_resume(call: Call, given: Resume) -> Reply:
+    task = board.resume(call.engine, _on_a_board(call, given), given.feedback, call.caller.environment)
+    return _placed(await _once_started(call, task), "Resumed")
+
+
+async def task_complete(call: Call, given: OneTask) -> Reply:
+    return _placed(board.complete(call.engine, _on_a_board(call, given)), "Done")
+
+
+class Verify(OneTask):
+    note: str | None = Field(None, max_length=8000)
+    passed: bool = True
+
+
+async def task_verify(call: Call, given: Verify) -> Reply:
+    task = board.verify(
+        call.engine, _on_a_board(call, given), Verification(passed=given.passed, note=given.note)
+    )
+    if given.passed:
+        return _placed(task, "Verified")
+    prose = f"Task {task.task_id} did not pass.\nNext: task_resume sends it back with that note."
+    return Reply(prose, Placed.model_validate(task.to_json()))
+
+
+WORKSPACE_LIST: Tool[Any] = Tool(
+    "workspace_list", "The user's named directories.", Parameters, Workspaces, READS, workspace_list
+)
+TOOLS: list[Tool[Any]] = [
+    WORKSPACE_LIST,
+    Tool("task_create", "Add a draft to a workspace's board.", Create, Placed, RECORDS, task_create),
+    Tool("task_update", "Edit a board task.", Update, Placed, _ERASES, task_update),
+    Tool("task_delete", "Delete a board task.", OneTask, Deleted, _ERASES, task_delete),
+    Tool("task_execute", "Start a draft; task_watch follows it.", OneTask, Placed, ACTS, task_execute),
+    Tool("task_stop", "Stop a board task, resumably.", OneTask, Placed, _ERASES, task_stop),
+    Tool("task_resume", "Send a board task back to its worker.", Resume, Placed, ACTS, task_resume),
+    Tool("task_complete", "Mark a stopped board task as done.", OneTask, Placed, RECORDS, task_complete),
+    Tool("task_verify", "Record your check of a completed board task.", Verify, Placed, RECORDS, task_verify),
+]

@@ -1,0 +1,129 @@
+"""The `schedule` set, for agents that run in one of our terminals: start a task once, later."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import psutil
+from pydantic import Field
+
+from deputize.errors import DeputizeError
+from deputize.hosts.table import HOSTS
+from deputize.records import Record, local_time
+from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.tasks import timetable
+from deputize.tasks.checks import check_directory, check_prompt
+from deputize.tasks.model import BlockedReason, NewTask, Status, TaskQuery, TaskRow
+from deputize.tasks.when import read_time
+
+_LISTED = 100
+
+
+class Scheduled(Record):
+    id: str
+    task_id: str
+    status: str
+    """Its task's, or `missed`."""
+    due_at: str
+    agent: str
+    message: str
+
+
+def _scheduled(task: TaskRow) -> Scheduled:
+    return Scheduled(
+        id=task.task_id,
+        task_id=task.task_id,
+        status="missed" if task.blocked_reason is BlockedReason.MISSED else task.status,
+        due_at=task.due_at or "",
+        agent=task.target_agent,
+        message=task.summary,
+    )
+
+
+def _line(each: Scheduled) -> str:
+    return f"- {each.id} [{each.status}] {local_time(each.due_at)}, {each.agent}: {each.message}"
+
+
+def _directory(call: Call) -> str:
+    """Hosts start their servers where they work, which in a shell need not be where the terminal began."""
+    assert call.caller.terminal is not None
+    with suppress(psutil.Error):
+        if not call.caller.terminal.host and call.caller.bridge and (bridge := call.caller.bridge.find()):
+            return check_directory(bridge.cwd())
+    return check_directory(call.caller.terminal.working_directory)
+
+
+def _agent(call: Call) -> str | None:
+    """None, for a host that we do not know, picks the default agent."""
+    assert call.caller.terminal is not None
+    named = (
+        host.id for host in HOSTS.values() if re.search(host.client_name, call.caller.client, re.IGNORECASE)
+    )
+    host = next(named, call.caller.terminal.host)
+    return "claude" if host == "claude-code" else host
+
+
+class Create(Parameters):
+    time_text: str = Field(description="As in: in 10 minutes, tomorrow 09:00, 10分钟后.")
+    message: str = Field(description="The whole brief. It starts a fresh conversation.")
+
+
+async def scheduled_create(call: Call, given: Create) -> Reply:
+    check_prompt(given.message, "message")
+    due, caller = read_time(given.time_text, datetime.now(UTC)), call.caller
+    new = NewTask(agent=_agent(call), prompt=given.message, directory=_directory(call), parallel=True)
+    task = timetable.schedule(call.engine, new, due, caller.coordinator, caller.environment)
+    step = "Next: tell the user that Deputize must be on at that time."
+    return Reply(f"Scheduled in {task.cwd}:\n{_line(_scheduled(task))}\n{step}", _scheduled(task))
+
+
+class Timetable(Record):
+    tasks: list[Scheduled]
+
+
+async def scheduled_list(call: Call, given: Parameters) -> Reply:
+    rows = call.engine.store.page(TaskQuery(cwd=_directory(call), scheduled=True, limit=_LISTED)).tasks
+    tasks = sorted(map(_scheduled, rows), key=lambda each: each.due_at)
+    step = (
+        "scheduled_cancel drops one" if tasks else "nothing is scheduled here; scheduled_create adds a task"
+    )
+    return Reply("\n".join([*map(_line, tasks), f"Next: {step}."]), Timetable(tasks=tasks))
+
+
+class Which(Parameters):
+    id: str
+
+
+async def scheduled_cancel(call: Call, given: Which) -> Reply:
+    task = call.engine.store.task(given.id)
+    if task is None or not task.due_at or task.cwd != _directory(call):
+        raise DeputizeError(f"id: nothing is scheduled here as {given.id!r}.", "Call scheduled_list.")
+    has_begun = task.status not in (Status.PENDING, Status.CANCELLED)
+    if has_begun and task.blocked_reason is not BlockedReason.MISSED:
+        raise DeputizeError(
+            f"{given.id} has already begun; it is {task.status}.", "task_cancel stops a task."
+        )
+    dropped = _scheduled(await call.engine.cancel(given.id))
+    return Reply(f"{_line(dropped)}\nNext: nothing.", dropped)
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool(
+        "scheduled_create",
+        "Start a task once, later, with your agent and directory.",
+        Create,
+        Scheduled,
+        ACTS,
+        scheduled_create,
+    ),
+    Tool("scheduled_list", "This directory's scheduled tasks.", Parameters, Timetable, READS, scheduled_list),
+    Tool(
+        "scheduled_cancel",
+        "Drop a scheduled task.",
+        Which,
+        Scheduled,
+        RECORDS | {"destructiveHint": True},
+        scheduled_cancel,
+    ),
+]
