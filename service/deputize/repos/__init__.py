@@ -1,1 +1,1 @@
-"""Evidence of what a run changed: snapshots of a working folder, their differences, and who made them."""
+"""The user's files: what a run changed in them, copies to work in, and landing or undoing that work."""

@@ -48,6 +48,10 @@ class View:
             return self.manifest.files[path]
         return next(filter(None, (listing.get(name) for _, listing, name in self._holders(path))), None)
 
+    def knows(self, path: str) -> bool:
+        """Whether the file was there, or may have been."""
+        return bool(self.entry(path)) or self.is_unseen(path)
+
     def index_of(self, path: str) -> Index:
         return next(
             self.manifest.indexes[at] for at, listing, name in self._holders(path) if listing.get(name)

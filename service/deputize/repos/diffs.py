@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from deputize.limits import MIB
 from deputize.repos.compare import ChangeKind, Difference, View, has_no_size
@@ -24,34 +24,47 @@ _CUT = "[The diff is cut here. Ask for fewer paths to see the rest.]\n"
 
 
 def render(changes: Sequence[Difference], before: View, after: View, store: Store, git: Git | None) -> str:
+    def shown(entries: dict[str, Entry | None], view: View) -> dict[str, bytes]:
+        fit = {path: entry for path, entry in entries.items() if entry and may_show(path, entry.size)}
+        return contents_of(fit, view, store, git)
+
+    def files() -> Iterator[tuple[Difference, bytes | None, bytes | None]]:
+        for start in range(0, len(changes), _FILES_AT_ONCE):
+            batch = changes[start : start + _FILES_AT_ONCE]
+            olds = shown({each.path: each.old for each in batch}, before)
+            news = shown({each.path: each.new for each in batch}, after)
+            yield from ((each, olds.get(each.path), news.get(each.path)) for each in batch)
+
+    return render_files(files(), after.manifest.cwd)
+
+
+def render_files(files: Iterable[tuple[Difference, bytes | None, bytes | None]], cwd: str) -> str:
+    """Each change comes with its old and its new content, or None for what is not shown."""
     parts: list[str] = []
     room, deadline = MAX_DIFF_CHARACTERS - len(_CUT), time.monotonic() + _MAX_SECONDS
-    for start in range(0, len(changes), _FILES_AT_ONCE):
-        batch = changes[start : start + _FILES_AT_ONCE]
-        olds = _contents({each.path: each.old for each in batch}, before, store, git)
-        news = _contents({each.path: each.new for each in batch}, after, store, git)
-        for change in batch:
-            name = relative(change.path, after.manifest.cwd)
-            for line in _file_diff(change, name, olds.get(change.path), news.get(change.path)):
-                room -= len(line)
-                if room < 0 or time.monotonic() > deadline:
-                    return "".join([*parts, _CUT])
-                parts.append(line)
+    for change, old, new in files:
+        for line in _file_diff(change, relative(change.path, cwd), old, new):
+            room -= len(line)
+            if room < 0 or time.monotonic() > deadline:
+                return "".join([*parts, _CUT])
+            parts.append(line)
     return "".join(parts)
 
 
-def _contents(
-    entries: dict[str, Entry | None], view: View, store: Store, git: Git | None
-) -> dict[str, bytes]:
-    """The files as they were on disk, leaving out those that may not or cannot be shown."""
+def may_show(path: str, size: int) -> bool:
+    return size <= MAX_KEPT_BYTES and not is_secret(path)
+
+
+def contents_of(entries: dict[str, Entry], view: View, store: Store, git: Git | None) -> dict[str, bytes]:
+    """The files as they were on disk, leaving out those that were not kept."""
     contents = {}
     borrowed: dict[Index, dict[str, Entry]] = {}
     for path, entry in entries.items():
-        if not entry or not entry.blob or entry.size > MAX_KEPT_BYTES or is_secret(path):
+        if not entry.blob:
             continue
         if entry.is_indexed:
             borrowed.setdefault(view.index_of(path), {})[path] = entry
-        elif (content := store.read_blob(entry.blob)) is not None:
+        elif (content := store.read_blob(entry.blob) if entry.size else b"") is not None:
             contents[path] = content
     for index, wanted in borrowed.items():
         if git:

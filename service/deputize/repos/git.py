@@ -1,6 +1,6 @@
 """Running git on a user's files with no way to write to their repository or to run what it configures.
 
-Git is never pointed at the user's `.git`. It gets a scratch one, which borrows their objects.
+Git is pointed at the user's `.git` only to list its refs. It gets a scratch one, which borrows their objects.
 """
 
 import os
@@ -44,6 +44,9 @@ class Git:
     folder: Path
     """Where it runs: a folder of ours, or the scratch repository."""
     options: tuple[str, ...] = ()
+    settings: tuple[str, ...] = _SETTINGS
+    seconds: float | None = None
+    """In place of `GIT_SECONDS`."""
 
     @classmethod
     def find(cls, environment: Mapping[str, str], folder: Path) -> "Git | None":
@@ -60,8 +63,10 @@ class Git:
         }
         return cls(program, kept | ours, folder)
 
-    def run(self, *arguments: str, stdin: bytes = b"", cwd: Path | None = None) -> bytes:
-        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+    def run(self, *arguments: str, stdin: bytes = b"", cwd: Path | None = None, worst: int = 0) -> bytes:
+        """`worst` is the highest exit code that is an answer and not a failure."""
+        settings = [part for setting in self.settings for part in ("-c", setting)]
+        seconds = self.seconds or GIT_SECONDS
         try:
             done = subprocess.run(
                 [self.program, *self.options, *settings, *arguments],
@@ -69,23 +74,27 @@ class Git:
                 capture_output=True,
                 cwd=cwd or self.folder,
                 env=self.environment,
-                timeout=GIT_SECONDS,
+                timeout=seconds,
                 creationflags=NO_WINDOW,
             )
         except subprocess.TimeoutExpired:
             raise DeputizeError(
-                f"git took more than {GIT_SECONDS:g} s to look at {cwd or self.folder}.",
+                f"git took more than {seconds:g} s to look at {cwd or self.folder}.",
                 "Add large generated folders to .gitignore, then try again.",
             ) from None
         except OSError as error:
             raise GitError(f"git could not start: {error}.", "Check that `git --version` works.") from error
-        if done.returncode:
+        if not 0 <= done.returncode <= worst:
             said = done.stderr.decode(errors="replace").strip()[-500:]
             raise GitError(f"git failed: {said}.", "Check that `git status` works in that folder.")
         return done.stdout
 
     def with_options(self, *options: str) -> "Git":
         return replace(self, options=(*self.options, *options))
+
+    def converting_line_endings(self) -> "Git":
+        """As the user's own settings say."""
+        return replace(self, settings=tuple(each for each in self.settings if "autocrlf" not in each))
 
     @contextmanager
     def borrowing(self, objects: str, algorithm: str) -> Iterator["Git"]:

@@ -2,10 +2,12 @@
 
 import fnmatch
 import os
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-NEVER_SEEN = frozenset({".git", ".delegate"})
+STAGING = ".deputize-landing"
+NEVER_SEEN = frozenset({".git", ".delegate", STAGING})
 DEPENDENCY_FOLDERS = frozenset(
     {"node_modules", "bower_components", ".pnpm-store", ".venv", ".tox", ".nox", ".gradle", ".terraform"}
 )
@@ -50,6 +52,12 @@ def output_roots(path: str, cwd: str, *, is_folder: bool = False) -> Iterator[st
             root = "/".join(parts[:depth])
             if not is_within(cwd, root):
                 yield root
+
+
+def chooser(paths: Sequence[str]) -> Callable[[str], bool]:
+    """Tells whether a name is, or lies in, one of these. All are named as a result shows them."""
+    wanted = {posixpath.normpath(path) for path in paths}
+    return lambda name: not wanted.isdisjoint(lineage(name)) or ("." in wanted and not is_within(name, ".."))
 
 
 def is_within(path: str, folder: str) -> bool:

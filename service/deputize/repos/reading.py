@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deputize.limits import MIB
+from deputize.repos.disk import CAREFULLY
 from deputize.repos.manifest import FILE, LINK, PROGRAM, Entry
 from deputize.repos.names import is_secret
 from deputize.repos.store import Shelf, Store, blob_id, object_name
@@ -18,8 +19,6 @@ MAX_READ_BYTES = 256 * MIB
 """For a whole snapshot. Past it, files are compared by size and times."""
 _SETTLED_NS = 2 * 10**9
 """The coarsest file times in use. An edit this soon after another may leave the same ones."""
-# A file may have become a link or a pipe since it was examined.
-_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Reader:
             if entry.mode == LINK:
                 return os.fsencode(os.readlink(self._top / path))  # noqa: PTH115 (`Path` would tidy it)
             with open(
-                self._top / path, "rb", opener=lambda at, flags: os.open(at, flags | _CAREFULLY)
+                self._top / path, "rb", opener=lambda at, flags: os.open(at, flags | CAREFULLY)
             ) as file:
                 return file.read(entry.size + 1)
         except OSError:

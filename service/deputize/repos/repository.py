@@ -5,8 +5,9 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from deputize.repos.names import DEPENDENCY_FOLDERS, NEVER_SEEN
 from deputize.repos.store import Shelf, Store
 
 # The only settings taken from a repository: they describe its file system, and name no program.
-_HONOURED = (
+HONOURED = (
     "core.filemode",
     "core.symlinks",
     "core.ignorecase",
@@ -30,6 +31,20 @@ _STATUS = (
 )
 # With no commit in the scratch repository, a file that matches the index reads as newly added.
 _NOT_CLEAN = re.compile(rb"\0(?!A  )(..) ([^\0]+)")
+
+
+@dataclass(frozen=True)
+class Repository:
+    own: Path
+    common: Path
+    """What it shares with its linked worktrees."""
+    settings: dict[str, str]
+    objects: str
+    algorithm: str
+
+    def excludes(self) -> bytes:
+        always = "".join(f"\n{each}/" for each in sorted(DEPENDENCY_FOLDERS | NEVER_SEEN))
+        return read_or_empty(self.common / "info/exclude") + always.encode() + b"\n"
 
 
 @dataclass(frozen=True)
@@ -56,34 +71,52 @@ def git_folder(folder: Path) -> Path | None:
     return None
 
 
-def survey(git: Git, store: Store, folder: Path, own: Path) -> Survey:
-    """`own` is the folder's `git_folder`."""
+def describe(git: Git, own: Path) -> Repository:
+    """`own` is a `git_folder`."""
     common = own
-    if pointer := _read(own / "commondir").rstrip(b"\r\n"):
+    if pointer := read_or_empty(own / "commondir").rstrip(b"\r\n"):
         common = (own / os.fsdecode(pointer)).resolve()
     settings = _settings(git, common / "config")
-    objects, algorithm = (common / "objects").as_posix(), settings.get("extensions.objectformat", "sha1")
+    algorithm = settings.get("extensions.objectformat", "sha1")
     if algorithm not in ("sha1", "sha256"):
-        raise GitError(f"{folder} has the unknown object format {algorithm!r}.", "Update Deputize.")
-    honoured = [part for key in _HONOURED if key in settings for part in ("-c", f"{key}={settings[key]}")]
-    with git.borrowing(objects, algorithm) as scratch, ThreadPoolExecutor(1) as pool:
-        name, written_at = _copy_index(own, scratch.folder)
-        always = "".join(f"\n{each}/" for each in sorted(DEPENDENCY_FOLDERS | NEVER_SEEN))
-        (scratch.folder / "info/exclude").write_bytes(_read(common / "info/exclude") + always.encode())
-        scratch = scratch.with_options(f"--work-tree={folder}", *honoured)
-        status = pool.submit(scratch.run, *_STATUS, cwd=folder)
+        raise GitError(f"{own} has the unknown object format {algorithm!r}.", "Update Deputize.")
+    return Repository(own, common, settings, (common / "objects").as_posix(), algorithm)
+
+
+@contextmanager
+def looking_at(git: Git, folder: Path, repository: Repository) -> Iterator[Git]:
+    """Git on these files, with the repository's ignore rules and an empty index."""
+    settings = repository.settings
+    honoured = [part for key in HONOURED if key in settings for part in ("-c", f"{key}={settings[key]}")]
+    with git.borrowing(repository.objects, repository.algorithm) as scratch:
+        (scratch.folder / "info/exclude").write_bytes(repository.excludes())
+        yield scratch.with_options(f"--work-tree={folder}", *honoured)
+
+
+def status(scratch: Git, folder: Path) -> tuple[list[str], list[str], list[str]]:
+    """What differs from the index, what is untracked, and what is ignored."""
+    groups: dict[bytes, list[str]] = {b"??": [], b"!!": [], b"": []}
+    for code, path in _NOT_CLEAN.findall(b"\0" + scratch.run(*_STATUS, cwd=folder)):
+        groups.get(code, groups[b""]).append(os.fsdecode(path))
+    return groups[b""], groups[b"??"], groups[b"!!"]
+
+
+def survey(git: Git, store: Store, folder: Path, own: Path) -> Survey:
+    """`own` is the folder's `git_folder`."""
+    repository = describe(git, own)
+    with looking_at(git, folder, repository) as scratch, ThreadPoolExecutor(1) as pool:
+        name, written_at = copy_index(own, scratch.folder)
+        asked = pool.submit(status, scratch, folder)
         unwatched, submodules = _keep_listing(scratch, store, folder, name, written_at)
-        groups: dict[bytes, list[str]] = {b"??": [], b"!!": [], b"": []}
-        for code, path in _NOT_CLEAN.findall(b"\0" + status.result()):
-            groups.get(code, groups[b""]).append(os.fsdecode(path))
+        differing, untracked, ignored = asked.result()
     return Survey(
-        Index(name, objects, algorithm),
-        has_modes=_is_on(settings.get("core.filemode", "true")),
-        differing=groups[b""],
+        Index(name, repository.objects, repository.algorithm),
+        has_modes=_is_on(repository.settings.get("core.filemode", "true")),
+        differing=differing,
         unwatched=unwatched,
         submodules=submodules,
-        untracked=groups[b"??"],
-        ignored=groups[b"!!"],
+        untracked=untracked,
+        ignored=ignored,
     )
 
 
@@ -98,14 +131,14 @@ def _is_on(value: str) -> bool:
     return value.lower() not in ("false", "no", "off", "0", "")
 
 
-def _read(path: Path) -> bytes:
+def read_or_empty(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError:
         return b""
 
 
-def _copy_index(own: Path, scratch: Path) -> tuple[str, int]:
+def copy_index(own: Path, scratch: Path) -> tuple[str, int]:
     """A name for this state of the index, and the second in which it was written."""
     try:
         with (own / "index").open("rb") as file:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import stat
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from deputize.repos.disk import is_file, is_folder
 from deputize.repos.git import Git, GitError
-from deputize.repos.manifest import FILE, LINK, Manifest
+from deputize.repos.manifest import Manifest
 from deputize.repos.names import DEPENDENCY_FOLDERS, is_never_seen, is_within, join, output_roots
 from deputize.repos.reading import Reader, Rules
 from deputize.repos.repository import Survey, git_folder, survey
@@ -26,7 +26,6 @@ MAX_IGNORED = 2000
 MAX_IGNORED_IN_ONE_FOLDER = 500
 _MAX_IGNORED_HASHED = 200
 _MAX_IGNORED_HASHED_BYTES = 64 * 1024
-_JUNCTION = 0xA0000003
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,8 @@ class Scan:
             path = join(folder, name)
             # A sparse checkout leaves out whole folders, so one look answers for many files.
             status = self._status(path) if self._is_folder(path.rpartition("/")[0]) else None
-            is_file = status is not None and _is_file(status)
             self._manifest.files[path] = (
-                self._reader.entry(path, status, rules) if status and is_file else None
+                self._reader.entry(path, status, rules) if status and is_file(status) else None
             )
         for name in dict.fromkeys(found.submodules):
             self._add(join(folder, name), rules)
@@ -109,9 +107,9 @@ class Scan:
     def _add(self, path: str, rules: Rules) -> None:
         if not (status := self._status(path)):
             return
-        if _is_file(status):
+        if is_file(status):
             self._manifest.files[path] = self._reader.entry(path, status, rules)
-        elif _is_folder(status):
+        elif is_folder(status):
             if self._is_dependencies(path) or (self._is_output(path) and not git_folder(self._top / path)):
                 self._ignored.append(_Place(path, replace(rules, may_keep=False)))
             elif is_within(path, self._manifest.cwd) or is_within(self._manifest.cwd, path):
@@ -135,13 +133,13 @@ class Scan:
                 self._manifest.unseen[place.path] = 0
             elif status := self._status(place.path):
                 left -= 1
-                if _is_file(status):
+                if is_file(status):
                     hashes_left -= 1
                     most = _MAX_IGNORED_HASHED_BYTES if hashes_left >= 0 else -1
                     self._manifest.files[place.path] = self._reader.entry(
                         place.path, status, place.rules, most
                     )
-                elif _is_folder(status):
+                elif is_folder(status):
                     room = min(left - len(waiting), MAX_IGNORED_IN_ONE_FOLDER)
                     for name in self._list(place.path, -1 if self._is_dependencies(place.path) else room):
                         queue(_Place(join(place.path, name), place.rules))
@@ -175,12 +173,3 @@ class Scan:
         except OSError:
             self._manifest.unseen[path] = 0
             return None
-
-
-def _is_file(status: os.stat_result) -> bool:
-    return stat.S_IFMT(status.st_mode) in (stat.S_IFMT(FILE), LINK)
-
-
-def _is_folder(status: os.stat_result) -> bool:
-    """Not a Windows junction, which leads elsewhere as a link does."""
-    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION

@@ -6,7 +6,6 @@ Every call blocks, and any number may run at once.
 
 import json
 import os
-import posixpath
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,8 +18,8 @@ from deputize.repos import diffs
 from deputize.repos.compare import ChangeKind, Difference, View, aligned, differences
 from deputize.repos.git import Git
 from deputize.repos.listing import Listing
-from deputize.repos.manifest import Manifest
-from deputize.repos.names import is_within, output_roots, relative
+from deputize.repos.manifest import Entry, Manifest
+from deputize.repos.names import chooser, output_roots, relative
 from deputize.repos.reading import Memory, Reader
 from deputize.repos.repository import git_folder
 from deputize.repos.scan import Scan
@@ -99,19 +98,26 @@ class Snapshots:
 
     def diff(self, before: Snapshot, after: Snapshot, paths: Sequence[str] = ()) -> str:
         """Of these files or folders, named as `changes` names them; by default, of all but artifacts."""
-        wanted = {posixpath.normpath(path) for path in paths}
+        is_chosen = chooser(paths)
 
         def is_wanted(change: Difference) -> bool:
-            if not wanted:
+            if not paths:
                 return not _is_artifact(change, old)
-            path = relative(change.path, new.manifest.cwd)
-            is_inside = "." in wanted and not is_within(path, "..")
-            return is_inside or path in wanted or any(is_within(path, folder) for folder in wanted)
+            return is_chosen(relative(change.path, new.manifest.cwd))
 
         with self._using_store():
             old, new = self._open(before, after)
             chosen = list(filter(is_wanted, differences(old, new)))
             return diffs.render(chosen, old, new, self._store, self._git())
+
+    def views(self, before: Snapshot, after: Snapshot) -> tuple[View, View]:
+        with self._using_store():
+            return self._open(before, after)
+
+    def content(self, view: View, entries: dict[str, Entry]) -> dict[str, bytes]:
+        """Of those files of a view that were kept, or that its repository still has."""
+        with self._using_store():
+            return diffs.contents_of(entries, view, self._store, self._git())
 
     def prune(self, keep: Iterable[Snapshot]) -> None:
         """Delete what only other snapshots need, once it is an hour old."""
