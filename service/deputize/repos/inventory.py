@@ -37,7 +37,7 @@ class Inventory:
             self.left_out |= paths
 
     def leave_out_secrets(self) -> None:
-        self.leave_out(set(filter(is_secret, is_within, self.untracked)))
+        self.leave_out(set(filter(is_secret, self.untracked)))
 
     def paths(self) -> set[str]:
         """Some tracked ones may be missing on disk."""
