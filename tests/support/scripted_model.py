@@ -22,6 +22,10 @@ class Use:
     namespace: str | None = None
 
 
+class RateLimit:
+    """A step that answers 429."""
+
+
 @dataclass
 class Script:
     steps: list
@@ -150,14 +154,24 @@ class _Handler(BaseHTTPRequestHandler):
         if events is None or self.server.rejects_keys:
             self.send_error(401 if events else 404)
             return
+        if isinstance(step := self.server.step_for(request), RateLimit):
+            self._limit()
+            return
         stream = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in events(self.server.step_for(request), f"call_{next(self.server.call_numbers)}")
+            for event in events(step, f"call_{next(self.server.call_numbers)}")
         )
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         self.wfile.write((stream + ("data: [DONE]\n\n" if events is _chat else "")).encode())
+
+    def _limit(self):
+        error = {"type": "rate_limit_error", "code": 429, "message": "Rate limit reached."}
+        self.send_response(429)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
     def log_message(self, *_):
         pass

@@ -124,6 +124,24 @@ class Turn:
     def tell_turns(self, _):
         self.say(f"turn {len((SESSIONS / self.session).read_text())}")
 
+    def later(self, steps):
+        """For the next turn whose prompt is no script."""
+        (SESSIONS / f"{self.session}.later").write_text(json.dumps(steps))
+
+    def only_with(self, flag_and_steps):
+        flag, *steps = flag_and_steps
+        self.play(steps if flag in sys.argv else [])
+
+    def play(self, steps):
+        for step, argument in steps:
+            getattr(self, step)(argument)
+
+    def tell_prompt(self, _):
+        self.say(self.prompt)
+
+    def error(self, message):
+        raise ConnectionAbortedError(message)
+
     def garbage(self, text):
         print(text, flush=True)
 
@@ -151,11 +169,15 @@ def answer(method, params):
         return {}
     with (SESSIONS / turn.session).open("a") as turns:
         turns.write(".")
-    prompt = params["prompt"][0]["text"]
+    prompt = turn.prompt = params["prompt"][0]["text"]
     if planned := re.match(r"Read your assignment, (.*), and", prompt):
         prompt = Path(planned[1]).read_text(encoding="utf-8").split("## Task\n\n")[1].splitlines()[0]
-    for step, argument in json.loads(prompt) if prompt.startswith("[") else [["say", f"Heard: {prompt}"]]:
-        getattr(turn, step)(argument)
+    if prompt.startswith("["):
+        turn.play(json.JSONDecoder().raw_decode(prompt)[0])
+    elif (later := SESSIONS / f"{turn.session}.later").exists():
+        turn.play(json.loads(later.read_text()))
+    else:
+        turn.say(f"Heard: {prompt}")
     return {
         "stopReason": turn.stop_reason,
         "usage": {"inputTokens": 12, "outputTokens": 3, "totalTokens": 15},
@@ -168,4 +190,7 @@ if __name__ == "__main__":
         if request.get("method") == "session/new" and "--signed-out" in sys.argv:
             send(id=request["id"], error={"code": -32000, "message": "Authentication required"})
         elif "method" in request and "id" in request:
-            send(id=request["id"], result=answer(request["method"], request["params"]))
+            try:
+                send(id=request["id"], result=answer(request["method"], request["params"]))
+            except ConnectionAbortedError as error:
+                send(id=request["id"], error={"code": -32603, "message": str(error)})

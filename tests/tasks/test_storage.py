@@ -39,6 +39,8 @@ def test_every_released_format_opens_whole(tmp_path, version):
             ("a.js",),
             "passed",
         )
+        assert (done.stage, done.card.title, done.verification.note) == ("completed", "Fix add", "No.")
+        assert (done.landing, done.checks[0].exit_code, done.conflicts[0].path) == ("unapplied", 0, "a.js")
         (run,) = store.runs(done.task_id)
         assert (run.terms.plan.description, run.evidence.changed) == ("Fix add", ("a.js",))
         assert (asking.open_question.question, store.group("g").title) == ("Which?", "Two jobs")

@@ -21,6 +21,7 @@ from deputize.api.records import (
     ServiceInfo,
     Snapshot,
     Text,
+    Undo,
     Update,
 )
 from deputize.errors import DeputizeError, ServiceOffError, UnknownTaskError, WorkerRefusedError
@@ -35,6 +36,8 @@ from deputize.workers.records import AgentState
 R = TypeVar("R", bound=Record)
 
 _TIMEOUT = httpx2.Timeout(2 * WATCH_SECONDS)
+_PATIENT = httpx2.Timeout(3600)
+"""For moving the files of a large repository."""
 
 
 @asynccontextmanager
@@ -127,6 +130,22 @@ class Client:
     async def diff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/diff")).text
 
+    async def apply(self, task_id: str) -> Task:
+        """It has happened unless the task has conflicts. The same goes for `undo`."""
+        return await self._post(Task, f"{_task_path(task_id)}/apply", Command(**origin()), _PATIENT)
+
+    async def undo(self, task_id: str, *, also_unattributed: bool = False) -> Task:
+        return await self._post(
+            Task,
+            f"{_task_path(task_id)}/undo",
+            Undo(also_unattributed=also_unattributed, **origin()),
+            _PATIENT,
+        )
+
+    async def redo(self, task_id: str) -> Task:
+        """Send a conflict back to the worker."""
+        return await self._post(Task, f"{_task_path(task_id)}/redo", Command(**origin()))
+
     async def handoff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/handoff")).text
 
@@ -159,8 +178,10 @@ class Client:
     async def _get(self, kind: type[R], path: str, **query: Any) -> R:
         return await self._call(kind, self._http.build_request("GET", path, params=query))
 
-    async def _post(self, kind: type[R], path: str, body: Record) -> R:
-        return await self._call(kind, self._http.build_request("POST", path, json=body.to_json()))
+    async def _post(self, kind: type[R], path: str, body: Record, timeout: httpx2.Timeout = _TIMEOUT) -> R:
+        return await self._call(
+            kind, self._http.build_request("POST", path, json=body.to_json(), timeout=timeout)
+        )
 
     async def _call(self, kind: type[R], request: httpx2.Request) -> R:
         with _transport_errors():

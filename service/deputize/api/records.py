@@ -76,6 +76,10 @@ class CardCommand(Command):
     """For a new one."""
 
 
+class Undo(Command):
+    also_unattributed: bool = False
+
+
 class NewGroup(Command):
     title: str | None = Field(None, max_length=200)
 

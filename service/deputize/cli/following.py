@@ -10,7 +10,7 @@ from deputize.cli.output import note, say
 from deputize.errors import DeputizeError
 from deputize.records import local_time
 from deputize.system.home import Home
-from deputize.tasks.model import Event, Status, Task
+from deputize.tasks.model import Event, Landing, Status, Task
 
 STYLES = {Status.RUNNING: "cyan", Status.COMPLETED: "green", Status.FAILED: "red"} | {
     status: "yellow" for status in Status if status.needs_attention
@@ -41,6 +41,10 @@ def follow_to_the_end(home: Home, task_id: str) -> None:
         raise typer.Exit(_INTERRUPTED_EXIT_CODE) from None
     if task.result_text is not None:
         say(task.result_text)
+    if task.landing is Landing.UNAPPLIED and task.changed_files:
+        note(
+            f"Its work is in a worktree. `deputize tasks diff {task_id}` shows it, and `apply` brings it in."
+        )
     if task.status is not Status.COMPLETED or task.review_pending:
         state = "failed" if task.error else f"is {'contested' if task.review_pending else task.status}"
         raise DeputizeError(f"Task {task_id} {state}.", task.error or what_it_awaits(task) or "")
@@ -82,7 +86,8 @@ async def _follow(client: Client, task_id: str, seq: int) -> tuple[Task, int]:
 
 
 def _show_event(event: Event) -> None:
-    text = event.status or event.summary or "cancel requested"
+    is_sent_on = event.status is Status.QUEUED and event.summary
+    text = event.summary if is_sent_on else event.status or event.summary or "cancel requested"
     if event.type != "attention_required":  # Its status change is shown, and what it awaits follows.
         note(
             f"{local_time(event.at, '%H:%M:%S')}  {text}",

@@ -29,7 +29,7 @@ def add(
     directory: Directory = Path(),
 ) -> None:
     """Start a task in a group, and print its id."""
-    say(delegate(context.obj, task, agent, directory, group_id).task_id)
+    say(delegate(context.obj, task, agent, directory, group_id=group_id).task_id)
 
 
 @app.command()

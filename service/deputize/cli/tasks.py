@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +11,11 @@ from deputize.cli.calls import ask
 from deputize.cli.following import STYLES, follow_to_the_end, what_it_awaits
 from deputize.cli.output import JsonFlag, note, plain, print_diff, print_json, print_table, say
 from deputize.errors import DeputizeError
-from deputize.limits import MAX_PROMPT_BYTES
+from deputize.limits import MAX_PROMPT_BYTES, MAX_SAFEGUARDS
 from deputize.records import local_time
 from deputize.system.home import Home
 from deputize.tasks.model import NewTask, Status, Task, TaskQuery
+from deputize.tasks.terms import Terms
 
 app = typer.Typer(help="List and follow tasks, and settle what they await.", no_args_is_help=True)
 
@@ -27,14 +28,33 @@ Directory = Annotated[
 ]
 
 
-def run(context: typer.Context, task: Brief, agent: AgentName = None, directory: Directory = Path()) -> None:
+def run(
+    context: typer.Context,
+    task: Brief,
+    agent: AgentName = None,
+    directory: Directory = Path(),
+    worktree: Annotated[
+        bool, typer.Option("--worktree", help="Work in a copy, until `tasks apply`.")
+    ] = False,
+    verify: Annotated[
+        list[str] | None, typer.Option(metavar="COMMAND", help="A check to run afterwards.")
+    ] = None,
+    fallback: Annotated[
+        list[str] | None, typer.Option(metavar="AGENT", help="Who carries on if the agent is unavailable.")
+    ] = None,
+) -> None:
     """Delegate a task, show its progress, and print its result."""
-    created = delegate(context.obj, task, agent, directory)
+    if max(len(verify or ()), len(fallback or ())) > MAX_SAFEGUARDS:
+        raise typer.BadParameter(f"Give --verify and --fallback at most {MAX_SAFEGUARDS} times each.")
+    terms = Terms(verify=tuple(verify or ()), fallback_agents=tuple(fallback or ()))
+    created = delegate(
+        context.obj, task, agent, directory, terms=terms, isolation="worktree" if worktree else "none"
+    )
     note(f"Task {created.task_id} on {created.target_agent}, in {created.cwd}", "bold")
     follow_to_the_end(context.obj, created.task_id)
 
 
-def delegate(home: Home, task: str, agent: str | None, directory: Path, group_id: str | None = None) -> Task:
+def delegate(home: Home, task: str, agent: str | None, directory: Path, **details: Any) -> Task:
     try:
         prompt = _read_prompt() if task == "-" else task.encode().decode()
     except UnicodeError:
@@ -42,7 +62,7 @@ def delegate(home: Home, task: str, agent: str | None, directory: Path, group_id
     for name in (agent or "", str(directory)):
         name.encode()  # Raises for bytes that are not UTF-8, which JSON cannot carry.
     # Parallel: each run is a conversation of its own, and waits for no other terminal's.
-    new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True, group_id=group_id)
+    new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True, **details)
     return ask(home, lambda client: client.delegate(new))
 
 
@@ -102,6 +122,11 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Directory": task.cwd,
         "From": task.coordinator,
         "Group": task.group_id,
+        "Race": task.race,
+        "Stage": task.stage,
+        "Due": task.due_at and local_time(task.due_at),
+        "Worktree": task.worktree,
+        "Changes": task.landing,
         "Created": local_time(task.created_at),
         "Latest": None if task.status.is_terminal else task.last_progress_summary,
         "Tokens": task.usage and f"{task.usage.input_tokens} in, {task.usage.output_tokens} out",
@@ -115,7 +140,16 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Prompt": task.prompt,
         "Changed": "\n".join(task.changed_files),
         "Changed meanwhile, not by the worker": "\n".join(task.unattributed_files),
-        "Checks": "\n".join(f"{check.status}: {check.command}" for check in task.tests),
+        "Who did what": "\n".join(
+            f"{each.agent} ({each.gave_up or task.status}): {', '.join(each.changed_files) or 'nothing'}"
+            for each in task.attempts
+        ),
+        "Checks the worker ran": "\n".join(f"{check.status}: {check.command}" for check in task.tests),
+        "Checks Deputize ran": "\n".join(
+            f"{check.status}: {check.command}" + ("" if check.status == "passed" else f"\n{check.output}")
+            for check in task.checks
+        ),
+        "Conflicts": "\n".join(f"{each.path}: {each.reason}" for each in task.conflicts),
         "Refused": refused,
         "Result": task.result_text,
         "Error": task.error,
@@ -184,3 +218,44 @@ def answer(context: typer.Context, task_id: TaskId, text: str) -> None:
 def diff(context: typer.Context, task_id: TaskId) -> None:
     """Show what a task changed."""
     print_diff(ask(context.obj, lambda client: client.diff(task_id)) or "It has changed nothing so far.")
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    task_id: TaskId,
+    redo: Annotated[bool, typer.Option("--redo", help="Send any conflict back to the worker.")] = False,
+) -> None:
+    """Bring a worktree's changes into its directory, uncommitted: all or nothing."""
+    task = ask(context.obj, lambda client: client.apply(task_id))
+    if task.can_be_redone and redo:
+        ask(context.obj, lambda client: client.redo(task_id))
+        follow_to_the_end(context.obj, task_id)
+        task = ask(context.obj, lambda client: client.apply(task_id))
+    _refuse_conflicts(
+        task, "With --redo, the worker redoes its work on the current tree." if task.can_be_redone else ""
+    )
+    say(f"Applied to {task.cwd}. `deputize tasks undo {task_id}` takes it out again.")
+
+
+@app.command()
+def undo(
+    context: typer.Context,
+    task_id: TaskId,
+    everything: Annotated[
+        bool,
+        typer.Option("--all", help="Also undo what changed meanwhile and is not known to be the worker's."),
+    ] = False,
+) -> None:
+    """Take a task's changes out and keep later edits: all or nothing. Unapplied work is discarded."""
+    task = ask(context.obj, lambda client: client.undo(task_id, also_unattributed=everything))
+    _refuse_conflicts(task, f"`deputize tasks diff {task_id}` shows what to take out by hand.")
+    say(f"Its changes are {task.landing or 'none'}.")
+    if task.unattributed_files and not everything:
+        note(f"Left alone, unless you add --all: {', '.join(task.unattributed_files)}")
+
+
+def _refuse_conflicts(task: Task, remedy: str) -> None:
+    if task.conflicts:
+        files = "".join(f"\n  {each.path}: {each.reason}" for each in task.conflicts)
+        raise DeputizeError(f"Nothing was changed. In conflict:{files}\n{remedy}")

@@ -16,7 +16,8 @@ from deputize.server.tools.base import as_result
 from deputize.server.tools.prose import fit, tell, tools_to_call
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.model import Status
+from deputize.tasks.model import Outcome, Status
+from deputize.tasks.watch import outcome_of
 
 EXTENSION = "io.modelcontextprotocol/tasks"
 LEGACY_VERSION = "2025-11-25"
@@ -29,10 +30,8 @@ _WAKE_SECONDS = 30
 
 
 def status_of(handle: Handle) -> str:
-    if any(task.needs_attention for task in handle.tasks):
-        return "input_required"
-    if not all(task.is_settled for task in handle.tasks):
-        return "working"
+    if (outcome := outcome_of(handle.tasks)) is not Outcome.TERMINAL:
+        return "input_required" if outcome else "working"
     statuses = {task.status for task in handle.tasks}
     return statuses.pop() if len(statuses) == 1 else Status.COMPLETED  # A batch's result tells each one's.
 

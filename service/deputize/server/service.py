@@ -33,6 +33,7 @@ from deputize.system.logs import log_to
 from deputize.system.processes import ProcessId
 from deputize.system.settings import SettingsFile
 from deputize.system.signals import STOP_SIGNALS
+from deputize.tasks import changes
 from deputize.tasks.engine import Engine
 from deputize.tasks.schema import open_database
 from deputize.tasks.timetable import keep_time
@@ -116,6 +117,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             )
             background = list(map(asyncio.create_task, chores))
             try:
+                changes.recover(engine)
                 engine.open()
                 publish(home, endpoint)
                 log.info("Deputize %s is listening on %s", __version__, endpoint.url)

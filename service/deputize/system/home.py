@@ -10,7 +10,7 @@ from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 _OURS = """tasks.db tasks.db-wal tasks.db-shm service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
-    logs/start.log logs/uninstall.log"""
+    logs/start.log logs/uninstall.log task-trees task-landings"""
 
 
 def expand(path: str | Path) -> Path:
@@ -91,6 +91,14 @@ class Home:
     @property
     def snapshots_dir(self) -> Path:
         return self.data_dir / "task-snapshots"
+
+    @property
+    def worktrees_dir(self) -> Path:
+        return self.data_dir / "task-trees"
+
+    @property
+    def landings_dir(self) -> Path:
+        return self.data_dir / "task-landings"
 
     @property
     def runs_dir(self) -> Path:

@@ -85,6 +85,9 @@ class Network(_Table):
 
 class Workspace(_Table):
     path: Annotated[_Argument, AfterValidator(_absolute)]
+    bring: list[_Argument] | None = None
+    """Ignored paths for a worktree to have. None picks those of Node and Python projects."""
+    setup: _Argument | None = None
 
 
 class Settings(_Table):
@@ -97,6 +100,7 @@ class Settings(_Table):
     approval_timeout_seconds: float = Field(600, gt=0, le=3000)
     stuck_after_seconds: float = Field(300, gt=0)
     stop_silent_after_seconds: float = Field(1800, gt=0)
+    check_timeout_seconds: float = Field(900, gt=0, le=86_400)
     access: Access = Access()
     orphans: Orphans = Orphans()
     policy: Policy = Policy()
@@ -110,6 +114,13 @@ class Settings(_Table):
                 f"There is no workspace named {name!r}.", "Add it with `deputize workspace add NAME DIR`."
             )
         return expand(self.workspaces[name].path)
+
+    def workspace_of(self, directory: Path) -> Workspace | None:
+        """The innermost that holds it."""
+        by_path = {expand(each.path).resolve(): each for each in self.workspaces.values()}
+        return next(
+            (by_path[folder] for folder in (directory, *directory.parents) if folder in by_path), None
+        )
 
 
 class SettingsFile:

@@ -39,7 +39,7 @@ def approve(
 def answer(
     engine: Engine, task: Task, text: str, callers: Environment, question_id: str | None = None
 ) -> Task:
-    if task.status not in (Status.WAITING_FOR_HUMAN, Status.BLOCKED):
+    if task.status not in (Status.WAITING_FOR_HUMAN, Status.BLOCKED) and not task.can_be_redone:
         raise DeputizeError(
             f"Task {task.task_id} awaits no answer; it is {task.status}.", "It may have been answered."
         )

@@ -6,11 +6,15 @@ import logging
 import sqlite3
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.limits import MAX_UNFINISHED_TASKS
+from deputize.policy.rights import Rights
 from deputize.records import new_id
+from deputize.repos.landing import Landings
 from deputize.repos.snapshots import Snapshots
+from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, key_masker
 from deputize.system.processes import ancestors
@@ -21,6 +25,7 @@ from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.coordinators import PERSON, Coordinators
 from deputize.tasks.evidence import audit
 from deputize.tasks.handles import Handles
+from deputize.tasks.isolation import rights_inside
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import (
     Approval,
@@ -34,8 +39,11 @@ from deputize.tasks.model import (
     TaskRow,
 )
 from deputize.tasks.outfitter import Environment, Outfitter
+from deputize.tasks.race import referee
 from deputize.tasks.run import Job, Run
 from deputize.tasks.store import Store
+from deputize.tasks.terms import Terms
+from deputize.tasks.verifying import check_commands
 from deputize.workers.mock import MOCK
 from deputize.workers.records import AgentState, Gating
 from deputize.workers.roster import all_agents, find_agent, state_of
@@ -55,11 +63,15 @@ class Engine:
         self.handles = Handles(database)
         self.settings = SettingsFile(home)
         self.snapshots = Snapshots(home.snapshots_dir, environment)
+        self.worktrees = Worktrees(home.worktrees_dir, environment)
+        self.landings = Landings(home.landings_dir, self.snapshots, self.worktrees, environment)
         self.runs: dict[str, Run] = {}
+        self.held: dict[str, asyncio.Future[None]] = {}
+        """Tasks whose files are being moved, and that must not start meanwhile."""
         self.awaited: set[str] = set()
         """Tasks whose caller was last told to call again and go on waiting."""
         self.is_closed = False
-        self._outfitter = Outfitter(home, self.store, self.settings, environment)
+        self._outfitter = Outfitter(home, self.store, self.ledger, self.worktrees, self.settings, environment)
         self._environment = environment
         self._callers_environments: dict[str, Environment] = {}
         """By unfinished task. Never stored, as it can hold keys."""
@@ -71,11 +83,14 @@ class Engine:
         for task_id, number in self.store.unended_runs():
             self._audit_after_a_crash(task_id, number)
             self.ledger.end_run(task_id, number, _CRASHED)
+        for task_id in self.store.racing():
+            referee(self.store.require(task_id), self.store, self.ledger, self.runs)
         self.start_what_can()
 
     async def close(self) -> None:
         self.is_closed = True
         await asyncio.gather(*(run.stop(_STOPPED) for run in self.runs.values()))
+        await asyncio.gather(*self.held.values(), return_exceptions=True)
         self.ledger.wake()
 
     def submit(self, new: NewTask, coordinator: str, callers: Environment) -> Task:
@@ -193,7 +208,7 @@ class Engine:
 
     def is_busy_with(self, task_id: str) -> bool:
         run = self.runs.get(task_id)
-        return run is not None and not run.ended.done()
+        return task_id in self.held or (run is not None and not run.ended.done())
 
     def workers(self) -> list[LiveWorker]:
         live = (run for run in self.runs.values() if not run.ended.done())
@@ -215,7 +230,11 @@ class Engine:
             return
         settings = self.settings.read_or_last_good()
         # An answer waits for its task's current turn to end.
-        queued = [claim for claim in self.store.claims(Status.QUEUED) if claim.task_id not in self.runs]
+        queued = [
+            claim
+            for claim in self.store.claims(Status.QUEUED)
+            if claim.task_id not in self.runs and claim.task_id not in self.held
+        ]
         running = [run.job.claim for run in self.runs.values()]
         picked = scheduler.pick(queued, running, settings.max_parallel_tasks_per_agent)
         started = [self._start(claim, settings) for claim in picked]
@@ -231,25 +250,34 @@ class Engine:
         self.ledger.start(task.task_id, stored.number)
         try:
             agent = find_agent(claim.agent, settings)
+            rights, worktree = self._place_of(task, stored.terms)
         except DeputizeError as error:
             self.ledger.end_run(task.task_id, stored.number, Ending(Status.FAILED, str(error)))
             return False
         log.info("Task %s starts on %s", task.task_id, claim.agent)
         agent = replace(agent, model=stored.terms.model or agent.model)
-        job = Job(
-            claim, stored, agent, stored.terms.rights(task.task_id, task.cwd, task.role, settings), settings
-        )
+        job = Job(claim, stored, agent, rights, settings, worktree)
         run = Run(
-            job, self.store, self.ledger, self.snapshots, lambda run: self._outfitter.work(run, callers)
+            job,
+            self.store,
+            self.ledger,
+            self.snapshots,
+            self.worktrees,
+            lambda run: self._outfitter.work(run, callers),
         )
         for other in self.runs.values():
             other.neighbours.append(run.gate.activity)
             run.neighbours.append(other.gate.activity)
         self.runs[task.task_id] = run
-        run.ended.add_done_callback(lambda _: self._release(run))
+        run.ended.add_done_callback(lambda _: self._free_the_slot(run))
         return True
 
-    def _release(self, run: Run) -> None:
+    def _place_of(self, task: Task, terms: Terms) -> tuple[Rights, Worktree | None]:
+        rights = terms.rights(task.task_id, task.cwd, task.role, self.settings.read_or_last_good())
+        worktree = self.worktrees.locate(task.task_id, rights.cwd) if task.isolation else None
+        return rights_inside(worktree, rights) if worktree else rights, worktree
+
+    def _free_the_slot(self, run: Run) -> None:
         del self.runs[run.task_id]
         if not run.ended.cancelled() and (error := run.ended.exception()):
             log.error("The end of task %s could not be recorded", run.task_id, exc_info=error)
@@ -266,10 +294,24 @@ class Engine:
         check_prompt(new.prompt, "prompt" if new.terms.plan else "task")
         directory, settings = check_directory(new.directory), self.settings.read()
         agent = find_agent(new.agent or settings.default_agent or self._first_ready_agent(callers), settings)
-        agent.command_line(self._outfitter.environment_of(agent, callers))
+        others = [
+            find_agent(name, settings)
+            for name in dict.fromkeys(new.terms.fallback_agents)
+            if name != agent.id
+        ]
+        if all(each.problem(self._outfitter.environment_of(each, callers)) for each in others):
+            agent.command_line(self._outfitter.environment_of(agent, callers))
+        check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings))
+        if new.isolation == "worktree":
+            self.worktrees.locate("", Path(directory))
         needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
-        terms = new.terms.model_copy(update={"needs_callers_key": needs_key})
-        new = new.model_copy(update={"directory": directory, "agent": agent.id, "terms": terms})
+        terms = new.terms.model_copy(
+            update={"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
+        )
+        parallel = new.parallel or new.isolation == "worktree"  # A conversation belongs to its directory.
+        new = new.model_copy(
+            update={"directory": directory, "agent": agent.id, "parallel": parallel, "terms": terms}
+        )
         return NewTask.model_validate_json(key_masker(callers)(new.model_dump_json()))
 
     def _confirmation_for(self, new: NewTask) -> Approval | None:
@@ -296,16 +338,18 @@ class Engine:
             session_files.refresh(
                 self.store, task_id, run.redact if run else Redactor({**self._environment, **callers})
             )
-        if self.store.require(task_id).is_settled:
+        if (task := self.store.require(task_id)).is_settled:
+            referee(task, self.store, self.ledger, self.runs)
             self._callers_environments.pop(task_id, None)
 
     def _audit_after_a_crash(self, task_id: str, number: int) -> None:
         task, stored = self.store.require(task_id), self.store.runs(task_id)[number - 1]
-        rights = stored.terms.rights(task_id, task.cwd, task.role, self.settings.read_or_last_good())
         try:
             if stored.evidence:  # The user has had time to edit since, so only what we saw it do counts.
-                self.ledger.note_evidence(
-                    task_id, number, audit(self.snapshots, stored.evidence, rights, Gating.FULL, [])
+                rights, worktree = self._place_of(task, stored.terms)
+                evidence = audit(
+                    self.snapshots, stored.evidence, rights, Gating.FULL, [], is_alone=bool(worktree)
                 )
+                self.ledger.note_evidence(task_id, number, evidence)
         except DeputizeError as error:
             log.warning("Task %s could not be audited: %s", task_id, error)

@@ -89,8 +89,9 @@ class Gate:
     def is_waiting(self) -> bool:
         return self._asked is not None
 
-    async def permit(self, action: Action) -> str | None:
-        if not self._count(action):
+    async def permit(self, action: Action, *, is_ours: bool = False) -> str | None:
+        """A check that the service runs is judged alike, but is none of the worker's turns or tests."""
+        if not is_ours and not self._count(action):
             return str(TurnLimitError())
         judgement = await asyncio.to_thread(judge, action, self._rights)
         earlier = self._running.get(action.id)
@@ -134,6 +135,10 @@ class Gate:
                 self.checks.append(check.command)
                 self._ledger.note_check(self._task_id, check)
             self.on_action()
+
+    def ours_finished(self, action: Action) -> None:
+        self._close(self._running.pop(action.id))
+        self.on_action()
 
     def turn_began(self) -> bool:
         self._turns += 1

@@ -5,22 +5,27 @@ import sqlite3
 from collections.abc import Sequence
 
 from deputize.records import new_id, now, shorten
-from deputize.tasks.evidence import Evidence
+from deputize.tasks.evidence import Evidence, name_some
 from deputize.tasks.journal import PROGRESS_LENGTH, Journal
 from deputize.tasks.model import (
     Approval,
     BlockedReason,
+    Check,
     CheckRun,
+    Conflict,
     Ending,
     EventType,
     Group,
+    Landing,
     NewTask,
     Question,
     Review,
+    Sequel,
     Stage,
     Status,
     Verification,
 )
+from deputize.tasks.sequels import attempts_of
 from deputize.workers.records import Refusal, Usage
 
 _SUMMARY_LENGTH = 120
@@ -97,6 +102,7 @@ class Ledger(Journal):
                 "result_text",
                 "error",
                 "last_progress_summary",
+                "checks",
                 *(() if is_answer else _OF_ONE_BRIEF),
             ]
             self._set(task_id, role=new.role, **dict.fromkeys(outdated))
@@ -112,14 +118,23 @@ class Ledger(Journal):
         with self._changing(task_id):
             self._move(task_id, status, summary)
 
-    def end_run(self, task_id: str, number: int, ending: Ending, review: Review | None = None) -> None:
+    def end_run(
+        self,
+        task_id: str,
+        number: int,
+        ending: Ending,
+        review: Review | None = None,
+        sequel: Sequel | None = None,
+    ) -> None:
         """A worker that has asked a question leaves its task waiting, or queued if it has its answer."""
         with self._changing(task_id):
             self._database.execute(
                 f"UPDATE runs SET ended_at = ?3, outcome = ?4 WHERE {_ONE_RUN}",
                 [task_id, number, now(), ending.status],
             )
-            is_latest = self._store.runs(task_id)[-1].number == number
+            runs = self._store.runs(task_id)
+            self._set(task_id, worked_seconds=sum(run.seconds for run in runs), attempts=attempts_of(runs))
+            is_latest = runs[-1].number == number
             has_asked = not is_latest or self._store.status(task_id) is Status.WAITING_FOR_HUMAN
             if (
                 has_asked
@@ -131,6 +146,10 @@ class Ledger(Journal):
                     task_id,
                     "The worker has ended its turn." if is_clean else f"Its turn broke off. {ending.text}",
                 )
+            elif sequel:
+                self._insert_run(task_id, sequel.run, is_answer=True, cause=sequel.cause)
+                self._move(task_id, Status.QUEUED, sequel.summary)
+                self._set(task_id, target_agent=sequel.run.agent, last_progress_summary=sequel.summary)
             elif ending.reason:
                 self._block(task_id, ending.reason, ending.text or "")
             else:
@@ -167,6 +186,46 @@ class Ledger(Journal):
                 self._block(
                     task_id, BlockedReason.DISCARDED, "The result was discarded. Its edits are still there."
                 )
+
+    def decide_race(self, winner: str, losers: Sequence[str], at_rest: Sequence[str]) -> None:
+        """Those at rest are cancelled here, and the others once their workers have gone."""
+        with self._changing(None):
+            self._set(winner, race="won")
+            self._progress(winner, "It is the first whose checks passed.")
+            for task_id in losers:
+                self._set(task_id, race="lost")
+                self._progress(task_id, f"Task {winner} won the race.")
+                if task_id in at_rest and not self._store.require(task_id).is_settled:
+                    self._move(task_id, Status.CANCELLED)
+
+    def begin_landing(self, task_id: str, after: str) -> None:
+        with self._changing(None):
+            self._set(task_id, landing_after=after)
+
+    def end_landing(self, task_id: str, landing: Landing | None, conflicts: Sequence[Conflict] = ()) -> None:
+        """With no `landing`, no file has changed."""
+        with self._changing(task_id):
+            self._set(task_id, landing_after=None)
+            if landing:
+                self._set(task_id, landing=landing, conflicts=None)
+                self._progress(task_id, f"Its changes were {landing}.")
+            elif conflicts:
+                self._set(task_id, conflicts=conflicts)
+                self._progress(
+                    task_id, f"Nothing was changed. In conflict: {name_some([c.path for c in conflicts])}."
+                )
+
+    def note_worktree(self, task_id: str, path: str | None) -> None:
+        with self._changing(None):
+            self._set(task_id, worktree=path)
+
+    def note_work(self, task_id: str, landing: Landing | None, **columns: object) -> None:
+        with self._changing(task_id, durable=False):
+            self._set(task_id, landing=landing, **columns)
+
+    def note_verified(self, task_id: str, checks: Sequence[Check]) -> None:
+        with self._changing(task_id, durable=False):
+            self._set(task_id, checks=checks)
 
     def request_cancel(self, task_id: str) -> None:
         with self._changing(task_id):
@@ -233,6 +292,8 @@ class Ledger(Journal):
             "cwd": new.directory,
             "group_id": new.group_id,
             "coordinator": coordinator,
+            "isolation": new.isolation if new.isolation == "worktree" else None,
+            "race": "running" if new.races else None,
             "lane": None if new.parallel else json.dumps([coordinator, new.directory, new.agent, new.role]),
             "summary": shorten(new.terms.plan.description if new.terms.plan else new.prompt, _SUMMARY_LENGTH),
             **dict.fromkeys(("created_at", "updated_at"), now()),
@@ -251,11 +312,11 @@ class Ledger(Journal):
         if approval:
             self._open(task_id, approval.reason, open_approval=approval)
 
-    def _insert_run(self, task_id: str, new: NewTask, *, is_answer: bool) -> None:
+    def _insert_run(self, task_id: str, new: NewTask, *, is_answer: bool, cause: str | None = None) -> None:
         self._database.execute(
-            "INSERT INTO runs (task_id, number, prompt, terms, is_answer) "
-            "SELECT ?1, count(*) + 1, ?2, ?3, ?4 FROM runs WHERE task_id = ?1",
-            [task_id, new.prompt, new.terms.model_dump_json(), is_answer],
+            "INSERT INTO runs (task_id, number, prompt, terms, is_answer, agent, cause) "
+            "SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5, ?6 FROM runs WHERE task_id = ?1",
+            [task_id, new.prompt, new.terms.model_dump_json(), is_answer, new.agent, cause],
         )
 
     def _open(self, task_id: str, summary: str, **request: object) -> None:

@@ -44,7 +44,7 @@ TRANSITIONS = {
     Status.NEEDS_CONFIRMATION: {Status.QUEUED, Status.RUNNING, *_ENDS},
     Status.WAITING_FOR_HUMAN: {Status.CANCELLED, Status.BLOCKED, *_NEW_RUN},
     Status.BLOCKED: {Status.CANCELLED, Status.COMPLETED, *_NEW_RUN},
-    Status.COMPLETED: {Status.BLOCKED, *_NEW_RUN},
+    Status.COMPLETED: {Status.BLOCKED, Status.CANCELLED, *_NEW_RUN},
     Status.FAILED: {Status.COMPLETED, *_NEW_RUN},
     Status.CANCELLED: {Status.COMPLETED, *_NEW_RUN},
 }
@@ -145,6 +145,39 @@ class CheckRun(Record):
     status: Literal["passed", "failed", "unknown"]
 
 
+class Check(Record):
+    """One of `verify`, as the service itself ran it."""
+
+    command: str
+    status: Literal["passed", "failed", "refused"]
+    exit_code: int | None = None
+    output: str = ""
+    """Its end, or why it was refused."""
+    seconds: float = 0
+
+
+class Attempt(Record):
+    """One agent's share in a task that fell back on another."""
+
+    agent: str
+    changed_files: tuple[str, ...]
+    gave_up: str | None = None
+
+
+class Conflict(Record):
+    path: str
+    reason: str
+
+
+class Landing(StrEnum):
+    """Where a task's changes are. Those made in place have none until they are undone."""
+
+    UNAPPLIED = "unapplied"
+    APPLIED = "applied"
+    UNDONE = "undone"
+    DISCARDED = "discarded"
+
+
 class TaskRow(Record):
     """What a list shows of a task."""
 
@@ -165,6 +198,9 @@ class TaskRow(Record):
     stage: Stage | None = None
     priority: Priority | None = None
     due_at: str | None = None
+    isolation: Literal["worktree"] | None = None
+    landing: Landing | None = None
+    race: Literal["running", "won", "lost"] | None = None
     created_at: str
     updated_at: str
 
@@ -188,10 +224,21 @@ class Task(TaskRow):
     tests: tuple[CheckRun, ...] = ()
     refused: tuple[Refusal, ...] = ()
     usage: Usage | None = None
+    worked_seconds: float | None = None
+    checks: tuple[Check, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    worktree: str | None = None
+    """Its directory in the copy, while there is one."""
+    conflicts: tuple[Conflict, ...] = ()
+    """What stopped its latest apply or undo."""
     card: Card | None = None
     verification: Verification | None = None
     prompt: str | None = None
     """Only when asked for, as it can be a mebibyte."""
+
+    @property
+    def can_be_redone(self) -> bool:
+        return bool(self.conflicts and self.worktree) and self.status not in AT_WORK
 
 
 class Change(Record):
@@ -210,7 +257,18 @@ class NewTask(Record):
     role: str | None = None
     group_id: str | None = None
     parallel: bool = False
+    isolation: Literal["none", "worktree"] = "none"
+    races: bool = False
+    """Against the rest of its group."""
     terms: Terms = Terms()
+
+
+class Sequel(NamedTuple):
+    """A run that the service adds by itself."""
+
+    cause: Literal["check", "fallback"]
+    run: NewTask
+    summary: str
 
 
 class Ending(NamedTuple):

@@ -1,4 +1,4 @@
-"""Getting a worker ready: its environment, key, prompt and conversation."""
+"""A run's work: its worktree, environment, key, prompt and conversation; the worker; then the checks."""
 
 import asyncio
 import shutil
@@ -6,16 +6,21 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from deputize.repos.worktrees import Worktrees
 from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, key_masker, providers_with_a_key, read_key
 from deputize.system.launch import own_command
+from deputize.system.redaction import Redactor
 from deputize.system.settings import SettingsFile
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
-from deputize.tasks import session_files
+from deputize.tasks import isolation, session_files
 from deputize.tasks.checks import check_directory
+from deputize.tasks.ledger import Ledger
+from deputize.tasks.model import Task
 from deputize.tasks.run import Run
-from deputize.tasks.store import Store
+from deputize.tasks.store import Store, StoredRun
+from deputize.tasks.verifying import verify
 from deputize.workers.base import Agent, Assignment
 from deputize.workers.setup import with_our_installs
 
@@ -23,10 +28,18 @@ Environment = Mapping[str, str]
 
 
 class Outfitter:
-    def __init__(self, home: Home, store: Store, settings: SettingsFile, environment: Environment) -> None:
+    def __init__(
+        self,
+        home: Home,
+        store: Store,
+        ledger: Ledger,
+        worktrees: Worktrees,
+        settings: SettingsFile,
+        environment: Environment,
+    ) -> None:
         self._settings = settings
         self._home = home
-        self._store = store
+        self._store, self._ledger, self._worktrees = store, ledger, worktrees
         self._environment = environment
 
     def environment_of(self, agent: Agent, callers: Environment) -> Environment:
@@ -47,41 +60,62 @@ class Outfitter:
         shutil.rmtree(self._home.runs_dir, ignore_errors=True)
 
     async def work(self, run: Run, callers: Environment) -> str:
-        job = run.job
-        check_directory(str(job.rights.cwd))
+        job, task = run.job, self._store.require(run.task_id)
+        check_directory(task.cwd)
         environment = {**self.environment_of(job.agent, callers), SOURCE_HANDLE_VARIABLE: run.credential}
         environment |= await self._key_for(job.agent, callers)
         run.hide_secrets_of({**callers, **environment})
+        note = ""
+        if job.worktree:
+            note = await isolation.prepare(
+                run, task, job.worktree, self._worktrees, self._ledger, environment
+            )
+            environment = job.worktree.environment(environment)
         runs = self._store.runs(run.task_id)
-        brief = next(each for each in reversed(runs) if not each.is_answer)
+        prompt, whole = self._prompts(run, task, runs, key_masker({**callers, **environment}))
+        own = (each.conversation for each in reversed(runs) if each.agent == job.stored.agent)
+        lanes = self._store.lane_conversation(job.claim.lane) if len(runs) == 1 else None
+        if job.agent.command or job.stored.terms.verify:
+            await run.take_baseline()
+        self._home.runs_dir.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._home.runs_dir, ignore_cleanup_errors=True) as scratch:
+            assignment = Assignment(
+                prompt=f"{prompt}\n\n{note}" if note else prompt,
+                prompt_if_forgotten=f"{whole}\n\n{note}" if note else whole,
+                conversation=next(filter(None, own), lanes),
+                rights=job.rights,
+                max_turns=job.stored.terms.max_turns,
+                environment=environment,
+                tool_server=[*own_command(), *self._home.arguments, "mcp-stdio", "--tools", "worker"],
+                scratch=Path(scratch),
+                has_a_fallback=bool(job.stored.terms.fallback_agents),
+            )
+            try:
+                answer = await job.agent.worker(job.agent, assignment, run).run()
+            finally:
+                if job.worktree and job.rights.session:
+                    session_files.fetch_handoff(job.rights.session, task)
+        if run.hear(answer) and job.stored.terms.verify:
+            await verify(run, self._ledger, environment)
+        return answer
+
+    def _prompts(self, run: Run, task: Task, runs: list[StoredRun], redact: Redactor) -> tuple[str, str]:
+        """For a conversation that goes on, and for one that has to start over."""
+        job, brief = run.job, next(each for each in reversed(runs) if not each.is_answer)
         prompt = brief.prompt
         if brief.terms.plan:
-            prompt = session_files.write_assignment(
-                job.rights, brief, key_masker({**callers, **environment}), is_new=brief.number == len(runs)
-            )
+            at_home = brief.terms.rights(task.task_id, task.cwd, task.role, job.settings)
+            for rights in (at_home, job.rights) if job.worktree else (job.rights,):
+                prompt = session_files.write_assignment(
+                    rights, brief, redact, is_new=brief.number == len(runs)
+                )
         answers = [
             f"An answer or instruction that came since: {each.prompt}" for each in runs[brief.number :]
         ]
         # An earlier run that never began has not given its prompt.
         has_heard_the_rest = all(each.conversation for each in runs[brief.number - 1 : -1])
         whole = "\n\n".join([prompt, *answers])
-        own = next(filter(None, (each.conversation for each in reversed(runs))), None)
-        if job.agent.command:
-            await run.take_baseline()
-        self._home.runs_dir.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._home.runs_dir, ignore_cleanup_errors=True) as scratch:
-            assignment = Assignment(
-                prompt=job.stored.prompt if answers and has_heard_the_rest else whole,
-                prompt_if_forgotten=whole,
-                conversation=own
-                or (self._store.lane_conversation(job.claim.lane) if len(runs) == 1 else None),
-                rights=job.rights,
-                max_turns=job.stored.terms.max_turns,
-                environment=environment,
-                tool_server=[*own_command(), *self._home.arguments, "mcp-stdio", "--tools", "worker"],
-                scratch=Path(scratch),
-            )
-            return await job.agent.worker(job.agent, assignment, run).run()
+        return job.stored.prompt if answers and has_heard_the_rest else whole, whole
 
     async def _key_for(self, agent: Agent, callers: Environment) -> Environment:
         """Only its own provider's: from its settings, else the coordinator, else the keyring."""

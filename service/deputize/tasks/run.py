@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from deputize.errors import DeputizeError
@@ -11,15 +12,17 @@ from deputize.policy.rights import Rights
 from deputize.records import new_id
 from deputize.repos.blame import Activity
 from deputize.repos.snapshots import Snapshots
+from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings
 from deputize.tasks.evidence import Evidence, audit, doubts_about
 from deputize.tasks.gate import UNAVAILABLE, Gate
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
+from deputize.tasks.model import BlockedReason, Ending, Landing, Question, Review, Status
 from deputize.tasks.scheduler import Claim
+from deputize.tasks.sequels import sequel_to
 from deputize.tasks.store import Store, StoredRun
-from deputize.workers.base import Agent, GateError, Hook, TurnLimitError
+from deputize.workers.base import Agent, GateError, Hook, TurnLimitError, UnavailableError
 from deputize.workers.briefing import read_markers
 from deputize.workers.records import Refusal, Usage
 
@@ -37,6 +40,7 @@ class Job(NamedTuple):
     agent: Agent
     rights: Rights
     settings: Settings
+    worktree: Worktree | None
 
 
 class Run:
@@ -48,6 +52,7 @@ class Run:
         store: Store,
         ledger: Ledger,
         snapshots: Snapshots,
+        worktrees: Worktrees,
         work: Callable[["Run"], Awaitable[str]],
     ) -> None:
         self.job = job
@@ -67,10 +72,12 @@ class Run:
             job.stored.terms.max_turns,
             job.settings.approval_timeout_seconds,
             lambda text: self.redact(text),
-            lambda error: self._halt(self._ending_of(error)),
+            lambda error: self.halt(self._ending_of(error)),
         )
         self.gate.on_action = self._save_activity
         self._store, self._ledger, self._snapshots = store, ledger, snapshots
+        self._worktrees = worktrees
+        self._is_waiting_for_us = False
         self._evidence = Evidence()
         self._flags: list[str] = []
         self._has_asked = False
@@ -82,6 +89,28 @@ class Run:
     @property
     def is_working(self) -> bool:
         return not self._work.done() and self._halted is None
+
+    @contextmanager
+    def waiting_for_us(self) -> Iterator[None]:
+        """Silence is then not the worker's."""
+        earlier, self._is_waiting_for_us = self._is_waiting_for_us, True
+        try:
+            yield
+        finally:
+            self._is_waiting_for_us = earlier
+
+    def adopt(self, pid: int) -> None:
+        """Whatever descends from that process has only this worker's rights."""
+        self.pid = pid
+
+    def hear(self, answer: str) -> bool:
+        """Whether the worker holds its work to be done, and has asked nothing."""
+        markers = read_markers(self.redact(answer))
+        if "FLAG" in markers:
+            self.flag_result(markers["FLAG"])
+        if "QUESTION" in markers:
+            self.raise_question(markers["QUESTION"], None, None)
+        return not self._has_asked
 
     def hide_secrets_of(self, environment: Mapping[str, str]) -> None:
         self.redact = Redactor({**environment, "OUR_TOKEN": self.credential})
@@ -97,10 +126,10 @@ class Run:
 
     async def stop(self, ending: Ending) -> None:
         """Returns once the worker's tree is gone and the end is recorded."""
-        self._halt(ending)
+        self.halt(ending)
         await asyncio.wait([self.ended])
 
-    def _halt(self, ending: Ending) -> None:
+    def halt(self, ending: Ending) -> None:
         if self._halted is None:
             self._halted, self.gate.takes_approvals = ending, False
             self._work.cancel()
@@ -109,23 +138,16 @@ class Run:
         await self._watch_for_stalls()
         self.gate.takes_approvals = False
         ending = self._ending()
-        markers = read_markers(ending.text or "") if ending.status is Status.COMPLETED else {}
-        if "FLAG" in markers:
-            self.flag_result(markers["FLAG"])
-        if "QUESTION" in markers:
-            self.raise_question(markers["QUESTION"], None, None)
         await self._audit()
         runs, task = self._store.runs(self.task_id), self._store.require(self.task_id)
-        doubts = [doubt for run in runs if run.evidence for doubt in run.evidence.doubts]
-        unreviewed = {command for run in runs if run.evidence for command in run.evidence.checks}
-        checks = [check for check in task.tests if check.command in unreviewed]
-        reason = self.redact(" ".join([*dict.fromkeys(doubts), *doubts_about(checks, self.job.rights)]))
-        review = (
-            Review(review_id=new_id(), reason=reason)
-            if reason and ending.status is Status.COMPLETED
-            else None
-        )
-        self._ledger.end_run(self.task_id, self.job.stored.number, ending, review)
+        if task.race == "lost" and self._halted:  # It finished a moment too late.
+            ending = self._halted
+        rights, review = self.job.rights, None
+        doubts = doubts_about(task, [run.evidence for run in runs if run.evidence], rights)
+        if doubts and ending.status is Status.COMPLETED:
+            review = Review(review_id=new_id(), reason=self.redact(" ".join(doubts)))
+        sequel = sequel_to(task, runs, ending, may_edit=not rights.role.is_read_only)
+        self._ledger.end_run(self.task_id, self.job.stored.number, ending, review, sequel)
 
     async def _watch_for_stalls(self) -> None:
         """Silence is counted in ticks, so a laptop's sleep adds one at most."""
@@ -138,10 +160,12 @@ class Run:
                 continue
             if self.gate.account_for_what_still_runs():
                 self._ledger.note_evidence(self.task_id, self.job.stored.number, self._evidence_so_far())
+            if self._is_waiting_for_us:
+                continue
             self._silence += tick
             silence = f"The worker has been silent for {self._silence:.0f} s"
             if self._silence >= settings.stop_silent_after_seconds:
-                self._halt(Ending(Status.BLOCKED, f"{silence}, so it was stopped.", BlockedReason.STALLED))
+                self.halt(Ending(Status.BLOCKED, f"{silence}, so it was stopped.", BlockedReason.STALLED))
             elif self._silence - tick < settings.stuck_after_seconds <= self._silence:
                 self._ledger.note_stuck(self.task_id, f"{silence}.", stuck=True)
 
@@ -157,6 +181,8 @@ class Run:
             return Ending(Status.BLOCKED, str(error), BlockedReason.MAX_TURNS)
         if isinstance(error, GateError):  # An open question would otherwise hide it.
             self._flags.append(error.cause)
+        if isinstance(error, UnavailableError):
+            self._evidence = self._evidence.model_copy(update={"gave_up": error.why})
         if not isinstance(error, DeputizeError):
             log.error("Task %s hit a bug", self.task_id, exc_info=error)
             error = DeputizeError(f"Deputize hit a bug ({error!r}).", "The service's log has the details.")
@@ -167,11 +193,26 @@ class Run:
         evidence, job = self._evidence_so_far(), self.job
         try:
             evidence = await asyncio.to_thread(
-                audit, self._snapshots, evidence, job.rights, job.agent.gating, self.neighbours
+                audit,
+                self._snapshots,
+                evidence,
+                job.rights,
+                job.agent.gating,
+                self.neighbours,
+                is_alone=bool(job.worktree),
             )
         except DeputizeError as error:
             self.progressed(f"Its changes could not be listed: {error}")
         self._ledger.note_evidence(self.task_id, job.stored.number, evidence)
+        if not job.worktree:
+            if evidence.changed:  # There is something to undo again.
+                self._ledger.note_work(self.task_id, None, conflicts=None)
+        elif evidence.after:
+            with suppress(DeputizeError):  # What an apply would bring, which is not the sum of its runs.
+                changes = await asyncio.to_thread(self._worktrees.changes, self.task_id)
+                self._ledger.note_work(
+                    self.task_id, Landing.UNAPPLIED, changed_files=[each.path for each in changes]
+                )
 
     def _evidence_so_far(self) -> Evidence:
         doubts = (*self._flags, *self.gate.breaches)
@@ -189,7 +230,7 @@ class Run:
             self._ledger.note_evidence(self.task_id, self.job.stored.number, self._evidence_so_far())
 
     def process_started(self, pid: int) -> None:
-        self.pid = pid
+        self.adopt(pid)
         self.progressed(f"Started {self.job.claim.agent}.")
 
     def conversation_opened(self, conversation: str) -> None:

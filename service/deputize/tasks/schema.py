@@ -29,6 +29,9 @@ MIGRATIONS = (
         stage TEXT,
         priority TEXT,
         due_at TEXT,
+        isolation TEXT,
+        landing TEXT,
+        race TEXT,
         created_at TEXT NOT NULL,
         updated_at TEXT NOT NULL,
         open_question TEXT,
@@ -39,6 +42,12 @@ MIGRATIONS = (
         tests TEXT,
         refused TEXT,
         usage TEXT,
+        worked_seconds REAL,
+        landing_after TEXT,
+        worktree TEXT,
+        conflicts TEXT,
+        attempts TEXT,
+        checks TEXT,
         verification TEXT,
         card TEXT,
         error TEXT,
@@ -52,11 +61,16 @@ MIGRATIONS = (
     CREATE INDEX tasks_by_group ON tasks (group_id) WHERE group_id IS NOT NULL;
     CREATE INDEX tasks_on_boards ON tasks (workspace_id, updated_at) WHERE workspace_id IS NOT NULL;
     CREATE INDEX tasks_scheduled ON tasks (status, due_at) WHERE due_at IS NOT NULL;
+    CREATE INDEX tasks_racing ON tasks (race) WHERE race = 'running';
+    CREATE INDEX tasks_landing ON tasks (landing_after) WHERE landing_after IS NOT NULL;
+    CREATE INDEX tasks_with_worktrees ON tasks (worktree) WHERE worktree IS NOT NULL;
     CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 
     CREATE TABLE runs (
         task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
         number INTEGER NOT NULL,
+        agent TEXT NOT NULL,
+        cause TEXT,
         conversation TEXT,
         started_at TEXT,
         ended_at TEXT,

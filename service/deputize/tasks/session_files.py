@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from deputize.errors import DeputizeError
+from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Rights
 from deputize.system.files import write_atomically
-from deputize.tasks.model import Status, TaskQuery
+from deputize.tasks.model import Status, Task, TaskQuery
 from deputize.tasks.store import Store, StoredRun
 from deputize.tasks.terms import FOLDER, session_folder
 
@@ -36,7 +37,7 @@ def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str
         "Task": run.prompt,
         "Plan": "\n".join(f"{number}. {step}" for number, step in enumerate(plan.steps, 1)),
         "Acceptance criteria": _bullets(plan.acceptance_criteria),
-        "Scope": f"Work in {rights.cwd}. {rights.describe()}\n{_bullets(terms.allowed_paths)}".strip(),
+        "Scope": f"Work in {rights.cwd}. {rights.describe()}\n{_bullets(rights.scope)}".strip(),
         "Context to read, and not to change": _bullets(terms.context_files),
         "Approved commands": _bullets(
             [*terms.approved_commands, *(f"{p} …" for p in terms.approved_prefixes)]
@@ -107,6 +108,17 @@ def refresh(store: Store, task_id: str, redact: Callable[[str], str]) -> None:
         log.warning("The files of task %s were not written: %s", task_id, error)
 
 
+def fetch_handoff(source: Path, task: Task) -> None:
+    """From a worktree to the user's directory, where the caller looks for it."""
+    try:
+        for file in [source / "handoff.md", *sorted((source / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]:
+            if file.is_file() and file.resolve() == file and file.stat().st_size <= MAX_MESSAGE_BYTES:
+                target = session_folder(task.cwd, task.task_id) / file.relative_to(source)
+                _write_bytes(Path(task.cwd), target, file.read_bytes())
+    except (OSError, DeputizeError) as error:
+        log.warning("The handoff of task %s was not copied: %s", task.task_id, error)
+
+
 def handoff_of(cwd: str, task_id: str) -> tuple[str | None, list[str]]:
     """The handoff and the evidence, relative to `cwd`."""
     folder = session_folder(cwd, task_id)
@@ -124,13 +136,17 @@ def read_handoff(cwd: str, task_id: str) -> str:
 
 
 def _write(cwd: Path, path: Path, text: str) -> None:
+    _write_bytes(cwd, path, text.encode())
+
+
+def _write_bytes(cwd: Path, path: Path, content: bytes) -> None:
     if path.resolve() != path:  # A repository can hold a link to anywhere.
         raise DeputizeError(f"{path} leads through a link.", f"Remove that link from {cwd / FOLDER}.")
-    if not path.is_file() or path.read_bytes() != text.encode():
-        write_atomically(path, text.encode())
+    if not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
 
 
-def _bullets(items: Sequence[str]) -> str:
+def _bullets(items: Sequence[str | Path]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import sqlite3
+from datetime import datetime
 from typing import Any
 
 from pydantic import Json
@@ -28,6 +29,7 @@ from deputize.tasks.terms import Terms
 JSON_COLUMNS = {
     *("review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"),
     *("changed_files", "artifact_files", "unattributed_files", "card", "verification"),
+    *("checks", "attempts", "conflicts"),
 }
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
 _SORT_COLUMNS = {"updatedAt": "updated_at", "createdAt": "created_at"}
@@ -36,6 +38,9 @@ _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 class StoredRun(Record):
     number: int
+    agent: str
+    cause: str | None
+    """Why the service added it, if it did."""
     prompt: str
     is_answer: bool
     terms: Json[Terms]
@@ -43,6 +48,14 @@ class StoredRun(Record):
     conversation: str | None
     started_at: str | None
     ended_at: str | None
+
+    @property
+    def seconds(self) -> float:
+        if not (self.started_at and self.ended_at):
+            return 0
+        return (
+            datetime.fromisoformat(self.ended_at) - datetime.fromisoformat(self.started_at)
+        ).total_seconds()
 
 
 def _fields(row: sqlite3.Row) -> dict[str, Any]:
@@ -174,6 +187,19 @@ class Store:
             "ORDER BY due_at LIMIT 1"
         ).fetchone()
         return row and TaskRow(**_fields(row))
+
+    def racing(self) -> list[str]:
+        return [row[0] for row in self._database.execute("SELECT task_id FROM tasks WHERE race = 'running'")]
+
+    def with_a_worktree(self) -> list[str]:
+        return [
+            row[0] for row in self._database.execute("SELECT task_id FROM tasks WHERE worktree IS NOT NULL")
+        ]
+
+    def landings_under_way(self) -> dict[str, str]:
+        """With the id of the landing that each would follow."""
+        sql = "SELECT task_id, landing_after FROM tasks WHERE landing_after IS NOT NULL"
+        return dict(map(tuple, self._database.execute(sql)))
 
     def lane_conversation(self, lane: str | None) -> str | None:
         row = self._database.execute("SELECT conversation FROM lanes WHERE lane = ?", [lane]).fetchone()

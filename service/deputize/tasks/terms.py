@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
+from deputize.limits import MAX_SAFEGUARDS
 from deputize.policy.rights import Level, Rights, Role
 from deputize.records import Record
 from deputize.system.settings import Settings
@@ -30,6 +33,8 @@ class Terms(Record):
     max_turns: int | None = None
     model: str | None = None
     plan: Plan | None = None
+    verify: tuple[str, ...] = Field((), max_length=MAX_SAFEGUARDS)
+    fallback_agents: tuple[str, ...] = Field((), max_length=MAX_SAFEGUARDS)
     needs_callers_key: bool = False
     """Its key came from a bridge, and so is only in memory."""
 

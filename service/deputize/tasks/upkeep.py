@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from deputize.errors import DeputizeError
+from deputize.tasks.changes import clear_worktrees
 from deputize.tasks.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ async def keep_tidy(engine: Engine) -> None:
 
 
 async def tidy(engine: Engine) -> None:
+    await clear_worktrees(engine)
     kept = engine.store.evidence_worth_keeping(_TASKS_WITH_SNAPSHOTS)
     snapshots = [snapshot for each in kept for snapshot in (each.before, each.after) if snapshot]
     await asyncio.to_thread(engine.snapshots.prune, snapshots)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import EVENTS_PER_REPLY, Event, News, Outcome, TaskRow, Watch
+from deputize.tasks.model import AT_WORK, EVENTS_PER_REPLY, Event, News, Outcome, TaskRow, Watch
 
 _PROGRESS_SECONDS = 8.0
 """The longest silence towards a waiting caller. The contract promises 10."""
@@ -13,7 +13,9 @@ StillWaiting = Callable[[Sequence[TaskRow]], Awaitable[None]]
 
 
 def outcome_of(tasks: Sequence[TaskRow]) -> Outcome | None:
-    if any(task.needs_attention for task in tasks):
+    # While a race is open, an entry whose checks failed is merely behind.
+    is_open_race = any(task.race and task.status in AT_WORK for task in tasks)
+    if any(task.needs_attention and not (is_open_race and task.review_pending) for task in tasks):
         return Outcome.ATTENTION_REQUIRED
     return Outcome.TERMINAL if all(task.is_settled for task in tasks) else None
 

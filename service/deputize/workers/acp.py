@@ -131,4 +131,4 @@ class AcpWorker:
             return TurnLimitError()
         if error.code in (_AUTH_REQUIRED, 401) or self._client.signed_out or "Unauthorized" in said:
             return self.agent.signed_out(said)
-        return DeputizeError(f"{self.agent.title} reported an error: {said}")
+        return self.agent.reported(f"429 {said}" if error.code == 429 else said)

@@ -1,10 +1,11 @@
 """What the task engine asks of a worker, and what it is told back."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Rights, Shell
@@ -14,6 +15,12 @@ from deputize.workers.records import Gating, Refusal, Usage
 
 TOOL_SERVER = "deputize_worker"
 """The name under which a worker is given the tools of its own task."""
+
+_RATE_LIMITED = re.compile(
+    r"\b(429|529)\b|rate.?limit|too many requests|(usage|session|weekly|your) limit|quota|overloaded"
+    r"|resource.exhausted|insufficient balance|balance is too low",
+    re.IGNORECASE,
+)
 
 Hook = Callable[[Mapping[str, Any]], Awaitable[str]]
 
@@ -32,6 +39,8 @@ class Assignment:
     """The command of the MCP server with the worker's own tools."""
     scratch: Path
     """A folder of ours that lasts as long as the run."""
+    has_a_fallback: bool = False
+    """If so, a rate limit is not worth waiting out."""
 
     def file(self, name: str, text: str) -> str:
         (self.scratch / name).write_bytes(text.encode())
@@ -107,6 +116,16 @@ class TurnLimitError(DeputizeError):
         super().__init__("The worker reached its limit of turns (maxTurns).")
 
 
+class UnavailableError(DeputizeError):
+    """No fault of the task's, so another agent may do it."""
+
+    def __init__(
+        self, why: Literal["rate_limited", "signed_out", "missing"], cause: str, remedy: str
+    ) -> None:
+        super().__init__(cause, remedy)
+        self.why = why
+
+
 class GateError(DeputizeError):
     def __init__(self, title: str, why: str) -> None:
         super().__init__(
@@ -160,8 +179,8 @@ class Agent:
             return []
         program = find_program(self.command, environment)
         if program is None:
-            raise DeputizeError(
-                f"{self.title} cannot start: `{self.command}` was not found.", self.install_remedy
+            raise UnavailableError(
+                "missing", f"{self.title} cannot start: `{self.command}` was not found.", self.install_remedy
             )
         return [*real_command(program, environment), *self.args]
 
@@ -173,4 +192,10 @@ class Agent:
         return None
 
     def signed_out(self, said: str) -> DeputizeError:
-        return DeputizeError(f"{self.title} is not signed in ({said}).", self.sign_in_remedy)
+        return UnavailableError("signed_out", f"{self.title} is not signed in ({said}).", self.sign_in_remedy)
+
+    def reported(self, said: str) -> DeputizeError:
+        if _RATE_LIMITED.search(said):
+            remedy = "Try again later, or name fallbackAgents."
+            return UnavailableError("rate_limited", f"{self.title} is rate-limited ({said}).", remedy)
+        return DeputizeError(f"{self.title} reported an error: {said}")

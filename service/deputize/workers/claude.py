@@ -25,6 +25,7 @@ class ClaudeWorker(AcpWorker):
             "CLAUDE_ENV_FILE": self.assignment.file("before-each-command.sh", UNSET_KEYS),
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # We would not learn how one ended.
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # It writes that without asking.
+            **({"CLAUDE_CODE_MAX_RETRIES": "2"} if self.assignment.has_a_fallback else {}),
         }
 
     def session_meta(self) -> Mapping[str, Any]:

@@ -13,7 +13,6 @@ from contextlib import closing, suppress
 from typing import Any
 
 from deputize import __version__
-from deputize.errors import DeputizeError
 from deputize.policy.rights import Shell
 from deputize.system.keys import KEY_VARIABLES
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
@@ -52,7 +51,7 @@ class CodexWorker:
                 try:
                     return await self._converse(rpc)
                 except RpcError as error:
-                    raise DeputizeError(f"{self._agent.title} reported an error: {error}") from error
+                    raise self._agent.reported(str(error)) from error
 
     async def _converse(self, rpc: Rpc) -> str:
         assignment = self._assignment

@@ -143,7 +143,7 @@ class PiWorker:
     def _explain(self, said: str) -> DeputizeError:
         if _SIGNED_OUT.search(said):
             return self._agent.signed_out(said.partition("\n")[0])
-        return DeputizeError(f"{self._agent.title} reported an error: {said}")
+        return self._agent.reported(said)
 
 
 def _text_of(said: Json) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_MESSAGE_BYTES, MIB
 from deputize.system.spawn import Child, spawn
-from deputize.workers.base import Agent, Assignment, Observer
+from deputize.workers.base import Agent, Assignment, Observer, UnavailableError
 
 START_SECONDS = 180.0
 """For the handshake. OpenCode has taken 140 s to give up on a plugin while offline."""
@@ -37,8 +37,8 @@ async def started(
         try:
             child = await stack.enter_async_context(spawn(command, assignment.rights.cwd, environment))
         except OSError as error:
-            raise DeputizeError(
-                f"{agent.title} could not be started: {error}.", agent.install_remedy
+            raise UnavailableError(
+                "missing", f"{agent.title} could not be started: {error}.", agent.install_remedy
             ) from error
         observer.process_started(child.pid)
         stack.callback(asyncio.create_task(_hang_up_after_exit(child)).cancel)

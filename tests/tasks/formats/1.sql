@@ -45,6 +45,8 @@ INSERT INTO "lanes" VALUES('["external_codex-mcp-client:0a1b2c3d", "/projects/ca
 CREATE TABLE runs (
         task_id TEXT NOT NULL REFERENCES tasks (task_id) ON DELETE CASCADE,
         number INTEGER NOT NULL,
+        agent TEXT NOT NULL,
+        cause TEXT,
         conversation TEXT,
         started_at TEXT,
         ended_at TEXT,
@@ -55,10 +57,10 @@ CREATE TABLE runs (
         prompt TEXT NOT NULL,
         PRIMARY KEY (task_id, number)
     );
-INSERT INTO "runs" VALUES('3990f1a38906',1,'conversation-1','2026-12-25T21:44:13.566Z','2026-12-25T21:44:13.567Z','completed',0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":100,"model":null,"plan":{"description":"Fix add","steps":[],"acceptanceCriteria":[],"runVerification":true},"needsCallersKey":false}','{"before":{"format":1,"id":"86a31c8d7ed1ad80869b9204","takenAt":1798235053.5649366},"after":{"format":1,"id":"86a31c8d7ed1ad80869b9204","takenAt":1798235053.5649366},"activity":{"writes":{"/projects/calc/a.js":1.0},"commands":[[1.0,2.0]]},"changed":["a.js"],"artifacts":[],"unattributed":[],"doubts":["Unsure."]}','修复 add');
-INSERT INTO "runs" VALUES('1ed42aaab533',1,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z','blocked',0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Review it');
-INSERT INTO "runs" VALUES('9e2f196bc063',1,NULL,'2026-12-25T21:44:13.571Z',NULL,NULL,0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Ask');
-INSERT INTO "runs" VALUES('28007dfc05a0',1,NULL,NULL,NULL,NULL,0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Add tests');
+INSERT INTO "runs" VALUES('3990f1a38906',1,'claude',NULL,'conversation-1','2026-12-25T21:44:13.566Z','2026-12-25T21:44:13.567Z','completed',0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":100,"model":null,"plan":{"description":"Fix add","steps":[],"acceptanceCriteria":[],"runVerification":true},"needsCallersKey":false}','{"before":{"format":1,"id":"86a31c8d7ed1ad80869b9204","takenAt":1798235053.5649366},"after":{"format":1,"id":"86a31c8d7ed1ad80869b9204","takenAt":1798235053.5649366},"activity":{"writes":{"/projects/calc/a.js":1.0},"commands":[[1.0,2.0]]},"changed":["a.js"],"artifacts":[],"unattributed":[],"doubts":["Unsure."]}','修复 add');
+INSERT INTO "runs" VALUES('1ed42aaab533',1,'claude',NULL,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z','blocked',0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Review it');
+INSERT INTO "runs" VALUES('9e2f196bc063',1,'claude',NULL,NULL,'2026-12-25T21:44:13.571Z',NULL,NULL,0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Ask');
+INSERT INTO "runs" VALUES('28007dfc05a0',1,'claude',NULL,NULL,NULL,NULL,NULL,0,'{"level":"balanced","root":null,"allowedPaths":[],"contextFiles":[],"approvedCommands":[],"approvedPrefixes":[],"maxTurns":null,"model":null,"plan":null,"needsCallersKey":false}',NULL,'Add tests');
 CREATE TABLE tasks (
         number INTEGER PRIMARY KEY,
         task_id TEXT NOT NULL UNIQUE,
@@ -74,6 +76,13 @@ CREATE TABLE tasks (
         blocked_reason TEXT,
         review_pending TEXT,
         stuck TEXT,
+        workspace_id TEXT,
+        stage TEXT,
+        priority TEXT,
+        due_at TEXT,
+        isolation TEXT,
+        landing TEXT,
+        race TEXT,
         created_at TEXT NOT NULL,
         updated_at TEXT NOT NULL,
         open_question TEXT,
@@ -84,19 +93,32 @@ CREATE TABLE tasks (
         tests TEXT,
         refused TEXT,
         usage TEXT,
+        worked_seconds REAL,
+        landing_after TEXT,
+        worktree TEXT,
+        conflicts TEXT,
+        attempts TEXT,
+        checks TEXT,
+        verification TEXT,
+        card TEXT,
         error TEXT,
         result_text TEXT
     );
-INSERT INTO "tasks" VALUES(1,'3990f1a38906','completed','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Fix add','Refused Edit ../x: It is outside the scope.',NULL,'{"reviewId":"r","reason":"Unsure."}',NULL,'2026-12-25T21:44:13.565Z','2026-12-25T21:44:13.568Z',NULL,NULL,'["a.js"]','[]','[]','[{"command":"npm test","status":"passed"}]','[{"command":"Edit ../x","reason":"It is outside the scope."}]','{"inputTokens":12,"outputTokens":null,"costUsd":null}',NULL,'Fixed.');
-INSERT INTO "tasks" VALUES(2,'1ed42aaab533','blocked','claude','reviewer','/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Review it','Stopped.','interrupted',NULL,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(3,'9e2f196bc063','waiting_for_human','claude',NULL,'/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Ask',NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.570Z','2026-12-25T21:44:13.571Z','{"questionId":"q","question":"Which?","whyBlocked":null,"whatIsNeeded":null}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(4,'28007dfc05a0','queued','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Add tests',NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.571Z','2026-12-25T21:44:13.571Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(1,'3990f1a38906','completed','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Fix add','Refused Edit ../x: It is outside the scope.',NULL,'{"reviewId":"r","reason":"Unsure."}',NULL,'shop','completed','high',NULL,'worktree','unapplied','won','2026-12-25T21:44:13.565Z','2026-12-25T21:44:13.568Z',NULL,NULL,'["a.js"]','[]','[]','[{"command":"npm test","status":"passed"}]','[{"command":"Edit ../x","reason":"It is outside the scope."}]','{"inputTokens":12,"outputTokens":null,"costUsd":null}',2.5,NULL,NULL,'[{"path":"a.js","reason":"Both changed it."}]','[{"agent":"pi","changedFiles":[],"gaveUp":"missing"}]','[{"command":"npm test","status":"passed","exitCode":0,"output":"ok","seconds":1.5}]','{"passed":false,"note":"No."}','{"title":"Fix add","description":"","acceptanceCriteria":""}',NULL,'Fixed.');
+INSERT INTO "tasks" VALUES(2,'1ed42aaab533','blocked','claude','reviewer','/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Review it','Stopped.','interrupted',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(3,'9e2f196bc063','waiting_for_human','claude',NULL,'/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Ask',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.570Z','2026-12-25T21:44:13.571Z','{"questionId":"q","question":"Which?","whyBlocked":null,"whatIsNeeded":null}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(4,'28007dfc05a0','queued','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Add tests',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.571Z','2026-12-25T21:44:13.571Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX tasks_by_status ON tasks (status);
 CREATE INDEX tasks_by_update ON tasks (updated_at);
 CREATE INDEX tasks_by_creation ON tasks (created_at);
 CREATE INDEX tasks_by_coordinator ON tasks (coordinator, updated_at);
 CREATE INDEX tasks_by_directory ON tasks (cwd, updated_at);
 CREATE INDEX tasks_by_group ON tasks (group_id) WHERE group_id IS NOT NULL;
+CREATE INDEX tasks_on_boards ON tasks (workspace_id, updated_at) WHERE workspace_id IS NOT NULL;
+CREATE INDEX tasks_scheduled ON tasks (status, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX tasks_racing ON tasks (race) WHERE race = 'running';
+CREATE INDEX tasks_landing ON tasks (landing_after) WHERE landing_after IS NOT NULL;
+CREATE INDEX tasks_with_worktrees ON tasks (worktree) WHERE worktree IS NOT NULL;
 CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 CREATE INDEX handles_by_task ON handles (task_id);
 DELETE FROM "sqlite_sequence";

@@ -4,13 +4,12 @@ import asyncio
 
 from starlette.requests import Request
 
-from deputize.api.records import WATCH_SECONDS, Command, Decision, Delegation, NewGroup, Text
+from deputize.api.records import WATCH_SECONDS, Command, Decision, Delegation, NewGroup, Text, Undo
 from deputize.errors import DeputizeError
 from deputize.records import Record, new_id
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks import board, decisions
+from deputize.tasks import board, changes, decisions
 from deputize.tasks.coordinators import PERSON
-from deputize.tasks.evidence import diff_of
 from deputize.tasks.model import Group, TaskPage, TaskQuery, Watch
 from deputize.tasks.session_files import read_handoff
 from deputize.tasks.watch import wait_for_news
@@ -74,9 +73,24 @@ async def review(service: Service, request: Request) -> Record:
 
 
 async def diff(service: Service, request: Request) -> Record:
-    runs = service.engine.store.runs(service.task(request).task_id)
-    evidence = [run.evidence for run in runs if run.evidence]
-    return Text(text=await asyncio.to_thread(diff_of, service.engine.snapshots, evidence))
+    return Text(text=await changes.diff(service.engine, service.task(request)))
+
+
+async def apply(service: Service, request: Request) -> Record:
+    await service.command(request, Command)
+    return await changes.apply(service.engine, service.task(request))
+
+
+async def undo(service: Service, request: Request) -> Record:
+    given = await service.command(request, Undo)
+    return await changes.undo(
+        service.engine, service.task(request), also_unattributed=given.also_unattributed
+    )
+
+
+async def redo(service: Service, request: Request) -> Record:
+    given = await service.command(request, Command)
+    return changes.redo(service.engine, service.task(request), given.environment)
 
 
 async def handoff(service: Service, request: Request) -> Record:
@@ -113,6 +127,9 @@ ROUTES: Routes = [
     ("POST", "/tasks/{id}/answer", answer),
     ("POST", "/tasks/{id}/review", review),
     ("GET", "/tasks/{id}/diff", diff),
+    ("POST", "/tasks/{id}/apply", apply),
+    ("POST", "/tasks/{id}/undo", undo),
+    ("POST", "/tasks/{id}/redo", redo),
     ("GET", "/tasks/{id}/handoff", handoff),
     ("POST", "/groups", new_group),
     ("POST", "/groups/{id}/cancel", cancel_group),

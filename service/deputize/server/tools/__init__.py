@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from deputize.server.tools import board, coordinate, delegate, schedule, settings, worker
+from deputize.server.tools import board, changes, coordinate, delegate, schedule, settings, terminal, worker
 from deputize.server.tools.base import Tool
 
 TOOLSETS: dict[str, list[Tool[Any]]] = {
     "coordinate": coordinate.TOOLS,
     "delegate": delegate.TOOLS,
+    "changes": changes.TOOLS,
     "board": board.TOOLS,
+    "terminal": [board.WORKSPACE_LIST, *terminal.TOOLS],
     "settings": settings.TOOLS,
     "schedule": schedule.TOOLS,
     "worker": worker.TOOLS,

@@ -16,7 +16,15 @@ from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
 from deputize.terminals.desk import Terminals
 
-_UNSAID = {"title", "minLength", "maxLength", "exclusiveMaximum", "additionalProperties", "pattern"}
+_UNSAID = {
+    "title",
+    "minLength",
+    "maxLength",
+    "exclusiveMaximum",
+    "additionalProperties",
+    "pattern",
+    "maxItems",
+}
 
 
 class Parameters(Record):
@@ -108,7 +116,9 @@ def _compact_schema(record: type[Record]) -> dict[str, Any]:
     schema = record.model_json_schema()
 
     def compact(node: dict[str, Any], *, required: bool) -> dict[str, Any]:
-        node = {key: value for key, value in node.items() if key not in _UNSAID and value not in (None, [])}
+        node = {
+            key: value for key, value in node.items() if key not in _UNSAID and value not in (None, [], ())
+        }
         if choices := node.pop("anyOf", None):  # Always "X or null".
             node = compact(choices[0], required=required) | node
             if required:

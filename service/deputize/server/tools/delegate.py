@@ -10,11 +10,14 @@ from deputize.records import Record, shorten
 from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
 from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.prose import describe, fit, next_step
+from deputize.server.tools.starting import Safeguards
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import (
     AT_WORK,
     Approval,
+    Attempt,
+    Check,
     CheckRun,
     NewTask,
     Question,
@@ -37,7 +40,7 @@ _SUMMARY_LENGTH = 2000
 _HISTORY_SEARCHED = 500
 
 
-class Planned(Parameters):
+class Planned(Safeguards):
     subagent_type: Role = Field(description="repo-scout and reviewer-helper are read-only.")
     description: str = Field(pattern=r"\S", max_length=2000, description="A short title.")
     prompt: str = Field(description="The whole brief.")
@@ -65,6 +68,9 @@ class Result(Record):
     artifact_files: tuple[str, ...] = ()
     unattributed_files: tuple[str, ...] = ()
     tests: tuple[CheckRun, ...] = ()
+    checks: tuple[Check, ...] | None = None
+    attempts: tuple[Attempt, ...] | None = None
+    landing: str | None = None
     handoff_file: str | None = None
     evidence_files: list[str] = Field([])
     refused: tuple[Refusal, ...] = ()
@@ -92,6 +98,8 @@ def _report(task: Task) -> Reply:
         "subagent_type": role,
         "status": _status_of(task),
         "summary": summary if len(summary) <= _SUMMARY_LENGTH else summary[:_SUMMARY_LENGTH] + "…",
+        "checks": task.checks or None,
+        "attempts": task.attempts or None,
         "handoff_file": handoff,
         "evidence_files": evidence,
         "result_text": task.result_text if role.is_read_only else None,
@@ -156,10 +164,12 @@ async def _begin(call: Call, given: Planned) -> str | None:
     known = await _task_here(call, given.task_id, given.cwd) if given.task_id else None
     if given.task_id and known is None:
         return None
-    if known and given.agent not in (None, known.target_agent):
+    if known and given.agent not in (None, *(run.agent for run in engine.store.runs(known.task_id))):
         raise DeputizeError(
             f"agent: that task's conversation is with {known.target_agent}.", "Leave agent or taskId out."
         )
+    if known and "isolation" in given.model_fields_set and given.isolation != (known.isolation or "none"):
+        raise DeputizeError("isolation cannot change within a task.", "Leave isolation or taskId out.")
     agent = known.target_agent if known else given.agent or _default_agent(call)
     cwd, root = await find_directory(call, known.cwd if known else given.cwd)
     terms = Terms(
@@ -170,6 +180,8 @@ async def _begin(call: Call, given: Planned) -> str | None:
         approved_commands=tuple(given.approved_commands),
         approved_prefixes=tuple(filter(str.strip, given.approved_command_prefixes)),
         max_turns=given.max_turns,
+        verify=given.verify,
+        fallback_agents=given.fallback_agents,
         model=caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if agent == PI.id else None,
         plan=Plan(
             description=given.description,
@@ -184,6 +196,7 @@ async def _begin(call: Call, given: Planned) -> str | None:
         directory=str(cwd),
         role=given.subagent_type,
         parallel=True,
+        isolation=given.isolation,
         terms=terms,
     )
     if known is None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deputize.records import local_time
 from deputize.tasks.evidence import name_some
-from deputize.tasks.model import Stage, Status, Task, TaskRow
+from deputize.tasks.model import Check, Landing, Stage, Status, Task, TaskRow
 
 RESULT_CHARACTERS = 12_000
 """Per reply. Hosts start to truncate tool output at about ten thousand tokens."""
@@ -26,8 +26,15 @@ def fit(task: Task, offset: int = 0, length: int = RESULT_CHARACTERS) -> Task:
     card = task.card and task.card.model_copy(
         update={name: text[:length] for name, text in task.card if name in texts}
     )
+    room = length // (2 * len(task.checks) or 1)
+    checks = tuple(check.model_copy(update={"output": check.output[-room:]}) for check in task.checks)
     return task.model_copy(
-        update={"result_text": part(task.result_text), "error": part(task.error), "card": card}
+        update={
+            "result_text": part(task.result_text),
+            "error": part(task.error),
+            "card": card,
+            "checks": checks,
+        }
     )
 
 
@@ -47,7 +54,15 @@ def describe(task: Task) -> str:
         lines.append(f"- Changed: {name_some(task.changed_files, _FILES_NAMED)}")
     if task.unattributed_files:
         lines.append(f"- Changed meanwhile, not by the worker: {name_some(task.unattributed_files)}")
+    for attempt in task.attempts:
+        ended = f", then was {attempt.gave_up.replace('_', ' ')}" if attempt.gave_up else ""
+        lines.append(f"- {attempt.agent} changed {name_some(attempt.changed_files) or 'nothing'}{ended}.")
+    if task.landing:
+        lines.append(f"- Its changes are {task.landing}.")
+    if task.race in ("won", "lost"):
+        lines.append(f"- It {task.race} the race.")
     lines += [f"- Seen to run: {check.command} ({check.status})" for check in task.tests]
+    lines += map(_tell_check, task.checks)
     if review := task.review_pending:
         lines.append(f"- Contested (reviewId={review.review_id}): {review.reason}")
     if question := task.open_question:
@@ -58,6 +73,8 @@ def describe(task: Task) -> str:
             f"- Open approval: {approval.command} ({approval.reason}; requestId={approval.request_id})"
         )
     elif task.status is Status.COMPLETED:
+        if not task.checks and task.changed_files:
+            lines.append("- Deputize ran no checks (verify), so the result is the worker's word.")
         lines.append(f"- Result: {task.result_text or '(the worker said nothing)'}")
     elif task.status is Status.FAILED:
         lines.append(f"- Error: {task.error}")
@@ -66,6 +83,12 @@ def describe(task: Task) -> str:
     elif task.last_progress_summary:
         lines.append(f"- Latest: {task.last_progress_summary}")
     return "\n".join(lines)
+
+
+def _tell_check(check: Check) -> str:
+    code = "" if check.exit_code is None else f", exit code {check.exit_code}"
+    line = f"- Checked by Deputize: {check.command} ({check.status}{code})"
+    return line if check.status == "passed" else f"{line}\n{check.output}"
 
 
 def tools_to_call(task: TaskRow) -> list[str]:
@@ -89,6 +112,8 @@ def next_step(task: TaskRow, after_seq: int | None = None) -> str:
             return f"Next: check the work, then call task_verify with taskId={task.task_id}, or task_resume."
         case Status.BLOCKED | Status.FAILED | Status.CANCELLED if task.stage:
             return f"Next: call task_resume with taskId={task.task_id}, or task_complete if it is done."
+        case Status.COMPLETED if task.landing is Landing.UNAPPLIED:
+            return f"Next: task_diff shows the work, and task_apply with taskId={task.task_id} brings it in."
         case Status.PENDING:
             return f"Next: nothing; it starts at {local_time(task.due_at or '')}."
         case Status.COMPLETED:
@@ -111,7 +136,7 @@ def tell(task: Task, after_seq: int | None = None) -> str:
 
 
 def tell_of_group(group_id: str | None, tasks: Sequence[Task], errors: Sequence[str] = ()) -> str:
-    if waiting := [task for task in tasks if task.needs_attention]:
+    if waiting := [task for task in tasks if task.needs_attention or task.race == "won"]:
         step = next_step(waiting[0])
     elif all(task.is_settled for task in tasks):
         step = "Next: check the work before relying on it, then tell the user."

@@ -1,11 +1,11 @@
 """The tools of the `coordinate` set that start tasks."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
 from deputize.errors import DeputizeError
-from deputize.limits import MAX_BATCH_TASKS
+from deputize.limits import MAX_BATCH_TASKS, MAX_SAFEGUARDS
 from deputize.records import Record, new_id
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool, parse
 from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell, tell_of_group
@@ -19,7 +19,19 @@ Entries = list[tuple[str | None, str | None]]
 LONGEST_WAIT_MS = 1_200_000
 
 
-class Delegate(Parameters):
+class Safeguards(Parameters):
+    isolation: Literal["none", "worktree"] = Field(
+        "none", description="worktree: in a copy, until task_apply."
+    )
+    verify: tuple[str, ...] = Field(
+        (), max_length=MAX_SAFEGUARDS, description="Commands that Deputize runs afterwards."
+    )
+    fallback_agents: tuple[str, ...] = Field(
+        (), max_length=MAX_SAFEGUARDS, description="If it is rate-limited or unavailable."
+    )
+
+
+class Delegate(Safeguards):
     target_agent: str = Field(min_length=1, description="An id from agent_list, e.g. codex.")
     task: str = Field(description="The whole brief. The worker sees nothing of your conversation.")
     working_directory: str | None = Field(
@@ -44,12 +56,14 @@ def receipt(task: Task) -> Receipt:
     return Receipt(task_id=task.task_id, status=task.status)
 
 
-def _submit(call: Call, given: Delegate, group_id: str | None = None) -> Task:
+def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: bool = False) -> Task:
     directory = given.working_directory
     if not directory and call.caller.workspace:
         directory = str(call.engine.settings.read().workspace_directory(call.caller.workspace))
     if not directory:
         raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
+    if races and not given.verify:
+        raise DeputizeError("verify is required with pick=first_verified.", "Name the checks that decide.")
     model = call.caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if given.target_agent == "pi" else None
     new = NewTask(
         agent=given.target_agent,
@@ -58,7 +72,9 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None) -> Task:
         role=given.role or None,
         group_id=group_id or given.group_id or None,
         parallel=given.parallel,
-        terms=Terms(model=model),
+        isolation="worktree" if races else given.isolation,
+        races=races,
+        terms=Terms(model=model, verify=given.verify, fallback_agents=given.fallback_agents),
     )
     return call.engine.submit(new, call.caller.coordinator, call.caller.environment)
 
@@ -66,7 +82,8 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None) -> Task:
 async def delegate_request(call: Call, given: Delegate) -> Reply:
     task = _submit(call, given)
     rights = Terms().rights(task.task_id, task.cwd, task.role, call.engine.settings.read_or_last_good())
-    prose = f"{describe(task)}\n- Directory: {task.cwd}\n- Rights: {rights.describe()}\n{next_step(task)}"
+    where = f"a worktree of {task.cwd}" if task.isolation else task.cwd
+    prose = f"{describe(task)}\n- Directory: {where}\n- Rights: {rights.describe()}\n{next_step(task)}"
     return Reply(prose, receipt(task), [(task.task_id, None)])
 
 
@@ -78,7 +95,11 @@ def _conclude_request(engine: Engine, handle: Handle) -> Reply:
 _ENTRY = {
     "type": "object",
     "properties": {
-        **{name: {"type": "string"} for name in ("targetAgent", "task", "workingDirectory", "role")},
+        **{
+            name: {"type": "string"}
+            for name in ("targetAgent", "task", "workingDirectory", "role", "isolation")
+        },
+        **{name: {"type": "array", "items": {"type": "string"}} for name in ("verify", "fallbackAgents")},
         "parallel": {"type": "boolean"},
     },
 }
@@ -90,6 +111,9 @@ class Batch(Parameters):
         min_length=1, description="As for delegate_request."
     )
     title: str | None = Field(None, max_length=200)
+    pick: Literal["all", "first_verified"] = Field(
+        "all", description="first_verified: race in worktrees; the first whose verify passes wins."
+    )
     timeout_ms: int | None = Field(None, ge=0, le=LONGEST_WAIT_MS)
 
 
@@ -104,6 +128,7 @@ class BatchEntry(Record):
 class BatchResult(Record):
     group_id: str | None = None
     tasks: list[BatchEntry]
+    winner: str | None = None
 
 
 async def delegate_batch(call: Call, given: Batch) -> Reply:
@@ -125,7 +150,14 @@ def _submit_all(call: Call, given: Batch) -> tuple[str | None, Entries]:
     entries: Entries = []
     for entry in given.tasks:
         try:
-            entries.append((_submit(call, parse(Delegate, entry), group_id).task_id, None))
+            entries.append(
+                (
+                    _submit(
+                        call, parse(Delegate, entry), group_id, races=given.pick == "first_verified"
+                    ).task_id,
+                    None,
+                )
+            )
         except DeputizeError as error:
             entries.append((None, str(error)))
     if group_id is None or call.engine.store.group(group_id) is None:
@@ -152,7 +184,10 @@ def _tell_of_batch(group_id: str | None, entries: Entries, tasks: list[Task]) ->
         if tasks
         else "\n".join([*errors, "Next: correct them, and call again."])
     )
-    return Reply(prose, BatchResult(group_id=group_id, tasks=rows), entries if tasks else (), group_id)
+    winner = next((task.task_id for task in tasks if task.race == "won"), None)
+    return Reply(
+        prose, BatchResult(group_id=group_id, tasks=rows, winner=winner), entries if tasks else (), group_id
+    )
 
 
 TOOLS: list[Tool[Any]] = [

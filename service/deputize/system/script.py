@@ -1,0 +1,55 @@
+"""Running one command line to its end, in the shell that the policy reads it for."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from deputize.system.environment import find_program
+from deputize.system.spawn import Child, spawn
+
+# Not PowerShell: the one that Windows ships has no `&&`, and by default may not run `npm`.
+SHELL = "cmd" if sys.platform == "win32" else "bash"
+_TAIL_BYTES = 4000
+_LAST_OUTPUT_SECONDS = 1.0
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Finished(NamedTuple):
+    exit_code: int | None
+    """None if it ran out of time."""
+    output: str
+    """The end of it."""
+
+
+async def run_script(
+    command: str, cwd: Path, environment: Mapping[str, str], seconds: float, on_start: Callable[[int], None]
+) -> Finished:
+    """Raises `OSError` if the shell cannot start."""
+    if sys.platform == "win32":
+        # Through a variable, since cmd does not understand how an argument's quotes are escaped.
+        program = [environment.get("COMSPEC", "cmd.exe"), "/d", "/c", "%DEPUTIZE_COMMAND%"]
+        environment = {"PYTHONIOENCODING": "utf-8", **environment, "DEPUTIZE_COMMAND": command}
+    else:
+        program = [find_program(SHELL, environment) or "/bin/sh", "-c", command]
+    tail = bytearray()
+
+    async def keep_the_tail(child: Child) -> None:
+        while chunk := await child.stdout.read(2**16):
+            tail[:] = (tail + chunk)[-_TAIL_BYTES:]
+
+    async with spawn(program, cwd, environment) as child:
+        on_start(child.pid)
+        child.stdin.close()
+        reading = asyncio.create_task(keep_the_tail(child))
+        try:
+            has_ended = await child.exits_within(seconds)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(reading, _LAST_OUTPUT_SECONDS)
+        finally:
+            reading.cancel()
+    parts = (part.decode(errors="replace").strip() for part in (tail, child.error_tail[-_TAIL_BYTES:]))
+    return Finished(child.exit_code if has_ended else None, _COLOUR.sub("", "\n".join(filter(None, parts))))

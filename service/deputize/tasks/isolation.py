@@ -1,0 +1,78 @@
+"""Getting a task's worktree ready for a run."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from deputize.errors import DeputizeError
+from deputize.policy.rights import Rights
+from deputize.repos.worktrees import Worktree, Worktrees
+from deputize.tasks.evidence import name_some
+from deputize.tasks.ledger import Ledger
+from deputize.tasks.model import Landing, Task
+from deputize.tasks.run import Run
+from deputize.tasks.verifying import run_command
+
+_FILES_NAMED = 50
+
+
+def rights_inside(worktree: Worktree, rights: Rights) -> Rights:
+    cwd, root = worktree.inside(rights.cwd), worktree.inside(rights.root or rights.cwd)
+    return replace(
+        rights,
+        cwd=cwd,
+        root=root if cwd.is_relative_to(root) else Path(worktree.top),
+        scope=tuple(map(worktree.inside, rights.scope)),
+        # An ignored one exists only in the user's tree.
+        context_files=(*rights.context_files, *map(worktree.inside, rights.context_files)),
+        session=rights.session and worktree.inside(rights.session),
+    )
+
+
+async def prepare(
+    run: Run,
+    task: Task,
+    worktree: Worktree,
+    worktrees: Worktrees,
+    ledger: Ledger,
+    environment: Mapping[str, str],
+) -> str:
+    """Returns what the worker needs to be told."""
+    workspace = run.job.settings.workspace_of(Path(task.cwd))
+    bring, setup = (workspace.bring, workspace.setup) if workspace else (None, None)
+    told = [
+        f"You work in {worktree.top}, a private copy of {worktree.origin}. Read any path under the original "
+        "as the same path in the copy, and change only the copy."
+    ]
+    with run.waiting_for_us():
+        if not task.worktree:
+            run.progressed("Making its worktree.")
+            await asyncio.to_thread(worktrees.remove, task.task_id)  # One whose set-up was cut off.
+        if await asyncio.to_thread(worktrees.ensure, task.task_id, Path(task.cwd), bring):
+            if setup:
+                ledger.note_worktree(task.task_id, None)
+                await _set_up(run, setup, worktree.environment(environment))
+                await asyncio.to_thread(worktrees.settle, task.task_id)
+            ledger.note_worktree(task.task_id, str(run.job.rights.cwd))
+            if task.landing:
+                has = "includes" if task.landing is Landing.APPLIED else "lacks"
+                told.append(f"It is a new copy of the user's tree, which {has} your earlier work.")
+        elif task.conflicts:
+            run.progressed("Moving its work onto the current tree.")
+            unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
+            told.append("The copy has been brought up to date with the user's later edits; keep those.")
+            if unmerged:
+                told.append(f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}.")
+    ledger.note_work(task.task_id, Landing.UNAPPLIED, conflicts=None)
+    return " ".join(told)
+
+
+async def _set_up(run: Run, command: str, environment: Mapping[str, str]) -> None:
+    """It is the user's own, so the policy has no say."""
+    run.progressed(f"Setting it up: {command}")
+    if (check := await run_command(run, command, environment)).status != "passed":
+        raise DeputizeError(
+            f"The workspace's set-up command failed with exit code {check.exit_code}.",
+            f"Correct `setup` in config.toml. Its output ended:\n{check.output}",
+        )
