@@ -23,10 +23,11 @@ if sys.platform == "win32":
             # The service ignores Ctrl+C, which every program here would inherit.
             ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
             block = "".join(f"{name}={value}\0" for name, value in environment.items())
-            arguments = f" {subprocess.list2cmdline(command[1:])}" if command[1:] else None
+            # pywinpty joins these two into the command line, and does not quote the first.
+            program, arguments = subprocess.list2cmdline(command[:1]), subprocess.list2cmdline(command[1:])
             try:
                 self._pty = PTY(columns, rows, backend=Backend.ConPTY)
-                self._pty.spawn(command[0], cmdline=arguments, cwd=str(Path.cwd()), env=block)
+                self._pty.spawn(program, cmdline=arguments or None, cwd=str(Path.cwd()), env=block)
             except WinptyError as error:
                 raise OSError(str(error)) from error
             self._output: queue.Queue[str] = queue.Queue(16)

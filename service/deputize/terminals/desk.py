@@ -3,15 +3,15 @@
 import asyncio
 import builtins
 import os
-import secrets
 from collections.abc import Mapping
+from pathlib import Path
 
-from deputize.errors import DeputizeError
+from deputize.errors import DeputizeError, ServiceOffError
 from deputize.hosts import launch
 from deputize.hosts.entry import DEFAULT_NAME
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
-from deputize.records import now
+from deputize.records import new_id, now, shorten
 from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.places import Places
@@ -19,13 +19,17 @@ from deputize.system.processes import ancestors
 from deputize.system.redaction import Redactor
 from deputize.system.settings import SettingsFile
 from deputize.system.shell import for_a_terminal, shell_command
-from deputize.system.variables import HOME_VARIABLE, SOURCE_HANDLE_VARIABLES, WORKER_VARIABLES
+from deputize.system.variables import (
+    HOME_VARIABLE,
+    SOURCE_HANDLE_VARIABLES,
+    TERMINAL_VARIABLE,
+    WORKER_VARIABLES,
+)
 from deputize.tasks.checks import check_directory
 from deputize.terminals.records import (
     LAUNCHABLE_HOSTS,
     MAX_COMMAND_LENGTH,
     MAX_TERMINALS,
-    TERMINAL_VARIABLE,
     TerminalInfo,
 )
 from deputize.terminals.terminal import Signal, Terminal
@@ -41,11 +45,18 @@ class Terminals:
         self._environment = environment
         self._open: dict[str, Terminal] = {}
         self._is_closed = False
-        self.changed = Signal()
+        self._changed = Signal()
         """A terminal has opened, exited or closed."""
 
     def list(self, workspace_id: str | None = None) -> list[TerminalInfo]:
         return [each.info for each in self._open.values() if workspace_id in (None, each.info.workspace_id)]
+
+    async def until_changed(self, after: int, seconds: float) -> int:
+        """Waits for a list other than version `after`, and returns its version."""
+        await self._changed.until(lambda: self._changed.count != after or self._is_closed, seconds)
+        if self._is_closed:
+            raise ServiceOffError
+        return self._changed.count
 
     def require(self, terminal_id: str) -> Terminal:
         if terminal_id not in self._open:
@@ -81,24 +92,24 @@ class Terminals:
                 f"command has a NUL, or is over the limit of {MAX_COMMAND_LENGTH} characters.",
                 "Put it in a script.",
             )
-        terminal_id = secrets.token_hex(6)
+        terminal_id = new_id()
         environment = self._environment_for(terminal_id, callers_environment)
         program = shell_command(command, environment)
         if host:
             program, environment = await asyncio.to_thread(self._launch, host, environment)
         mask = Redactor({**environment, **callers_environment})
-        title = name or (HOSTS[host].title if host else command) or os.path.basename(program[0])  # noqa: PTH119
+        title = name or (HOSTS[host].title if host else command) or Path(program[0]).stem
         info = TerminalInfo(
             terminal_id=terminal_id,
             workspace_id=workspace_id,
-            name=" ".join(mask(title).split())[:_NAME_LENGTH],
+            name=shorten(mask(title), _NAME_LENGTH),
             working_directory=cwd,
             host=host,
             opened_by=opened_by,
             created_at=now(),
         )
         self._check_room()
-        terminal = self._open[terminal_id] = Terminal(info, mask, self.changed.send)
+        terminal = self._open[terminal_id] = Terminal(info, mask, self._changed.send)
         try:
             await terminal.start(program, environment, os.environ)
         except OSError as error:
@@ -107,7 +118,7 @@ class Terminals:
                 f"The terminal did not start ({error}).", f"Check that {program[0]} runs in {cwd}."
             ) from error
         finally:
-            self.changed.send()
+            self._changed.send()
         return info
 
     async def close(self, terminal_id: str) -> TerminalInfo:
@@ -116,7 +127,7 @@ class Terminals:
         async def close() -> None:
             await terminal.close()  # Until then, what runs in it must still be known to be inside.
             self._open.pop(terminal_id, None)
-            self.changed.send()
+            self._changed.send()
 
         await asyncio.shield(close())
         return terminal.info
@@ -125,11 +136,11 @@ class Terminals:
         self._is_closed = True
         await asyncio.gather(*(terminal.close() for terminal in self._open.values()))
         self._open.clear()
-        self.changed.send()
+        self._changed.send()
 
     def _check_room(self) -> None:
         if self._is_closed:
-            raise DeputizeError("The service is stopping.", "Try again once it is back.")
+            raise ServiceOffError
         if len(self._open) >= MAX_TERMINALS:
             raise DeputizeError(
                 f"{MAX_TERMINALS} terminals are open, which is the limit.",

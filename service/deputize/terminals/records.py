@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from deputize.records import Record
 
-TERMINAL_VARIABLE = "DEPUTIZE_TERMINAL"
 LAUNCHABLE_HOSTS = ("claude-code", "codex", "opencode", "pi")
 
 MAX_TERMINALS = 32

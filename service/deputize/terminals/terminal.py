@@ -56,6 +56,7 @@ class Terminal:
         self.is_over = False
         """Its program has gone, and all that it printed is on the screen."""
         self._on_exit = on_exit
+        self._is_closed = False
         self._child: Child | None = None
         self._life: asyncio.Task[None] | None = None
         self._screen = Screen(_COLUMNS, _ROWS, self._answer)
@@ -86,6 +87,7 @@ class Terminal:
             if not self._life.cancelling():
                 self._life.cancel()
             await asyncio.wait([self._life])
+        self._is_closed = True
         self._end()
 
     async def _live(self, order: object, own: Mapping[str, str]) -> None:
@@ -203,7 +205,7 @@ class Terminal:
 
     async def frame(self, after: int, top: int | None, seconds: float) -> Frame:
         """Waits for a screen other than version `after`."""
-        await self._changed.until(lambda: self._changed.count != after, seconds)
+        await self._changed.until(lambda: self._changed.count != after or self._is_closed, seconds)
         return self._screen.frame(self._changed.count, top)
 
 

@@ -2,13 +2,14 @@
 
 from starlette.routing import Route
 
-from deputize.server.routes import board, state, tasks
+from deputize.server.routes import board, state, tasks, terminals
 from deputize.server.routes.base import Service, as_endpoint
 
 ROUTES = [
     *state.ROUTES,
     *tasks.ROUTES,
     *board.ROUTES,
+    *terminals.ROUTES,
 ]
 
 

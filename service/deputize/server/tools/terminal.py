@@ -1,0 +1,178 @@
+"""The `terminal` set: the user's own shell, outside the worker policy, where the user can watch."""
+
+import asyncio
+from typing import Any, Literal
+
+from pydantic import Field
+
+from deputize.records import Record
+from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
+from deputize.tasks.coordinators import PERSON
+from deputize.terminals.records import TerminalInfo
+from deputize.terminals.terminal import Terminal
+
+_PROGRESS_SECONDS = 8
+_MOST_CHARACTERS = 200_000
+_LONGEST_WANTED = 1000
+
+
+class List(Parameters):
+    workspace_id: str | None = None
+
+
+class Listing(Record):
+    terminals: list[TerminalInfo]
+
+
+def _state(info: TerminalInfo) -> str:
+    return "running" if info.exit_code is None else f"exited with code {info.exit_code}"
+
+
+async def terminal_list(call: Call, given: List) -> Reply:
+    found = call.terminals.list(given.workspace_id)
+    if given.workspace_id is not None and not found:
+        call.engine.settings.read().workspace_directory(given.workspace_id)  # A misspelt id is an error.
+    lines = [f"- {each.terminal_id}: {each.name}, in {each.workspace_id}, {_state(each)}" for each in found]
+    step = "terminal_read or terminal_write with an id" if found else "terminal_create opens one"
+    return Reply(
+        "\n".join([*(lines or ["No terminal is open."]), f"Next: {step}."]), Listing(terminals=found)
+    )
+
+
+class Create(Parameters):
+    workspace_id: str
+    name: str | None = None
+    working_directory: str | None = None
+    command: str | None = None
+
+
+class Named(Record):
+    terminal_id: str
+
+
+async def terminal_create(call: Call, given: Create) -> Reply:
+    opener = call.caller.coordinator
+    info = await call.terminals.open(
+        given.workspace_id,
+        f"an agent named {opener}" if opener == PERSON else opener,  # A bridge chooses its own name.
+        call.caller.environment,
+        name=given.name,
+        directory=given.working_directory,
+        command=given.command,
+    )
+    step = "terminal_read" if given.command else "terminal_write with submit=true, then terminal_read"
+    return Reply(
+        f"Terminal {info.terminal_id} is open in {info.working_directory}.\nNext: {step} with waitFor.",
+        Named(terminal_id=info.terminal_id),
+    )
+
+
+class One(Parameters):
+    terminal_id: str
+
+
+class Read(One):
+    format: Literal["text", "ansi"] = "text"
+    max_chars: int = Field(20_000, ge=1)
+    wait_for: str | None = Field(None, max_length=_LONGEST_WANTED)
+    timeout_ms: int | None = Field(None, ge=0)
+
+
+class Reading(Named):
+    text: str
+    truncated: bool
+    matched: bool | None = None
+    exit_code: int | None = None
+
+
+async def terminal_read(call: Call, given: Read) -> Reply:
+    terminal, matched = call.terminals.require(given.terminal_id), None
+    await terminal.catch_up()
+    if given.wait_for:
+        most = call.caller.max_wait * 1000
+        milliseconds = most if given.timeout_ms is None else min(given.timeout_ms, most)
+        matched = await _wait(call, terminal, given.wait_for, milliseconds / 1000)
+    text, truncated = terminal.text(min(given.max_chars, _MOST_CHARACTERS), ansi=given.format == "ansi")
+    info = terminal.info
+    was_closed = terminal.is_over and info.exit_code is None
+    facts = [f"Terminal {info.terminal_id}: {'closed' if was_closed else _state(info)}."]
+    if matched is not None:
+        facts.append("waitFor was printed." if matched else "waitFor has not been printed.")
+    if truncated:
+        facts.append("Earlier text is left out.")
+    if terminal.is_over:
+        step = "terminal_create opens another" if was_closed else "terminal_close"
+    else:
+        step = "terminal_read to wait longer" if matched is False else "terminal_write, or terminal_close"
+    return Reply(
+        f"{' '.join(facts)}\n{text}\nNext: {step}.",
+        Reading(
+            terminal_id=info.terminal_id,
+            text=text,
+            truncated=truncated,
+            matched=matched,
+            exit_code=info.exit_code,
+        ),
+    )
+
+
+async def _wait(call: Call, terminal: Terminal, wanted: str, seconds: float) -> bool:
+    waiting = asyncio.create_task(terminal.wait_for(wanted, seconds))
+    try:
+        while not (await asyncio.wait([waiting], timeout=_PROGRESS_SECONDS))[0]:
+            await call.report_progress(f"Waiting for output in terminal {terminal.info.terminal_id}.")
+        return waiting.result()
+    finally:
+        waiting.cancel()
+
+
+class Write(One):
+    data: str
+    submit: bool = False
+
+
+async def terminal_write(call: Call, given: Write) -> Reply:
+    await call.terminals.require(given.terminal_id).write(given.data, submit=given.submit)
+    return Reply(
+        f"The input was delivered to terminal {given.terminal_id}, which says nothing of its effect.\n"
+        "Next: terminal_read with waitFor.",
+        Named(terminal_id=given.terminal_id),
+    )
+
+
+async def terminal_close(call: Call, given: One) -> Reply:
+    await call.terminals.close(given.terminal_id)
+    return Reply(
+        f"Terminal {given.terminal_id} is closed, and its processes have ended.\nNext: nothing.",
+        Named(terminal_id=given.terminal_id),
+    )
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool("terminal_list", "List open terminals.", List, Listing, READS, terminal_list),
+    Tool(
+        "terminal_create",
+        "Open a shell that the user can watch. With command, it runs that and exits.",
+        Create,
+        Named,
+        ACTS,
+        terminal_create,
+    ),
+    Tool(
+        "terminal_read",
+        "Read screen and scrollback. waitFor: plain text to await, printed after the last write.",
+        Read,
+        Reading,
+        READS,
+        terminal_read,
+    ),
+    Tool("terminal_write", "Type data; submit presses Enter.", Write, Named, ACTS, terminal_write),
+    Tool(
+        "terminal_close",
+        "End a terminal and its processes.",
+        One,
+        Named,
+        ACTS | {"openWorldHint": False},
+        terminal_close,
+    ),
+]
