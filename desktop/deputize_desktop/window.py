@@ -77,14 +77,18 @@ class Window(QWidget):
     def switch(self) -> None:
         """On if it is off, and off if it is on, asking first if that would interrupt work."""
         self.sidebar.refresh()  # The toggle shows what is so, not what was asked for.
-        if not self._connection.workers:
+        if not self._connection.workers and not self._desks.terminals.running:
             self._connection.switch(self._connection.state is State.OFF)
             return
         self.bring_forward()
         text = self.tr(
             "Switching off interrupts the running tasks ({0}). Queued ones wait for the next start."
         )
-        question = text.format(len(self._connection.workers))
+        counts = {
+            text: len(self._connection.workers),
+            self.tr("Switching off closes the running terminals ({0})."): self._desks.terminals.running,
+        }
+        question = "\n".join(loss.format(count) for loss, count in counts.items() if count)
         confirm(self, question, self.tr("Switch off"), lambda: self._connection.switch(False))
 
     def showEvent(self, event: QShowEvent) -> None:

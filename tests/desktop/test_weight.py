@@ -7,4 +7,4 @@ def test_the_app_imports_nothing_that_the_frozen_tray_leaves_out():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
     heavy = {"mcp", "uvicorn", "acp", "keyring", "tree_sitter", "deputize.server", "deputize.tasks.engine"}
-    assert not loaded & {*heavy, "PySide6.QtSvg", "PySide6.QtNetwork"}
+    assert not loaded & {*heavy, "PySide6.QtSvg", "PySide6.QtNetwork", "pyte"}

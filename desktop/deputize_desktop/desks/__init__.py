@@ -6,6 +6,7 @@ from deputize_desktop.desks.connection import Connection
 from deputize_desktop.desks.hosts import HostDesk
 from deputize_desktop.desks.leaks import LeakDesk
 from deputize_desktop.desks.settings import SettingsDesk
+from deputize_desktop.desks.terminals import TerminalDesk
 from deputize_desktop.jobs import Jobs
 from deputize_desktop.preferences import Preferences
 
@@ -18,6 +19,7 @@ class Desks:
         self.leaks = LeakDesk(home, self.jobs)
         self.agents = AgentDesk(home, self.jobs, self.connection)
         self.settings = SettingsDesk(home, self.jobs, preferences)
+        self.terminals = TerminalDesk(self.connection)
         self.connection.switched.connect(self.hosts.follow_switch)
 
     def open(self) -> None:

@@ -5,11 +5,13 @@ from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.processes import ProcessesPage
 from deputize_desktop.pages.settings import SettingsPage
 from deputize_desktop.pages.tasks import TasksPage
+from deputize_desktop.pages.terminals import TerminalsPage
 from deputize_desktop.pages.welcome import WelcomePage
 from deputize_desktop.pages.workers import WorkersPage
 
 PAGES: tuple[type[Page], ...] = (
     TasksPage,
+    TerminalsPage,
     WorkersPage,
     HostsPage,
     ProcessesPage,

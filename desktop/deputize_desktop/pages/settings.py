@@ -136,7 +136,12 @@ class SettingsPage(Page):
         )
         access = Card(
             self._setting("access.tasks", Toggle(), self.tr("Delegate and control tasks")),
-            self._setting("access.terminals", Toggle(), self.tr("Use terminals")),
+            self._setting(
+                "access.terminals",
+                Toggle(),
+                self.tr("Use terminals"),
+                self.tr("A terminal is your own shell, outside the worker policy."),
+            ),
             self._setting("access.settings", Toggle(), self.tr("Change settings")),
         )
         return [

@@ -505,6 +505,45 @@
     </message>
 </context>
 <context>
+    <name>NewTerminalDialog</name>
+    <message>
+        <source>New terminal</source>
+        <translation>新建终端</translation>
+    </message>
+    <message>
+        <source>Workspace</source>
+        <translation>工作区</translation>
+    </message>
+    <message>
+        <source>Run</source>
+        <translation>运行</translation>
+    </message>
+    <message>
+        <source>Your shell</source>
+        <translation>你的 Shell</translation>
+    </message>
+    <message>
+        <source>Open</source>
+        <translation>打开</translation>
+    </message>
+    <message>
+        <source>Add a folder…</source>
+        <translation>添加文件夹…</translation>
+    </message>
+    <message>
+        <source>An agent is attached to Deputize for this launch only. These are the hosts that can be; the agents that execute tasks are on the Workers page.</source>
+        <translation>智能体仅在本次启动中接入 Deputize。这里列出的是可以这样接入的宿主；执行任务的智能体见“执行者”页面。</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>Add a project&apos;s folder to make your first workspace.</source>
+        <translation>添加项目文件夹，创建第一个工作区。</translation>
+    </message>
+</context>
+<context>
     <name>Notices</name>
     <message>
         <source>And {0} more</source>
@@ -543,6 +582,10 @@
     <message>
         <source>Workers</source>
         <translation>执行者</translation>
+    </message>
+    <message>
+        <source>Terminals</source>
+        <translation>终端</translation>
     </message>
 </context>
 <context>
@@ -939,6 +982,10 @@
         <translation>使用终端</translation>
     </message>
     <message>
+        <source>A terminal is your own shell, outside the worker policy.</source>
+        <translation>终端就是你自己的 Shell，不受执行者策略约束。</translation>
+    </message>
+    <message>
         <source>Change settings</source>
         <translation>修改设置</translation>
     </message>
@@ -1196,6 +1243,78 @@ Or start one here.</source>
     </message>
 </context>
 <context>
+    <name>TerminalView</name>
+    <message>
+        <source>Terminal</source>
+        <translation>终端</translation>
+    </message>
+    <message>
+        <source>Copy</source>
+        <translation>复制</translation>
+    </message>
+    <message>
+        <source>Paste</source>
+        <translation>粘贴</translation>
+    </message>
+</context>
+<context>
+    <name>TerminalsPage</name>
+    <message>
+        <source>Close terminal</source>
+        <translation>关闭终端</translation>
+    </message>
+    <message>
+        <source>New terminal</source>
+        <translation>新建终端</translation>
+    </message>
+    <message>
+        <source>Switch on</source>
+        <translation>开启服务</translation>
+    </message>
+    <message>
+        <source>Open a shell or an agent here.
+Those that your agents open appear here too.</source>
+        <translation>在这里打开 Shell 或智能体。
+智能体打开的终端也会显示在这里。</translation>
+    </message>
+    <message>
+        <source>No terminal is open</source>
+        <translation>没有打开的终端</translation>
+    </message>
+    <message>
+        <source>Terminals belong to the service, and go on when this window closes.</source>
+        <translation>终端属于服务，关闭本窗口后仍会继续运行。</translation>
+    </message>
+    <message>
+        <source>The service is off</source>
+        <translation>服务已关闭</translation>
+    </message>
+    <message>
+        <source>Your own shell, outside the worker policy. You see all that an agent does in it.</source>
+        <translation>你自己的 Shell，不受执行者策略约束。智能体在其中的操作你都能看到。</translation>
+    </message>
+    <message>
+        <source>Opened by {0}</source>
+        <translation>由 {0} 打开</translation>
+    </message>
+    <message>
+        <source>Opened by you</source>
+        <translation>由你打开</translation>
+    </message>
+    <message>
+        <source>Running</source>
+        <translation>运行中</translation>
+    </message>
+    <message>
+        <source>Exited with code {0}</source>
+        <translation>已退出，退出码 {0}</translation>
+    </message>
+    <message>
+        <source>Close “{0}”, and end everything that runs in it?</source>
+        <translation>关闭“{0}”并结束其中运行的所有进程？</translation>
+    </message>
+</context>
+<context>
     <name>TextView</name>
     <message>
         <source>The rest is too long to show here.</source>
@@ -1447,6 +1566,10 @@ Or start one here.</source>
     <message>
         <source>Switching off interrupts the running tasks ({0}). Queued ones wait for the next start.</source>
         <translation>关闭服务会中断运行中的任务（{0} 个）。排队的任务会等到下次启动。</translation>
+    </message>
+    <message>
+        <source>Switching off closes the running terminals ({0}).</source>
+        <translation>关闭服务会关闭正在运行的终端（{0} 个）。</translation>
     </message>
     <message>
         <source>Switch off</source>

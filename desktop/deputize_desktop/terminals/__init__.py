@@ -1,0 +1,1 @@
+"""Showing a terminal, and typing into it."""

@@ -1,0 +1,88 @@
+"""Opening a shell, or an agent, in a workspace."""
+
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from deputize.errors import DeputizeError
+from deputize.hosts.table import HOSTS
+from deputize.terminals.records import LAUNCHABLE_HOSTS, TerminalInfo
+from deputize_desktop.desks import Desks
+from deputize_desktop.ui.layout import Dialog, column, row
+from deputize_desktop.ui.widgets import Choice, button, label, say
+from deputize_desktop.wording import facts, short_path
+
+
+class NewTerminalDialog(Dialog):
+    opened = Signal(object)
+
+    def __init__(self, parent: QWidget, desks: Desks, workspace_id: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("New terminal"))
+        self.resize(540, 290)
+        self._desks, self._wanted, self._is_open = desks, workspace_id, True
+        self.workspace = Choice(self.tr("Workspace"))
+        self.workspace.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        hosts = {host: HOSTS[host].title for host in LAUNCHABLE_HOSTS}
+        self.program = Choice(self.tr("Run"), {"": self.tr("Your shell"), **hosts})
+        self.problem = label()
+        self.start = button(self.tr("Open"), self._start, "primary")
+        self.start.setDefault(True)
+        where = row(self.workspace, button(self.tr("Add a folder…"), self._browse), grow=self.workspace)
+        note = self.tr(
+            "An agent is attached to Deputize for this launch only. These are the hosts that can be; "
+            "the agents that execute tasks are on the Workers page."
+        )
+        self.lay_out(
+            column(label(self.tr("Workspace"), "small"), where, gap=4),
+            column(label(self.tr("Run"), "small"), self.program, label(note, "small"), gap=4),
+            self.problem,
+            None,
+            row(None, button(self.tr("Cancel"), self.reject), self.start),
+        )
+        desks.settings.changed.connect(self._offer_workspaces)
+        desks.settings.refresh()
+        self._offer_workspaces()
+
+    def done(self, result: int) -> None:
+        self._is_open = False  # Qt deletes it now, and a reply may still come.
+        super().done(result)
+
+    def add_folder(self, folder: str) -> None:
+        settings, path = self._desks.settings.settings, Path(folder)
+        known = {name: Path(each.path) for name, each in settings.workspaces.items()} if settings else {}
+        base = path.name.strip() or "root"
+        names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+        self._wanted = next(name for name in names if known.get(name, path) == path)
+        self._desks.settings.put(("workspaces", self._wanted, "path"), str(path))
+
+    def _offer_workspaces(self) -> None:
+        settings = self._desks.settings.settings
+        known = settings.workspaces if settings else {}
+        self.workspace.offer({name: facts(name, short_path(each.path)) for name, each in known.items()})
+        if self._wanted in known:
+            self.workspace.choose(self._wanted)
+            self._wanted = ""
+        self.start.setEnabled(bool(known))
+        advice = "" if known else self.tr("Add a project's folder to make your first workspace.")
+        say(self.problem, self._desks.settings.problem or advice)
+
+    def _browse(self) -> None:
+        picker = QFileDialog(self, self.tr("Workspace"), str(Path.home()))
+        picker.setFileMode(QFileDialog.FileMode.Directory)
+        picker.fileSelected.connect(self.add_folder)
+        picker.open()
+
+    def _start(self) -> None:
+        self.start.setEnabled(False)
+        self._desks.terminals.open(self.workspace.value, self.program.value or None, self._settle)
+
+    def _settle(self, outcome: TerminalInfo | DeputizeError) -> None:
+        if self._is_open and isinstance(outcome, TerminalInfo):
+            self.opened.emit(outcome)
+            self.accept()
+        elif self._is_open:
+            say(self.problem, outcome)
+            self.start.setEnabled(True)
