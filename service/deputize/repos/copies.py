@@ -128,7 +128,7 @@ class Copy:
     def settle(self) -> None:
         self.look()
         state = self.state
-        if state.work:
+        if state.work and self.exists:
             for path, version in state.work.items():
                 index_mode = state.base.pop(path).index_mode if path in state.base else 0
                 if version:

@@ -14,6 +14,7 @@ from deputize.repos.names import join
 from deputize.repos.versions import MAX_LOADED_BYTES, Blobs, Version, identify
 
 _JUNCTION = 0xA0000003
+_SMALL_BYTES = 256 * 1024
 # Windows makes up an executable bit from the file's name.
 _REAL_BITS = 0o666 if os.name == "nt" else 0o777
 # A file may have become a link or a pipe since it was examined.
@@ -71,6 +72,9 @@ def delete(path: Path) -> None:
     if is_folder(status):
         if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
             path.chmod(stat.S_IRWXU)
+        with suppress(OSError):
+            shutil.rmtree(path)
+            return
         for child in list(path.iterdir()):
             delete(child)
         path.rmdir()
@@ -85,8 +89,17 @@ def delete(path: Path) -> None:
 
 
 def copy_file(source: str | Path, target: str | Path) -> None:
-    """With its mode and times, which build tools go by."""
-    shutil.copy2(source, target, follow_symlinks=False)
+    """To a new file, with its mode and times, which build tools go by. A link is copied as a link."""
+    status = os.lstat(source)
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _SMALL_BYTES:
+        shutil.copy2(source, target, follow_symlinks=False)
+        return
+    # Most are small, and for those `shutil` spends its time on checks.
+    with open(source, "rb", 0) as old, open(target, "xb") as new:  # noqa: PTH123
+        new.write(old.read())
+    with suppress(PermissionError):  # Not every file system has modes.
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        os.chmod(target, stat.S_IMODE(status.st_mode))  # noqa: PTH101
 
 
 class Disk:
