@@ -9,7 +9,7 @@ import json
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ class Child(asyncio.subprocess.SubprocessStreamProtocol):
         self.exited = asyncio.Event()
         self.error_tail = b""
         """The end of its error output."""
+        self.on_error_output: Callable[[bytes], None] = lambda _: None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
@@ -47,6 +48,7 @@ class Child(asyncio.subprocess.SubprocessStreamProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and not isinstance(data, str):  # Windows delivers a bytearray.
             self.error_tail = (self.error_tail + data)[-_ERROR_TAIL_BYTES:]
+            self.on_error_output(bytes(data))
         else:
             super().pipe_data_received(fd, data)
 

@@ -15,10 +15,18 @@ from deputize import __version__
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Shell
 from deputize.workers.acp_client import AcpClient
-from deputize.workers.base import TOOL_SERVER, Agent, Assignment, GateError, Observer, TurnLimitError
+from deputize.workers.base import (
+    TOOL_SERVER,
+    Agent,
+    Assignment,
+    GateError,
+    Observer,
+    TurnLimitError,
+)
 from deputize.workers.briefing import FORGOTTEN
 from deputize.workers.process import START_SECONDS, started
 from deputize.workers.records import Usage
+from deputize.workers.retries import Retries
 
 _AUTH_REQUIRED = -32000
 _EARLY_STOPS = {
@@ -37,6 +45,8 @@ class AcpWorker:
     shell_on_windows: ClassVar[Shell] = Shell.POWERSHELL
     completed_means_success: ClassVar[bool] = False
     """Whether it reports a command that exits with an error as a failed call."""
+    retry_notice: ClassVar[str | None] = None
+    """How its error output or thoughts tell of a failed request that it will repeat."""
 
     def __init__(self, agent: Agent, assignment: Assignment, observer: Observer) -> None:
         self.agent = agent
@@ -64,7 +74,10 @@ class AcpWorker:
         ) as child:
             connection = ClientSideConnection(cast(Client, self._client), child.stdin, child.stdout)
             try:
-                return await self._converse(connection)
+                if not (self.assignment.has_a_fallback and self.retry_notice):
+                    return await self._converse(connection)
+                async with Retries(self.agent, self.retry_notice, self._client).watched(child):
+                    return await self._converse(connection)
             except RequestError as error:
                 raise self._explain(error) from error
             except ValidationError as error:

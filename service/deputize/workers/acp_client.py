@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import Any
 
 from acp import schema
@@ -22,6 +23,8 @@ class AcpClient:
         self.listening = False
         """Off until the prompt is sent, since loading a conversation replays it."""
         self.signed_out = False
+        self.calls_begun = 0
+        self.on_thought: Callable[[str], None] = lambda _: None
         self._observer = observer
         self._shell = shell
         self._completed_means_success = completed_means_success
@@ -54,6 +57,8 @@ class AcpClient:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self._hear(text)
+            case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
+                self.on_thought(text)
             case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")) if amount > self._cost:
                 self._observer.used(Usage(cost_usd=amount - self._cost))
                 self._cost = amount
@@ -90,6 +95,7 @@ class AcpClient:
 
     def _learn(self, news: ToolNews) -> ToolCall:
         if news.tool_call_id not in self._calls:
+            self.calls_begun += 1
             self._report_speech()
             self._message_is_over = True
         call = self._calls.setdefault(news.tool_call_id, ToolCall(news.tool_call_id))

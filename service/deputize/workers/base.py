@@ -195,7 +195,14 @@ class Agent:
         return UnavailableError("signed_out", f"{self.title} is not signed in ({said}).", self.sign_in_remedy)
 
     def reported(self, said: str) -> DeputizeError:
-        if _RATE_LIMITED.search(said):
-            remedy = "Try again later, or name fallbackAgents."
-            return UnavailableError("rate_limited", f"{self.title} is rate-limited ({said}).", remedy)
+        if is_a_rate_limit(said):
+            return self.rate_limited(said)
         return DeputizeError(f"{self.title} reported an error: {said}")
+
+    def rate_limited(self, said: str) -> DeputizeError:
+        remedy = "Try again later, or name fallbackAgents."
+        return UnavailableError("rate_limited", f"{self.title} is rate-limited ({said}).", remedy)
+
+
+def is_a_rate_limit(said: str) -> bool:
+    return _RATE_LIMITED.search(said) is not None

@@ -22,6 +22,7 @@ _RULES = [
 
 class GeminiWorker(AcpWorker):
     mode = "default"
+    retry_notice = "[Retry "
     takes_tools = False  # It would have to trust the repository, and so run its MCP servers.
 
     def flags(self) -> list[str]:

@@ -15,6 +15,10 @@ _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 class OpenCodeWorker(AcpWorker):
     # An agent of our own, because the user's settings for the built-in one outrank global rules.
     mode = "deputize-worker"
+    retry_notice = "stream error"
+
+    def flags(self) -> list[str]:
+        return ["--print-logs", "--log-level=ERROR"] if self.assignment.has_a_fallback else []
 
     def environment(self) -> Mapping[str, str]:
         environment, rights = super().environment(), self.assignment.rights
