@@ -223,5 +223,8 @@ def _move_if_free(source: Path, target: Path) -> bool:
             return True
     if status_of(target):
         return False
-    source.rename(target)
+    try:
+        source.rename(target)
+    except FileExistsError:
+        return False
     return True
