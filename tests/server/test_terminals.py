@@ -205,6 +205,15 @@ def test_100_mb_of_output_leaves_calls_answered_memory_flat_and_the_screen_right
     assert max(peak, memory()) - before < 30 * 2**20
 
 
+def test_a_wait_is_not_ended_by_our_own_mark_of_skipped_output(user):
+    host = user.bridge()
+    terminal = create(host, python(user, "import sys; sys.stdout.write('y\\n' * 1_000_000)"))
+
+    reading = host.data("terminal_read", terminalId=terminal, waitFor="skipped")
+
+    assert reading["matched"] is False and reading["text"].endswith("y\ny")
+
+
 def test_bad_input_is_refused_by_name_and_opens_nothing(user):
     host = user.bridge()
 

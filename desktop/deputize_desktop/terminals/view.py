@@ -136,7 +136,7 @@ class TerminalView(QAbstractScrollArea):
         column, line = frame.cursor[0], frame.cursor[1] - frame.top
         if self._composing:
             widths = (1 + (unicodedata.east_asian_width(char) in "WF") for char in self._composing)
-            runs = (Run(char, "4;100", width, 1) for char, width in zip(self._composing, widths, strict=True))
+            runs = (Run(char, "4;7", width, 1) for char, width in zip(self._composing, widths, strict=True))
             self.type.paint(painter, Row(tuple(runs), False), line, column)
         elif frame.shows_cursor and line < len(frame.rows):
             colour = QColor(FOREGROUND)

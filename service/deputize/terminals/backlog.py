@@ -10,7 +10,7 @@ _KEPT_BYTES = 384 * 1024
 """Enough to fill the scrollback and the screen with lines of ordinary length."""
 _MODE = re.compile(rb"\x1b\[\?[\d;]{1,40}[hl]")
 _MODES_KEPT = 32
-GAP = b"\r\n[output skipped]\r"
+GAP = "[output skipped]"
 
 
 class Backlog:

@@ -122,7 +122,7 @@ class Terminal:
             self._parser.forget()
             self._parser.feed(lasting_effects(dropped))
             if b"\n" in dropped and not self._screen.is_alternate:
-                self._parser.feed(GAP)
+                self._parser.feed(f"\r\n{GAP}\r".encode())
         self._arrived.send()
 
     async def _draw(self) -> None:
@@ -193,7 +193,7 @@ class Terminal:
                 look_in(dropped.decode(errors="replace"))
 
         def is_settled() -> bool:
-            look_in(self._screen.new_text())
+            look_in(self._screen.new_text().replace(GAP, ""))
             return found or self.is_over
 
         self._skim_readers.append(skim)
