@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPushButton
 
 from deputize.system.autostart import starts_at_login
@@ -22,6 +23,17 @@ async def test_every_setting_has_a_control(open_app):
 
     lists = {"policy", "agents", "workspaces"}
     assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
+
+
+async def test_a_proxy_is_saved_when_its_field_is_left_and_removed_when_emptied(sandbox, open_app):
+    app, file = open_app(), SettingsFile(sandbox.home)
+    field = (await settings_page(app)).controls["network.no_proxy"]
+
+    QTest.keyClicks(field, "localhost\r")
+    await app.until(lambda: file.read().network.no_proxy == "localhost")
+    field.selectAll()
+    QTest.keyClicks(field, "\b\r")
+    await app.until(lambda: file.read().network.no_proxy is None)
 
 
 async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open_app):

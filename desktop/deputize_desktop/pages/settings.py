@@ -5,8 +5,9 @@ from functools import partial, reduce
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
+from deputize.system.settings import Network
 from deputize_desktop.desks import Desks
 from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.settings_lists import AgentList, IgnoreList, ListCard, RuleList, WorkspaceList
@@ -16,8 +17,9 @@ from deputize_desktop.ui.layout import MARGIN, PAD, Card, Entry, Part, column, f
 from deputize_desktop.ui.widgets import Choice, Number, Toggle, label
 from deputize_desktop.wording import translate
 
-Control = Toggle | Choice | Number
+Control = Toggle | Choice | Number | QLineEdit
 _WEEK = 7 * 86_400
+_TEXT_WIDTH = 320
 
 
 class SettingsPage(Page):
@@ -118,11 +120,18 @@ class SettingsPage(Page):
                 self.tr("Stop a silent worker after"),
                 self.tr("Its task can be resumed."),
             ),
+            self._setting(
+                "check_timeout_seconds", self._seconds(1, 86_400), self.tr("Stop a task's check after")
+            ),
+        )
+        proxies = Card(
+            *(self._setting(f"network.{name}", QLineEdit(), name.upper()) for name in Network.model_fields)
         )
         return [
             card,
             section(self.tr("Workspaces"), self.workspaces),
             section(self.tr("Your own agents, and overrides"), self.agents),
+            section(self.tr("Proxies for workers"), proxies),
         ]
 
     def _permissions(self) -> list[Part]:
@@ -204,8 +213,17 @@ def _on_edit(control: Control, save: Callable[[object], None]) -> None:
         control.activated.connect(lambda: save(control.value or None))
     elif isinstance(control, Number):
         control.valueChanged.connect(lambda value: save(value))
+    elif isinstance(control, QLineEdit):
+        control.setFixedWidth(_TEXT_WIDTH)
+        control.editingFinished.connect(lambda: _save_text(control, save))
     else:
         control.clicked.connect(lambda: save(control.isChecked()))
+
+
+def _save_text(control: QLineEdit, save: Callable[[object], None]) -> None:
+    if control.isModified():
+        control.setModified(False)
+        save(control.text().strip() or None)
 
 
 def _show(control: Control, value: object) -> None:
@@ -214,5 +232,8 @@ def _show(control: Control, value: object) -> None:
             control.choose(str(value or ""))
         elif isinstance(control, Toggle):
             control.setChecked(bool(value))
+        elif isinstance(control, QLineEdit):
+            if not control.isModified():  # What is being typed stays.
+                control.setText(str(value or ""))
         elif isinstance(value, int | float) and value != control.value():
             control.setValue(round(min(value, control.maximum())))

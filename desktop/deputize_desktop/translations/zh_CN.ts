@@ -946,12 +946,20 @@
         <translation>其任务可以恢复。</translation>
     </message>
     <message>
+        <source>Stop a task&apos;s check after</source>
+        <translation>任务检查的最长运行时间</translation>
+    </message>
+    <message>
         <source>Workspaces</source>
         <translation>工作区</translation>
     </message>
     <message>
         <source>Your own agents, and overrides</source>
         <translation>自定义智能体与覆盖设置</translation>
+    </message>
+    <message>
+        <source>Proxies for workers</source>
+        <translation>执行者使用的代理</translation>
     </message>
     <message>
         <source>I or the coordinator</source>
