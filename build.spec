@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import files as files_of
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files
+from PyInstaller.utils.hooks import collect_data_files, get_package_paths
 
 from deputize import __version__
 
@@ -26,10 +26,19 @@ UNUSED_FILES = re.compile(
 UNUSED_HOOKS = re.compile(r"pyi_rth_(pyside6|multiprocessing|inspect|pkgutil|setuptools|cryptography)")
 
 
-def analyse(script, excludes):
+def conpty_files():
+    """pywinpty finds these beside itself. It links winpty.dll too, but we never start that one's agent."""
+    if sys.platform != "win32":
+        return []
+    folder = Path(get_package_paths("winpty")[1])
+    return [(str(folder / name), "winpty") for name in ("conpty.dll", "OpenConsole.exe", "winpty.dll")]
+
+
+def analyse(script, excludes, binaries=()):
     analysis = Analysis(
         [str(ROOT / script)],
         pathex=[str(ROOT / "service"), str(ROOT / "desktop")],
+        binaries=list(binaries),
         datas=collect_data_files("deputize") + collect_data_files("deputize_desktop"),
         hiddenimports=[file.name.partition(".")[0] for file in files_of("tomli") if "__mypyc" in file.name],
         excludes=UNUSED + excludes,
@@ -72,8 +81,8 @@ def program(analysis, name, description, console):
     )
 
 
-tray = analyse("desktop/deputize_desktop/__main__.py", ["mcp", "uvicorn", "acp", "keyring"])
-console = analyse("service/deputize/__main__.py", ["PySide6", "deputize_desktop"])
+tray = analyse("desktop/deputize_desktop/__main__.py", ["mcp", "uvicorn", "acp", "keyring", "pyte"])
+console = analyse("service/deputize/__main__.py", ["PySide6", "deputize_desktop"], conpty_files())
 files = [*tray.binaries, *tray.datas, *console.binaries, *console.datas]
 notices_file = Path(workpath, notices.FILE_NAME)
 notices_file.write_text(notices.for_files(Path(source) for _, source, _ in files), encoding="utf-8")

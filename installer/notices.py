@@ -17,6 +17,11 @@ _QT = (
     "Source: https://code.qt.io\n"
     "They hold these components, among others."
 )
+_PYTE = (
+    "pyte is unmodified, in a folder of its own that you may replace.\n"
+    "Source: https://github.com/selectel/pyte\n"
+    "Its licence adds to the GNU General Public License, whose text is under Qt."
+)
 
 
 def for_files(sources: Iterable[Path]) -> str:
@@ -27,6 +32,10 @@ def for_files(sources: Iterable[Path]) -> str:
     )
     for name in [name for name in licences if name.lower().startswith(("pyside6", "shiboken6"))]:
         licences[name] = "Used under the GNU Lesser General Public License, version 3. See Qt."
+    for name in [name for name in licences if name.startswith("pyte ")]:
+        licences[name] = f"{_PYTE}\n\n{licences[name]}"
+    if any(path.name.lower() == "conpty.dll" for path in paths):  # pywinpty's own licence leaves these out.
+        licences["ConPTY and winpty"] = _read([_TEXTS / "inside-pywinpty.txt"])
     if any(path.name.lower().startswith(("vcruntime", "msvcp")) for path in paths):
         licences["Microsoft Visual C++ runtime"] = (
             "Copyright Microsoft Corporation. Distributable code, unmodified."

@@ -30,6 +30,10 @@ jobs:
         with:
           python-version: "3.11"
 
+      # On their own and first, since Wine cannot run ConPTY: no other run tries it.
+      - name: Test terminals on ConPTY
+        if: runner.os == 'Windows'
+        run: python dev.py test tests/server/test_terminals.py tests/desktop/test_terminals_page.py
       - name: Test with the real agents
         if: runner.os == 'Linux'
         run: python dev.py test --numprocesses=2 --ignore=tests/e2e/test_installer.py
@@ -76,6 +80,10 @@ jobs:
           & "$folder\deputize.exe" start
           & "$folder\deputize.exe" run --agent mock hello
           if ($LASTEXITCODE) { exit 1 }
+          $order = @{ command = $env:ComSpec, "/c", "echo on-a-terminal"; columns = 80; rows = 24 }
+          $order.environment = @{ SystemRoot = $env:SystemRoot }
+          $shown = $order | ConvertTo-Json -Compress | & "$folder\deputize.exe" _pty
+          if ("$shown" -notmatch "on-a-terminal") { throw "The installed ConPTY said: $shown" }
           Start-Process "$folder\uninstall.exe" /S -Wait
           if (Test-Path "$folder\deputize.exe") { exit 1 }
       - uses: actions/upload-artifact@v4
