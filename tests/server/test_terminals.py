@@ -264,6 +264,16 @@ def test_terminals_are_limited_and_known_by_descent_or_marker(sandbox, monkeypat
     asyncio.run(check())
 
 
+def test_a_shell_that_cannot_start_is_an_error_and_leaves_no_terminal(sandbox, monkeypatch):
+    monkeypatch.setattr(desk, "shell_command", lambda *_: [str(sandbox.project / "missing")])
+    terminals = desk.Terminals(with_a_workspace(sandbox).home, sandbox.env)
+
+    with pytest.raises(DeputizeError, match="did not start"):
+        asyncio.run(terminals.open("shop", "me", {}))
+
+    assert terminals.list() == []
+
+
 def test_a_worker_can_use_no_terminal_by_tool_or_by_route(user):
     host = user.bridge()
     terminal = create(host)

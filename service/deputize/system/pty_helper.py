@@ -23,7 +23,8 @@ def main() -> None:
     try:
         device = Device(**json.loads(sys.stdin.buffer.readline()))
     except (OSError, ValueError) as error:
-        send(" ".join(str(error).split()).encode(errors="replace") + b"\n")
+        reason = " ".join(str(error).split()) or "the system gave no reason"  # Empty would mean success.
+        send(reason.encode(errors="replace") + b"\n")
         return
     send(b"\n")
     threading.Thread(target=_obey, args=[device], daemon=True).start()
