@@ -27,6 +27,7 @@ AGENTS = TOOLS / "agents"
 WINDOWS = os.name == "nt"
 
 UV = "uv==0.13.15"
+MCP_REMOTE, MCP_PROXY = "mcp-remote@0.15.1", "mcp-proxy==0.13.0"
 NODE_VERSION = 24
 OLDEST_NODE = (22, 19)
 
@@ -169,6 +170,25 @@ def install_agents() -> None:
     (AGENTS / "node-path").write_text(str(node), encoding="utf-8")
 
 
+def install_rivals() -> None:
+    """The two relays that the bridge is measured against."""
+    folder = TOOLS / "rivals"
+    if not program_in(folder / "python", "mcp-proxy").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        npm("install", "--prefix=.", "--no-audit", "--no-fund", "--loglevel=error", MCP_REMOTE, cwd=folder)
+        run(find_uv(), "venv", "--quiet", "--clear", "--python", sys.executable, folder / "python")
+        run(
+            find_uv(),
+            "pip",
+            "install",
+            "--quiet",
+            "--compile-bytecode",
+            "--python",
+            folder / "python",
+            MCP_PROXY,
+        )
+
+
 def app(arguments: list[str]) -> None:
     if not arguments:
         install_system_packages(QT_PACKAGES)
@@ -213,6 +233,9 @@ def lint(arguments: list[str]) -> None:
 
 def bench(arguments: list[str]) -> None:
     install_system_packages(f"{QT_PACKAGES} {TEST_PACKAGES}")
+    if not arguments or {"rivals", "overhead"} & set(arguments):
+        install_agents()
+        install_rivals()
     run(install_project(), "-m", "tests.benchmarks", *arguments)
 
 

@@ -23,6 +23,7 @@ async def examine(hosts: Hosts) -> list[Check]:
     settings = SettingsFile(hosts.home)
     service = await check_service(hosts.home)
     checks = [_check_settings(settings), service]
+    checks += check_history(hosts.home)
     if service.passed:
         async with connect(hosts.home) as client:
             checks.append(await _check_token(hosts.home, (await client.info()).token_in_keyring))
@@ -36,6 +37,19 @@ async def examine(hosts: Hosts) -> list[Check]:
         return checks + await _check_hosts(hosts)
     except DeputizeError as error:
         return [*checks, _failure("hosts", error)]
+
+
+def check_history(home: Home) -> list[Check]:
+    remedy = "`sqlite3 FILE .recover` may get them back. Delete the file to clear this notice."
+    return [
+        Check(
+            name="history",
+            passed=None,
+            detail=f"A damaged task database was set aside, with its tasks, as {path}.",
+            remedy=remedy,
+        )
+        for path in home.damaged_databases
+    ]
 
 
 def _failure(name: str, error: DeputizeError) -> Check:

@@ -4,7 +4,11 @@ MIB = 1024 * 1024
 
 MAX_MESSAGE_BYTES = 4 * MIB
 MAX_PROMPT_BYTES = MIB
+MAX_OPEN_CALLS = 256
+"""Of one bridge. Each has a thread, and a host that reads no replies would never let one end."""
 MAX_BATCH_TASKS = 200
+MAX_STEPS = 10_000
+"""Tool calls, or reports, in one run of a worker."""
 MAX_SAFEGUARDS = 20
 """Checks, or fallback agents, of one task."""
 MAX_UNFINISHED_TASKS = 2000

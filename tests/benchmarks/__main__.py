@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.isolation import isolate
 from tests.support.sandbox import Sandbox
 
-NAMES = ["desktop", "bridge", "frozen", "attach", "orphans", "baseline"]
+NAMES = "bridge rivals calls overhead load history terminal desktop frozen attach orphans baseline".split()  # noqa: SIM905
 
 if not set(sys.argv[1:]) <= set(NAMES):
     sys.exit(f"Choose from: {', '.join(NAMES)}")
@@ -23,5 +23,5 @@ for name in sys.argv[1:] or NAMES:
             met = target is None or ours / baseline <= target
             all_met &= met
             verdict = f"target {target}: {'met' if met else 'MISSED'}" if target else "no target"
-            print(f"{name}, {measure}: {ours:.1f} against {baseline:.1f} = {ours / baseline:.3f} ({verdict})")
+            print(f"{name}, {measure}: {ours:.2f} against {baseline:.2f} = {ours / baseline:.3f} ({verdict})")
 sys.exit(0 if all_met else 1)

@@ -21,9 +21,9 @@ from PySide6.QtWidgets import QApplication
 
 from deputize.limits import MIB
 from deputize.system.launch import tray_command
+from deputize.tasks.database import open_database
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import NewTask, Status
-from deputize.tasks.schema import open_database
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.sandbox import STANDIN

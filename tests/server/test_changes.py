@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -10,28 +9,13 @@ from pathlib import Path
 import pytest
 
 from deputize.tasks import upkeep
+from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
-from deputize.tasks.schema import open_database
 from tests.support.files import contents, read, write
+from tests.support.repository import CHECK, LINES, make_dirty_repository
 from tests.support.sandbox import script, standin
 from tests.support.stdio_host import prose
 from tests.support.waiting import is_gone
-
-LINES = "one\ntwo\nthree\nfour\nfive\n"
-CHECK = "python check_test.py"
-CHECKER = (
-    "import sys; text = open('a.txt').read(); print('saw', text.split()[0]); sys.exit('good' not in text)"
-)
-
-
-def make_dirty_repository(user):
-    write(user.project / "a.txt", "committed\n")
-    write(user.project / "check_test.py", CHECKER)
-    write(user.project / ".gitignore", "local.*\n")
-    for command in ("init -q", "add .", "-c user.name=U -c user.email=u@example.com commit -qm one"):
-        subprocess.run(["git", *command.split()], cwd=user.project, env=user.env, check=True)
-    write(user.project / "a.txt", LINES)
-    write(user.project / "笔记.txt", "untracked\n")
 
 
 def with_python(user):

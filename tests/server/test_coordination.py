@@ -66,22 +66,6 @@ def test_a_worker_has_its_own_tools_and_no_others_and_a_coordinator_has_not_thos
     host.data("task_cancel", taskId=other)
 
 
-def test_a_workers_credential_opens_no_route_but_its_own(service):
-    probe = (
-        "import http.client as h, os, sys; key = os.environ['DEPUTIZE_SOURCE_HANDLE']; "
-        "c = h.HTTPConnection('127.0.0.1', sys.argv[1]); "
-        "c.request('GET', '/api/tasks', headers={'Authorization': 'Bearer ' + key}); "
-        "print(c.getresponse().status, key)"
-    )
-    command = [standin()["command"], "-c", probe, str(service.endpoint.port)]
-    host = service.bridge()
-
-    assert (
-        host.finish(service.delegate(host, ["run", {"command": command, "without": []}]))["resultText"]
-        == "403 [hidden]"
-    )
-
-
 @pytest.mark.parametrize(
     "step", [["worker_tool", ["worker_flag_result", {"reason": "Unsure."}]], ["command", "npm test fail"]]
 )

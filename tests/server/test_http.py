@@ -10,8 +10,15 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from deputize.limits import MAX_MESSAGE_BYTES
+from deputize.server.routes import ROUTES
+from deputize.server.tools import BY_NAME
+from tests.support.waiting import until
 
-ROUTES = [("POST", "/mcp"), ("GET", "/api/snapshot"), ("POST", "/api/service/stop"), ("GET", "/nowhere")]
+EVERY_ROUTE = [
+    *((verb, "/mcp") for verb in ("POST", "GET", "DELETE")),
+    *((verb, f"/api{path}".replace("{id}", "0123456789ab")) for verb, path, _ in ROUTES),
+    ("GET", "/nowhere"),
+]
 
 
 def authorization(service):
@@ -24,7 +31,6 @@ def http(service):
         yield client
 
 
-@pytest.mark.parametrize(("verb", "path"), ROUTES)
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
@@ -36,8 +42,34 @@ def http(service):
         ({"Host": "example.invalid"}, 421),
     ],
 )
-def test_every_route_refuses_strangers(http, verb, path, headers, status):
-    assert http.request(verb, path, headers=headers).status_code == status
+def test_every_route_refuses_strangers(http, headers, status):
+    assert [
+        route for route in EVERY_ROUTE if http.request(*route, headers=headers).status_code != status
+    ] == []
+
+
+def test_a_workers_credential_opens_nothing_beyond_its_task_and_dies_with_its_run(service, http):
+    host, file = service.bridge(), service.project / "credential"
+    other = service.delegate(host, ["wait_for", "never"], parallel=True)
+    own = service.delegate(
+        host, ["keep_variable", ["DEPUTIZE_SOURCE_HANDLE", file.name]], ["wait_for", "never"]
+    )
+    credential = until(lambda: file.exists() and file.read_text())
+    headers, worker = {"Authorization": f"Bearer {credential}"}, service.bridge("--source-handle", credential)
+
+    opened = {
+        path for verb, path in EVERY_ROUTE if http.request(verb, path, headers=headers).status_code != 403
+    }
+    assert opened == {"/mcp", "/api/bridges"}
+    for tool in BY_NAME:
+        if not tool.startswith("worker_"):
+            assert "You are a Deputize worker" in worker.error(tool, taskId=other)
+    assert "only for a worker, about the task" in worker.error(
+        "worker_raise_question", question="?", taskId=other
+    )
+
+    host.data("task_cancel", taskId=own)
+    assert http.post("/mcp", headers=headers).status_code == 401
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/api/tasks"])

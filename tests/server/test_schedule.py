@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from deputize.tasks import timetable
+from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import NewTask
-from deputize.tasks.schema import open_database
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Its terminals run a POSIX shell.")

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import os
 import shutil
+import signal
 import socket
 import struct
 import sys
@@ -45,6 +46,8 @@ def isolate():
     environment = bare_environment(home) | kept | {"DEPUTIZE_HOME": home, "QT_QPA_PLATFORM": "offscreen"}
     os.environ.clear()
     os.environ.update(environment)
+    # A shell starts background jobs with Ctrl+C ignored, and what we start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if sys.platform == "linux" and not has_only_loopback():
         _enter_network_namespace()
 

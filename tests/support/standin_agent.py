@@ -118,6 +118,9 @@ class Turn:
     def tell_environment(self, name):
         self.say(os.environ.get(name, "unset"))
 
+    def keep_variable(self, name_and_path):
+        self.write([name_and_path[1], os.environ[name_and_path[0]]])
+
     def tell_arguments(self, _):
         self.say(json.dumps(sys.argv[1:]))
 
@@ -141,6 +144,26 @@ class Turn:
 
     def error(self, message):
         raise ConnectionAbortedError(message)
+
+    def tick(self, count):
+        for _ in range(count):
+            time.sleep(0.025)
+            self.tool(f"tick {time.monotonic()}")
+
+    def flood(self, kind):
+        """Until it is ended. The file `flooded` gets a byte for each round."""
+        counter = os.open("flooded", os.O_WRONLY | os.O_CREAT)
+        while True:
+            if kind == "calls":
+                self.update("tool_call", toolCallId=uuid.uuid4().hex, title="x" * 2000, status="pending")
+            elif kind == "actions":
+                self.tool("x" * 2000)
+            elif kind == "words":
+                self.say("word\n" * 1000)
+            else:
+                stream, text = {"one line": (1, b"x"), "lines": (1, b"\xff{\n"), "errors": (2, b"x")}[kind]
+                os.write(stream, text * 2**16)
+            os.write(counter, b".")
 
     def garbage(self, text):
         print(text, flush=True)

@@ -16,9 +16,9 @@ from deputize.errors import DeputizeError
 from deputize.records import new_id
 from deputize.system.home import Home
 from deputize.tasks import decisions
+from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import NewTask, Status
-from deputize.tasks.schema import open_database
 from deputize.workers import roster
 from deputize.workers.base import Action, Kind
 from deputize.workers.mock import MOCK

@@ -10,11 +10,12 @@ from deputize.errors import DeputizeError
 from deputize.records import shorten
 from deputize.tasks import engine as engine_module
 from deputize.tasks import upkeep
+from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handles
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Ending, NewTask, Status
-from deputize.tasks.schema import MIGRATIONS, open_database
+from deputize.tasks.schema import MIGRATIONS
 from deputize.tasks.store import Store
 
 FORMATS = Path(__file__).with_name("formats")
@@ -59,13 +60,6 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
     with pytest.raises(DeputizeError, match="newer Deputize"):
         open_database(path)
     assert path.read_bytes() == before
-
-
-def test_a_damaged_database_is_reported_untouched(sandbox):
-    sandbox.home.database.write_bytes(b"not a database" * 100)
-
-    assert "move it aside" in sandbox.cli("start", expect=1).stderr
-    assert sandbox.home.database.read_bytes() == b"not a database" * 100
 
 
 def test_a_forbidden_move_changes_nothing(tmp_path):

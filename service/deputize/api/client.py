@@ -73,16 +73,16 @@ class Client:
         return await self._get(ServiceInfo, "/service")
 
     async def stop(self) -> ServiceInfo:
-        return await self._post(ServiceInfo, "/service/stop", Command(**origin()))
+        return await self.post(ServiceInfo, "/service/stop", Command(**origin()))
 
     async def snapshot(self) -> Snapshot:
         return await self._get(Snapshot, "/snapshot")
 
     async def agents(self) -> list[AgentState]:
-        return (await self._post(AgentList, "/agents", Command(**origin()))).agents
+        return (await self.post(AgentList, "/agents", Command(**origin()))).agents
 
     async def delegate(self, task: NewTask) -> Task:
-        return await self._post(Task, "/tasks", Delegation(task=task, **origin()))
+        return await self.post(Task, "/tasks", Delegation(task=task, **origin()))
 
     async def tasks(self, query: TaskQuery) -> TaskPage:
         return await self._get(TaskPage, "/tasks", **query.to_json())
@@ -92,7 +92,7 @@ class Client:
         return await self._get(Task, _task_path(task_id))
 
     async def cancel(self, task_id: str) -> Task:
-        return await self._post(Task, f"{_task_path(task_id)}/cancel", Command(**origin()))
+        return await self.post(Task, f"{_task_path(task_id)}/cancel", Command(**origin()))
 
     async def decide(
         self,
@@ -104,13 +104,13 @@ class Client:
         request_id: str | None = None,
     ) -> Task:
         decision = Decision(yes=yes, text=text, request_id=request_id, **origin())
-        return await self._post(Task, f"{_task_path(task_id)}/{what}", decision)
+        return await self.post(Task, f"{_task_path(task_id)}/{what}", decision)
 
     async def create_card(self, workspace_id: str, card: CardEdit) -> Task:
-        return await self._post(Task, "/board", CardCommand(workspace_id=workspace_id, card=card, **origin()))
+        return await self.post(Task, "/board", CardCommand(workspace_id=workspace_id, card=card, **origin()))
 
     async def edit_card(self, task_id: str, card: CardEdit) -> Task:
-        return await self._post(
+        return await self.post(
             Task, f"{_task_path(task_id, 'board')}/update", CardCommand(card=card, **origin())
         )
 
@@ -123,7 +123,7 @@ class Client:
         text: str | None = None,
     ) -> Task:
         """`text` is the feedback, or the note of a verification."""
-        return await self._post(
+        return await self.post(
             Task, f"{_task_path(task_id, 'board')}/{step}", Decision(yes=passed, text=text, **origin())
         )
 
@@ -132,10 +132,10 @@ class Client:
 
     async def apply(self, task_id: str) -> Task:
         """It has happened unless the task has conflicts. The same goes for `undo`."""
-        return await self._post(Task, f"{_task_path(task_id)}/apply", Command(**origin()), _PATIENT)
+        return await self.post(Task, f"{_task_path(task_id)}/apply", Command(**origin()), _PATIENT)
 
     async def undo(self, task_id: str, *, also_unattributed: bool = False) -> Task:
-        return await self._post(
+        return await self.post(
             Task,
             f"{_task_path(task_id)}/undo",
             Undo(also_unattributed=also_unattributed, **origin()),
@@ -144,7 +144,7 @@ class Client:
 
     async def redo(self, task_id: str) -> Task:
         """Send a conflict back to the worker."""
-        return await self._post(Task, f"{_task_path(task_id)}/redo", Command(**origin()))
+        return await self.post(Task, f"{_task_path(task_id)}/redo", Command(**origin()))
 
     async def handoff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/handoff")).text
@@ -153,10 +153,10 @@ class Client:
         return await self._get(Overview, "/overview")
 
     async def new_group(self, title: str | None) -> Group:
-        return await self._post(Group, "/groups", NewGroup(title=title, **origin()))
+        return await self.post(Group, "/groups", NewGroup(title=title, **origin()))
 
     async def cancel_group(self, group_id: str) -> TaskPage:
-        return await self._post(TaskPage, f"/groups/{quote(group_id, safe='')}/cancel", Command(**origin()))
+        return await self.post(TaskPage, f"/groups/{quote(group_id, safe='')}/cancel", Command(**origin()))
 
     async def news(self, task_id: str, after_seq: int, *, patient: bool = False) -> News:
         """Waits for an event after `after_seq`. Unless `patient`, only while the task is at work."""
@@ -178,7 +178,7 @@ class Client:
     async def _get(self, kind: type[R], path: str, **query: Any) -> R:
         return await self._call(kind, self._http.build_request("GET", path, params=query))
 
-    async def _post(self, kind: type[R], path: str, body: Record, timeout: httpx2.Timeout = _TIMEOUT) -> R:
+    async def post(self, kind: type[R], path: str, body: Record, timeout: httpx2.Timeout = _TIMEOUT) -> R:
         return await self._call(
             kind, self._http.build_request("POST", path, json=body.to_json(), timeout=timeout)
         )

@@ -17,6 +17,8 @@ class ServiceInfo(Record):
     token_in_keyring: bool
     running_tasks: int
     queued_tasks: int
+    damaged_database: str | None = None
+    """The latest that was set aside, for as long as it is there."""
 
 
 class Snapshot(Record):

@@ -45,11 +45,11 @@ class TerminalClient:
         self._client = client
 
     async def list(self, after: int = -1) -> TerminalList:
-        return await self._client._post(TerminalList, "/terminals/list", Look(after=after, **origin()))
+        return await self._client.post(TerminalList, "/terminals/list", Look(after=after, **origin()))
 
     async def open(self, workspace_id: str, host: str | None = None) -> TerminalInfo:
         new = NewTerminal(workspace_id=workspace_id, host=host, **origin())
-        return await self._client._post(TerminalInfo, "/terminals", new)
+        return await self._client.post(TerminalInfo, "/terminals", new)
 
     async def frame(self, terminal_id: str, after: int = -1, top: int | None = None) -> Frame:
         return await self._post(Frame, terminal_id, "frame", Look(after=after, top=top, **origin()))
@@ -66,4 +66,4 @@ class TerminalClient:
         return await self._post(TerminalInfo, terminal_id, "close", Command(**origin()))
 
     async def _post(self, kind: type[R], terminal_id: str, what: str, body: Command) -> R:
-        return await self._client._post(kind, f"/terminals/{quote(terminal_id, safe='')}/{what}", body)
+        return await self._client.post(kind, f"/terminals/{quote(terminal_id, safe='')}/{what}", body)

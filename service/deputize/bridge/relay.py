@@ -15,6 +15,7 @@ from deputize.bridge.offline import Catalogue
 from deputize.bridge.options import Options
 from deputize.bridge.toollist import ToolList
 from deputize.errors import DeputizeError, ServiceOffError
+from deputize.limits import MAX_OPEN_CALLS
 
 _LIST_PATIENCE_SECONDS = 0.4
 """Then the catalogue answers: Codex leaves out of its first turn the tools that take a second."""
@@ -59,6 +60,9 @@ class Relay:
             self._tools.note_a_legacy_host()
         if message.is_request and message.method == "subscriptions/listen" and message.modern_version:
             self._tools.listen(message)
+        elif message.is_request and len(self._calls) >= MAX_OPEN_CALLS:
+            text = f"The limit of {MAX_OPEN_CALLS} open calls is reached. Wait for some, or cancel some."
+            self._write(wire.encode(wire.error(message.id, wire.INTERNAL_ERROR, text)))
         elif message.is_request:
             call = self._calls[message.id] = _Call(message)
             _in_background(lambda: self._request(call, initialize))

@@ -10,6 +10,7 @@ from deputize.api.client import Client
 from deputize.cli.attach import follow_switch
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, say
+from deputize.doctor import check_history
 from deputize.errors import ServiceOffError
 from deputize.system.endpoint import LOOPBACK, Endpoint
 from deputize.system.home import Home
@@ -22,7 +23,13 @@ def start(context: typer.Context) -> None:
     say(
         f"The service {'is' if started else 'is already'} running on {LOOPBACK}:{info.port} (pid {info.pid})."
     )
+    _tell_of_damage(context.obj)
     follow_switch(context.obj, on=True)
+
+
+def _tell_of_damage(home: Home) -> None:
+    for check in check_history(home):
+        note(f"{check.detail} {check.remedy}", "yellow")
 
 
 def stop(context: typer.Context) -> None:
@@ -46,6 +53,7 @@ def serve(context: typer.Context, background: Annotated[bool, typer.Option(hidde
     def announce(endpoint: Endpoint) -> None:
         if not background:
             note(f"Listening on {endpoint.url}. Ctrl+C stops.")
+            _tell_of_damage(context.obj)
             follow_switch(context.obj, on=True)
 
     try:
@@ -84,3 +92,4 @@ def status(context: typer.Context, as_json: JsonFlag = False) -> None:
         say("The service is off. `deputize start` switches it on.")
     say(f"Settings: {home.settings_file}")
     say(f"Logs:     {home.log_dir}")
+    _tell_of_damage(home)

@@ -14,6 +14,7 @@ from deputize.errors import DeputizeError
 from deputize.hosts import sightings
 from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
 from deputize.system.home import Home
+from deputize.system.keys import mask_keys
 from deputize.system.processes import ProcessId
 from deputize.tasks.engine import Engine
 from deputize.terminals.desk import Terminals
@@ -57,6 +58,7 @@ class Callers:
             raise DeputizeError(
                 "The service cannot see the bridge's process.", "Run both as one user."
             ) from error
+        mask_keys.learn(bridge.environment)
         caller = Caller(
             coordinator=bridge.session or _identity(bridge.client, bridge.suffix),
             task_id=task_id or self._engine.task_of_worker(bridge.pid, bridge.source_handle),

@@ -21,6 +21,7 @@ from deputize.server.tools import BY_NAME, TOOLSETS, schedule, worker
 from deputize.server.tools.base import Call, Reply, Tool, as_error, as_result, parse
 from deputize.system.access import allowed_sets
 from deputize.system.endpoint import TICKET_HEADER
+from deputize.tasks.database import explained
 from deputize.tasks.engine import Engine
 from deputize.terminals.desk import Terminals
 
@@ -92,7 +93,8 @@ class _Handlers:
         try:
             reply = await self._call(context, tool, waits=False)
             if reply.entries:
-                handle = self._engine.handles.create(tool.name, list(reply.entries), reply.group_id)
+                with explained(self._engine.home.database):
+                    handle = self._engine.handles.create(tool.name, list(reply.entries), reply.group_id)
                 return kind(self._engine, self._identify(context)).created(handle)
             result = as_result(reply, tool)
         except InputRequiredError as needed:
@@ -121,9 +123,10 @@ class _Handlers:
                     f"{tool.name} is switched off.", "See [access] in config.toml, and the bridge's --tools."
                 )
         given = parse(tool.parameters, (context.params or {}).get("arguments") or {})
-        return await tool.handle(
-            Call(self._engine, self._terminals, caller, Host(context), report_progress, waits), given
-        )
+        with explained(self._engine.home.database):
+            return await tool.handle(
+                Call(self._engine, self._terminals, caller, Host(context), report_progress, waits), given
+            )
 
     def _identify(self, context: Context) -> Caller:
         assert context.request is not None

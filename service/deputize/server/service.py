@@ -34,8 +34,8 @@ from deputize.system.processes import ProcessId
 from deputize.system.settings import SettingsFile
 from deputize.system.signals import STOP_SIGNALS
 from deputize.tasks import changes
+from deputize.tasks.database import explained, open_database
 from deputize.tasks.engine import Engine
-from deputize.tasks.schema import open_database
 from deputize.tasks.timetable import keep_time
 from deputize.tasks.upkeep import keep_tidy
 from deputize.terminals.desk import Terminals
@@ -117,8 +117,9 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             )
             background = list(map(asyncio.create_task, chores))
             try:
-                changes.recover(engine)
-                engine.open()
+                with explained(home.database):
+                    changes.recover(engine)
+                    engine.open()
                 publish(home, endpoint)
                 log.info("Deputize %s is listening on %s", __version__, endpoint.url)
                 on_ready(endpoint)

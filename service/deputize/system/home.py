@@ -55,6 +55,10 @@ class Home:
         return self.data_dir / "tasks.db"
 
     @property
+    def damaged_databases(self) -> list[Path]:
+        return sorted(self.data_dir.glob("damaged-*-tasks.db"))
+
+    @property
     def endpoint_file(self) -> Path:
         return self.data_dir / "service.json"
 

@@ -59,6 +59,23 @@ def _ask(home: Home, action: str, provider: str, key: str = "") -> str:
         ) from error
 
 
-def key_masker(environment: Mapping[str, str]) -> Redactor:
-    """For a brief, which masking every likely secret could garble: a password may be `postgres`."""
-    return Redactor({name: environment[name] for name in KEY_VARIABLES if name in environment})
+class _KnownKeys:
+    """Masks every API key that this process has met, wherever it turns up again.
+
+    Only keys: masking every likely secret could garble a brief, as a password may be `postgres`.
+    """
+
+    def __init__(self) -> None:
+        self._met: set[str] = set()
+        self._mask = Redactor({})
+
+    def learn(self, environment: Mapping[str, str]) -> None:
+        if new := {environment[name] for name in KEY_VARIABLES if name in environment} - self._met:
+            self._met |= new
+            self._mask = Redactor({f"KEY_{number}": key for number, key in enumerate(self._met)})
+
+    def __call__(self, text: str) -> str:
+        return self._mask(text)
+
+
+mask_keys = _KnownKeys()

@@ -100,6 +100,7 @@ class Settings(_Table):
     approval_timeout_seconds: float = Field(600, gt=0, le=3000)
     stuck_after_seconds: float = Field(300, gt=0)
     stop_silent_after_seconds: float = Field(1800, gt=0)
+    keep_history_days: int = Field(0, ge=0, le=36_500)
     check_timeout_seconds: float = Field(900, gt=0, le=86_400)
     access: Access = Access()
     orphans: Orphans = Orphans()

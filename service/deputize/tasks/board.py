@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from deputize.errors import DeputizeError
-from deputize.system.keys import key_masker
 from deputize.tasks import decisions
 from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.engine import Engine
@@ -32,7 +31,7 @@ def create(
     """Its agent need not be installed until it is executed."""
     if not given.title or not given.agent_type:
         raise DeputizeError("title and agentType are required.")
-    card = _edited(Card(title=given.title), given, callers)
+    card = _edited(Card(title=given.title), given)
     directory = _directory(engine, workspace_id, given.working_directory)
     new = _first_run(card, find_agent(given.agent_type, engine.settings.read()).id, directory)
     return engine.draft(
@@ -47,9 +46,9 @@ def create(
     )
 
 
-def update(engine: Engine, task: Task, given: CardEdit, callers: Environment) -> Task:
+def update(engine: Engine, task: Task, given: CardEdit) -> Task:
     """Once a task has begun, its worker hears of a new description when it is next resumed."""
-    card = _edited(_card_of(task), given, callers)
+    card = _edited(_card_of(task), given)
     agent = find_agent(given.agent_type, engine.settings.read()).id if given.agent_type else task.target_agent
     directory = task.cwd
     if given.working_directory is not None:
@@ -152,9 +151,9 @@ def _check_at_rest(engine: Engine, task: Task) -> None:
         raise DeputizeError(f"Task {task.task_id} is {task.status}.", "Stop it first.")
 
 
-def _edited(card: Card, given: CardEdit, callers: Environment) -> Card:
+def _edited(card: Card, given: CardEdit) -> Card:
     changes = given.model_dump(include=set(Card.model_fields), exclude_none=True, by_alias=False)
-    return Card.model_validate_json(key_masker(callers)(card.model_copy(update=changes).model_dump_json()))
+    return card.model_copy(update=changes)
 
 
 def _directory(engine: Engine, workspace_id: str, given: str | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from deputize.errors import DeputizeError
+from deputize.policy.rights import Role
 from deputize.repos import landing
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
@@ -100,6 +101,12 @@ async def clear_worktrees(engine: Engine) -> None:
     """Only those that hold no work."""
 
     async def clear(task: Task) -> None:
+        if (
+            task.landing is Landing.UNAPPLIED
+            and task.artifact_files
+            and not Role.named(task.role).is_read_only
+        ):
+            return  # What only looks like build output may be its work.
         if (
             not await asyncio.to_thread(engine.worktrees.has_unapplied, task.task_id)
             or task.landing is Landing.DISCARDED

@@ -1,6 +1,7 @@
 """Which coordinators are live."""
 
 import sqlite3
+from contextlib import suppress
 
 from deputize.system.processes import ProcessId
 
@@ -16,7 +17,7 @@ class Coordinators:
 
     def connect(self, coordinator: str, bridge: ProcessId) -> None:
         stored = [ProcessId(*row) for row in self._database.execute("SELECT pid, started FROM bridges")]
-        with self._database:
+        with suppress(sqlite3.OperationalError), self._database:  # On a full disk, a host can still read.
             gone = [process for process in stored if not process.is_alive()]
             self._database.executemany("DELETE FROM bridges WHERE pid = ? AND started = ?", gone)
             self._database.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])

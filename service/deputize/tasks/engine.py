@@ -16,13 +16,14 @@ from deputize.repos.landing import Landings
 from deputize.repos.snapshots import Snapshots
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.home import Home
-from deputize.system.keys import PROVIDERS, key_masker
+from deputize.system.keys import PROVIDERS, mask_keys
 from deputize.system.processes import ancestors
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks import scheduler, session_files
 from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.coordinators import PERSON, Coordinators
+from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
 from deputize.tasks.evidence import audit
 from deputize.tasks.handles import Handles
 from deputize.tasks.isolation import rights_inside
@@ -57,6 +58,8 @@ _KEY_NEEDED = "Its API key was only in memory. It goes on once a host that has t
 
 class Engine:
     def __init__(self, database: sqlite3.Connection, home: Home, environment: Environment) -> None:
+        mask_keys.learn(environment)
+        self.home = home
         self.store = Store(database)
         self.ledger = Ledger(database)
         self.coordinators = Coordinators(database)
@@ -73,6 +76,7 @@ class Engine:
         self.is_closed = False
         self._outfitter = Outfitter(home, self.store, self.ledger, self.worktrees, self.settings, environment)
         self._environment = environment
+        self._retry: asyncio.TimerHandle | None = None
         self._callers_environments: dict[str, Environment] = {}
         """By unfinished task. Never stored, as it can hold keys."""
         self.ledger.on_milestone = self._at_a_milestone
@@ -89,6 +93,8 @@ class Engine:
 
     async def close(self) -> None:
         self.is_closed = True
+        for run in self.runs.values():
+            run.is_abandoned = True
         await asyncio.gather(*(run.stop(_STOPPED) for run in self.runs.values()))
         await asyncio.gather(*self.held.values(), return_exceptions=True)
         self.ledger.wake()
@@ -237,9 +243,13 @@ class Engine:
         ]
         running = [run.job.claim for run in self.runs.values()]
         picked = scheduler.pick(queued, running, settings.max_parallel_tasks_per_agent)
-        started = [self._start(claim, settings) for claim in picked]
-        if not all(started):
-            self.start_what_can()
+        try:
+            if not all([self._start(claim, settings) for claim in picked]):  # noqa: C419 (each must start)
+                self.start_what_can()
+        except StorageError:  # They stay queued.
+            if self._retry:
+                self._retry.cancel()
+            self._retry = asyncio.get_running_loop().call_later(STORAGE_RETRY_SECONDS, self.start_what_can)
 
     def _start(self, claim: scheduler.Claim, settings: Settings) -> bool:
         task, stored = self.store.require(claim.task_id), self.store.runs(claim.task_id)[-1]
@@ -280,7 +290,8 @@ class Engine:
     def _free_the_slot(self, run: Run) -> None:
         del self.runs[run.task_id]
         if not run.ended.cancelled() and (error := run.ended.exception()):
-            log.error("The end of task %s could not be recorded", run.task_id, exc_info=error)
+            bug = None if isinstance(error, StorageError) else error
+            log.error("The end of task %s could not be recorded: %s", run.task_id, error, exc_info=bug)
         self.start_what_can()
 
     def _check_room(self) -> None:
@@ -309,10 +320,9 @@ class Engine:
             update={"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
         )
         parallel = new.parallel or new.isolation == "worktree"  # A conversation belongs to its directory.
-        new = new.model_copy(
+        return new.model_copy(
             update={"directory": directory, "agent": agent.id, "parallel": parallel, "terms": terms}
         )
-        return NewTask.model_validate_json(key_masker(callers)(new.model_dump_json()))
 
     def _confirmation_for(self, new: NewTask) -> Approval | None:
         settings = self.settings.read_or_last_good()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from deputize.errors import DeputizeError
+from deputize.limits import MAX_STEPS
 from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
 from deputize.policy.rights import Judgement, Level, Rights, Verdict
 from deputize.records import new_id, shorten
@@ -15,7 +16,7 @@ from deputize.repos.blame import Activity
 from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Approval, CheckRun, Status
-from deputize.workers.base import Action, Agent, GateError, Kind, TurnLimitError
+from deputize.workers.base import Action, Agent, FloodError, GateError, Kind, TurnLimitError
 from deputize.workers.records import Gating, Refusal
 
 UNAVAILABLE = "interactive command approval is unavailable"
@@ -171,6 +172,9 @@ class Gate:
         """Where an agent does not tell its turns, each round of tool calls is one."""
         is_new_round = action.id not in self._seen and not self._running and not self._asked
         self._seen.add(action.id)
+        if len(self._seen) > MAX_STEPS:
+            self._halt(FloodError(f"more than {MAX_STEPS:,} tool calls"))
+            return False
         if is_new_round and not self._agent.counts_its_turns and not self.turn_began():
             self._halt(TurnLimitError())
             return False

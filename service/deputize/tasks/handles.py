@@ -4,6 +4,7 @@ import sqlite3
 from typing import NamedTuple
 
 from deputize.records import Record, new_id, now
+from deputize.system.keys import mask_keys
 from deputize.tasks.model import Task
 from deputize.tasks.store import Store
 
@@ -38,7 +39,7 @@ class Handles:
         origin = Origin(tool=tool, created_at=now(), group_id=group_id, entries=tuple(entries))
         with self._database:
             rows = [
-                (name, task_id, "" if place else origin.model_dump_json())
+                (name, task_id, "" if place else mask_keys(origin.model_dump_json()))
                 for place, task_id in enumerate(ids)
             ]
             self._database.executemany("INSERT INTO handles VALUES (?, ?, ?, NULL)", rows)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Rights
+from deputize.repos.copies import UNMERGED
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.tasks.evidence import name_some
 from deputize.tasks.ledger import Ledger
@@ -63,7 +64,10 @@ async def prepare(
             unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
             told.append("The copy has been brought up to date with the user's later edits; keep those.")
             if unmerged:
-                told.append(f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}.")
+                told.append(
+                    f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
+                    f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
+                )
     ledger.note_work(task.task_id, Landing.UNAPPLIED, conflicts=None)
     return " ".join(told)
 

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 
 from pydantic_core import to_json
 
-from deputize.errors import DeputizeError
 from deputize.records import now, shorten
+from deputize.system.keys import mask_keys
+from deputize.tasks.database import StorageError
 from deputize.tasks.model import TRANSITIONS, EventType, Stage, Status
 from deputize.tasks.store import JSON_COLUMNS, Store
 
@@ -40,16 +41,21 @@ class Journal:
                 signal.set()
 
     @contextmanager
-    def _changing(self, task_id: str | None, *, durable: bool = True) -> Iterator[None]:
-        """Every commit survives a crash. A durable one survives a power cut too, for the price of a sync."""
+    def _changing(
+        self, task_id: str | None, *, durable: bool = True, is_dispensable: bool = True
+    ) -> Iterator[None]:
+        """Every commit survives a crash. A durable one survives a power cut too, for the price of a sync.
+
+        On a full disk, what is neither durable nor needed for the result is dropped, so that workers go on.
+        """
         try:
             self._database.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
             with self._database:
                 yield
         except sqlite3.OperationalError as error:
-            raise DeputizeError(
-                f"The task database cannot be written ({error}).", "Check the disk."
-            ) from error
+            if durable or not is_dispensable:
+                raise StorageError(error) from error
+            return
         if durable and task_id:
             self.on_milestone(task_id)
         self.wake(task_id)
@@ -70,8 +76,11 @@ class Journal:
         self._append(task_id, EventType.STATUS_CHANGED, status, summary)
 
     def _progress(self, task_id: str, text: str, verdict: str | None = None) -> None:
-        self._set(task_id, last_progress_summary=shorten(text, PROGRESS_LENGTH))
+        self._set(task_id, last_progress_summary=shorten(mask_keys(text), PROGRESS_LENGTH))
         self._append(task_id, EventType.PROGRESS, summary=text, verdict=verdict)
+
+    def _write(self, sql: str, *values: object) -> None:
+        self._database.execute(sql, [mask_keys(each) if isinstance(each, str) else each for each in values])
 
     def _set(self, task_id: str, **columns: object) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)
@@ -79,7 +88,7 @@ class Journal:
             to_json(value).decode() if column in JSON_COLUMNS and value is not None else value
             for column, value in columns.items()
         ]
-        self._database.execute(f"UPDATE tasks SET {assignments} WHERE task_id = ?", [*values, task_id])
+        self._write(f"UPDATE tasks SET {assignments} WHERE task_id = ?", *values, task_id)
 
     def _append(
         self,
@@ -89,7 +98,7 @@ class Journal:
         summary: str | None = None,
         verdict: str | None = None,
     ) -> None:
-        at, summary = now(), summary and shorten(summary, PROGRESS_LENGTH)
+        at, summary = now(), summary and shorten(mask_keys(summary), PROGRESS_LENGTH)
         self._database.execute(
             "INSERT INTO events (task_id, seq, at, type, status, summary, verdict) "
             "VALUES (?, ?, ?, ?, ?, ?, ?)",

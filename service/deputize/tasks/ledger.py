@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Sequence
 
 from deputize.records import new_id, now, shorten
+from deputize.system.keys import mask_keys
+from deputize.tasks.coordinators import PERSON
 from deputize.tasks.evidence import Evidence, name_some
 from deputize.tasks.journal import PROGRESS_LENGTH, Journal
 from deputize.tasks.model import (
@@ -85,13 +87,27 @@ class Ledger(Journal):
 
     def delete(self, task_ids: Sequence[str]) -> None:
         with self._changing(None):
+            sql = "DELETE FROM handles WHERE handle IN (SELECT handle FROM handles WHERE task_id = ?)"
+            self._database.executemany(sql, [[each] for each in task_ids])  # A batch's is of no use in part.
             self._database.executemany("DELETE FROM tasks WHERE task_id = ?", [[each] for each in task_ids])
             self.removed = (*self.removed, *task_ids)[-_REMOVALS_KEPT:]
 
-    def put_group(self, group: Group) -> None:
+    def delete_leftovers(self) -> None:
+        """A person's group may be empty because it is new."""
         with self._changing(None):
             self._database.execute(
-                "REPLACE INTO groups VALUES (?, ?, ?)", [group.group_id, group.title, group.coordinator]
+                "DELETE FROM groups WHERE coordinator != ? AND group_id NOT IN "
+                "(SELECT group_id FROM tasks WHERE group_id IS NOT NULL)",
+                [PERSON],
+            )
+            self._database.execute(
+                "DELETE FROM lanes WHERE lane NOT IN (SELECT lane FROM tasks WHERE lane IS NOT NULL)"
+            )
+
+    def put_group(self, group: Group) -> None:
+        with self._changing(None):
+            self._write(
+                "REPLACE INTO groups VALUES (?, ?, ?)", group.group_id, group.title, group.coordinator
             )
 
     def add_run(self, task_id: str, new: NewTask, approval: Approval | None, *, is_answer: bool) -> None:
@@ -220,15 +236,15 @@ class Ledger(Journal):
             self._set(task_id, worktree=path)
 
     def note_work(self, task_id: str, landing: Landing | None, **columns: object) -> None:
-        with self._changing(task_id, durable=False):
+        with self._changing(task_id, durable=False, is_dispensable=False):
             self._set(task_id, landing=landing, **columns)
 
     def note_verified(self, task_id: str, checks: Sequence[Check]) -> None:
-        with self._changing(task_id, durable=False):
+        with self._changing(task_id, durable=False, is_dispensable=False):
             self._set(task_id, checks=checks)
 
     def request_cancel(self, task_id: str) -> None:
-        with self._changing(task_id):
+        with self._changing(task_id, durable=False):  # A worker can be stopped even on a full disk.
             self._append(task_id, EventType.CANCEL_REQUESTED)
 
     def hand_over(self, task_id: str, coordinator: str) -> None:
@@ -262,9 +278,9 @@ class Ledger(Journal):
             self._set(task_id, usage=usage.plus(self._store.require(task_id).usage))
 
     def note_evidence(self, task_id: str, number: int, evidence: Evidence) -> None:
-        with self._changing(task_id, durable=False):
+        with self._changing(task_id, durable=False, is_dispensable=evidence.after is None):
             sql = f"UPDATE runs SET evidence = ?3 WHERE {_ONE_RUN}"
-            self._database.execute(sql, [task_id, number, evidence.model_dump_json()])
+            self._write(sql, task_id, number, evidence.model_dump_json())
             if evidence.after:
                 task = self._store.require(task_id)
                 self._set(
@@ -295,10 +311,14 @@ class Ledger(Journal):
             "isolation": new.isolation if new.isolation == "worktree" else None,
             "race": "running" if new.races else None,
             "lane": None if new.parallel else json.dumps([coordinator, new.directory, new.agent, new.role]),
-            "summary": shorten(new.terms.plan.description if new.terms.plan else new.prompt, _SUMMARY_LENGTH),
+            "summary": shorten(
+                mask_keys(new.terms.plan.description if new.terms.plan else new.prompt), _SUMMARY_LENGTH
+            ),
             **dict.fromkeys(("created_at", "updated_at"), now()),
         }
-        self._database.execute(f"INSERT INTO tasks ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+        self._write(
+            f"INSERT INTO tasks ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values()
+        )
         self._insert_run(task_id, new, is_answer=False)
         self._append(task_id, EventType.CREATED, status)
 
@@ -313,10 +333,10 @@ class Ledger(Journal):
             self._open(task_id, approval.reason, open_approval=approval)
 
     def _insert_run(self, task_id: str, new: NewTask, *, is_answer: bool, cause: str | None = None) -> None:
-        self._database.execute(
+        self._write(
             "INSERT INTO runs (task_id, number, prompt, terms, is_answer, agent, cause) "
             "SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5, ?6 FROM runs WHERE task_id = ?1",
-            [task_id, new.prompt, new.terms.model_dump_json(), is_answer, new.agent, cause],
+            *(task_id, new.prompt, new.terms.model_dump_json(), is_answer, new.agent, cause),
         )
 
     def _open(self, task_id: str, summary: str, **request: object) -> None:

@@ -9,9 +9,8 @@ from pathlib import Path
 from deputize.repos.worktrees import Worktrees
 from deputize.system.environment import overlay
 from deputize.system.home import Home
-from deputize.system.keys import PROVIDERS, key_masker, providers_with_a_key, read_key
+from deputize.system.keys import PROVIDERS, mask_keys, providers_with_a_key, read_key
 from deputize.system.launch import own_command
-from deputize.system.redaction import Redactor
 from deputize.system.settings import SettingsFile
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
 from deputize.tasks import isolation, session_files
@@ -64,6 +63,7 @@ class Outfitter:
         check_directory(task.cwd)
         environment = {**self.environment_of(job.agent, callers), SOURCE_HANDLE_VARIABLE: run.credential}
         environment |= await self._key_for(job.agent, callers)
+        mask_keys.learn(environment)
         run.hide_secrets_of({**callers, **environment})
         note = ""
         if job.worktree:
@@ -72,7 +72,7 @@ class Outfitter:
             )
             environment = job.worktree.environment(environment)
         runs = self._store.runs(run.task_id)
-        prompt, whole = self._prompts(run, task, runs, key_masker({**callers, **environment}))
+        prompt, whole = self._prompts(run, task, runs)
         own = (each.conversation for each in reversed(runs) if each.agent == job.stored.agent)
         lanes = self._store.lane_conversation(job.claim.lane) if len(runs) == 1 else None
         if job.agent.command or job.stored.terms.verify:
@@ -99,16 +99,14 @@ class Outfitter:
             await verify(run, self._ledger, environment)
         return answer
 
-    def _prompts(self, run: Run, task: Task, runs: list[StoredRun], redact: Redactor) -> tuple[str, str]:
+    def _prompts(self, run: Run, task: Task, runs: list[StoredRun]) -> tuple[str, str]:
         """For a conversation that goes on, and for one that has to start over."""
         job, brief = run.job, next(each for each in reversed(runs) if not each.is_answer)
         prompt = brief.prompt
         if brief.terms.plan:
             at_home = brief.terms.rights(task.task_id, task.cwd, task.role, job.settings)
             for rights in (at_home, job.rights) if job.worktree else (job.rights,):
-                prompt = session_files.write_assignment(
-                    rights, brief, redact, is_new=brief.number == len(runs)
-                )
+                prompt = session_files.write_assignment(rights, brief, is_new=brief.number == len(runs))
         answers = [
             f"An answer or instruction that came since: {each.prompt}" for each in runs[brief.number :]
         ]

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from deputize.errors import DeputizeError
+from deputize.limits import MAX_STEPS
 from deputize.policy.rights import Rights
 from deputize.records import new_id
 from deputize.repos.blame import Activity
@@ -15,6 +16,7 @@ from deputize.repos.snapshots import Snapshots
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings
+from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
 from deputize.tasks.evidence import Evidence, audit, doubts_about
 from deputize.tasks.gate import UNAVAILABLE, Gate
 from deputize.tasks.ledger import Ledger
@@ -22,7 +24,7 @@ from deputize.tasks.model import BlockedReason, Ending, Landing, Question, Revie
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.sequels import sequel_to
 from deputize.tasks.store import Store, StoredRun
-from deputize.workers.base import Agent, GateError, Hook, TurnLimitError, UnavailableError
+from deputize.workers.base import Agent, FloodError, GateError, Hook, TurnLimitError, UnavailableError
 from deputize.workers.briefing import read_markers
 from deputize.workers.records import Refusal, Usage
 
@@ -72,16 +74,19 @@ class Run:
             job.stored.terms.max_turns,
             job.settings.approval_timeout_seconds,
             lambda text: self.redact(text),
-            lambda error: self.halt(self._ending_of(error)),
+            self.give_up,
         )
         self.gate.on_action = self._save_activity
         self._store, self._ledger, self._snapshots = store, ledger, snapshots
         self._worktrees = worktrees
-        self._is_waiting_for_us = False
+        self.is_abandoned = False
+        """Set when the service stops: if the end cannot be recorded now, the next start does it."""
+        self._is_waiting_for_us = self._is_unrecorded = False
         self._evidence = Evidence()
         self._flags: list[str] = []
         self._has_asked = False
         self._silence = 0.0
+        self._reports = 0
         self._halted: Ending | None = None
         self._work = asyncio.ensure_future(work(self))
         self.ended = asyncio.create_task(self._see_it_through())
@@ -138,7 +143,19 @@ class Run:
         await self._watch_for_stalls()
         self.gate.takes_approvals = False
         ending = self._ending()
-        await self._audit()
+        while True:
+            try:
+                await self._audit()
+                return self._record(ending)
+            except StorageError as error:
+                if self.is_abandoned:
+                    raise
+                if not self._is_unrecorded:
+                    log.warning("The end of task %s waits to be recorded: %s", self.task_id, error.cause)
+                self._is_unrecorded = True
+                await asyncio.sleep(STORAGE_RETRY_SECONDS)
+
+    def _record(self, ending: Ending) -> None:
         runs, task = self._store.runs(self.task_id), self._store.require(self.task_id)
         if task.race == "lost" and self._halted:  # It finished a moment too late.
             ending = self._halted
@@ -208,8 +225,11 @@ class Run:
             if evidence.changed:  # There is something to undo again.
                 self._ledger.note_work(self.task_id, None, conflicts=None)
         elif evidence.after:
-            with suppress(DeputizeError):  # What an apply would bring, which is not the sum of its runs.
+            try:  # What an apply would bring, which is not the sum of its runs.
                 changes = await asyncio.to_thread(self._worktrees.changes, self.task_id)
+            except DeputizeError as error:
+                self.progressed(f"Its work could not be listed: {error}")
+            else:
                 self._ledger.note_work(
                     self.task_id, Landing.UNAPPLIED, changed_files=[each.path for each in changes]
                 )
@@ -241,8 +261,14 @@ class Run:
             self._ledger.note_stuck(self.task_id, "The worker is active again.", stuck=False)
         self._silence = 0
 
+    def give_up(self, error: DeputizeError) -> None:
+        self.halt(self._ending_of(error))
+
     def progressed(self, summary: str) -> None:
         self.active()
+        self._reports += 1
+        if self._reports > MAX_STEPS:
+            self.give_up(FloodError(f"more than {MAX_STEPS:,} reports"))
         self._ledger.note_progress(self.task_id, self.redact(summary))
 
     def refused(self, refusal: Refusal) -> None:

@@ -3,11 +3,6 @@
 A released migration is never edited: append one, and add a dump to `tests/tasks/formats/`.
 """
 
-import sqlite3
-from pathlib import Path
-
-from deputize.errors import DeputizeError
-
 MIGRATIONS = (
     """
     CREATE TABLE tasks (
@@ -115,28 +110,3 @@ MIGRATIONS = (
     );
     """,
 )
-
-
-def open_database(path: Path) -> sqlite3.Connection:
-    """Open the database at the current format. One that cannot be is left exactly as it was."""
-    database = None
-    try:
-        database = sqlite3.connect(path)
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > len(MIGRATIONS):
-            database.close()
-            raise DeputizeError(
-                f"{path} was written by a newer Deputize (format {version}).", "Upgrade Deputize."
-            )
-        database.executescript("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")
-        for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
-            database.executescript(f"BEGIN; {migration} PRAGMA user_version = {number}; COMMIT;")
-    except sqlite3.DatabaseError as error:
-        if database:
-            database.close()
-        raise DeputizeError(
-            f"The task database {path} cannot be opened ({error}).",
-            "Check the disk and the file's permissions, or move it aside to start with no history.",
-        ) from error
-    database.row_factory = sqlite3.Row
-    return database

@@ -9,6 +9,7 @@ from deputize.errors import DeputizeError
 from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Rights
 from deputize.system.files import write_atomically
+from deputize.system.keys import mask_keys
 from deputize.tasks.model import Status, Task, TaskQuery
 from deputize.tasks.store import Store, StoredRun
 from deputize.tasks.terms import FOLDER, session_folder
@@ -24,7 +25,7 @@ When you are done, write `{0}`: what you changed, what you checked, and what is 
 Put any evidence, such as test output, in `{1}`."""
 
 
-def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str], *, is_new: bool) -> str:
+def write_assignment(rights: Rights, run: StoredRun, *, is_new: bool) -> str:
     """Returns the worker's prompt."""
     folder, terms, plan = rights.session, run.terms, run.terms.plan
     assert folder is not None
@@ -58,8 +59,8 @@ def write_assignment(rights: Rights, run: StoredRun, redact: Callable[[str], str
     }
     try:
         _write(rights.cwd, rights.cwd / FOLDER / ".gitignore", "*\n")
-        _write(rights.cwd, folder / "assignment.md", redact(text))
-        _write(rights.cwd, folder / "request.json", redact(_as_json(request | terms.to_json())))
+        _write(rights.cwd, folder / "assignment.md", text)
+        _write(rights.cwd, folder / "request.json", _as_json(request | terms.to_json()))
         if is_new and (folder / "handoff.md").exists():
             (folder / "handoff.md").replace(folder / f"handoff-before-run-{run.number}.md")
         if not rights.role.is_read_only:
@@ -136,7 +137,7 @@ def read_handoff(cwd: str, task_id: str) -> str:
 
 
 def _write(cwd: Path, path: Path, text: str) -> None:
-    _write_bytes(cwd, path, text.encode())
+    _write_bytes(cwd, path, mask_keys(text).encode())
 
 
 def _write_bytes(cwd: Path, path: Path, content: bytes) -> None:

@@ -188,6 +188,16 @@ class Store:
         ).fetchone()
         return row and TaskRow(**_fields(row))
 
+    def done_with(self, before: str, limit: int) -> list[str]:
+        """Ended before then, with no review, worktree or verification outstanding."""
+        rows = self._database.execute(
+            f"SELECT task_id FROM tasks WHERE updated_at < ? AND NOT status {_IN_LIST} "
+            "AND review_pending IS NULL AND worktree IS NULL "
+            "AND coalesce(stage, 'verified') = 'verified' LIMIT ?",
+            [before, json.dumps(UNFINISHED), limit],
+        )
+        return [row[0] for row in rows]
+
     def racing(self) -> list[str]:
         return [row[0] for row in self._database.execute("SELECT task_id FROM tasks WHERE race = 'running'")]
 

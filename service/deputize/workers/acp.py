@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from deputize import __version__
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Shell
-from deputize.workers.acp_client import AcpClient
+from deputize.workers.acp_client import AcpClient, Pipes
 from deputize.workers.base import (
     TOOL_SERVER,
     Agent,
@@ -72,7 +72,7 @@ class AcpWorker:
         async with started(
             self.agent, self.assignment, self._observer, self.flags(), self.environment()
         ) as child:
-            connection = ClientSideConnection(cast(Client, self._client), child.stdin, child.stdout)
+            connection = ClientSideConnection(cast(Client, self._client), Pipes(child, self._observer))
             try:
                 if not (self.assignment.has_a_fallback and self.retry_notice):
                     return await self._converse(connection)

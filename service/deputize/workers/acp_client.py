@@ -9,13 +9,39 @@ from acp import schema
 
 from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Shell
+from deputize.system.spawn import Child
 from deputize.workers.acp_calls import ToolCall, ToolNews, exit_code
-from deputize.workers.base import Observer
-from deputize.workers.process import fit_answer
+from deputize.workers.base import FloodError, Observer
+from deputize.workers.process import Json, fit_answer, messages, send
 from deputize.workers.records import Usage
 
 _SPEECH_INTERVAL_SECONDS = 1.0
 _REPLAY_SILENCE_SECONDS = 0.3
+_MOST_OPEN_CALLS = 1000
+
+
+class Pipes:
+    """In place of the library's own transport, which takes a line of any length."""
+
+    def __init__(self, child: Child, observer: Observer) -> None:
+        self._child, self._observer, self._incoming = child, observer, messages(child)
+
+    async def send(self, message: Json) -> None:
+        send(self._child, message)
+
+    async def receive(self) -> Json | None:
+        try:
+            async for message in self._incoming:
+                if message.get("jsonrpc") == "2.0" and isinstance(message.get("id"), str | int | None):
+                    return message
+        except FloodError as error:
+            self._observer.give_up(error)
+        except ConnectionError:
+            pass
+        return None
+
+    async def close(self) -> None:
+        """The process is ended by whoever started it."""
 
 
 class AcpClient:
@@ -96,6 +122,8 @@ class AcpClient:
     def _learn(self, news: ToolNews) -> ToolCall:
         if news.tool_call_id not in self._calls:
             self.calls_begun += 1
+            if len(self._calls) > _MOST_OPEN_CALLS:
+                self._observer.give_up(FloodError("tool calls that it never finished"))
             self._report_speech()
             self._message_is_over = True
         call = self._calls.setdefault(news.tool_call_id, ToolCall(news.tool_call_id))

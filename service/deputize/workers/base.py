@@ -94,6 +94,9 @@ class Observer(Protocol):
         """A sign of life that is not worth an event."""
 
     def progressed(self, summary: str) -> None: ...
+    def give_up(self, error: DeputizeError) -> None:
+        """Ends the run, from where nothing can be raised."""
+
     def refused(self, refusal: Refusal) -> None: ...
     def used(self, usage: Usage) -> None:
         """Adds to the task's usage."""
@@ -124,6 +127,14 @@ class UnavailableError(DeputizeError):
     ) -> None:
         super().__init__(cause, remedy)
         self.why = why
+
+
+class FloodError(DeputizeError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The worker flooded its output with {what}, so it was stopped.",
+            "Update the agent, or split the task.",
+        )
 
 
 class GateError(DeputizeError):

@@ -9,7 +9,7 @@ from typing import Any
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_MESSAGE_BYTES, MIB
 from deputize.system.spawn import Child, spawn
-from deputize.workers.base import Agent, Assignment, Observer, UnavailableError
+from deputize.workers.base import Agent, Assignment, FloodError, Observer, UnavailableError
 
 START_SECONDS = 180.0
 """For the handshake. OpenCode has taken 140 s to give up on a plugin while offline."""
@@ -19,6 +19,8 @@ _DYING_SECONDS = 10.0
 """For the exit code, which comes only once what the agent left behind has been ended too."""
 _ERROR_TAIL_LINES = 20
 _LONGEST_LINE = 64 * MIB
+_MOST_STRAY_LINES = 10_000
+"""In a row."""
 
 Json = dict[str, Any]
 
@@ -74,18 +76,24 @@ def send(child: Child, message: Json) -> None:
 
 async def messages(child: Child) -> AsyncIterator[Json]:
     """Stray output is passed over. The end of the output raises `ConnectionError`."""
-    unread = bytearray()
+    unread, strays = bytearray(), 0
     while chunk := await child.stdout.read(MIB):
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            message, line = None, bytes(unread + end)
-            unread.clear()
+            unread += end
+            message, strays = None, strays + 1
             with suppress(ValueError, RecursionError):
-                message = json.loads(line)
+                message = json.loads(unread)
+            unread.clear()
             if isinstance(message, dict):
+                strays = 0
                 yield message
-        if len(unread) < _LONGEST_LINE:
-            unread += rest
+                await asyncio.sleep(0)  # A talkative agent must not starve the other tasks.
+            elif strays > _MOST_STRAY_LINES:
+                raise FloodError("lines that are not of its protocol")
+        unread += rest
+        if len(unread) > _LONGEST_LINE:
+            raise FloodError(f"a line of more than {_LONGEST_LINE // MIB} MiB")
     raise ConnectionError
 
 

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from deputize.api.records import Command
@@ -14,7 +14,9 @@ from deputize.records import Record
 from deputize.server.callers import Callers
 from deputize.server.guard import problem
 from deputize.system.endpoint import Endpoint
+from deputize.system.keys import mask_keys
 from deputize.system.settings import describe_invalid
+from deputize.tasks.database import explained
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import Task
 from deputize.terminals.desk import Terminals
@@ -32,6 +34,7 @@ class Service(NamedTuple):
     async def command(self, request: Request, kind: type[C]) -> C:
         """The request's body, unless a worker sent it."""
         command = kind.model_validate_json(await request.body())
+        mask_keys.learn(command.environment)
         if self.engine.task_of_worker(command.pid, command.source_handle):
             raise WorkerRefusedError
         return command
@@ -52,14 +55,17 @@ Routes = list[tuple[str, str, Handler]]
 def as_endpoint(service: Service, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         try:
-            answer = await handler(service, request)
+            with explained(service.engine.home.database):
+                answer = await handler(service, request)
         except ValidationError as error:
             return problem(HTTPStatus.BAD_REQUEST, f"{describe_invalid(error)}.")
         except DeputizeError as error:
             status = HTTPStatus.FORBIDDEN if isinstance(error, WorkerRefusedError) else HTTPStatus.BAD_REQUEST
-            return problem(status, error.cause, error.remedy)
+            return problem(status, mask_keys(error.cause), mask_keys(error.remedy))
+        except ClientDisconnect:
+            return problem(HTTPStatus.BAD_REQUEST, "The request was dropped.")
         if isinstance(answer, Response):
             return answer
-        return Response(answer.model_dump_json(), media_type="application/json")
+        return Response(mask_keys(answer.model_dump_json()), media_type="application/json")
 
     return respond

@@ -17,7 +17,7 @@ async def create(service: Service, request: Request) -> Record:
 
 async def update(service: Service, request: Request) -> Record:
     given = await service.command(request, CardCommand)
-    return board.update(service.engine, service.task(request), given.card, given.environment)
+    return board.update(service.engine, service.task(request), given.card)
 
 
 async def delete(service: Service, request: Request) -> Record:

@@ -38,6 +38,7 @@ async def info(service: Service, request: Request) -> Record:
         token_in_keyring=service.endpoint.token_place.in_keyring,
         running_tasks=len(service.engine.workers()),
         queued_tasks=len(service.engine.store.claims(Status.QUEUED)),
+        damaged_database=next(map(str, reversed(service.engine.home.damaged_databases)), None),
     )
 
 

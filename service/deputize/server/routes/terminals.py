@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from deputize.api.records import WATCH_SECONDS, Command
 from deputize.api.terminals import Keys, Look, NewTerminal, Size, TerminalList
@@ -15,10 +15,7 @@ C = TypeVar("C", bound=Command)
 
 
 async def _allowed(service: Service, request: Request, kind: type[C]) -> C:
-    try:
-        command = await service.command(request, kind)
-    except ClientDisconnect:  # The window drops a request whenever it turns to another terminal.
-        raise DeputizeError("The request was dropped.") from None
+    command = await service.command(request, kind)
     if (
         not service.is_from_a_person(command)
         and not service.engine.settings.read_or_last_good().access.terminals

@@ -1,5 +1,6 @@
 """What a tool is, and how it is described to a host."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.asking import Host
 from deputize.server.callers import Caller
+from deputize.system.keys import mask_keys
 from deputize.system.settings import describe_invalid
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
@@ -65,12 +67,13 @@ RECORDS = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": Fal
 
 def as_result(reply: Reply, tool: "Tool[Any]") -> dict[str, Any]:
     # The output schema requires these, so there a None stands as null instead of being left out.
-    data = dict.fromkeys(tool.listing["outputSchema"].get("required", [])) | reply.data.to_json()
-    return {"content": [{"type": "text", "text": reply.prose}], "structuredContent": data}
+    data = dict.fromkeys(tool.listing["outputSchema"].get("required", []))
+    data |= json.loads(mask_keys(reply.data.model_dump_json(exclude_none=True)))
+    return {"content": [{"type": "text", "text": mask_keys(reply.prose)}], "structuredContent": data}
 
 
 def as_error(error: DeputizeError) -> dict[str, Any]:
-    return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+    return {"content": [{"type": "text", "text": mask_keys(str(error))}], "isError": True}
 
 
 def parse(kind: type[P], arguments: object) -> P:

@@ -100,9 +100,7 @@ class Update(_Details, OneTask):
 
 async def task_update(call: Call, given: Update) -> Reply:
     edit = CardEdit(**dict(given))
-    return _placed(
-        board.update(call.engine, _on_a_board(call, given), edit, call.caller.environment), "Updated"
-    )
+    return _placed(board.update(call.engine, _on_a_board(call, given), edit), "Updated")
 
 
 class Deleted(Record):

@@ -9,7 +9,7 @@ from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.tools.base import READS, RECORDS, Call, OneTask, Reply, Tool
 from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
-from deputize.system.keys import key_masker
+from deputize.system.keys import mask_keys
 from deputize.tasks import changes
 from deputize.tasks.evidence import name_some
 from deputize.tasks.model import Conflict, Landing, Task
@@ -53,7 +53,7 @@ def _statistics(diff: str) -> str:
 
 async def task_diff(call: Call, given: Diff) -> Reply:
     task = _task(call, given)
-    whole = key_masker(call.caller.environment)(await changes.diff(call.engine, task, given.paths))
+    whole = mask_keys(await changes.diff(call.engine, task, given.paths))  # Before a page cuts one in two.
     whole = _statistics(whole) if given.stat_only else whole
     end = given.offset + RESULT_CHARACTERS
     end = whole.rfind("\n", given.offset, end) + 1 or end
@@ -78,6 +78,8 @@ def _tell_conflicts(task: Task, step: str) -> str:
 async def task_apply(call: Call, given: OneTask) -> Reply:
     task = await changes.apply(call.engine, _task(call, given))
     prose = f"Applied to {task.cwd}, uncommitted: {name_some(task.changed_files, _FILES_NAMED) or 'nothing'}."
+    if task.artifact_files:
+        prose += f"\n- Left out, as build output: {name_some(task.artifact_files)}"
     prose += "\nNext: tell the user. task_undo takes it out again."
     if task.conflicts:
         tool = (

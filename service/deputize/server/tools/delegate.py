@@ -12,6 +12,7 @@ from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.prose import describe, fit, next_step
 from deputize.server.tools.starting import Safeguards
 from deputize.server.tools.waiting import wait
+from deputize.system.keys import mask_keys
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import (
     AT_WORK,
@@ -203,7 +204,9 @@ async def _begin(call: Call, given: Planned) -> str | None:
         return engine.submit(new, caller.coordinator, caller.environment).task_id
     is_at_work = engine.store.status(known.task_id) in AT_WORK
     # It ended between two calls of one wait, and the caller has yet to hear how.
-    is_rejoining = known.task_id in engine.awaited and given.prompt == engine.store.prompt(known.task_id)
+    is_rejoining = known.task_id in engine.awaited and mask_keys(given.prompt) == engine.store.prompt(
+        known.task_id
+    )
     if not is_at_work and not is_rejoining:
         engine.resume(known.task_id, new, caller.environment, is_answer=False)
         engine.ledger.hand_over(known.task_id, caller.coordinator)

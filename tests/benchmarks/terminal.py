@@ -1,4 +1,4 @@
-"""`python -m tests.terminals.bench` measures the service and the window while a terminal prints 100 MB."""
+"""The service and the window while a terminal prints 100 MB, beside themselves at rest."""
 
 import asyncio
 import os
@@ -21,11 +21,7 @@ from tests.terminals.programs import FLOOD, python, with_a_workspace
 _TICK_SECONDS = 0.005
 
 
-def spread(seconds):
-    return f"{1000 * statistics.median(seconds):.0f} ms median, {1000 * max(seconds):.0f} ms at most"
-
-
-async def measure(sandbox, host):
+async def watch_the_flood(sandbox, host):
     app, service = WatchedApp(sandbox.home), sandbox.endpoint.process.find()
     app.open()
     view = app.window.turn_to(TerminalsPage).view
@@ -44,31 +40,26 @@ async def measure(sandbox, host):
             await asyncio.sleep(0.05)
 
     at_rest, calls, stalls = [call() for _ in range(30)][10:], [], []
-    calling, began = asyncio.ensure_future(keep_calling()), time.perf_counter()
+    calling = asyncio.ensure_future(keep_calling())
     view.typed.emit("\r")
     while "the last line" not in view.text:
         tick = time.perf_counter()
         await asyncio.sleep(_TICK_SECONDS)
         stalls.append(time.perf_counter() - tick - _TICK_SECONDS)
     calling.cancel()
-    print(f"Until the last line is in the window: {time.perf_counter() - began:.1f} s")
-    for name, samples in {"at rest": at_rest, "in the flood": calls}.items():
-        seconds, sizes = zip(*samples, strict=True)
-        print(f"A tool call {name}: {spread(seconds)}. The service: {max(sizes):.0f} MiB")
-    print(f"The window's stalls: {spread(stalls)}")
     await app.close()
+    (busy, large), (calm, small) = (zip(*samples, strict=True) for samples in (calls, at_rest))
+    return [
+        ("MiB of the service, at most", max(large), max(small), 1.1),
+        ("ms for a tool call", 1000 * statistics.median(busy), 1000 * statistics.median(calm), None),
+        ("ms of the window's longest stall", 1000 * max(stalls), 100, 1),
+    ]
 
 
-def main():
-    isolate()
-    with tempfile.TemporaryDirectory() as root, closing(Sandbox(Path(root))) as sandbox:
-        host = with_a_workspace(sandbox).start().bridge()
-        os.environ.update(sandbox.env)
-        application = QApplication(["Deputize"])
-        theme.prepare()
-        with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
-            runner.run(measure(sandbox, host))
-
-
-if __name__ == "__main__":
-    main()
+def measure(sandbox):
+    host = with_a_workspace(sandbox).start().bridge()
+    os.environ.update(sandbox.env)
+    application = QApplication.instance() or QApplication(["Deputize"])
+    theme.prepare()
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+        return runner.run(watch_the_flood(sandbox, host))

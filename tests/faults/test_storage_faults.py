@@ -1,0 +1,130 @@
+import asyncio
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from deputize.tasks import upkeep
+from deputize.tasks.database import open_database
+from deputize.tasks.engine import Engine
+from tests.support.real import require
+from tests.support.sandbox import script
+from tests.support.waiting import PATIENCE, until
+
+PAGE = 4096
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It mounts a small disk in a namespace of its own.")
+def test_a_full_disk_refuses_new_tasks_and_loses_no_result(sandbox):
+    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
+    require(subprocess.run([*unshare, "true"]).returncode == 0, "a mount namespace")
+    disk = sandbox.user_home / "disk"
+    disk.mkdir()
+    sandbox.home.database.symlink_to(disk / "tasks.db")
+    sandbox.configure(max_parallel_tasks_per_agent=1)
+    mount = ["sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', disk]
+    with subprocess.Popen(
+        [*unshare, *mount, *sandbox.program, "serve", "--background"], env=sandbox.env
+    ) as service:
+        try:
+            until(lambda: sandbox.endpoint)
+            host, log = sandbox.bridge(), sandbox.home.log_dir / "service.log"
+            running = sandbox.delegate(host, ["wait_for", "go"], ["edit", "a.txt"], ["say", "Done."])
+            queued = sandbox.delegate(host, ["say", "Me too."])
+            host.progress_of(running, "Waiting")
+            filler = Path(f"/proc/{service.pid}/root{disk}/filler")
+            with suppress(OSError):
+                filler.write_bytes(bytes(5 * 2**20))
+
+            brief = {"targetAgent": "mock", "task": "x", "workingDirectory": str(sandbox.project)}
+            assert "Free some space" in host.error("delegate_request", **brief)
+            assert sandbox.bridge().data("task_list")["tasks"] == []
+            (sandbox.project / "go").touch()
+            until(lambda: "waits to be recorded" in log.read_text())
+            filler.unlink()
+
+            task = host.finish(running)
+            assert (task["resultText"], task["changedFiles"]) == ("Done.", ["a.txt"])
+            assert host.finish(queued)["resultText"] == "Me too."
+            assert len(host.data("task_list")["tasks"]) == 2
+        finally:
+            service.terminate()
+            service.wait(PATIENCE)
+
+
+def with_history(sandbox, prompt="x"):
+    sandbox.start().cli("run", "--agent=mock", "-", stdin=prompt)
+    sandbox.cli("stop")
+
+
+def wreck_table(path, name):
+    with closing(sqlite3.connect(path)) as database:
+        (page,) = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name]).fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * PAGE)
+        file.write(b"\xff" * PAGE)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b"not a database" * 100),
+        lambda path: os.truncate(path, 3 * PAGE),
+        lambda path: wreck_table(path, "events"),
+    ],
+    ids=["overwritten", "cut short", "one page"],
+)
+def test_a_damaged_database_is_set_aside_untouched_and_reported(sandbox, damage):
+    with_history(sandbox)
+    damage(sandbox.home.database)
+    found = sandbox.home.database.read_bytes()
+
+    said = sandbox.cli("start").stderr
+
+    (aside,) = sandbox.home.damaged_databases
+    assert aside.read_bytes() == found
+    assert aside.name in said
+    assert aside.name in sandbox.json("status")["damagedDatabase"]
+    assert "The link works" in sandbox.cli("run", "--agent=mock", "x").stdout
+
+
+def test_damage_deep_in_a_large_database_is_reported_when_met_and_then_set_aside(sandbox):
+    with_history(sandbox)
+    with closing(sqlite3.connect(sandbox.home.database)) as database, database:
+        database.execute("UPDATE runs SET prompt = hex(zeroblob(9000000))")
+    wreck_table(sandbox.home.database, "groups")
+
+    assert "`deputize restart`, which sets it aside" in sandbox.start().cli("group", "new", expect=1).stderr
+    assert "was set aside" in sandbox.cli("restart").stderr
+    sandbox.cli("group", "new")
+
+
+@pytest.mark.parametrize(("days", "prunes"), [(0, False), (30, True), (36_500, False)])
+def test_old_history_is_pruned_by_a_setting_but_nothing_that_is_still_wanted(sandbox, days, prunes):
+    sandbox.configure(keep_history_days=days, workspaces={"w": {"path": str(sandbox.project)}})
+    host = sandbox.start().bridge()
+    steps = [
+        ["say", "Done."],
+        ["say", "DEPUTIZE_QUESTION: Which?"],
+        ["say", "DEPUTIZE_FLAG: Unsure."],
+        ["say", "Recent."],
+    ]
+    done, *wanted = (host.finish(sandbox.delegate(host, step, groupId=step[1]))["taskId"] for step in steps)
+    wanted.append(host.data("task_create", workspaceId="w", title=script(), agentType="mock")["taskId"])
+    host.finish(host.data("task_execute", taskId=wanted[-1])["taskId"])
+    sandbox.cli("stop")
+
+    with closing(open_database(sandbox.home.database)) as database:
+        with database:
+            database.execute("UPDATE tasks SET updated_at = '2020-01-01' WHERE group_id IS NOT 'Recent.'")
+        asyncio.run(upkeep.tidy(engine := Engine(database, sandbox.home, sandbox.env)))
+
+        assert all(map(engine.store.task, wanted))
+        assert [
+            bool(found)
+            for found in (engine.store.task(done), engine.store.last_seq(done), engine.store.group("Done."))
+        ] == [not prunes] * 3
