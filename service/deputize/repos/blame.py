@@ -35,6 +35,8 @@ class Activity:
 
     def ran(self, started: float, ended: float) -> None:
         """It ran a command that may write files which we cannot name."""
+        if self._commands and self._commands[-1][0] == started:  # The same one, still running.
+            self._commands.pop()
         self._commands.append((started, ended))
 
     def to_json(self) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """`/mcp`: the tools, served to both protocol eras by the SDK."""
 
 import itertools
+from functools import cache
 from typing import Any
 
 import mcp_types
@@ -21,6 +22,7 @@ from deputize.server.tools import BY_NAME, TOOLSETS, schedule, worker
 from deputize.server.tools.base import Call, Reply, Tool, as_error, as_result, parse
 from deputize.system.access import allowed_sets
 from deputize.system.endpoint import TICKET_HEADER
+from deputize.system.settings import Access
 from deputize.tasks.database import explained
 from deputize.tasks.engine import Engine
 from deputize.terminals.desk import Terminals
@@ -37,6 +39,8 @@ CAPABILITIES_BY_VERSION: dict[str, Json] = {
     mcp_tasks.LEGACY_VERSION: {"tasks": mcp_tasks.LEGACY_CAPABILITY},
     **{version: {"extensions": {mcp_tasks.EXTENSION: {}}} for version in MODERN_PROTOCOL_VERSIONS},
 }
+
+_BY_A_WORKER = {tool.name: tool for tool in worker.TOOLS}
 
 Context = ServerRequestContext[Any, Request]
 
@@ -56,7 +60,7 @@ class _Handlers:
             and (session_id := context.request.headers.get("mcp-session-id"))
         ):
             self._announcer.add(session_id, context.session)
-        listings = [tool.listing for tool in self._offered_to(caller)]
+        listings = [tool.listing for tool in self._offered_to(caller).values()]
         return mcp_types.ListToolsResult.model_validate({"tools": listings})
 
     async def call_tool(
@@ -111,10 +115,10 @@ class _Handlers:
         async def report_progress(message: str) -> None:
             await context.session.report_progress(next(steps), message=message)
 
-        if tool not in (*worker.TOOLS, worker.HOOK):  # Those refuse anyone who has no run.
+        if tool.name not in _BY_A_WORKER and tool is not worker.HOOK:  # Those refuse anyone who has no run.
             if caller.task_id:
                 raise WorkerRefusedError
-            if tool not in self._offered_to(caller):
+            if tool.name not in self._offered_to(caller):
                 if tool in schedule.TOOLS and not caller.terminal:
                     raise DeputizeError(
                         f"{tool.name} is only for agents started in one of Deputize's terminals."
@@ -140,17 +144,18 @@ class _Handlers:
             client.client_info.name if client else "", headers.get("mcp-session-id", "")
         )
 
-    def _offered_to(self, caller: Caller) -> list[Tool[Any]]:
-        if caller.task_id:
-            return worker.TOOLS
-        chosen = allowed_sets(
-            set(caller.toolsets or TOOLSETS) - {"worker"},
-            dict(self._engine.settings.read_or_last_good().access),
-            in_our_terminal=caller.terminal is not None,
+    def _offered_to(self, caller: Caller) -> dict[str, Tool[Any]]:
+        access = self._engine.settings.read_or_last_good().access
+        sets = frozenset(TOOLSETS.keys() & (caller.toolsets or TOOLSETS))
+        return (
+            _BY_A_WORKER if caller.task_id else _tools_of(sets, access, in_our_terminal=bool(caller.terminal))
         )
-        return list(
-            {tool.name: tool for name in TOOLSETS if name in chosen for tool in TOOLSETS[name]}.values()
-        )
+
+
+@cache
+def _tools_of(wanted: frozenset[str], access: Access, *, in_our_terminal: bool) -> dict[str, Tool[Any]]:
+    chosen = allowed_sets(wanted - {"worker"}, dict(access), in_our_terminal=in_our_terminal)
+    return {tool.name: tool for name in TOOLSETS if name in chosen for tool in TOOLSETS[name]}
 
 
 def mcp_server(engine: Engine, terminals: Terminals, callers: Callers, announcer: Announcer) -> Server[Any]:

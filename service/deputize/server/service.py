@@ -58,6 +58,11 @@ class _HttpServer(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # We do, so that tasks are put to rest before connections close.
 
+    def hang_up(self) -> None:
+        """On clients that read nothing, and would hold up the end."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+
 
 def serve(home: Home, on_ready: Callable[[Endpoint], None]) -> None:
     """Run until told to stop, by a signal or through `/api`."""
@@ -133,6 +138,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
                 await asyncio.gather(engine.close(), terminals.close_all())
             await asyncio.sleep(_LAST_REPLIES_SECONDS)
         http.should_exit = True
+        loop.call_later(_CLOSE_SECONDS / 2, http.hang_up)
         await serving
         log.info("Stopped")
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_TICK_SECONDS = 5.0
 _LONGEST_QUESTION = 8000
+_PROMPT_SAVES, _SAVE_SECONDS = 1000, 0.5
 
 
 class Job(NamedTuple):
@@ -86,7 +88,8 @@ class Run:
         self._flags: list[str] = []
         self._has_asked = False
         self._silence = 0.0
-        self._reports = 0
+        self._reports = self._saves = 0
+        self._next_save = 0.0
         self._halted: Ending | None = None
         self._work = asyncio.ensure_future(work(self))
         self.ended = asyncio.create_task(self._see_it_through())
@@ -246,8 +249,11 @@ class Run:
 
     def _save_activity(self) -> None:
         self.active()
-        if not self._work.done():
+        if not self._work.done() and time.monotonic() >= self._next_save:
             self._ledger.note_evidence(self.task_id, self.job.stored.number, self._evidence_so_far())
+            self._saves += 1
+            if self._saves > _PROMPT_SAVES:  # The record is long by now, and is written whole each time.
+                self._next_save = time.monotonic() + _SAVE_SECONDS
 
     def process_started(self, pid: int) -> None:
         self.adopt(pid)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import Json
+from pydantic_core import from_json
 
 from deputize.errors import DeputizeError, UnknownTaskError
 from deputize.records import Record
@@ -59,8 +60,12 @@ class StoredRun(Record):
 
 
 def _fields(row: sqlite3.Row) -> dict[str, Any]:
-    cells = ((name, value) for name, value in dict(row).items() if value is not None)
-    return {name: json.loads(value) if name in JSON_COLUMNS else value for name, value in cells}
+    cells = zip(row.keys(), row, strict=True)
+    return {
+        name: from_json(value) if name in JSON_COLUMNS else value
+        for name, value in cells
+        if value is not None
+    }
 
 
 class Store:

@@ -32,7 +32,8 @@ class Retries:
                 raise self._agent.rate_limited(self._refusals[-1]) from None
             raise
         finally:
-            child.on_error_output = self._client.on_thought = lambda _: None
+            child.on_error_output = lambda _: None
+            self._client.on_thought = lambda _: None
 
     def _hear(self, output: str) -> None:
         for line in output.splitlines():
