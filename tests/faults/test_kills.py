@@ -14,11 +14,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from deputize.system.processes import has_exited
 from tests.support.sandbox import script
 from tests.support.stdio_host import LEGACY, MODERN
-from tests.support.waiting import is_gone, until
+from tests.support.waiting import PATIENCE, until
 
 pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="It forks."), pytest.mark.timeout(900)]
 
@@ -82,7 +83,9 @@ def test_no_task_is_lost_none_is_left_running_and_no_process_is_left_behind(sand
                     time.sleep(chance.uniform(0, LONGEST_LIFE_SECONDS))
                 finally:
                     os.kill(pid, signal.SIGKILL)
-                until(lambda pid=pid: is_gone(pid))
+                until(lambda pid=pid: not psutil.pid_exists(pid))
+                with FileLock(sandbox.home.service_lock, PATIENCE):
+                    pass  # A child that it had just forked holds the lock a moment longer.
         finally:
             over.set()
     acknowledged = {task_id for host in hosts for task_id in host.result()}

@@ -52,6 +52,7 @@ MIGRATIONS = (
     CREATE INDEX tasks_by_update ON tasks (updated_at);
     CREATE INDEX tasks_by_creation ON tasks (created_at);
     CREATE INDEX tasks_by_coordinator ON tasks (coordinator, updated_at);
+    CREATE INDEX tasks_by_coordinator_and_age ON tasks (coordinator, created_at);
     CREATE INDEX tasks_by_directory ON tasks (cwd, updated_at);
     CREATE INDEX tasks_by_group ON tasks (group_id) WHERE group_id IS NOT NULL;
     CREATE INDEX tasks_on_boards ON tasks (workspace_id, updated_at) WHERE workspace_id IS NOT NULL;

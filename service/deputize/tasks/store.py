@@ -145,9 +145,13 @@ class Store:
         column = _SORT_COLUMNS[query.sort]
         direction, beyond = ("ASC", ">") if query.order == "asc" else ("DESC", "<")
         filters: dict[str, list[object]] = {"TRUE": []}
-        for name in ("coordinator", "cwd", "group_id", "workspace_id", "stage", "status"):
+        for name in ("coordinator", "cwd", "group_id", "workspace_id", "stage"):
             if (value := getattr(query, name)) is not None:
                 filters[f"{name} = ?"] = [value]
+        if (
+            query.status
+        ):  # Most tasks have ended, so for those the `+` keeps SQLite off the index of statuses.
+            filters["+status = ?" if query.status.is_terminal else "status = ?"] = [query.status]
         if query.scheduled:
             filters["due_at IS NOT NULL"] = []
         if query.text:

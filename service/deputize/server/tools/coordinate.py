@@ -101,6 +101,8 @@ async def task_list(call: Call, given: List) -> Reply:
 def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
     """The unfinished ones, and the last few that ended."""
     client, colon, _ = call.caller.coordinator.rpartition(":")
+    if not colon:
+        return []
     live = call.engine.coordinators.live()
     recent = call.engine.store.page(
         TaskQuery(status=given.status, stuck=given.stuck, limit=_EARLIER_SEEN)
@@ -108,8 +110,7 @@ def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
     left = [
         task
         for task in recent
-        if colon
-        and not task.workspace_id
+        if not task.workspace_id
         and task.coordinator.startswith(client + colon)
         and task.coordinator not in (*live, call.caller.coordinator)
     ]
