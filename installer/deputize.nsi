@@ -1,4 +1,4 @@
-; The per-user Windows installer. packages.py gives it VERSION, FROZEN, LIBRARIES, ASSETS, OUTPUT and COMPRESSOR.
+; The per-user Windows installer. packages.py gives it VERSION, FROZEN, LIBRARIES, ASSETS and OUTPUT.
 ; What needs judgement is left to `deputize _setup`.
 
 !if /FileExists "${NSISDIR}\Stubs\lzma-amd64-unicode"
@@ -6,7 +6,11 @@
 !else
   Unicode true
 !endif
-SetCompressor ${COMPRESSOR}
+!ifdef UNCOMPRESSED
+  SetCompress off
+!else
+  SetCompressor /SOLID lzma
+!endif
 ManifestDPIAware true
 RequestExecutionLevel user
 
@@ -19,6 +23,7 @@ RequestExecutionLevel user
 !define RUN_KEY "Software\Microsoft\Windows\CurrentVersion\Run"
 !define SETUP '"$INSTDIR\deputize.exe" _setup'
 !define YES 10
+!define LOG "$TEMP\Deputize-setup.log"
 
 Name "Deputize"
 OutFile "${OUTPUT}"
@@ -130,6 +135,15 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
   ${EndIf}
 !macroend
 
+; A silent run shows nothing, so the reason for a failure is also left in a file.
+!macro Fail message details
+  FileOpen $9 "${LOG}" w
+  FileWriteUTF16LE /BOM $9 "${message}$\r$\n"
+  FileWriteUTF16LE $9 "${details}"
+  FileClose $9
+  MessageBox MB_ICONSTOP "${message}$\r$\n$\r$\n${details}" /SD IDOK
+!macroend
+
 Var HadTray
 
 Function GiveUp
@@ -137,7 +151,7 @@ Function GiveUp
   ${If} $HadTray != ""
     nsExec::ExecToLog '${SETUP} install'  ; Starts the earlier service again.
   ${EndIf}
-  MessageBox MB_ICONSTOP "$(CannotWrite)" /SD IDOK
+  !insertmacro Fail "$(CannotWrite)" ""
   Abort
 FunctionEnd
 
@@ -148,6 +162,7 @@ FunctionEnd
 
 Section "Deputize"
   SectionIn RO
+  Delete "${LOG}"
   ${If} ${FileExists} "$INSTDIR\deputize.exe"
     !insertmacro AskIfBusy
   ${EndIf}
@@ -202,10 +217,11 @@ Section
   StrCpy $2 "--no-path"
   ${IfThen} ${SectionIsSelected} ${ON_PATH} ${|} StrCpy $2 "--path" ${|}
   WriteRegStr HKCU "${APPS_KEY}" PathChoice $2
-  nsExec::ExecToLog '${SETUP} install $1 $2'
+  nsExec::ExecToStack '${SETUP} install $1 $2'
   Pop $0
+  Pop $1
   ${If} $0 != 0
-    MessageBox MB_ICONEXCLAMATION "$(SetupFailed)" /SD IDOK
+    !insertmacro Fail "$(SetupFailed)" "$1(_setup install: $0)"
     SetErrorLevel 1
   ${EndIf}
   ${If} $HadTray == ${YES}
@@ -226,7 +242,7 @@ SectionEnd
 ; An upgrade keeps the earlier choices. A first installation offers both, unless it is silent.
 Function .onInit
   ${IfNot} ${RunningX64}
-    MessageBox MB_ICONSTOP "Deputize needs 64-bit Windows. Deputize 需要 64 位 Windows。" /SD IDOK
+    !insertmacro Fail "Deputize needs 64-bit Windows. Deputize 需要 64 位 Windows。" ""
     Abort
   ${EndIf}
   ReadRegStr $2 HKCU "${APPS_KEY}" InstallLocation
@@ -276,7 +292,7 @@ Section "-un.Remove"
   Delete "$INSTDIR\deputize.exe"
   Delete "$INSTDIR\deputize-tray.exe"
   ${If} ${FileExists} "$INSTDIR\deputize*.exe*"
-    MessageBox MB_ICONSTOP "$(StillRunning)" /SD IDOK
+    !insertmacro Fail "$(StillRunning)" ""
     Abort
   ${EndIf}
   Delete "$INSTDIR\THIRD-PARTY-NOTICES.txt"

@@ -43,11 +43,13 @@ def freeze_under_wine(machine: wine.Wine, work: Path, name: str) -> Path:
     return work / "frozen" / "deputize"
 
 
-def windows_installer(frozen: Path, output: Path, compressor: str = "/SOLID lzma") -> Path:
+def windows_installer(frozen: Path, output: Path, *, compress: bool = True) -> Path:
     installer, (libraries,) = output / f"Deputize-{VERSION}-setup.exe", frozen.glob("lib-*")
     output.mkdir(parents=True, exist_ok=True)
     values = {"VERSION": VERSION, "FROZEN": frozen, "LIBRARIES": libraries.name, "OUTPUT": installer}
-    values |= {"ASSETS": dev.ROOT / "assets", "COMPRESSOR": compressor}
+    values |= {"ASSETS": dev.ROOT / "assets"}
+    if not compress:
+        values["UNCOMPRESSED"] = "yes"
     if signer := os.environ.get("DEPUTIZE_SIGN"):
         values["SIGNER"] = signer
         for program in frozen.glob("*.exe"):

@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> None:
-    from deputize.system.frozen import keep_the_bundle_from_children
+    from deputize.system.frozen import keep_the_bundle_from_children, skip_the_search_for_docstrings
 
     keep_the_bundle_from_children()
     match sys.argv[1:]:
@@ -21,6 +21,7 @@ def main() -> None:
         case ["_interrupt", *_]:
             from deputize.system.interrupt_helper import main as run
         case _:
+            skip_the_search_for_docstrings()
             from deputize.cli.main import main as run
     run()
 

@@ -1,6 +1,7 @@
 """The Windows installer, built and run under Wine."""
 
 import json
+import lzma
 import os
 import re
 import shutil
@@ -23,10 +24,12 @@ FOLDER = r"C:\我的 程序\Deputize"
 CONFIG = '\ufeff{\r\n  // 我的\r\n  "mcpServers": {"docs": {"command": "docs"},},\r\n}'
 LONG_PATH = ";".join(rf"%USERPROFILE%\tool-{number}" for number in range(100))
 CURRENT_VERSION = r"Software\Microsoft\Windows\CurrentVersion"
-SYSTEM_DLLS = """advapi32 authz bcrypt bcryptprimitives comctl32 comdlg32 credui crypt32 d3d9 d3d11 d3d12
-    dnsapi dwmapi dwrite dxgi gdi32 icuuc imm32 iphlpapi kernel32 mpr mscms msimg32 mswsock netapi32 ntdll
-    ntdsapi ole32 oleaut32 pdh powrprof psapi rpcrt4 secur32 setupapi sfc shcore shell32 shlwapi
-    uiautomationcore user32 userenv uxtheme version winhttp winmm ws2_32 wtsapi32"""
+API_SETS = ("api-ms-win-", "ext-ms-win-")
+SYSTEM_DLLS = """advapi32 authz bcrypt bcryptprimitives comctl32 comdlg32 credui crypt32 d2d1 d3d11 d3d12 d3d9
+    d3dcompiler_47 dnsapi dwmapi dwrite dxgi gdi32 icuuc imm32 iphlpapi kernel32 mpr mscms msimg32 msvcrt
+    mswsock netapi32 ntdll ntdsapi ole32 oleaut32 pdh powrprof propsys psapi rpcrt4 secur32 setupapi sfc
+    shcore shell32 shlwapi uiautomationcore user32 userenv usp10 uxtheme version winhttp winmm ws2_32
+    wtsapi32"""
 
 
 class Machine:
@@ -63,10 +66,14 @@ class Machine:
         code = "import win32cred as c\ntry: print(len(c.CredEnumerate()))\nexcept Exception: print(0)"
         return self.python(code) != "0"
 
-    def set_up(self, installer, *flags):
+    def setup_log(self):
+        return "".join(file.read_text("utf-16") for file in self.user.glob("**/Temp/Deputize-setup.log"))
+
+    def set_up(self, installer, *flags, expect=0):
         nothing = subprocess.DEVNULL
         command = ["wine", installer, "/S", *flags]
-        assert subprocess.call(command, env=self.env, stdin=nothing, stdout=nothing, stderr=nothing) == 0
+        code = subprocess.call(command, env=self.env, stdin=nothing, stdout=nothing, stderr=nothing)
+        assert code == expect, self.setup_log()
 
 
 def as_an_earlier_build(frozen, copy):
@@ -86,7 +93,7 @@ def check_it_needs_only_windows(frozen):
     assert not [path for path in binaries if b"Wine " in path.read_bytes()[:128]]
     tables = subprocess.run(["x86_64-w64-mingw32-objdump", "-p", *binaries], capture_output=True).stdout
     needed = {name.decode().lower() for name in re.findall(rb"DLL Name: (\S+)", tables)}
-    outside = {name.removesuffix(".dll") for name in needed - names if not name.startswith("api-ms-win-")}
+    outside = {name.removesuffix(".dll") for name in needed - names if not name.startswith(API_SETS)}
     assert outside - set(SYSTEM_DLLS.split()) == set()
     assert "kernel32" in outside
 
@@ -104,10 +111,11 @@ def windows(sandbox, tmp_path):
 def test_install_work_upgrade_under_an_open_bridge_and_uninstall(windows, sandbox, tmp_path):
     frozen = packages.freeze_under_wine(windows, tmp_path / "build", packages.build_name())
     check_it_needs_only_windows(frozen)
-    installer = packages.windows_installer(frozen, tmp_path / "new")
-    assert installer.stat().st_size < 50e6
+    installer = packages.windows_installer(frozen, tmp_path / "new", compress=False)
+    # An upper bound: a release gets the same compression, with a larger dictionary and a far slower search.
+    assert len(lzma.compress(installer.read_bytes(), preset=1)) < 50e6
     earlier = packages.windows_installer(
-        as_an_earlier_build(frozen, tmp_path / "copy"), tmp_path / "old", "zlib"
+        as_an_earlier_build(frozen, tmp_path / "copy"), tmp_path / "old", compress=False
     )
 
     pc = Machine(windows)
@@ -168,3 +176,9 @@ def test_install_work_upgrade_under_an_open_bridge_and_uninstall(windows, sandbo
     assert pc.registry("Environment", "Path") == LONG_PATH
     assert pc.registry(rf"{CURRENT_VERSION}\Run", "Deputize") == ""
     assert pc.registry(rf"{CURRENT_VERSION}\Uninstall\Deputize", "InstallLocation") == ""
+
+    # A silent installation that cannot start the service says why.
+    write(settings_file, "port = ")
+    write(pc.data / "switched-on", "")
+    pc.set_up(installer, expect=1)
+    assert "config.toml" in pc.setup_log()

@@ -10,7 +10,7 @@ from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 _OURS = """tasks.db tasks.db-wal tasks.db-shm service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
-    logs/start.log logs/uninstall.log task-trees task-landings"""
+    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock"""
 
 
 def expand(path: str | Path) -> Path:
@@ -135,6 +135,7 @@ class Home:
                 else:
                     path.unlink()
         self.settings_file.unlink(missing_ok=True)
-        for folder in (self.log_dir, self.hosts_dir, self.config_dir, self.data_dir):
+        # The worktrees' folder goes only if it is empty: it may hold the one copy of work never applied.
+        for folder in (self.worktrees_dir, self.log_dir, self.hosts_dir, self.config_dir, self.data_dir):
             with suppress(OSError):
                 folder.rmdir()
