@@ -15,6 +15,10 @@ sys.path.insert(0, str(ROOT))
 from installer import notices
 
 ICON = str(ROOT / "assets" / ("deputize.icns" if sys.platform == "darwin" else "deputize.ico"))
+SCRIPTS = {
+    "deputize": ROOT / "service/deputize/__main__.py",
+    "deputize-tray": ROOT / "installer/tray.py",
+}
 UNUSED = """tkinter unittest pydoc_data setuptools pkg_resources mcp.cli mypy pydantic.mypy PIL
     hypothesis pytest _pytest readline curses xmlrpc PyQt5 PyQt6 PySide2""".split()
 UNUSED_FILES = re.compile(
@@ -34,14 +38,15 @@ def conpty_files():
     return [(str(folder / name), "winpty") for name in ("conpty.dll", "OpenConsole.exe", "winpty.dll")]
 
 
-def analyse(script, excludes, binaries=()):
+def analyse():
+    """Once for both programs, which share every module and import only what they use."""
     analysis = Analysis(
-        [str(ROOT / script)],
+        list(map(str, SCRIPTS.values())),
         pathex=[str(ROOT / "service"), str(ROOT / "desktop")],
-        binaries=list(binaries),
+        binaries=conpty_files(),
         datas=collect_data_files("deputize") + collect_data_files("deputize_desktop"),
         hiddenimports=[file.name.partition(".")[0] for file in files_of("tomli") if "__mypyc" in file.name],
-        excludes=UNUSED + excludes,
+        excludes=UNUSED,
         # Modules stay outside the program, so a running bridge can still import after an upgrade replaced it.
         noarchive=True,
     )
@@ -67,9 +72,10 @@ def version_details(name, description):
 
 
 def program(analysis, name, description, console):
+    others = set(SCRIPTS.values()) - {SCRIPTS[name]}
     return EXE(
         PYZ(analysis.pure),
-        analysis.scripts,
+        [script for script in analysis.scripts if Path(script[1]) not in others],
         exclude_binaries=True,
         name=name,
         console=console,
@@ -81,14 +87,13 @@ def program(analysis, name, description, console):
     )
 
 
-tray = analyse("desktop/deputize_desktop/__main__.py", ["mcp", "uvicorn", "acp", "keyring", "pyte"])
-console = analyse("service/deputize/__main__.py", ["PySide6", "deputize_desktop"], conpty_files())
-files = [*tray.binaries, *tray.datas, *console.binaries, *console.datas]
+analysis = analyse()
+files = [*analysis.binaries, *analysis.datas]
 notices_file = Path(workpath, notices.FILE_NAME)
 notices_file.write_text(notices.for_files(Path(source) for _, source, _ in files), encoding="utf-8")
 folder = COLLECT(
-    program(console, "deputize", "Deputize command line and service", console=True),
-    program(tray, "deputize-tray", "Deputize", console=False),
+    program(analysis, "deputize", "Deputize command line and service", console=True),
+    program(analysis, "deputize-tray", "Deputize", console=False),
     [*files, (notices.FILE_NAME, str(notices_file), "DATA")],
     name="deputize",
 )

@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> None:
-    from deputize.system.frozen import keep_the_bundle_from_children, skip_the_search_for_docstrings
+    from deputize.system.frozen import keep_the_bundle_from_children
 
     keep_the_bundle_from_children()
     match sys.argv[1:]:
@@ -12,6 +12,8 @@ def main() -> None:
             from deputize.bridge.main import main as run
         case [option, "mcp-stdio", *_] if option.startswith("--home="):
             from deputize.bridge.main import main as run
+        case ["serve", "--background"] | ["--home", _, "serve", "--background"]:
+            from deputize.server.background import main as run
         case ["_guardian", *_]:
             from deputize.system.guardian import main as run
         case ["_pty", *_]:
@@ -21,7 +23,6 @@ def main() -> None:
         case ["_interrupt", *_]:
             from deputize.system.interrupt_helper import main as run
         case _:
-            skip_the_search_for_docstrings()
             from deputize.cli.main import main as run
     run()
 

@@ -3,18 +3,13 @@
 import asyncio
 import os
 import statistics
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
 
 import qasync
 from PySide6.QtWidgets import QApplication
 
 from deputize_desktop.pages.terminals import TerminalsPage
 from deputize_desktop.ui import theme
-from tests.support.isolation import isolate
-from tests.support.sandbox import Sandbox
 from tests.support.views import WatchedApp
 from tests.terminals.programs import FLOOD, python, with_a_workspace
 

@@ -11,7 +11,6 @@ from deputize.server import catalogue
 from deputize.server.tools import TOOLSETS
 from tests.support.sandbox import script
 from tests.support.stdio_host import prose
-from tests.support.waiting import until
 
 
 def test_a_task_goes_from_request_to_result(service, era):
@@ -174,11 +173,15 @@ def test_tools_that_access_switches_off_are_refused(service):
     host = service.bridge()
 
     assert "switched off" in host.error("task_list")
-    until(lambda: host.tools() == [], "the service's own list")
+    assert not {"task_list", "delegate_task", "task_diff", "task_create"} & set(host.tools())
 
 
-def test_the_catalogue_is_current():
-    assert CATALOGUE_FILE.read_bytes() == catalogue.generate(), "run `python -m deputize.server.catalogue`"
+def test_the_catalogue_and_the_manuals_reference_are_current():
+    for file, current in {
+        CATALOGUE_FILE: catalogue.generate(),
+        catalogue.REFERENCE_FILE: catalogue.reference(),
+    }.items():
+        assert file.read_bytes() == current, "run `python -m deputize.server.catalogue`"
 
 
 def test_the_coordinate_set_is_within_its_budget():

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import tempfile
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,8 @@ from deputize.system.home import Home
 from deputize.tasks import decisions
 from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import NewTask, Status
+from deputize.tasks.model import BlockedReason, Ending, NewTask, Status
+from deputize.tasks.terms import Terms
 from deputize.workers import roster
 from deputize.workers.base import Action, Kind
 from deputize.workers.mock import MOCK
@@ -37,6 +39,8 @@ class Puppet:
         while (order := await run.orders.get()) != "end":
             if order == "fail":
                 raise DeputizeError("It failed.")
+            if order == "limit":
+                raise MOCK.rate_limited("429")
             if order == "ask":
                 run.raise_question("?", None, None)
             elif order == "flag":
@@ -46,8 +50,8 @@ class Puppet:
         return "done"
 
 
-async def at_once(function, *arguments):
-    return function(*arguments)
+async def at_once(function, *arguments, **options):
+    return function(*arguments, **options)
 
 
 class Tasks(RuleBasedStateMachine):
@@ -58,7 +62,11 @@ class Tasks(RuleBasedStateMachine):
         self.home = Home(Path(tempfile.mkdtemp()))
         self.home.settings_file.write_text(f"max_parallel_tasks_per_agent = {SLOTS}")
         self.patches = [
-            patch.dict(roster._LISTED, mock=replace(MOCK, worker=Puppet)),
+            patch.dict(
+                roster._LISTED,
+                mock=replace(MOCK, worker=Puppet),
+                spare=replace(MOCK, id="spare", worker=Puppet),
+            ),
             patch("asyncio.to_thread", at_once),
         ]
         for each in self.patches:
@@ -83,7 +91,12 @@ class Tasks(RuleBasedStateMachine):
 
     def could_start(self, claim):
         lanes = {run.job.claim.lane for run in self.engine.runs.values()}
-        return claim.task_id not in self.engine.runs and (claim.lane is None or claim.lane not in lanes)
+        has_a_slot = sum(run.job.claim.agent == claim.agent for run in self.engine.runs.values()) < SLOTS
+        return (
+            has_a_slot
+            and claim.task_id not in self.engine.runs
+            and (claim.lane is None or claim.lane not in lanes)
+        )
 
     def do(self, action):
         async def and_settle():
@@ -100,13 +113,21 @@ class Tasks(RuleBasedStateMachine):
 
     @rule(target=tasks, parallel=st.booleans())
     def delegate(self, parallel):
-        new = NewTask(agent="mock", prompt="x", directory=str(self.home.root), parallel=parallel)
+        new = NewTask(
+            agent="mock",
+            prompt="x",
+            directory=str(self.home.root),
+            parallel=parallel,
+            terms=Terms(fallback_agents=["spare"]),
+        )
         self.do(lambda: self.ids.append(self.engine.submit(new, "me", {}).task_id))
         return self.ids[-1]
 
     @rule(
         task_id=tasks,
-        orders=st.lists(st.sampled_from(["end", "fail", "ask", "flag", "act"]), min_size=1, max_size=2),
+        orders=st.lists(
+            st.sampled_from(["end", "fail", "limit", "ask", "flag", "act"]), min_size=1, max_size=2
+        ),
     )
     def work(self, task_id, orders):
         if run := self.engine.runs.get(task_id):
@@ -126,6 +147,12 @@ class Tasks(RuleBasedStateMachine):
     def cancel(self, task_id):
         self.do(lambda: self.engine.cancel(task_id))
         assert self.task(task_id).status.is_terminal
+        assert task_id not in self.engine.runs
+
+    @rule(task_id=tasks)
+    def stop(self, task_id):
+        self.do(lambda: self.engine.halt(task_id, Ending(Status.BLOCKED, "Stopped.", BlockedReason.STOPPED)))
+        assert self.task(task_id).status.is_terminal or self.task(task_id).status is Status.BLOCKED
         assert task_id not in self.engine.runs
 
     @rule(crash=st.booleans())
@@ -151,8 +178,8 @@ class Tasks(RuleBasedStateMachine):
         for task in map(self.task, self.ids):
             assert task.task_id in runs or task.status not in (Status.RUNNING, Status.NEEDS_CONFIRMATION)
             assert task.task_id not in runs or not (task.status.is_terminal or task.status is Status.BLOCKED)
-        assert len(runs) <= SLOTS
-        assert len(runs) == SLOTS or not any(map(self.could_start, self.engine.store.claims(Status.QUEUED)))
+        assert all(count <= SLOTS for count in Counter(run.job.claim.agent for run in runs.values()).values())
+        assert not any(map(self.could_start, self.engine.store.claims(Status.QUEUED)))
         assert not self.passed_over
 
     @invariant()

@@ -2,12 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deputize.hosts import launch
 from deputize.system.redaction import Redactor
 from deputize.terminals.backlog import Backlog, lasting_effects
 from deputize.terminals.escapes import Parser
 from deputize.terminals.reading import appears, as_text
-from deputize.terminals.records import LAUNCHABLE_HOSTS, SCROLLBACK_LINES
+from deputize.terminals.records import SCROLLBACK_LINES
 from deputize.terminals.screen import Screen
 
 KEY = "sk-dummy-0123456789abcdef"
@@ -155,7 +154,3 @@ def test_no_output_or_resizing_breaks_the_screen(steps):
         assert len(frame.rows) == shown.screen.lines
         assert all(sum(run.cells for run in row.runs) <= shown.screen.columns for row in frame.rows)
         assert 0 <= frame.cursor[1] - frame.top < len(frame.rows)
-
-
-def test_the_window_offers_the_hosts_that_can_be_launched():
-    assert set(LAUNCHABLE_HOSTS) == set(launch._ROUTES)

@@ -1,17 +1,15 @@
 """Opening a shell, or an agent, in a workspace."""
 
-from itertools import count
-from pathlib import Path
-
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from deputize.errors import DeputizeError
+from deputize.hosts.launch import LAUNCHABLE_HOSTS
 from deputize.hosts.table import HOSTS
-from deputize.terminals.records import LAUNCHABLE_HOSTS, TerminalInfo
+from deputize.terminals.records import TerminalInfo
 from deputize_desktop.desks import Desks
 from deputize_desktop.ui.layout import Dialog, column, row
-from deputize_desktop.ui.widgets import Choice, button, label, say
+from deputize_desktop.ui.widgets import Choice, button, label, pick_folder, say
 from deputize_desktop.wording import facts, short_path
 
 
@@ -22,7 +20,7 @@ class NewTerminalDialog(Dialog):
         super().__init__(parent)
         self.setWindowTitle(self.tr("New terminal"))
         self.resize(540, 290)
-        self._desks, self._wanted, self._is_open = desks, workspace_id, True
+        self._desks, self._wanted = desks, workspace_id
         self.workspace = Choice(self.tr("Workspace"))
         self.workspace.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         hosts = {host: HOSTS[host].title for host in LAUNCHABLE_HOSTS}
@@ -46,17 +44,8 @@ class NewTerminalDialog(Dialog):
         desks.settings.refresh()
         self._offer_workspaces()
 
-    def done(self, result: int) -> None:
-        self._is_open = False  # Qt deletes it now, and a reply may still come.
-        super().done(result)
-
     def add_folder(self, folder: str) -> None:
-        settings, path = self._desks.settings.settings, Path(folder)
-        known = {name: Path(each.path) for name, each in settings.workspaces.items()} if settings else {}
-        base = path.name.strip() or "root"
-        names = (base if number == 1 else f"{base}-{number}" for number in count(1))
-        self._wanted = next(name for name in names if known.get(name, path) == path)
-        self._desks.settings.put(("workspaces", self._wanted, "path"), str(path))
+        self._wanted = self._desks.settings.add_workspace(folder)
 
     def _offer_workspaces(self) -> None:
         settings = self._desks.settings.settings
@@ -70,19 +59,16 @@ class NewTerminalDialog(Dialog):
         say(self.problem, self._desks.settings.problem or advice)
 
     def _browse(self) -> None:
-        picker = QFileDialog(self, self.tr("Workspace"), str(Path.home()))
-        picker.setFileMode(QFileDialog.FileMode.Directory)
-        picker.fileSelected.connect(self.add_folder)
-        picker.open()
+        pick_folder(self, self.tr("Workspace"), self.add_folder)
 
     def _start(self) -> None:
         self.start.setEnabled(False)
         self._desks.terminals.open(self.workspace.value, self.program.value or None, self._settle)
 
     def _settle(self, outcome: TerminalInfo | DeputizeError) -> None:
-        if self._is_open and isinstance(outcome, TerminalInfo):
+        if self.is_open and isinstance(outcome, TerminalInfo):
             self.opened.emit(outcome)
             self.accept()
-        elif self._is_open:
+        elif self.is_open:
             say(self.problem, outcome)
             self.start.setEnabled(True)

@@ -10,13 +10,11 @@ import filelock
 from deputize.api.client import connect
 from deputize.api.records import ServiceInfo
 from deputize.errors import DeputizeError, ServiceOffError, WorkerRefusedError
-from deputize.system.endpoint import Endpoint, find_live
+from deputize.system.endpoint import ALREADY_RUNNING_EXIT_CODE, Endpoint, find_live
 from deputize.system.home import Home
 from deputize.system.launch import start_detached
 from deputize.system.processes import end_processes
 
-ALREADY_RUNNING_EXIT_CODE = 3
-"""Of a background service that lost the lock to another one."""
 _START_SECONDS = 90.0
 """Covers a keyring that hangs and a slow login shell."""
 _STOP_SECONDS = 15.0
@@ -92,7 +90,7 @@ def _start_unless_running(home: Home) -> bool:
             if service is None or service.poll() == ALREADY_RUNNING_EXIT_CODE:
                 service = start_detached([*home.arguments, "serve", "--background"], home.data_dir, output)
             elif service.returncode is not None:
-                said = output.read_text(encoding="utf-8", errors="replace").strip().removeprefix("Error: ")
+                said = output.read_text(encoding="utf-8", errors="replace").strip()
                 raise DeputizeError(
                     said or f"The service ended at once, with exit code {service.returncode}."
                 )

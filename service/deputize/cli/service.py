@@ -1,7 +1,6 @@
 """`start`, `stop`, `restart`, `serve` and `status`."""
 
 import asyncio
-from typing import Annotated
 
 import typer
 
@@ -46,24 +45,17 @@ def restart(context: typer.Context) -> None:
     start(context)
 
 
-def serve(context: typer.Context, background: Annotated[bool, typer.Option(hidden=True)] = False) -> None:
+def serve(context: typer.Context) -> None:
     """Run the service in the foreground."""
     from deputize.server import service  # Takes a second, which no other command should pay.
 
     def announce(endpoint: Endpoint) -> None:
-        if not background:
-            note(f"Listening on {endpoint.url}. Ctrl+C stops.")
-            _tell_of_damage(context.obj)
-            follow_switch(context.obj, on=True)
+        note(f"Listening on {endpoint.url}. Ctrl+C stops.")
+        _tell_of_damage(context.obj)
+        follow_switch(context.obj, on=True)
 
-    try:
-        service.serve(context.obj, announce)
-    except service.AlreadyRunningError:
-        if background:
-            raise typer.Exit(switch.ALREADY_RUNNING_EXIT_CODE) from None
-        raise
-    if not background:
-        follow_switch(context.obj, on=False)
+    service.serve(context.obj, announce)
+    follow_switch(context.obj, on=False)
 
 
 def status(context: typer.Context, as_json: JsonFlag = False) -> None:

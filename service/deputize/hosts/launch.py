@@ -105,3 +105,4 @@ _ROUTES: dict[str, Callable[[Hosts, str, dict[str, Any]], Launch]] = {
     "pi": _pi,
 }
 """Each gives the flags to put first, and the variables to add."""
+LAUNCHABLE_HOSTS = tuple(_ROUTES)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.tasks import decisions
-from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.engine import Engine
+from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.model import (
     AT_WORK,
     BlockedReason,

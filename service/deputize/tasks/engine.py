@@ -21,11 +21,11 @@ from deputize.system.processes import ancestors
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks import scheduler, session_files
-from deputize.tasks.checks import check_directory, check_prompt
 from deputize.tasks.coordinators import PERSON, Coordinators
 from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
 from deputize.tasks.evidence import audit
 from deputize.tasks.handles import Handles
+from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.isolation import rights_inside
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import (

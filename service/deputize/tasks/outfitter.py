@@ -14,7 +14,7 @@ from deputize.system.launch import own_command
 from deputize.system.settings import SettingsFile
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
 from deputize.tasks import isolation, session_files
-from deputize.tasks.checks import check_directory
+from deputize.tasks.inputs import check_directory
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Task
 from deputize.tasks.run import Run

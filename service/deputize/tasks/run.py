@@ -221,8 +221,8 @@ class Run:
                 self.neighbours,
                 is_alone=bool(job.worktree),
             )
-        except DeputizeError as error:
-            self.progressed(f"Its changes could not be listed: {error}")
+        except Exception as error:  # Even a bug here must not leave the task shown as running.
+            self.progressed(f"Its changes could not be listed: {self._ending_of(error).text}")
         self._ledger.note_evidence(self.task_id, job.stored.number, evidence)
         if not job.worktree:
             if evidence.changed:  # There is something to undo again.

@@ -5,6 +5,7 @@ import builtins
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.hosts import launch
@@ -25,15 +26,17 @@ from deputize.system.variables import (
     TERMINAL_VARIABLE,
     WORKER_VARIABLES,
 )
-from deputize.tasks.checks import check_directory
+from deputize.tasks.inputs import check_directory
 from deputize.terminals.records import (
-    LAUNCHABLE_HOSTS,
     MAX_COMMAND_LENGTH,
     MAX_TERMINALS,
     TerminalInfo,
 )
-from deputize.terminals.terminal import Signal, Terminal
+from deputize.terminals.signal import Signal
 from deputize.workers.setup import with_our_installs
+
+if TYPE_CHECKING:
+    from deputize.terminals.terminal import Terminal
 
 _NAME_LENGTH = 80
 
@@ -58,7 +61,7 @@ class Terminals:
             raise ServiceOffError
         return self._changed.count
 
-    def require(self, terminal_id: str) -> Terminal:
+    def require(self, terminal_id: str) -> "Terminal":
         if terminal_id not in self._open:
             raise DeputizeError(
                 f"terminalId: there is no terminal {terminal_id[:_NAME_LENGTH]!r}.",
@@ -85,6 +88,8 @@ class Terminals:
         host: str | None = None,
     ) -> TerminalInfo:
         """A shell; or `command` in one; or `host`, attached for this launch."""
+        from deputize.terminals.terminal import Terminal  # With pyte, 4 MiB that most services never need.
+
         root = self._settings.read().workspace_directory(workspace_id)
         cwd = check_directory(str(root / (directory or "")))
         if command and ("\0" in command or len(command) > MAX_COMMAND_LENGTH):
@@ -164,6 +169,6 @@ class Terminals:
             raise DeputizeError(
                 f"{host[:_NAME_LENGTH]!r} is not a host that can attach in a terminal. "
                 "Agents that can execute tasks are another list, which `deputize agents` shows.",
-                f"Choose one of {', '.join(LAUNCHABLE_HOSTS)}.",
+                f"Choose one of {', '.join(launch.LAUNCHABLE_HOSTS)}.",
             )
         return launch.prepare(Hosts(self._home, Places(environment)), HOSTS[host], [], DEFAULT_NAME, None)

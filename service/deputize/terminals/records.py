@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from deputize.records import Record
 
-LAUNCHABLE_HOSTS = ("claude-code", "codex", "opencode", "pi")
-
 MAX_TERMINALS = 32
 MAX_INPUT_BYTES = 64 * 1024
 MAX_COMMAND_LENGTH = 16_000

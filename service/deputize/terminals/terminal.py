@@ -17,6 +17,7 @@ from deputize.terminals.escapes import Parser
 from deputize.terminals.reading import appears, as_text
 from deputize.terminals.records import MAX_INPUT_BYTES, Frame, TerminalInfo
 from deputize.terminals.screen import Screen
+from deputize.terminals.signal import Signal
 
 _COLUMNS, _ROWS = 120, 30
 _SLICE_BYTES, _TURN_SECONDS = 256, 0.003
@@ -26,27 +27,6 @@ _UNREAD_INPUT_BYTES = 2**20
 _ENTER_SECONDS = 0.15
 """Agents take an Enter that comes with the text for part of a paste."""
 _WRITES_REMEMBERED = 4
-
-
-class Signal:
-    """Wakes all who wait, and counts."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._event = asyncio.Event()
-
-    def send(self) -> None:
-        self.count += 1
-        self._event.set()
-        self._event = asyncio.Event()
-
-    async def until(self, condition: Callable[[], bool], seconds: float | None) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not condition():
-                    await self._event.wait()
-                return True
-        return False
 
 
 class Terminal:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from deputize.policy.rights import Shell
+from deputize.system.frozen import skip_the_search_for_docstrings
 from deputize.workers.base import (
     Agent,
     Assignment,
@@ -55,6 +56,7 @@ class AcpWorker:
 
 def _load_the_protocol() -> type["AcpTurn"]:
     """It takes half a second and 17 MiB, so only a task that needs it pays, and while its agent starts."""
+    skip_the_search_for_docstrings()
     from deputize.workers.acp_turn import AcpTurn
 
     return AcpTurn

@@ -135,6 +135,7 @@ def _compact_schema(record: type[Record]) -> dict[str, Any]:
 
     required = schema.get("required", [])
     properties = {
-        name: compact(node, required=name in required) for name, node in schema["properties"].items()
+        name: compact(node, required=name in required)
+        for name, node in sorted(schema["properties"].items(), key=lambda item: item[0] not in required)
     }
     return {"type": "object", "properties": properties, **({"required": required} if required else {})}

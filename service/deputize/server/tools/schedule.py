@@ -13,7 +13,7 @@ from deputize.hosts.table import HOSTS
 from deputize.records import Record, local_time
 from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
 from deputize.tasks import timetable
-from deputize.tasks.checks import check_directory, check_prompt
+from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.model import BlockedReason, NewTask, Status, TaskQuery, TaskRow
 from deputize.tasks.when import read_time
 

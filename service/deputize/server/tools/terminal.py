@@ -1,7 +1,7 @@
 """The `terminal` set: the user's own shell, outside the worker policy, where the user can watch."""
 
 import asyncio
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,9 @@ from deputize.records import Record
 from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
 from deputize.tasks.coordinators import PERSON
 from deputize.terminals.records import TerminalInfo
-from deputize.terminals.terminal import Terminal
+
+if TYPE_CHECKING:
+    from deputize.terminals.terminal import Terminal
 
 _PROGRESS_SECONDS = 8
 _MOST_CHARACTERS = 200_000
@@ -116,7 +118,7 @@ async def terminal_read(call: Call, given: Read) -> Reply:
     )
 
 
-async def _wait(call: Call, terminal: Terminal, wanted: str, seconds: float) -> bool:
+async def _wait(call: Call, terminal: "Terminal", wanted: str, seconds: float) -> bool:
     waiting = asyncio.create_task(terminal.wait_for(wanted, seconds))
     try:
         while not (await asyncio.wait([waiting], timeout=_PROGRESS_SECONDS))[0]:
