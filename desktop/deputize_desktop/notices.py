@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from deputize.tasks.model import TaskRow
 from deputize_desktop.desks import Desks
+from deputize_desktop.pages.board import BoardPage
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.tray import Tray
 from deputize_desktop.window import Window
@@ -28,6 +29,11 @@ class Notices(QObject):
         if not self._timer.isActive():
             self._timer.start()
 
+    def _is_in_view(self, task: TaskRow) -> bool:
+        page = self._window.open_page if self._window.isActiveWindow() else None
+        is_on_its_board = isinstance(page, BoardPage) and page.workspace.value == task.workspace_id
+        return is_on_its_board or isinstance(page, TasksPage)
+
     def _tell(self) -> None:
         known, wants = self._desks.connection.tasks.by_id, self._desks.settings.preferences
         gathered, self._gathered = self._gathered, {}
@@ -37,8 +43,9 @@ class Notices(QObject):
             if task_id in known
             and known[task_id].needs_attention == needed_them
             and (wants.notify_of_attention if needed_them else wants.notify_of_completion)
+            and not self._is_in_view(known[task_id])
         ]
-        if tasks and not (self._window.isActiveWindow() and isinstance(self._window.open_page, TasksPage)):
+        if tasks:
             first = min(tasks, key=lambda task: not task.needs_attention)
             more = "\n" + self.tr("And {0} more").format(len(tasks) - 1) if len(tasks) > 1 else ""
             self._tray.notify(

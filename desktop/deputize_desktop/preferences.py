@@ -14,6 +14,10 @@ class Preferences(Stored):
     notify_of_attention: bool = True
     notify_of_completion: bool = True
     has_been_welcomed: bool = False
+    board: str = ""
+    """The workspace whose board was last picked."""
+    known_damage: str = ""
+    """The damaged database that the person has been told of."""
 
 
 def _file(home: Home) -> Path:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.connection import State
@@ -18,6 +18,7 @@ from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, column, frame, row
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Mark, button, confirm, label
+from deputize_desktop.wording import short_path
 
 P = TypeVar("P", bound=Page)
 
@@ -35,9 +36,12 @@ class Window(QWidget):
         self.sidebar, self._stack, self.problem = Sidebar(PAGES, desks), QStackedWidget(), label()
         dismiss = button(self.tr("Dismiss"), lambda: self._connection.report(None), "link")
         alarm = row(Mark(Glyph.FAILED, Tone.RED), self.problem, dismiss, pad=10, grow=self.problem)
-        self._banner = frame(column(frame(alarm, "problem")))
-        self._banner.setContentsMargins(MARGIN, PAD, MARGIN, 0)
-        body = column(self._banner, self._stack, gap=0, grow=self._stack)
+        self.damage, self.dismiss_damage = label(), button(self.tr("Dismiss"), self._note_the_damage, "link")
+        warning = row(
+            Mark(Glyph.ATTENTION, Tone.AMBER), self.damage, self.dismiss_damage, pad=10, grow=self.damage
+        )
+        self._banner, self._warning = _banner(frame(alarm, "problem")), _banner(frame(warning, "attention"))
+        body = column(self._banner, self._warning, self._stack, gap=0, grow=self._stack)
         self.setLayout(row(self.sidebar, body, gap=0, grow=body))
         self.sidebar.pages.currentRowChanged.connect(lambda place: self.turn_to(PAGES[place]))
         self.sidebar.switch.clicked.connect(self.switch)
@@ -45,7 +49,9 @@ class Window(QWidget):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.turn_to, page))
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
         self._connection.changed.connect(self._show_problem)
+        self._connection.changed.connect(self._show_damage)
         self._show_problem()
+        self._show_damage()
 
     @property
     def open_page(self) -> QWidget | None:
@@ -106,3 +112,22 @@ class Window(QWidget):
         if problem and self._last_problem is None:
             self.show()  # A switch in the tray menu has nowhere else to say why it failed.
         self._last_problem = problem
+
+    def _show_damage(self) -> None:
+        path = self._connection.damaged_database or ""
+        text = self.tr(
+            "The task database was damaged, so Deputize began a new one. Earlier tasks are not shown. "
+            "The damaged file is kept as {0}"
+        )
+        self.damage.setText(text.format(short_path(path)) if path else "")
+        self._warning.setVisible(path not in ("", self._desks.settings.preferences.known_damage))
+
+    def _note_the_damage(self) -> None:
+        self._desks.settings.prefer(known_damage=self._connection.damaged_database or "")
+        self._show_damage()
+
+
+def _banner(card: QFrame) -> QFrame:
+    banner = frame(column(card))
+    banner.setContentsMargins(MARGIN, PAD, MARGIN, 0)
+    return banner

@@ -7,7 +7,7 @@ from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 
 from deputize.hosts.records import Check, HostState, Outcome
 from deputize.orphans.records import Server, ServerState, format_memory
-from deputize.tasks.model import Status, TaskRow
+from deputize.tasks.model import BlockedReason, Stage, Status, TaskRow
 from deputize.workers.records import Gating
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line
@@ -20,7 +20,9 @@ MARKS = {True: Span("✓ ", Tone.GREEN), False: Span("✕ ", Tone.RED), None: Sp
 
 def look_of(status: Status) -> Look:
     match status:
-        case Status.PENDING | Status.QUEUED:
+        case Status.PENDING:
+            return Look(Glyph.EMPTY, translate("Status", "Not started"), Tone.QUIET)
+        case Status.QUEUED:
             return Look(Glyph.WAITING, translate("Status", "Queued"), Tone.QUIET)
         case Status.RUNNING:
             return Look(Glyph.RUNNING, translate("Status", "Running"), Tone.BLUE)
@@ -43,6 +45,16 @@ def look_of_task(task: TaskRow) -> Look:
         return Look(Glyph.ATTENTION, translate("Status", "Needs review"), Tone.AMBER)
     if task.stuck:
         return Look(Glyph.WAITING, translate("Status", "Running, but silent"), Tone.AMBER)
+    if task.status is Status.PENDING and task.due_at:
+        return Look(Glyph.WAITING, translate("Status", "Due {0}").format(due_time(task.due_at)), Tone.QUIET)
+    if task.status is Status.PENDING:
+        return Look(Glyph.EMPTY, translate("Status", "Draft"), Tone.QUIET)
+    if task.blocked_reason is BlockedReason.STOPPED:
+        return Look(Glyph.STOPPED, translate("Status", "Stopped"), Tone.AMBER)
+    if task.blocked_reason is BlockedReason.MISSED:
+        return Look(Glyph.ATTENTION, translate("Status", "Missed"), Tone.AMBER)
+    if task.stage is Stage.VERIFIED:
+        return Look(Glyph.SHIELD, translate("Status", "Verified"), Tone.GREEN)
     return look_of(task.status)
 
 
@@ -110,6 +122,18 @@ def local_time(moment: str) -> str:
     if when.date() == QDateTime.currentDateTime().date():
         return when.toString("HH:mm")
     return QLocale().toString(when.date(), translate("Time", "d MMM"))
+
+
+def due_time(moment: str) -> str:
+    """With the day, unless it is today."""
+    clock = QDateTime.fromString(moment, Qt.DateFormat.ISODateWithMs).toLocalTime().toString("HH:mm")
+    return clock if (day := local_time(moment)) == clock else f"{day} {clock}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return translate("Time", "{0} s").format(f"{seconds:.1f}")
+    return translate("Time", "{0} min {1} s").format(*divmod(round(seconds), 60))
 
 
 def short_count(count: float) -> str:

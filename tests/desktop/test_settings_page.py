@@ -6,7 +6,10 @@ from PySide6.QtWidgets import QPushButton
 
 from deputize.system.autostart import starts_at_login
 from deputize.system.settings import Settings, SettingsFile
+from deputize.workers.roster import all_agents
+from deputize_desktop.desks.agents import EFFORTS
 from deputize_desktop.pages.settings import SettingsPage
+from deputize_desktop.pages.worktree_setup import WorktreeSetupDialog
 from deputize_desktop.preferences import load_preferences
 from deputize_desktop.ui.layout import Entry
 from tests.support.files import read
@@ -23,6 +26,37 @@ async def test_every_setting_has_a_control(open_app):
 
     lists = {"policy", "agents", "workspaces"}
     assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
+
+
+def test_the_efforts_on_offer_are_the_agents_own():
+    assert {name: agent.efforts for name, agent in all_agents(Settings()).items() if agent.efforts} == EFFORTS
+
+
+async def test_history_effort_and_a_workspaces_worktrees_are_set(sandbox, open_app):
+    sandbox.configure(workspaces={"shop": {"path": str(sandbox.project)}})
+    app, file = open_app(), SettingsFile(sandbox.home)
+    page = await settings_page(app)
+    page.tabs.setCurrentIndex(1)
+
+    async def set_up(bring, paths, command):
+        buttons = page.workspaces.findChildren(QPushButton)
+        next(each for each in buttons if each.text() == "Worktrees…" and not each.parent().isHidden()).click()
+        dialog = await app.dialog(WorktreeSetupDialog)
+        shown = dialog.paths.toPlainText(), dialog.setup.text()
+        dialog.bring.choose(bring)
+        dialog.paths.setPlainText(paths)
+        dialog.setup.setText(command)
+        app.screenshot("worktree-setup", dialog)
+        dialog.save.click()
+        await app.until(lambda: app.desks.settings.settings.workspaces["shop"].setup == (command or None))
+        return shown, file.read().workspaces["shop"].bring
+
+    page.controls["keep_history_days"].setValue(30)
+    page.efforts.choices["codex"].choose("xhigh")
+    page.efforts.choices["codex"].activated.emit(0)
+    assert await set_up("listed", "vendor\n\n .env.test ", "npm ci") == (("", ""), ["vendor", ".env.test"])
+    assert await set_up("", "ignored", "") == (("vendor\n.env.test", "npm ci"), None)
+    assert (file.read().keep_history_days, file.read().agents["codex"].effort) == (30, "xhigh")
 
 
 async def test_a_proxy_is_saved_when_its_field_is_left_and_removed_when_emptied(sandbox, open_app):

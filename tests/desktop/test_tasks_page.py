@@ -1,15 +1,17 @@
+import re
 from contextlib import closing
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
+from deputize.tasks.database import open_database
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Approval, NewTask, Status
-from deputize.tasks.schema import open_database
 from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.tasks.new_task import NewTaskDialog
 from deputize_desktop.ui.text_view import diff_lines
 from deputize_desktop.ui.theme import Tone
+from tests.support.files import write
 from tests.support.sandbox import script
 from tests.support.views import tasks_in
 
@@ -159,6 +161,43 @@ async def test_a_group_is_shown_alone_and_cancelled(sandbox, open_app):
 
     await app.until(lambda: statuses(page) == ["Finished", "Cancelled"])
     await app.until_headline("On: 1 running")
+
+
+async def test_a_scheduled_task_is_not_running_work_and_a_missed_one_can_be_run_now(sandbox, open_app):
+    with closing(open_database(sandbox.home.database)) as database:
+        new = NewTask(agent="standin", prompt="Tidy up.", directory=str(sandbox.project))
+        missed, to_come = (
+            Ledger(database).create_pending(new, "someone", due_at=f"{year}-06-15T12:00:00.000Z")
+            for year in (2001, 2999)
+        )
+    sandbox.start()
+    app = open_app()
+    page = app.window.open_page
+    await app.until(lambda: statuses(page)[:3] == ["Needs you", "Missed", "Not started"])
+    assert re.fullmatch(r"Due 1[56] \S+ \d\d:\d\d", statuses(page)[3])
+
+    assert page.list.task_id == missed
+    await app.until(lambda: page.detail.request.yes.text() == "Run now")
+    app.screenshot("missed")
+    await app.click(page.detail.request.yes)
+    await app.until(lambda: "Heard: Tidy up." in page.detail.answer.toPlainText())
+    await app.until_headline("On")
+    assert not app.tray.running.actions[0].isVisible()
+
+    page.open_task(to_come)
+    await app.click(page.detail.cancel)
+    await app.until(lambda: sorted(statuses(page)) == ["Cancelled", "Completed", "Finished"])
+
+
+async def test_a_damaged_database_is_told_of_until_that_is_dismissed(sandbox, open_app):
+    write(sandbox.home.database, "not a database" * 100)
+    sandbox.start()
+    app = open_app()
+
+    await app.click(app.window.dismiss_damage)
+
+    assert sandbox.home.damaged_databases[0].name in app.window.damage.text()
+    assert not app.window.damage.isVisible()
 
 
 def test_a_removed_line_of_dashes_is_not_taken_for_a_file_name():

@@ -26,6 +26,12 @@ PROGRAMS = {"claude": "claude-agent-acp"} | {n: n for n in ("codex", "opencode",
 """Of the built-in agents. The user's own are never run just to ask their version."""
 ON_NPM = PROGRAMS.keys() - {"grok"}
 PROVIDERS = {"claude": "anthropic", "pi": "deepseek", "gemini": "gemini", "grok": "xai"}
+EFFORTS = {
+    "claude": ("low", "medium", "high", "xhigh", "max"),
+    "codex": ("minimal", "low", "medium", "high", "xhigh"),
+    "pi": ("minimal", "low", "medium", "high", "xhigh"),
+}
+"""As each agent's own record has them. Importing those would load every agent's protocol."""
 _VERSION_SECONDS = 15.0
 
 

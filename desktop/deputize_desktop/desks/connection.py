@@ -15,7 +15,7 @@ from deputize.api.records import Overview
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
-from deputize.tasks.model import Change, EventType, LiveWorker, Status
+from deputize.tasks.model import Change, EventType, LiveWorker, Status, TaskQuery
 from deputize.workers.records import AgentState
 from deputize_desktop.desks.known_tasks import KnownTasks
 from deputize_desktop.jobs import Jobs
@@ -26,6 +26,7 @@ _LOOK_SECONDS = 1.0
 """How often to look for a service that was started from elsewhere."""
 _RETRY_SECONDS = 30.0
 """After a failure, which may have been a keyring prompt that the user dismissed."""
+_PAGE_SIZE = 100
 _NO_OVERVIEW = Overview(coordinators=[], groups=[], usage=[])
 
 
@@ -64,6 +65,7 @@ class Connection(QObject):
         self.agents: list[AgentState] = []
         self.workers: list[LiveWorker] = []
         self.port = 0
+        self.damaged_database: str | None = None
         self._home = home
         self._client: Client | None = None
         self._switching: State | None = None
@@ -148,6 +150,19 @@ class Connection(QObject):
             self._is_reading_overview = True
             self.ask(Client.overview, settle, settle)
 
+    def load_all(self, query: TaskQuery) -> None:
+        """Make every task that matches known, however old."""
+
+        async def load(client: Client) -> None:
+            wanted = query.model_copy(update={"sort": "createdAt", "limit": _PAGE_SIZE})
+            while (page := await client.tasks(wanted)) and client is self._client:
+                self.tasks.add_missing(page.tasks)
+                if not page.next_cursor:
+                    return
+                wanted = wanted.model_copy(update={"cursor": page.next_cursor})
+
+        self.ask(load, lambda _: None)
+
     def refresh_agents(self) -> None:
         def take(agents: list[AgentState]) -> None:
             self.agents = agents
@@ -209,7 +224,8 @@ class Connection(QObject):
                 return
 
     async def _follow(self, client: Client) -> None:
-        self.port = (await client.info()).port
+        info = await client.info()
+        self.port, self.damaged_database = info.port, info.damaged_database
         snapshot = await client.snapshot()
         self._client, self.problem = client, None
         self._look_now.clear()
@@ -225,9 +241,11 @@ class Connection(QObject):
                 if task.group_id and task.group_id not in self.tasks.group_titles:
                     self.tasks.group_titles[task.group_id] = task.group_id
                     self.refresh_overview()
+            for task_id in update.removed:
+                self.tasks.remove(task_id)
             for task in {c.task.task_id: c.task for c in update.changes if _is_milestone(c)}.values():
                 self.milestone.emit(task)
-            if update.agents is not None or update.workers != self.workers:
+            if update.agents is not None or update.removed or update.workers != self.workers:
                 self.agents, self.workers = update.agents or self.agents, update.workers
                 self.changed.emit()
 

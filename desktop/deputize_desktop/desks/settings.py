@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from deputize.errors import DeputizeError
 from deputize.system import autostart
-from deputize.system.home import Home
+from deputize.system.home import Home, expand
 from deputize.system.settings import Settings, SettingsFile
 from deputize_desktop.jobs import Jobs
 from deputize_desktop.preferences import Preferences, save_preferences
@@ -49,6 +51,18 @@ class SettingsDesk(QObject):
                 _put(table[name], key, value)
 
         self._edit(path, put, refused)
+
+    def add_workspace(self, folder: str) -> str:
+        """Returns its name, which is the folder's own unless another has that."""
+        path, workspaces = Path(folder), self.settings.workspaces if self.settings else {}
+        known, base = (
+            {name: expand(each.path) for name, each in workspaces.items()},
+            path.name.strip() or "root",
+        )
+        names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+        name = next(name for name in names if known.get(name, path) == path)
+        self.put(("workspaces", name, "path"), str(path))
+        return name
 
     def add_item(self, path: tuple[str, ...], item: object, refused: Refused) -> None:
         self._edit(

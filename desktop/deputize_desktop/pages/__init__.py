@@ -1,5 +1,6 @@
 """The window's pages, one per file. To add one, subclass `Page` and name it here."""
 
+from deputize_desktop.pages.board import BoardPage
 from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.processes import ProcessesPage
@@ -11,6 +12,7 @@ from deputize_desktop.pages.workers import WorkersPage
 
 PAGES: tuple[type[Page], ...] = (
     TasksPage,
+    BoardPage,
     TerminalsPage,
     WorkersPage,
     HostsPage,

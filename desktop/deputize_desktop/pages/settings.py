@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from deputize.system.settings import Network
 from deputize_desktop.desks import Desks
+from deputize_desktop.pages.effort import EffortCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.settings_lists import AgentList, IgnoreList, ListCard, RuleList, WorkspaceList
 from deputize_desktop.pages.upkeep import Upkeep
@@ -39,7 +40,7 @@ class SettingsPage(Page):
         self.at_login.clicked.connect(self._desk.start_at_login)
         self.rules, self.workspaces = RuleList(self._desk), WorkspaceList(self._desk)
         self.ignored, self.agents = IgnoreList(self._desk), AgentList(self._desk)
-        self.upkeep, self.problem = Upkeep(desks), label()
+        self.efforts, self.upkeep, self.problem = EffortCard(desks), Upkeep(desks), label()
         self._banner = frame(column(self.problem, pad=12), "problem")
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName(self.name())
@@ -130,6 +131,7 @@ class SettingsPage(Page):
         return [
             card,
             section(self.tr("Workspaces"), self.workspaces),
+            section(self.tr("Reasoning effort"), self.efforts),
             section(self.tr("Your own agents, and overrides"), self.agents),
             section(self.tr("Proxies for workers"), proxies),
         ]
@@ -174,7 +176,17 @@ class SettingsPage(Page):
             ),
             self._setting("orphans.grace_seconds", self._seconds(0, _WEEK), self.tr("Wait first for")),
         )
-        return [card, section(self.tr("Servers to leave alone"), self.ignored)]
+        days = Number(0, 36_500, self.tr(" days"))
+        days.setSpecialValueText(self.tr("For ever"))
+        note = self.tr(
+            "0 keeps everything. A task that awaits review, applying or verifying is never deleted."
+        )
+        history = Card(self._setting("keep_history_days", days, self.tr("Keep finished tasks for"), note))
+        return [
+            card,
+            section(self.tr("Servers to leave alone"), self.ignored),
+            section(self.tr("History"), history),
+        ]
 
     def _seconds(self, least: int, most: int) -> Number:
         return Number(least, most, self.tr(" s"))

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from deputize.system.settings import Settings
 from deputize_desktop.desks.settings import Refused, SettingsDesk
+from deputize_desktop.pages.worktree_setup import WorktreeSetupDialog
 from deputize_desktop.ui.layout import Card, Entry, frame, row
 from deputize_desktop.ui.widgets import Choice, button, confirm, field
 from deputize_desktop.wording import facts, translate
@@ -37,11 +38,18 @@ class ListCard(Card):
     def append(self, values: list[str], refused: Refused) -> None:
         raise NotImplementedError
 
+    def controls(self, title: str) -> list[QWidget]:
+        """What an item has besides its Remove."""
+        return []
+
     def refresh(self) -> None:
         items = list(self.items(self.desk.settings)) if self.desk.settings else []
         if (shown := [item[:2] for item in items]) != self._shown:
             self._shown, verb = shown, translate("ListCard", "Remove")
-            entries = [Entry(title, note, button(verb, remove, "link")) for title, note, remove in items]
+            entries = [
+                Entry(title, note, *self.controls(title), button(verb, remove, "link"))
+                for title, note, remove in items
+            ]
             self._items.refill(*entries or [Entry("", translate("ListCard", "None yet."))])
 
     def _submit(self) -> None:
@@ -99,7 +107,15 @@ class WorkspaceList(ListCard):
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, workspace in settings.workspaces.items():
-            yield name, workspace.path, partial(self.desk.put, ("workspaces", name), None)
+            yield (
+                name,
+                facts(workspace.path, workspace.setup),
+                partial(self.desk.put, ("workspaces", name), None),
+            )
+
+    def controls(self, title: str) -> list[QWidget]:
+        verb = translate("ListCard", "Worktrees…")
+        return [button(verb, lambda: WorktreeSetupDialog(self, self.desk, title).open(), "link")]
 
     def append(self, values: list[str], refused: Refused) -> None:
         self.desk.put_all(("workspaces", values[0]), {"path": values[1]}, refused)
@@ -116,7 +132,7 @@ class AgentList(ListCard):
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, agent in settings.agents.items():
-            yield name, facts(agent.command, agent.model), partial(self._remove, name)
+            yield name, facts(agent.command, agent.model, agent.effort), partial(self._remove, name)
 
     def append(self, values: list[str], refused: Refused) -> None:
         name, command, model = values

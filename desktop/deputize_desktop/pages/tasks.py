@@ -13,6 +13,7 @@ from deputize_desktop.tasks.detail import TaskDetail
 from deputize_desktop.tasks.list_view import TaskList
 from deputize_desktop.tasks.listing import Filter
 from deputize_desktop.tasks.new_task import NewTaskDialog
+from deputize_desktop.tasks.race import RaceDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Empty, column, frame, row, rule, scrollable
 from deputize_desktop.ui.widgets import Choice, button, confirm, field
@@ -43,7 +44,7 @@ class TasksPage(Page):
         self.list, self.detail = TaskList(connection.tasks), TaskDetail(connection)
         self.search = field(self.tr("Search tasks"))
         self.search.setMaxLength(200)
-        statuses = {status.value: look_of(status).text for status in Status if status is not Status.PENDING}
+        statuses = {status.value: look_of(status).text for status in Status}
         self.status = Choice(self.tr("Status"), {"": self.tr("Any status"), **statuses})
         self.group = Choice(self.tr("Group"))
         self.cancel_group = button(self.tr("Cancel this group…"), self._cancel_group, "link")
@@ -56,6 +57,7 @@ class TasksPage(Page):
         self.status.activated.connect(self._narrow)
         self.group.activated.connect(self._narrow)
         self.list.chosen.connect(self.detail.show_task)
+        self.detail.race_requested.connect(self._compare)
         self.list.rearranged.connect(self._refresh)
         self.list.reached_the_end.connect(self.load_older)
         connection.changed.connect(self._refresh)
@@ -162,6 +164,13 @@ class TasksPage(Page):
     def _show_started(self, task: Task) -> None:
         self._connection.tasks.add_missing([task])
         self.open_task(task.task_id)
+        if task.race and task.group_id:
+            self._compare(task.group_id)
+
+    def _compare(self, group_id: str) -> None:
+        dialog = RaceDialog(self, self._connection, group_id)
+        dialog.task_requested.connect(self.open_task)
+        dialog.open()
 
     def _cancel_group(self) -> None:
         group_id = self.group.value

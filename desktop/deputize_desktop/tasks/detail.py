@@ -2,16 +2,24 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QTabWidget
+from PySide6.QtWidgets import QFrame
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.tasks.model import News, Task, TaskRow
+from deputize.tasks.model import News, Stage, Task, TaskRow
 from deputize_desktop.desks.connection import Connection
-from deputize_desktop.tasks.report import activity_line, describe_usage, result_lines
+from deputize_desktop.tasks.report import (
+    activity_line,
+    checked_lines,
+    describe_agents,
+    describe_usage,
+    result_lines,
+)
 from deputize_desktop.tasks.request import RequestCard
-from deputize_desktop.ui.layout import GAP, column, row
+from deputize_desktop.tasks.safeguards import Safeguards
+from deputize_desktop.ui.layout import GAP, YieldingTabs, column, row
 from deputize_desktop.ui.text_view import Line, TextView, diff_lines, lines_of
 from deputize_desktop.ui.theme import Tone, font
 from deputize_desktop.ui.widgets import Chip, button, label, say
@@ -22,6 +30,9 @@ _SHORT_TITLE = 60
 
 
 class TaskDetail(QFrame):
+    race_requested = Signal(str)
+    """With its group."""
+
     def __init__(self, connection: Connection) -> None:
         super().__init__()
         self._connection = connection
@@ -33,17 +44,21 @@ class TaskDetail(QFrame):
         self._is_asking = self._is_stale = self._is_following_up = self._has_picked_a_tab = False
         self.status, self.title = Chip(), label(kind="title")
         self.facts, self.usage = label(kind="small"), label(kind="small")
-        self.request = RequestCard(connection)
+        self.request, self.problem = RequestCard(connection), label()
+        self.safeguards = Safeguards(connection, self._show_checks, self._compare)
         self.cancel = button(self.tr("Cancel task"), self._cancel)
         self.follow_up = button(self.tr("Follow up"), self._toggle_follow_up)
         self.buttons = row(self.status, None, self.follow_up, self.cancel)
-        self.tabs = QTabWidget()
+        self.tabs = YieldingTabs()
+        self.tabs.tabBar().setProperty("kind", "crowded")
         self.tabs.tabBar().setAccessibleName(self.tr("Parts of the task"))
         self.activity = self._tab(self.tr("Activity"), keeps_last=_ACTIVITY_LINES)
         self.answer, self.diff = self._tab(self.tr("Result")), self._tab(self.tr("Changes"))
+        self.checks = self._tab(self.tr("Checks"))
         self.handoff, self.prompt = self._tab(self.tr("Handoff")), self._tab(self.tr("Prompt"))
-        heading = column(self.title, self.facts, self.usage, gap=3)
-        self.setLayout(column(self.buttons, heading, self.request, self.tabs, gap=10, pad=20, grow=self.tabs))
+        heading = column(self.title, self.facts, self.usage, self.problem, gap=3)
+        parts = self.buttons, heading, self.request, self.safeguards, self.tabs
+        self.setLayout(column(*parts, gap=10, pad=20, grow=self.tabs))
         self.tabs.currentChanged.connect(self._fill_the_open_tab)
         self.tabs.tabBarClicked.connect(self._note_the_pick)
         connection.tasks.changed.connect(self._task_changed)
@@ -53,7 +68,9 @@ class TaskDetail(QFrame):
         self._visit += 1
         self._is_asking = self._is_following_up = self._has_picked_a_tab = False
         self.request.show_for(None)
+        self.safeguards.show_for(None)
         self.usage.hide()
+        self.problem.hide()
         for view in self.tabs.findChildren(TextView):
             view.show_lines([])
         if task := self._connection.tasks.by_id.get(task_id):
@@ -73,6 +90,14 @@ class TaskDetail(QFrame):
     def _note_the_pick(self) -> None:
         self._has_picked_a_tab = True
 
+    def _show_checks(self) -> None:
+        self._note_the_pick()
+        self.tabs.setCurrentWidget(self.checks)
+
+    def _compare(self) -> None:
+        if self.task and self.task.group_id:
+            self.race_requested.emit(self.task.group_id)
+
     def _task_changed(self, task: TaskRow) -> None:
         if task.task_id == self._task_id:
             self._catch_up()
@@ -91,7 +116,7 @@ class TaskDetail(QFrame):
     def _give_up(self, error: DeputizeError) -> None:
         self._is_asking = False
         if not isinstance(error, ServiceOffError):
-            self._connection.report(error)
+            say(self.problem, error)  # Not in the banner, which would outlast a task that was just deleted.
 
     def _show_news(self, news: News) -> None:
         self._seen, self._is_asking = news.next_after_seq, False
@@ -103,6 +128,10 @@ class TaskDetail(QFrame):
         say(self.usage, describe_usage(task))
         self._is_following_up &= task.status.is_terminal
         self.request.show_for(task, follow_up=self._is_following_up)
+        self.safeguards.show_for(task)
+        if before is None or before.checks != task.checks:
+            self.checks.show_lines(checked_lines(task))
+            self.tabs.setTabVisible(self.tabs.indexOf(self.checks), bool(task.checks))
         if before is None or _outcome(before) != _outcome(task):
             self.answer.show_lines(result_lines(task))
             wanted = self.answer if task.result_text or task.error else self.activity
@@ -118,10 +147,11 @@ class TaskDetail(QFrame):
         self.title.setText(task.summary)
         self.title.setFont(font(2.5 if len(task.summary) <= _SHORT_TITLE else 0.5, bold=True))
         group = self._connection.tasks.group_titles.get(task.group_id or "")
-        self.facts.setText(facts(task.target_agent, task.role, short_path(task.cwd), group, task.task_id))
-        self.cancel.setVisible(not task.status.is_terminal)
+        agents = describe_agents(task) if isinstance(task, Task) else task.target_agent
+        self.facts.setText(facts(agents, task.role, short_path(task.cwd), group, task.task_id))
+        self.cancel.setVisible(not task.status.is_terminal and task.stage is not Stage.TODO)
         self.cancel.setEnabled(True)
-        self.follow_up.setVisible(task.is_settled)
+        self.follow_up.setVisible(task.is_settled and task.stage is not Stage.TODO)
 
     def _fill_the_open_tab(self) -> None:
         task_id, view = self._task_id, self.tabs.currentWidget()
@@ -169,11 +199,11 @@ class TaskDetail(QFrame):
 
         def failed(error: DeputizeError) -> None:
             self.cancel.setEnabled(True)
-            self.usage.setText(str(error))
-            self.usage.show()
+            say(self.problem, error)
 
         self._connection.ask(lambda client: client.cancel(task_id), lambda _: None, failed)
 
 
 def _outcome(task: Task) -> tuple[object, ...]:
-    return task.status, task.result_text, task.error, task.tests, task.changed_files, task.refused
+    said = task.status, task.result_text, task.error, task.verification
+    return *said, task.tests, task.checks, task.changed_files, task.refused, task.attempts, task.conflicts

@@ -4,19 +4,19 @@ from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from deputize.tasks.model import Status, TaskRow
+from deputize.tasks.model import Landing, Status, TaskRow
 from deputize_desktop.desks.known_tasks import KnownTasks
 from deputize_desktop.tasks.listing import Filter, TaskListing
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.rows import Index
 from deputize_desktop.ui.theme import Tone, font
-from deputize_desktop.wording import facts, local_time, look_of_task
+from deputize_desktop.wording import facts, local_time, look_of_task, translate
 
 
 class _TaskCells(QStyledItemDelegate):
     def __init__(self, view: "TaskList") -> None:
         super().__init__(view)
-        self._view = view
+        self._view, self._unapplied = view, translate("TaskList", "not applied")
         self._body, self._small, self._heading = font(), font(-1), font(-1, bold=True)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -36,7 +36,10 @@ class _TaskCells(QStyledItemDelegate):
         second.setLeft(second.left() + glyphs.write(painter, look.text, second, look.tone))
         group = listing.tasks.group_titles.get(task.group_id or "")
         progress = task.last_progress_summary if task.status is Status.RUNNING else None
-        glyphs.write(painter, f" · {facts(task.target_agent, group, progress)}", second, Tone.QUIET)
+        is_unapplied = task.landing is Landing.UNAPPLIED and task.is_settled and task.race != "lost"
+        unapplied = self._unapplied if is_unapplied else None
+        rest = facts(task.target_agent, unapplied, group or task.workspace_id, progress)
+        glyphs.write(painter, f" · {rest}", second, Tone.QUIET)
         painter.setFont(self._body)
         glyphs.write(painter, task.summary, first.adjusted(0, 0, -taken - 8, 0), Tone.TEXT)
 
@@ -69,6 +72,7 @@ class TaskList(QTableView):
         self.selectionModel().currentChanged.connect(self._moved_to)
         tasks.replaced.connect(self._replaced)
         tasks.changed.connect(self._put)
+        tasks.removed.connect(self._remove)
 
     def narrow(self, chosen: Filter) -> None:
         self._is_rearranging = True
@@ -92,6 +96,13 @@ class TaskList(QTableView):
         if self.listing.put(task):
             self._settle()
         self._is_rearranging = False
+
+    def _remove(self, task_id: str) -> None:
+        self._is_rearranging = True
+        self.listing.remove(task_id)
+        if task_id == self.task_id:
+            self._choose("")
+        self._settle()
 
     def _settle(self) -> None:
         """The selection follows its task, so that the next click cannot land on another's button."""

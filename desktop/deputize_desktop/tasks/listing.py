@@ -18,8 +18,9 @@ _LAST = "~"
 
 class Section(IntEnum):
     FINISHED = 0
-    IN_PROGRESS = 1
-    NEEDS_YOU = 2
+    NOT_STARTED = 1
+    IN_PROGRESS = 2
+    NEEDS_YOU = 3
 
 
 _Key = tuple[int, str, str]
@@ -48,6 +49,7 @@ class TaskListing(QAbstractListModel):
         self._keys: dict[str, _Key] = {}
         self._headings = {
             Section.FINISHED: self.tr("Finished"),
+            Section.NOT_STARTED: self.tr("Not started"),
             Section.IN_PROGRESS: self.tr("In progress"),
             Section.NEEDS_YOU: self.tr("Needs you"),
         }
@@ -71,10 +73,7 @@ class TaskListing(QAbstractListModel):
             if new:
                 self.dataChanged.emit(index := self.index(self._row(new)), index)
             return False
-        if old:
-            self.beginRemoveRows(_ROOT, row := self._row(old), row)
-            del self._order[-1 - row], self._keys[task.task_id]
-            self.endRemoveRows()
+        self.remove(task.task_id)
         if new:
             place = bisect_left(self._order, new)
             self.beginInsertRows(_ROOT, row := len(self._order) - place, row)
@@ -82,6 +81,12 @@ class TaskListing(QAbstractListModel):
             self._keys[task.task_id] = new
             self.endInsertRows()
         return True
+
+    def remove(self, task_id: str) -> None:
+        if (row := self.row_of(task_id)) is not None:
+            self.beginRemoveRows(_ROOT, row, row)
+            del self._order[-1 - row], self._keys[task_id]
+            self.endRemoveRows()
 
     def task_at(self, row: int) -> TaskRow | None:
         return self.tasks.by_id.get(self._order[-1 - row][2]) if 0 <= row < len(self._order) else None
@@ -115,4 +120,6 @@ class TaskListing(QAbstractListModel):
 def _key(task: TaskRow) -> _Key:
     if task.needs_attention:
         return Section.NEEDS_YOU, task.created_at, task.task_id
+    if task.status is Status.PENDING:
+        return Section.NOT_STARTED, task.created_at, task.task_id
     return Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS, task.created_at, task.task_id

@@ -2,15 +2,20 @@
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
+from deputize.api.client import Client
 from deputize.errors import DeputizeError
+from deputize.records import shorten
 from deputize.system.home import expand
 from deputize.tasks.model import NewTask, Task
 from deputize_desktop.desks import Desks
-from deputize_desktop.ui.layout import Dialog, Part, column, row
-from deputize_desktop.ui.widgets import Choice, button, field, label, say
+from deputize_desktop.tasks.options import Options
+from deputize_desktop.ui.layout import Dialog, named, row
+from deputize_desktop.ui.widgets import Choice, button, field, label, pick_folder, say, text_area
 from deputize_desktop.wording import short_path
+
+_GROUP_TITLE_LENGTH = 60
 
 
 class NewTaskDialog(Dialog):
@@ -21,10 +26,11 @@ class NewTaskDialog(Dialog):
         self.setWindowTitle(self.tr("New task"))
         self.resize(580, 440)
         self._connection = desks.connection
-        self.prompt = QPlainTextEdit(tabChangesFocus=True)
-        self.prompt.setProperty("kind", "field")
-        self.prompt.setAccessibleName(self.tr("Task"))
-        self.prompt.setPlaceholderText(self.tr("Say what to do, and how to tell that it is done."))
+        self._empty_group = ""
+        """Of a race that could not start. It serves for the next try."""
+        self._is_starting = False
+        self.prompt = text_area(self.tr("Task"), self.tr("Say what to do, and how to tell that it is done."))
+        self.prompt.setMinimumHeight(64)
         ready = {agent.id: agent.title for agent in desks.connection.agents if agent.ready}
         self.agent = Choice(self.tr("Agent"), ready)
         if settings := desks.settings.settings:
@@ -39,32 +45,36 @@ class NewTaskDialog(Dialog):
         self.problem = label()
         self.problem.hide()
         self.start = button(self.tr("Start task"), self._start, "primary")
+        self.options = Options(ready)
+        self.more = button(self.tr("Worktree, checks, more agents…"), self._show_options, "link")
         self.lay_out(
             self.prompt,
-            _named(self.tr("Folder"), row(self.folder, button(self.tr("Browse…"), self._browse))),
-            row(_named(self.tr("Agent"), self.agent), _named(self.tr("Rights"), self.role), gap=12),
+            named(self.tr("Folder"), row(self.folder, button(self.tr("Browse…"), self._browse))),
+            row(named(self.tr("Agent"), self.agent), named(self.tr("Rights"), self.role), gap=12),
+            self.options,
             self.problem,
-            row(None, button(self.tr("Cancel"), self.reject), self.start),
+            row(self.more, None, button(self.tr("Cancel"), self.reject), self.start),
             grow=self.prompt,
         )
+        self.options.hide()
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.start.click)
-        self.prompt.textChanged.connect(self._allow_a_start)
-        self.folder.textChanged.connect(self._allow_a_start)
-        self._is_open = True
-        self._allow_a_start()
+        for edited in (self.prompt.textChanged, self.folder.textChanged, self.options.changed):
+            edited.connect(self._allow_a_start)
+        self.agent.currentIndexChanged.connect(lambda: self.options.go_with(self.agent.value))
+        self.options.go_with(self.agent.value)
 
-    def done(self, result: int) -> None:
-        self._is_open = False  # Qt deletes it now, and a reply may still come.
-        super().done(result)
+    def _show_options(self) -> None:
+        self.options.show()
+        self.options.worktree.setFocus()
+        self.more.hide()
 
     def _allow_a_start(self) -> None:
-        self.start.setEnabled(bool(self.prompt.toPlainText().strip() and self.folder.text().strip()))
+        is_written = bool(self.prompt.toPlainText().strip() and self.folder.text().strip())
+        self.start.setEnabled(is_written and self.options.is_complete and not self._is_starting)
+        self.start.setText(self.tr("Start race") if self.options.rivals.values else self.tr("Start task"))
 
     def _browse(self) -> None:
-        picker = QFileDialog(self, self.tr("Folder"), str(expand(self.folder.text())))
-        picker.setFileMode(QFileDialog.FileMode.Directory)
-        picker.fileSelected.connect(self.folder.setText)
-        picker.open()
+        pick_folder(self, self.tr("Folder"), self.folder.setText, expand(self.folder.text()))
 
     def _start(self) -> None:
         task = NewTask(
@@ -73,18 +83,36 @@ class NewTaskDialog(Dialog):
             directory=str(expand(self.folder.text().strip())),
             role=self.role.value or None,
             parallel=True,
+            isolation="worktree" if self.options.worktree.isChecked() else "none",
+            terms=self.options.terms,
         )
-        self.start.setEnabled(False)
-        self._connection.ask(lambda client: client.delegate(task), self._settle, self._settle)
+        rivals, self._is_starting = self.options.rivals.values, True
+        self._allow_a_start()
+        self._connection.ask(
+            lambda client: self._race(client, task, rivals) if rivals else client.delegate(task),
+            self._settle,
+            self._settle,
+        )
+
+    async def _race(self, client: Client, task: NewTask, rivals: list[str]) -> Task:
+        title = shorten(task.prompt, _GROUP_TITLE_LENGTH)
+        self._empty_group = group_id = self._empty_group or (await client.new_group(title)).group_id
+        entry = task.model_copy(update={"group_id": group_id, "races": True})
+        first = await client.delegate(entry)
+        self._empty_group = ""
+        try:
+            for agent in rivals:
+                await client.delegate(entry.model_copy(update={"agent": agent}))
+        except DeputizeError:
+            await client.cancel_group(group_id)  # The dialog says that it did not start, so none may run on.
+            raise
+        return first
 
     def _settle(self, outcome: Task | DeputizeError) -> None:
-        if self._is_open and isinstance(outcome, Task):
-            self.started.emit(outcome)
+        self._is_starting = False
+        if self.is_open and isinstance(outcome, Task):
             self.accept()
-        elif self._is_open:
+            self.started.emit(outcome)
+        elif self.is_open:
             say(self.problem, outcome)
             self._allow_a_start()
-
-
-def _named(name: str, control: Part) -> Part:
-    return column(label(name, "small"), control, gap=4)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from deputize.records import local_time
-from deputize.tasks.model import Event, EventType, Task
+from deputize.tasks.model import Attempt, Event, EventType, Task
+from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line, lines_of
 from deputize_desktop.ui.theme import Tone
-from deputize_desktop.wording import MARKS, dollars, facts, look_of, short_count, translate
+from deputize_desktop.wording import MARKS, dollars, duration, facts, look_of, short_count, translate
 
 
 def activity_line(event: Event) -> Line:
@@ -30,6 +31,8 @@ def activity_line(event: Event) -> Line:
 
 
 def result_lines(task: Task) -> Iterator[Line]:
+    if task.checks and task.result_text:
+        yield line(Span(translate("Result", "In the worker's words"), bold=True))
     if task.error:
         yield from lines_of(task.error.strip(), Tone.RED)
     elif task.result_text:
@@ -50,14 +53,52 @@ def result_lines(task: Task) -> Iterator[Line]:
         for t in task.tests
     ]
     refused = [line(Span(r.command, mono=True), Span(f"  {r.reason}", Tone.QUIET)) for r in task.refused]
+    conflicts = [line(Span(c.path, mono=True), Span(f"  {c.reason}", Tone.QUIET)) for c in task.conflicts]
     for heading, lines in (
-        (translate("Result", "Tests"), tests),
+        (translate("Result", "Verification"), list(_verification_lines(task))),
+        (translate("Result", "Conflicts"), conflicts),
+        (translate("Result", "Who did what"), [each for a in task.attempts for each in _attempt_lines(a)]),
+        (translate("Result", "Tests that the worker ran"), tests),
         (translate("Result", "Changed files"), _paths(task.changed_files)),
         (translate("Result", "Changed meanwhile, perhaps by someone else"), _paths(task.unattributed_files)),
         (translate("Result", "Refused"), refused),
     ):
         if lines:
             yield from (Line(), line(Span(heading, bold=True)), *lines)
+
+
+def checked_lines(task: Task) -> Iterator[Line]:
+    """What the service saw when it ran the task's checks. None of it comes from the worker."""
+    for number, check in enumerate(task.checks):
+        if number:
+            yield Line()
+        code = (
+            None if check.exit_code is None else translate("Result", "exit code {0}").format(check.exit_code)
+        )
+        is_refused = check.status == "refused"
+        outcome = (
+            translate("Result", "not allowed to run") if is_refused else facts(code, duration(check.seconds))
+        )
+        mark = MARKS[None if is_refused else check.status == "passed"]
+        yield line(mark, Span(check.command, bold=True, mono=True), Span(f"  {outcome}", Tone.QUIET))
+        if check.output.strip():
+            yield from lines_of(check.output.rstrip(), Tone.QUIET, mono=True)
+
+
+def look_of_checks(task: Task) -> Look | None:
+    if not task.checks:
+        return None
+    passed = sum(check.status == "passed" for check in task.checks)
+    text = translate("Result", "{0} of {1} passed").format(passed, len(task.checks))
+    return (
+        Look(Glyph.SHIELD, text, Tone.GREEN)
+        if passed == len(task.checks)
+        else Look(Glyph.FAILED, text, Tone.RED)
+    )
+
+
+def describe_agents(task: Task) -> str:
+    return " → ".join(attempt.agent for attempt in task.attempts) or task.target_agent
 
 
 def describe_usage(task: Task) -> str:
@@ -67,6 +108,26 @@ def describe_usage(task: Task) -> str:
     tokens = translate("Result", "{0} tokens in, {1} out").format(*counts)
     cost = None if usage.cost_usd is None else dollars(usage.cost_usd)
     return facts(tokens if usage.input_tokens or usage.output_tokens else None, cost)
+
+
+def _verification_lines(task: Task) -> Iterator[Line]:
+    if verification := task.verification:
+        passed, failed = translate("Result", "passed"), translate("Result", "failed")
+        yield line(MARKS[verification.passed], passed if verification.passed else failed)
+        if verification.note:
+            yield from lines_of(verification.note)
+
+
+def _attempt_lines(attempt: Attempt) -> Iterator[Line]:
+    reasons = {
+        "rate_limited": translate("Result", "was rate-limited"),
+        "signed_out": translate("Result", "was signed out"),
+        "missing": translate("Result", "is not installed"),
+    }
+    why = attempt.gave_up and reasons.get(attempt.gave_up, attempt.gave_up)
+    nothing = None if attempt.changed_files else translate("Result", "changed no file")
+    yield line(attempt.agent, Span(f"  {facts(why, nothing)}".rstrip(), Tone.QUIET))
+    yield from (line(Span(f"  {path}", mono=True)) for path in attempt.changed_files)
 
 
 def _paths(paths: tuple[str, ...]) -> list[Line]:

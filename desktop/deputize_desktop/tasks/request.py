@@ -9,7 +9,7 @@ from PySide6.QtGui import QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from deputize.errors import DeputizeError
-from deputize.tasks.model import Status, Task
+from deputize.tasks.model import BlockedReason, Status, Task
 from deputize_desktop.desks.connection import Connection
 from deputize_desktop.ui.layout import GAP, column, row
 from deputize_desktop.ui.text_view import TextView, lines_of
@@ -118,6 +118,14 @@ class RequestCard(QFrame):
         if task.status is Status.BLOCKED:
             words = self.tr("Resume"), "", self.tr("Further instructions, if any")
             why = task.last_progress_summary or ""
+            if task.blocked_reason is BlockedReason.MISSED:
+                title, verb = self.tr("This task missed its time"), self.tr("Run now")
+                return Request("answer", None, title, why, "", verb, *words[1:], "Do it now.")
+            if task.blocked_reason is BlockedReason.STOPPED:
+                note = self.tr("It goes on in the same conversation.")
+                return Request(
+                    "answer", None, self.tr("This task was stopped"), "", note, *words, "Continue."
+                )
             return Request("answer", None, self.tr("This task is blocked"), why, "", *words, "Continue.")
         if follow_up and task.status.is_terminal:
             words = self.tr("Send"), "", self.tr("What should the worker do next?")

@@ -98,6 +98,243 @@
     </message>
 </context>
 <context>
+    <name>Board</name>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>Delete…</source>
+        <translation>删除…</translation>
+    </message>
+    <message>
+        <source>Edit…</source>
+        <translation>编辑…</translation>
+    </message>
+    <message>
+        <source>Open</source>
+        <translation>打开</translation>
+    </message>
+    <message>
+        <source>Stop</source>
+        <translation>停止</translation>
+    </message>
+    <message>
+        <source>Mark complete</source>
+        <translation>标记为完成</translation>
+    </message>
+    <message>
+        <source>Send back…</source>
+        <translation>退回…</translation>
+    </message>
+    <message>
+        <source>Resume…</source>
+        <translation>恢复…</translation>
+    </message>
+    <message>
+        <source>Respond</source>
+        <translation>去处理</translation>
+    </message>
+    <message>
+        <source>Verify…</source>
+        <translation>验收…</translation>
+    </message>
+    <message>
+        <source>Execute</source>
+        <translation>执行</translation>
+    </message>
+    <message>
+        <source>Did not pass</source>
+        <translation>未通过验收</translation>
+    </message>
+    <message>
+        <source>High</source>
+        <translation>高</translation>
+    </message>
+    <message>
+        <source>Medium</source>
+        <translation>中</translation>
+    </message>
+    <message>
+        <source>Low</source>
+        <translation>低</translation>
+    </message>
+</context>
+<context>
+    <name>BoardPage</name>
+    <message>
+        <source>Workspace</source>
+        <translation>工作区</translation>
+    </message>
+    <message>
+        <source>Add a folder…</source>
+        <translation>添加文件夹…</translation>
+    </message>
+    <message>
+        <source>Remove…</source>
+        <translation>移除…</translation>
+    </message>
+    <message>
+        <source>New card</source>
+        <translation>新建卡片</translation>
+    </message>
+    <message>
+        <source>Switch on</source>
+        <translation>开启服务</translation>
+    </message>
+    <message>
+        <source>A workspace is a project&apos;s folder. Each has a board, where you and your coding agent
+write cards, hand them to agents, and verify what comes back.</source>
+        <translation>工作区就是一个项目的文件夹。每个工作区都有一块看板，
+你和编程智能体在上面写卡片、交给智能体执行，再验收结果。</translation>
+    </message>
+    <message>
+        <source>No workspace yet</source>
+        <translation>还没有工作区</translation>
+    </message>
+    <message>
+        <source>Switch it on to see this board.</source>
+        <translation>开启服务后即可查看此看板。</translation>
+    </message>
+    <message>
+        <source>The service is off</source>
+        <translation>服务已关闭</translation>
+    </message>
+    <message>
+        <source>Plan work as cards, and follow it until it is verified.</source>
+        <translation>用卡片规划工作，一直跟进到验收。</translation>
+    </message>
+    <message>
+        <source>Remove the workspace “{0}”? Its folder is not touched. Its cards stay under Tasks, and return to a workspace of the same name.</source>
+        <translation>移除工作区“{0}”吗？其文件夹不受影响。其卡片仍保留在“任务”中，添加同名工作区后会回到看板。</translation>
+    </message>
+    <message>
+        <source>Remove</source>
+        <translation>移除</translation>
+    </message>
+</context>
+<context>
+    <name>CardBar</name>
+    <message>
+        <source>Delete “{0}”, with its history? Changes that it made to your files stay.</source>
+        <translation>删除“{0}”及其记录吗？它对你的文件所做的改动会保留。</translation>
+    </message>
+    <message>
+        <source>Delete</source>
+        <translation>删除</translation>
+    </message>
+    <message>
+        <source>No card is selected</source>
+        <translation>未选择卡片</translation>
+    </message>
+    <message>
+        <source>Pick one to execute, verify or edit it.</source>
+        <translation>选择一张卡片即可执行、验收或编辑。</translation>
+    </message>
+</context>
+<context>
+    <name>CardDialog</name>
+    <message>
+        <source>Edit card</source>
+        <translation>编辑卡片</translation>
+    </message>
+    <message>
+        <source>New card</source>
+        <translation>新建卡片</translation>
+    </message>
+    <message>
+        <source>Title</source>
+        <translation>标题</translation>
+    </message>
+    <message>
+        <source>Description</source>
+        <translation>描述</translation>
+    </message>
+    <message>
+        <source>What should the agent do?</source>
+        <translation>要让智能体做什么？</translation>
+    </message>
+    <message>
+        <source>Acceptance criteria</source>
+        <translation>验收标准</translation>
+    </message>
+    <message>
+        <source>How will you tell that it is done?</source>
+        <translation>怎样才算完成？</translation>
+    </message>
+    <message>
+        <source>{0} (not installed)</source>
+        <translation>{0}（未安装）</translation>
+    </message>
+    <message>
+        <source>Agent</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Priority</source>
+        <translation>优先级</translation>
+    </message>
+    <message>
+        <source>Model</source>
+        <translation>模型</translation>
+    </message>
+    <message>
+        <source>The usual</source>
+        <translation>默认</translation>
+    </message>
+    <message>
+        <source>Save</source>
+        <translation>保存</translation>
+    </message>
+    <message>
+        <source>Add card</source>
+        <translation>添加卡片</translation>
+    </message>
+    <message>
+        <source>It has begun, so its agent hears of an edit when it next goes on.</source>
+        <translation>此任务已开始，智能体下次继续时才会得知所做的修改。</translation>
+    </message>
+    <message>
+        <source>That is not a model&apos;s name. It starts with a letter or digit, and has no spaces.</source>
+        <translation>这不是有效的模型名称。名称须以字母或数字开头，且不含空格。</translation>
+    </message>
+</context>
+<context>
+    <name>Columns</name>
+    <message>
+        <source>To do</source>
+        <translation>待办</translation>
+    </message>
+    <message>
+        <source>New cards wait here until you execute them.</source>
+        <translation>新卡片在这里等你执行。</translation>
+    </message>
+    <message>
+        <source>Executing</source>
+        <translation>执行中</translation>
+    </message>
+    <message>
+        <source>No agent is at work.</source>
+        <translation>没有智能体在工作。</translation>
+    </message>
+    <message>
+        <source>Completed</source>
+        <translation>已完成</translation>
+    </message>
+    <message>
+        <source>Finished work waits here for you to verify it.</source>
+        <translation>完成的工作在这里等你验收。</translation>
+    </message>
+    <message>
+        <source>Verified</source>
+        <translation>已验收</translation>
+    </message>
+    <message>
+        <source>Work that has passed ends up here.</source>
+        <translation>通过验收的工作会放在这里。</translation>
+    </message>
+</context>
+<context>
     <name>Connection</name>
     <message>
         <source>The service&apos;s reply could not be read.</source>
@@ -159,6 +396,64 @@
     <message>
         <source>Host</source>
         <translation>宿主</translation>
+    </message>
+</context>
+<context>
+    <name>EffortCard</name>
+    <message>
+        <source>The agent&apos;s default</source>
+        <translation>智能体的默认值</translation>
+    </message>
+    <message>
+        <source>Minimal</source>
+        <translation>最低</translation>
+    </message>
+    <message>
+        <source>Low</source>
+        <translation>低</translation>
+    </message>
+    <message>
+        <source>Medium</source>
+        <translation>中</translation>
+    </message>
+    <message>
+        <source>High</source>
+        <translation>高</translation>
+    </message>
+    <message>
+        <source>Very high</source>
+        <translation>很高</translation>
+    </message>
+    <message>
+        <source>Maximum</source>
+        <translation>最高</translation>
+    </message>
+</context>
+<context>
+    <name>FeedbackDialog</name>
+    <message>
+        <source>Send back</source>
+        <translation>退回</translation>
+    </message>
+    <message>
+        <source>Resume</source>
+        <translation>恢复</translation>
+    </message>
+    <message>
+        <source>What should be different?</source>
+        <translation>需要改哪些地方？</translation>
+    </message>
+    <message>
+        <source>Further instructions, if any</source>
+        <translation>补充指示（可选）</translation>
+    </message>
+    <message>
+        <source>Feedback</source>
+        <translation>反馈</translation>
+    </message>
+    <message>
+        <source>The agent goes on in the same conversation.</source>
+        <translation>智能体会在同一对话中继续。</translation>
     </message>
 </context>
 <context>
@@ -384,6 +679,85 @@
     </message>
 </context>
 <context>
+    <name>LandingPanel</name>
+    <message>
+        <source>Apply</source>
+        <translation>应用</translation>
+    </message>
+    <message>
+        <source>Undo…</source>
+        <translation>撤销…</translation>
+    </message>
+    <message>
+        <source>Discard…</source>
+        <translation>丢弃…</translation>
+    </message>
+    <message>
+        <source>Send back to redo</source>
+        <translation>退回重做</translation>
+    </message>
+    <message>
+        <source>And {0} more, under Result</source>
+        <translation>另有 {0} 个，见“结果”</translation>
+    </message>
+    <message>
+        <source>Working on it…</source>
+        <translation>正在处理…</translation>
+    </message>
+    <message>
+        <source>In conflict</source>
+        <translation>有冲突</translation>
+    </message>
+    <message>
+        <source>In a worktree</source>
+        <translation>在工作树中</translation>
+    </message>
+    <message>
+        <source>Changed your files directly</source>
+        <translation>已直接改动你的文件</translation>
+    </message>
+    <message>
+        <source>Not applied</source>
+        <translation>尚未应用</translation>
+    </message>
+    <message>
+        <source>Applied to your files</source>
+        <translation>已应用到你的文件</translation>
+    </message>
+    <message>
+        <source>Undone</source>
+        <translation>已撤销</translation>
+    </message>
+    <message>
+        <source>Discarded</source>
+        <translation>已丢弃</translation>
+    </message>
+    <message>
+        <source>None of your files was changed.</source>
+        <translation>你的文件均未改动。</translation>
+    </message>
+    <message>
+        <source>Review the result before you apply it.</source>
+        <translation>请先审核结果再应用。</translation>
+    </message>
+    <message>
+        <source>Its worktree is {0}</source>
+        <translation>工作树位于 {0}</translation>
+    </message>
+    <message>
+        <source>This entry has not won the race, so its checks may not pass. Apply it all the same?</source>
+        <translation>此方案未赢得竞赛，可能无法通过检查。仍要应用吗？</translation>
+    </message>
+    <message>
+        <source>Discard this work, and remove its worktree? If you applied an earlier part of this task, that is taken out of your files too.</source>
+        <translation>丢弃这些改动并删除其工作树吗？如果你之前应用过此任务的部分改动，那些改动也会从你的文件中撤销。</translation>
+    </message>
+    <message>
+        <source>Discard</source>
+        <translation>丢弃</translation>
+    </message>
+</context>
+<context>
     <name>Leaks</name>
     <message>
         <source>No leaked MCP servers</source>
@@ -441,6 +815,10 @@
         <translation>文件夹</translation>
     </message>
     <message>
+        <source>Worktrees…</source>
+        <translation>工作树…</translation>
+    </message>
+    <message>
         <source>Command, if not the usual</source>
         <translation>命令（可选）</translation>
     </message>
@@ -496,12 +874,20 @@
         <translation>开始任务</translation>
     </message>
     <message>
+        <source>Worktree, checks, more agents…</source>
+        <translation>工作树、检查、更多智能体…</translation>
+    </message>
+    <message>
         <source>Browse…</source>
         <translation>浏览…</translation>
     </message>
     <message>
         <source>Cancel</source>
         <translation>取消</translation>
+    </message>
+    <message>
+        <source>Start race</source>
+        <translation>开始竞赛</translation>
     </message>
 </context>
 <context>
@@ -551,6 +937,53 @@
     </message>
 </context>
 <context>
+    <name>Options</name>
+    <message>
+        <source>Work in a worktree</source>
+        <translation>在工作树中工作</translation>
+    </message>
+    <message>
+        <source>Commands that Deputize runs afterwards, one on each line, such as npm test</source>
+        <translation>Deputize 在事后运行的命令，每行一条，例如 npm test</translation>
+    </message>
+    <message>
+        <source>Checks</source>
+        <translation>检查</translation>
+    </message>
+    <message>
+        <source>Fall back on</source>
+        <translation>后备智能体</translation>
+    </message>
+    <message>
+        <source>No other agent</source>
+        <translation>无</translation>
+    </message>
+    <message>
+        <source>Race against</source>
+        <translation>竞赛对手</translation>
+    </message>
+    <message>
+        <source>A private copy. Your files stay as they are until you apply.</source>
+        <translation>使用独立副本。在你应用之前，你的文件保持不变。</translation>
+    </message>
+    <message>
+        <source>A task can have up to {0} checks.</source>
+        <translation>一个任务最多可有 {0} 项检查。</translation>
+    </message>
+    <message>
+        <source>Add a check: a race needs one to tell who has won.</source>
+        <translation>请添加检查：竞赛需要靠它判定胜者。</translation>
+    </message>
+    <message>
+        <source>The first agent whose checks pass wins, and the others are cancelled.</source>
+        <translation>最先通过检查的智能体获胜，其余的会被取消。</translation>
+    </message>
+    <message>
+        <source>A fallback carries on if the agent is rate-limited, signed out or missing.</source>
+        <translation>智能体被限流、未登录或未安装时，由后备智能体接手。</translation>
+    </message>
+</context>
+<context>
     <name>Outcome</name>
     <message>
         <source>This reaches every window of the host. Restart the open ones.</source>
@@ -586,6 +1019,10 @@
     <message>
         <source>Terminals</source>
         <translation>终端</translation>
+    </message>
+    <message>
+        <source>Board</source>
+        <translation>看板</translation>
     </message>
 </context>
 <context>
@@ -676,6 +1113,72 @@
     </message>
 </context>
 <context>
+    <name>RaceDialog</name>
+    <message>
+        <source>Compare the entries</source>
+        <translation>比较参赛方案</translation>
+    </message>
+    <message>
+        <source>Applying the winner discards the others. You can still read and apply them.</source>
+        <translation>应用获胜方案会丢弃其余方案。之后仍可查看和应用它们。</translation>
+    </message>
+    <message>
+        <source>Close</source>
+        <translation>关闭</translation>
+    </message>
+</context>
+<context>
+    <name>RaceEntry</name>
+    <message>
+        <source>Changes</source>
+        <translation>改动</translation>
+    </message>
+    <message>
+        <source>Checks</source>
+        <translation>检查</translation>
+    </message>
+    <message>
+        <source>Parts of the entry</source>
+        <translation>方案的各个部分</translation>
+    </message>
+    <message>
+        <source>Open task</source>
+        <translation>打开任务</translation>
+    </message>
+    <message>
+        <source>Checked by Deputize</source>
+        <translation>Deputize 的检查</translation>
+    </message>
+    <message>
+        <source>Time</source>
+        <translation>用时</translation>
+    </message>
+    <message>
+        <source>Cost</source>
+        <translation>费用</translation>
+    </message>
+    <message>
+        <source>Files changed</source>
+        <translation>改动的文件数</translation>
+    </message>
+    <message>
+        <source>Winner</source>
+        <translation>获胜</translation>
+    </message>
+    <message>
+        <source>No check has run.</source>
+        <translation>未运行任何检查。</translation>
+    </message>
+    <message>
+        <source>It has changed nothing yet.</source>
+        <translation>目前还没有改动。</translation>
+    </message>
+    <message>
+        <source>It changed nothing.</source>
+        <translation>没有任何改动。</translation>
+    </message>
+</context>
+<context>
     <name>RequestCard</name>
     <message>
         <source>Request</source>
@@ -742,6 +1245,22 @@
         <translation>补充指示（可选）</translation>
     </message>
     <message>
+        <source>This task missed its time</source>
+        <translation>此任务错过了预定时间</translation>
+    </message>
+    <message>
+        <source>Run now</source>
+        <translation>立即运行</translation>
+    </message>
+    <message>
+        <source>It goes on in the same conversation.</source>
+        <translation>它会在同一对话中继续。</translation>
+    </message>
+    <message>
+        <source>This task was stopped</source>
+        <translation>此任务已停止</translation>
+    </message>
+    <message>
         <source>This task is blocked</source>
         <translation>此任务已阻塞</translation>
     </message>
@@ -760,6 +1279,10 @@
 </context>
 <context>
     <name>Result</name>
+    <message>
+        <source>In the worker&apos;s words</source>
+        <translation>执行者的自述</translation>
+    </message>
     <message>
         <source>The worker gave no answer.</source>
         <translation>执行者没有给出回答。</translation>
@@ -781,8 +1304,36 @@
         <translation>结果未知</translation>
     </message>
     <message>
-        <source>Tests</source>
-        <translation>测试</translation>
+        <source>Verification</source>
+        <translation>验收</translation>
+    </message>
+    <message>
+        <source>Conflicts</source>
+        <translation>冲突</translation>
+    </message>
+    <message>
+        <source>Who did what</source>
+        <translation>各自做了什么</translation>
+    </message>
+    <message>
+        <source>Tests that the worker ran</source>
+        <translation>执行者运行的测试</translation>
+    </message>
+    <message>
+        <source>was rate-limited</source>
+        <translation>被限流</translation>
+    </message>
+    <message>
+        <source>was signed out</source>
+        <translation>未登录</translation>
+    </message>
+    <message>
+        <source>is not installed</source>
+        <translation>未安装</translation>
+    </message>
+    <message>
+        <source>changed no file</source>
+        <translation>未改动文件</translation>
     </message>
     <message>
         <source>Changed files</source>
@@ -797,8 +1348,47 @@
         <translation>已拒绝</translation>
     </message>
     <message>
+        <source>exit code {0}</source>
+        <translation>退出码 {0}</translation>
+    </message>
+    <message>
+        <source>not allowed to run</source>
+        <translation>未获准运行</translation>
+    </message>
+    <message>
+        <source>{0} of {1} passed</source>
+        <translation>{1} 项中通过 {0} 项</translation>
+    </message>
+    <message>
         <source>{0} tokens in, {1} out</source>
         <translation>输入 {0}、输出 {1} Token</translation>
+    </message>
+</context>
+<context>
+    <name>Safeguards</name>
+    <message>
+        <source>Compare</source>
+        <translation>比较</translation>
+    </message>
+    <message>
+        <source>Output</source>
+        <translation>输出</translation>
+    </message>
+    <message>
+        <source>An entry in a race</source>
+        <translation>正在参加竞赛</translation>
+    </message>
+    <message>
+        <source>Won the race</source>
+        <translation>赢得了竞赛</translation>
+    </message>
+    <message>
+        <source>Another entry won the race</source>
+        <translation>其他方案赢得了竞赛</translation>
+    </message>
+    <message>
+        <source>Checked by Deputize: {0}</source>
+        <translation>Deputize 的检查：{0}</translation>
     </message>
 </context>
 <context>
@@ -954,6 +1544,10 @@
         <translation>工作区</translation>
     </message>
     <message>
+        <source>Reasoning effort</source>
+        <translation>推理强度</translation>
+    </message>
+    <message>
         <source>Your own agents, and overrides</source>
         <translation>自定义智能体与覆盖设置</translation>
     </message>
@@ -1030,8 +1624,28 @@
         <translation>结束前等待</translation>
     </message>
     <message>
+        <source> days</source>
+        <translation> 天</translation>
+    </message>
+    <message>
+        <source>For ever</source>
+        <translation>永久</translation>
+    </message>
+    <message>
+        <source>0 keeps everything. A task that awaits review, applying or verifying is never deleted.</source>
+        <translation>0 表示全部保留。等待审核、应用或验收的任务不会被删除。</translation>
+    </message>
+    <message>
+        <source>Keep finished tasks for</source>
+        <translation>已结束任务的保留时间</translation>
+    </message>
+    <message>
         <source>Servers to leave alone</source>
         <translation>不处理的服务器</translation>
+    </message>
+    <message>
+        <source>History</source>
+        <translation>历史记录</translation>
     </message>
     <message>
         <source> s</source>
@@ -1059,6 +1673,10 @@
 </context>
 <context>
     <name>Status</name>
+    <message>
+        <source>Not started</source>
+        <translation>未开始</translation>
+    </message>
     <message>
         <source>Queued</source>
         <translation>排队中</translation>
@@ -1099,6 +1717,26 @@
         <source>Running, but silent</source>
         <translation>运行中，但无响应</translation>
     </message>
+    <message>
+        <source>Due {0}</source>
+        <translation>定于 {0}</translation>
+    </message>
+    <message>
+        <source>Draft</source>
+        <translation>草稿</translation>
+    </message>
+    <message>
+        <source>Stopped</source>
+        <translation>已停止</translation>
+    </message>
+    <message>
+        <source>Missed</source>
+        <translation>已错过</translation>
+    </message>
+    <message>
+        <source>Verified</source>
+        <translation>已验收</translation>
+    </message>
 </context>
 <context>
     <name>TaskDetail</name>
@@ -1127,6 +1765,10 @@
         <translation>改动</translation>
     </message>
     <message>
+        <source>Checks</source>
+        <translation>检查</translation>
+    </message>
+    <message>
         <source>Handoff</source>
         <translation>交接</translation>
     </message>
@@ -1150,6 +1792,10 @@
 <context>
     <name>TaskList</name>
     <message>
+        <source>not applied</source>
+        <translation>尚未应用</translation>
+    </message>
+    <message>
         <source>Tasks</source>
         <translation>任务</translation>
     </message>
@@ -1159,6 +1805,10 @@
     <message>
         <source>Finished</source>
         <translation>已结束</translation>
+    </message>
+    <message>
+        <source>Not started</source>
+        <translation>未开始</translation>
     </message>
     <message>
         <source>In progress</source>
@@ -1335,6 +1985,14 @@ Those that your agents open appear here too.</source>
         <source>d MMM</source>
         <translation>M月d日</translation>
     </message>
+    <message>
+        <source>{0} s</source>
+        <translation>{0} 秒</translation>
+    </message>
+    <message>
+        <source>{0} min {1} s</source>
+        <translation>{0} 分 {1} 秒</translation>
+    </message>
 </context>
 <context>
     <name>Tray</name>
@@ -1377,6 +2035,37 @@ Those that your agents open appear here too.</source>
     <message>
         <source>Quit</source>
         <translation>退出</translation>
+    </message>
+</context>
+<context>
+    <name>UndoDialog</name>
+    <message>
+        <source>Undo this task&apos;s changes?</source>
+        <translation>撤销此任务的改动吗？</translation>
+    </message>
+    <message>
+        <source>Also undo these</source>
+        <translation>同时撤销这些文件</translation>
+    </message>
+    <message>
+        <source>Undo</source>
+        <translation>撤销</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>Your later edits are kept. If one is in the way, nothing is changed.</source>
+        <translation>你之后的修改会保留。如有冲突，则不做任何改动。</translation>
+    </message>
+    <message>
+        <source>Changed files</source>
+        <translation>改动的文件</translation>
+    </message>
+    <message>
+        <source>They changed while the task ran, but the worker was not seen to do it. They may be yours.</source>
+        <translation>这些文件在任务运行期间有变化，但未发现是执行者所为，可能是你自己的修改。</translation>
     </message>
 </context>
 <context>
@@ -1448,6 +2137,45 @@ Those that your agents open appear here too.</source>
     <message>
         <source>Replace</source>
         <translation>更换</translation>
+    </message>
+</context>
+<context>
+    <name>VerifyDialog</name>
+    <message>
+        <source>Verify</source>
+        <translation>验收</translation>
+    </message>
+    <message>
+        <source>Result</source>
+        <translation>结果</translation>
+    </message>
+    <message>
+        <source>Note</source>
+        <translation>备注</translation>
+    </message>
+    <message>
+        <source>A note, if any: what you checked, or what is wrong</source>
+        <translation>备注（可选）：检查了什么，或哪里有问题</translation>
+    </message>
+    <message>
+        <source>Does not pass</source>
+        <translation>不通过</translation>
+    </message>
+    <message>
+        <source>Passes</source>
+        <translation>通过</translation>
+    </message>
+    <message>
+        <source>This result is contested, and passing it accepts it. {0}</source>
+        <translation>此结果存在争议，通过验收即表示接受。{0}</translation>
+    </message>
+    <message>
+        <source>Acceptance criteria</source>
+        <translation>验收标准</translation>
+    </message>
+    <message>
+        <source>A note can have up to {0} characters.</source>
+        <translation>备注最多可有 {0} 个字符。</translation>
     </message>
 </context>
 <context>
@@ -1583,6 +2311,10 @@ Those that your agents open appear here too.</source>
         <source>Switch off</source>
         <translation>关闭服务</translation>
     </message>
+    <message>
+        <source>The task database was damaged, so Deputize began a new one. Earlier tasks are not shown. The damaged file is kept as {0}</source>
+        <translation>任务数据库已损坏，Deputize 已新建一个，之前的任务不再显示。损坏的文件保留在 {0}</translation>
+    </message>
 </context>
 <context>
     <name>WorkersPage</name>
@@ -1673,6 +2405,49 @@ Those that your agents open appear here too.</source>
     <message>
         <source>None. Attach a host, then restart it.</source>
         <translation>暂无。请接入一个宿主，然后重启它。</translation>
+    </message>
+</context>
+<context>
+    <name>WorktreeSetupDialog</name>
+    <message>
+        <source>Worktrees of {0}</source>
+        <translation>{0} 的工作树</translation>
+    </message>
+    <message>
+        <source>Ignored paths to bring</source>
+        <translation>要带上的被忽略路径</translation>
+    </message>
+    <message>
+        <source>The usual: node_modules, .venv and venv</source>
+        <translation>默认：node_modules、.venv 和 venv</translation>
+    </message>
+    <message>
+        <source>Only those listed here</source>
+        <translation>仅此处列出的路径</translation>
+    </message>
+    <message>
+        <source>One path or pattern on each line, from the repository&apos;s top</source>
+        <translation>每行一个路径或模式，从仓库根目录算起</translation>
+    </message>
+    <message>
+        <source>Set-up command</source>
+        <translation>初始化命令</translation>
+    </message>
+    <message>
+        <source>Save</source>
+        <translation>保存</translation>
+    </message>
+    <message>
+        <source>It runs once in each new worktree, as you, outside the worker policy.</source>
+        <translation>它在每个新工作树中以你的身份运行一次，不受执行者策略约束。</translation>
+    </message>
+    <message>
+        <source>A worktree is a copy of your files, less those that git ignores.</source>
+        <translation>工作树是你的文件的副本，不含被 git 忽略的文件。</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
     </message>
 </context>
 </TS>

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDialog,
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -21,6 +22,7 @@ from deputize_desktop.ui.widgets import Mark, label
 
 TIGHT, GAP, PAD, MARGIN = 2, 8, 16, 24
 _READABLE_WIDTH = 1100
+_LEAST_HEIGHT = 130
 
 Part = QWidget | QLayout | None
 """None is a stretch."""
@@ -78,8 +80,22 @@ def scrollable(body: QWidget) -> QScrollArea:
     return area
 
 
+class YieldingTabs(QTabWidget):
+    """They give up their room before a scroll area around them scrolls."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(super().sizeHint().width(), _LEAST_HEIGHT)
+
+
 def section(title: str, body: Part, *beside: Part) -> QVBoxLayout:
     return column(row(label(title, "strong", wraps=False), None, *beside), body)
+
+
+def named(name: str, control: Part, note: str = "") -> QVBoxLayout:
+    """A control of a form, under its name."""
+    return column(
+        label(name, "small"), control, *([label(note, "small")] if note else []), gap=4, grow=control
+    )
 
 
 class Entry(QFrame):
@@ -147,6 +163,11 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
+        self.is_open = True
+
+    def done(self, result: int) -> None:
+        self.is_open = False  # Qt deletes it now, and a reply may still come.
+        super().done(result)
 
     def lay_out(self, *parts: Part, grow: Part = None) -> None:
         heading = label(self.windowTitle(), "title")

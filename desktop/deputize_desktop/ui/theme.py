@@ -49,10 +49,14 @@ def font(step: float = 0, *, bold: bool = False, mono: bool = False) -> QFont:
 
 _SHEET = Template("""
 QLabel[kind="quiet"], QLabel[kind="small"] { color: $QUIET; }
+QLabel[kind="green"] { color: $GREEN; }
+QLabel[kind="red"] { color: $RED; }
 QFrame[kind="sidebar"] { background: $SIDEBAR; border-right: 1px solid $LINE; }
 QFrame[kind="card"] { background: $CARD; border: 1px solid $LINE; border-radius: 10px; }
 QFrame[kind="attention"] { background: $GLOW_WASH; border: 1px solid $GLOW_LINE; border-radius: 10px; }
 QFrame[kind="problem"] { background: $RED_WASH; border: 1px solid $RED_LINE; border-radius: 10px; }
+QFrame[kind="winner"] { background: $CARD; border: 1px solid $GREEN; border-radius: 10px; }
+QFrame[kind="well"] { background: $SIDEBAR; border-radius: 10px; }
 QFrame[kind="rule"] { background: $LINE; }
 QPushButton, QLineEdit, QComboBox, QAbstractSpinBox, QPlainTextEdit[kind="field"] {
     background: $CARD; border: 1px solid $EDGE; border-radius: 6px; padding: 5px 10px;
@@ -71,6 +75,8 @@ QPlainTextEdit[kind="field"]:focus { border-color: $BLUE; }
 QPushButton[kind="primary"]:focus { border-color: $TEXT; }
 QPushButton:disabled { background: transparent; border-color: $LINE; color: $QUIET_FAINT; }
 QPushButton[kind="link"]:disabled { border-color: transparent; }
+QPushButton[kind="choices"] { text-align: left; padding: 5px 24px 5px 10px; }
+QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: $LINE; }
 QComboBox { padding-right: 24px; combobox-popup: 0; }
 QComboBox::drop-down { border: none; }
 QComboBox QAbstractItemView { background: $CARD; border: 1px solid $EDGE; }
@@ -88,6 +94,7 @@ QTabBar { outline: none; }
 QTabBar::tab {
     color: $QUIET; padding: 7px 2px; margin-right: 16px; border: none; border-bottom: 2px solid transparent;
 }
+QTabBar[kind="crowded"]::tab { margin-right: 8px; }
 QTabBar::tab:selected { color: $TEXT; border-bottom-color: $BLUE; }
 QTabBar::tab:selected:focus { color: $BLUE; }
 QScrollBar { background: transparent; border: none; }

@@ -1,25 +1,31 @@
 """Small parts that the pages share. None of them ever treats its text as markup."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from PySide6.QtCore import QPoint, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QFileDialog,
     QLabel,
     QLineEdit,
+    QMenu,
     QMessageBox,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QSpinBox,
     QWidget,
 )
 
+from deputize.records import shorten
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.theme import Tone, font
 
+_LONGEST_LINE = 400
 _TYPE = {"page": (6, True), "title": (2.5, True), "strong": (0, True), "small": (-1, False)}
 
 
@@ -59,6 +65,37 @@ def field(name: str) -> QLineEdit:
     return widget
 
 
+def text_area(name: str, hint: str = "", *, lines: int = 0) -> QPlainTextEdit:
+    """With `lines`, it is that tall. Without, it takes the room there is."""
+    widget = QPlainTextEdit(tabChangesFocus=True, placeholderText=hint)
+    widget.setProperty("kind", "field")
+    widget.setAccessibleName(name)
+    if lines:
+        widget.setFixedHeight(lines * widget.fontMetrics().lineSpacing() + 22)
+    return widget
+
+
+def filled_lines(area: QPlainTextEdit) -> list[str]:
+    return [text for each in area.toPlainText().splitlines() if (text := each.strip())]
+
+
+def set_kind(widget: QWidget, kind: str) -> None:
+    if widget.property("kind") != kind:
+        widget.setProperty("kind", kind)
+        widget.style().unpolish(widget)  # The style sheet is matched only once otherwise.
+        widget.style().polish(widget)
+
+
+def pick_folder(
+    parent: QWidget, title: str, then: Callable[[str], object], start: Path | None = None
+) -> None:
+    picker = QFileDialog(parent, title, str(start or Path.home()))
+    picker.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    picker.setFileMode(QFileDialog.FileMode.Directory)
+    picker.fileSelected.connect(then)
+    picker.open()
+
+
 def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
     """Ask before something that cannot be taken back."""
     question = QMessageBox(QMessageBox.Icon.NoIcon, "Deputize", text, parent=parent)
@@ -92,6 +129,25 @@ class Chip(QLabel):
                 wash = Tone.GLOW if self._look.tone is Tone.AMBER else self._look.tone
                 glyphs.fill(painter, box, wash, 0.12, box.height() / 2)
                 glyphs.draw_look(painter, self._look, box.adjusted(7, 0, 0, 0))
+
+
+class OneLine(QLabel):
+    """Text that is cut short to fit, and so never moves what is around it."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setFont(font(_TYPE[kind][0], bold=_TYPE[kind][1]))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(self.fontMetrics().height())
+        self._tone = Tone.QUIET if kind == "small" else Tone.TEXT
+
+    def say(self, text: str) -> None:
+        self.setText(shorten(text, _LONGEST_LINE))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            glyphs.write(painter, self.text(), QRectF(self.rect()), self._tone)
 
 
 class Mark(QWidget):
@@ -163,9 +219,51 @@ class Choice(QComboBox):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        with QPainter(self) as painter:
-            box = QRectF(self.width() - 22, self.height() / 2 - 7, 14, 14)
-            glyphs.draw(painter, Glyph.CHEVRON, box, Tone.QUIET)
+        _draw_chevron(self)
+
+
+class Choices(QPushButton):
+    """Any number of options, in the order in which they were picked."""
+
+    changed = Signal()
+
+    def __init__(self, name: str, nothing: str) -> None:
+        super().__init__(nothing)
+        self.setAccessibleName(name)
+        self.setProperty("kind", "choices")
+        self.setAutoDefault(False)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.values: list[str] = []
+        self.options: dict[str, QAction] = {}
+        self._nothing, self._menu = nothing, QMenu(self)
+        self._menu.triggered.connect(self._note_the_picks)
+        self.clicked.connect(lambda: self._menu.popup(self.mapToGlobal(self.rect().bottomLeft())))
+
+    def offer(self, options: dict[str, str]) -> None:
+        self._menu.clear()
+        self.options = {
+            value: self._menu.addAction(text.replace("&", "&&")) for value, text in options.items()
+        }
+        for value, action in self.options.items():
+            action.setCheckable(True)
+            action.setChecked(value in self.values)
+        self._note_the_picks()
+
+    def _note_the_picks(self) -> None:
+        picked = [value for value, action in self.options.items() if action.isChecked()]
+        self.values = [value for value in dict.fromkeys([*self.values, *picked]) if value in picked]
+        self.setText(", ".join(self.options[value].text() for value in self.values) or self._nothing)
+        self.changed.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        _draw_chevron(self)
+
+
+def _draw_chevron(widget: QWidget) -> None:
+    with QPainter(widget) as painter:
+        box = QRectF(widget.width() - 22, widget.height() / 2 - 7, 14, 14)
+        glyphs.draw(painter, Glyph.CHEVRON, box, Tone.QUIET)
 
 
 class Number(QSpinBox):

@@ -1,0 +1,186 @@
+"""Writing a card, sending it back, and verifying it."""
+
+from collections.abc import Awaitable, Callable, Iterator
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from deputize.api.client import Client
+from deputize.errors import DeputizeError
+from deputize.tasks.model import Card, CardEdit, Stage, Status, Task
+from deputize_desktop.board.steps import priorities
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.connection import Connection
+from deputize_desktop.tasks.report import result_lines
+from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named, row
+from deputize_desktop.ui.text_view import Line, Span, TextView, line, lines_of
+from deputize_desktop.ui.widgets import Choice, button, field, label, say, text_area
+from deputize_desktop.wording import translate
+
+_LONGEST_TITLE, _LONGEST_NOTE = 200, 8000
+
+
+class _Form(Dialog):
+    """It stays open, with what was typed, until the service has taken it."""
+
+    saved = Signal(object)
+
+    def __init__(self, parent: QWidget, connection: Connection) -> None:
+        super().__init__(parent)
+        self._connection, self._is_sending = connection, False
+        self.problem = label(kind="red")
+        self.problem.hide()
+
+    def finish(self, parts: list[Part], grow: Part, *buttons: QPushButton) -> None:
+        cancel = button(translate("Board", "Cancel"), self.reject)
+        self.lay_out(*parts, self.problem, row(None, cancel, *buttons), grow=grow)
+        shortcut = QShortcut(QKeySequence("Ctrl+Return"), self)
+        shortcut.setAutoRepeat(False)  # The same keys may have opened this.
+        shortcut.activated.connect(buttons[-1].click)
+
+    def send(self, question: Callable[[Client], Awaitable[Task]]) -> None:
+        if not self._is_sending:
+            self._is_sending = True
+            self._connection.ask(question, self._settle, self._settle)
+
+    def _settle(self, outcome: Task | DeputizeError) -> None:
+        self._is_sending = False
+        if self.is_open and isinstance(outcome, Task):
+            self.accept()
+            self.saved.emit(outcome)
+        elif self.is_open:
+            say(self.problem, outcome)
+
+
+class CardDialog(_Form):
+    def __init__(self, parent: QWidget, desks: Desks, workspace_id: str, task: Task | None = None) -> None:
+        super().__init__(parent, desks.connection)
+        self.setWindowTitle(self.tr("Edit card") if task else self.tr("New card"))
+        self.resize(580, 500)
+        self._workspace_id, self._task = workspace_id, task
+        self.title = field(self.tr("Title"))
+        self.title.setMaxLength(_LONGEST_TITLE)
+        self.description = text_area(self.tr("Description"), self.tr("What should the agent do?"))
+        self.criteria = text_area(
+            self.tr("Acceptance criteria"), self.tr("How will you tell that it is done?"), lines=2
+        )
+        missing = self.tr("{0} (not installed)")
+        agents = {a.id: a.title if a.ready else missing.format(a.title) for a in desks.agents.agents}
+        if task:
+            agents.setdefault(task.target_agent, task.target_agent)
+        self.agent = Choice(self.tr("Agent"), agents)
+        self.agent.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.priority, self.model = Choice(self.tr("Priority"), priorities()), field(self.tr("Model"))
+        self.model.setPlaceholderText(self.tr("The usual"))
+        self.save = button(self.tr("Save") if task else self.tr("Add card"), self._save, "primary")
+        choices = row(gap=12)
+        for control, share in ((self.agent, 3), (self.model, 3), (self.priority, 2)):
+            choices.addLayout(named(control.accessibleName(), control), share)
+        parts: list[Part] = [
+            self.title,
+            self.description,
+            named(self.criteria.accessibleName(), self.criteria),
+            choices,
+        ]
+        if task and task.stage is not Stage.TODO:
+            self.agent.setEnabled(False)
+            parts.append(
+                label(self.tr("It has begun, so its agent hears of an edit when it next goes on."), "small")
+            )
+        self.finish(parts, self.description, self.save)
+        self.title.textChanged.connect(lambda text: self.save.setEnabled(bool(text.strip())))
+        self.title.returnPressed.connect(self.save.click)
+        self.save.setEnabled(False)
+        default = desks.settings.settings.default_agent if desks.settings.settings else None
+        self.agent.choose(task.target_agent if task else default or "")
+        self.priority.choose((task.priority if task else None) or "medium")
+        if task and task.card:
+            self._show(task.card)
+
+    def _show(self, card: Card) -> None:
+        self.title.setText(card.title)
+        self.description.setPlainText(card.description)
+        self.criteria.setPlainText(card.acceptance_criteria)
+        self.model.setText(card.model_name or "")
+
+    def _save(self) -> None:
+        given = {
+            "title": self.title.text().strip(),
+            "description": self.description.toPlainText(),
+            "acceptance_criteria": self.criteria.toPlainText(),
+            "agent_type": self.agent.value if self.agent.isEnabled() else None,
+            "priority": self.priority.value,
+            "model_name": self.model.text().strip(),
+        }
+        try:
+            card = CardEdit.model_validate(given)
+        except ValueError:  # The other fields cannot hold anything wrong.
+            say(
+                self.problem,
+                self.tr("That is not a model's name. It starts with a letter or digit, and has no spaces."),
+            )
+            return
+        if task := self._task:
+            self.send(lambda client: client.edit_card(task.task_id, card))
+        else:
+            self.send(lambda client: client.create_card(self._workspace_id, card))
+
+
+class FeedbackDialog(_Form):
+    def __init__(self, parent: QWidget, connection: Connection, task: Task) -> None:
+        super().__init__(parent, connection)
+        is_done = task.status is Status.COMPLETED
+        verb = self.tr("Send back") if is_done else self.tr("Resume")
+        self.setWindowTitle(verb)
+        self.resize(520, 300)
+        hint = self.tr("What should be different?") if is_done else self.tr("Further instructions, if any")
+        self.text = text_area(self.tr("Feedback"), hint)
+        self.go = button(verb, lambda: self._resume(task.task_id), "primary")
+        note = label(self.tr("The agent goes on in the same conversation."), "small")
+        self.finish([label(task.summary, "quiet"), self.text, note], self.text, self.go)
+        if is_done:
+            self.go.setEnabled(False)
+            self.text.textChanged.connect(lambda: self.go.setEnabled(bool(self.text.toPlainText().strip())))
+        if task.verification and not task.verification.passed:
+            self.text.setPlainText(task.verification.note or "")
+
+    def _resume(self, task_id: str) -> None:
+        text = self.text.toPlainText().strip() or None
+        self.send(lambda client: client.move_card(task_id, "resume", text=text))
+
+
+class VerifyDialog(_Form):
+    def __init__(self, parent: QWidget, connection: Connection, task: Task) -> None:
+        super().__init__(parent, connection)
+        self.setWindowTitle(self.tr("Verify"))
+        self.resize(580, 500)
+        self.outcome = TextView(self.tr("Result"))
+        self.outcome.show_lines(self._lines_on(task))
+        self.note = text_area(
+            self.tr("Note"), self.tr("A note, if any: what you checked, or what is wrong"), lines=2
+        )
+        self.fail = button(self.tr("Does not pass"), lambda: self._verify(task.task_id, passed=False))
+        self.passes = button(self.tr("Passes"), lambda: self._verify(task.task_id, passed=True), "primary")
+        card = frame(column(self.outcome, pad=GAP), "card")
+        parts: list[Part] = [label(task.summary, "quiet"), card, self.note]
+        if review := task.review_pending:
+            warning = self.tr("This result is contested, and passing it accepts it. {0}").format(
+                review.reason
+            )
+            parts.insert(1, frame(column(label(warning), pad=12), "attention"))
+        self.finish(parts, card, self.fail, self.passes)
+        self.note.setFocus()
+
+    def _lines_on(self, task: Task) -> Iterator[Line]:
+        if task.card and (criteria := task.card.acceptance_criteria.strip()):
+            yield from (line(Span(self.tr("Acceptance criteria"), bold=True)), *lines_of(criteria), Line())
+        yield line(Span(self.tr("Result"), bold=True))
+        yield from result_lines(task)
+
+    def _verify(self, task_id: str, *, passed: bool) -> None:
+        note = self.note.toPlainText().strip() or None
+        if note and len(note) > _LONGEST_NOTE:
+            say(self.problem, self.tr("A note can have up to {0} characters.").format(_LONGEST_NOTE))
+        else:
+            self.send(lambda client: client.move_card(task_id, "verify", passed=passed, text=note))

@@ -1,0 +1,130 @@
+"""A workspace's cards, from to do to verified."""
+
+from itertools import pairwise
+
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QStackedWidget
+
+from deputize.tasks.model import Task
+from deputize_desktop.board.bar import CardBar
+from deputize_desktop.board.columns import Columns
+from deputize_desktop.board.dialogs import CardDialog
+from deputize_desktop.desks import Desks
+from deputize_desktop.desks.connection import State
+from deputize_desktop.pages.page import Page
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import Empty, column, frame, row
+from deputize_desktop.ui.widgets import Choice, OneLine, button, confirm, label, pick_folder, say
+from deputize_desktop.wording import short_path, translate
+
+_CHOICE_WIDTH = 220
+
+
+class BoardPage(Page):
+    glyph = Glyph.BOARD
+
+    @staticmethod
+    def name() -> str:
+        return translate("Pages", "Board")
+
+    def __init__(self, desks: Desks) -> None:
+        super().__init__(desks)
+        self._connection, self._settings = desks.connection, desks.settings
+        self._wanted = desks.settings.preferences.board
+        """The workspace to show, once the settings have it."""
+        self.workspace, self._folder, self.problem = Choice(self.tr("Workspace")), OneLine("small"), label()
+        self.workspace.setFixedWidth(_CHOICE_WIDTH)
+        self.add = button(self.tr("Add a folder…"), self._browse, "link")
+        self.remove = button(self.tr("Remove…"), self._remove, "link")
+        self.new = button(self.tr("New card"), self._compose, "primary")
+        self.columns = Columns(desks.connection)
+        self.bar = CardBar(desks, self.columns)
+        self.add_first = button(self.tr("Add a folder…"), self._browse, "primary")
+        self.switch_on = button(self.tr("Switch on"), lambda: desks.connection.switch(True), "primary")
+        self._lay_out()
+        self.bar.task_requested.connect(self.task_requested)
+        self.workspace.activated.connect(self._note_the_pick)
+        desks.settings.changed.connect(self._offer_workspaces)
+        desks.connection.changed.connect(self._refresh)
+        QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.new.click)
+        self._offer_workspaces()
+
+    def add_folder(self, folder: str) -> None:
+        self._wanted = self._settings.add_workspace(folder)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._settings.refresh()
+
+    def _lay_out(self) -> None:
+        advice = self.tr(
+            "A workspace is a project's folder. Each has a board, where you and your coding agent\n"
+            "write cards, hand them to agents, and verify what comes back."
+        )
+        self._none = frame(
+            row(Empty(Glyph.BOARD, self.tr("No workspace yet"), advice, self.add_first)), "card"
+        )
+        advice = self.tr("Switch it on to see this board.")
+        self._off = frame(
+            row(Empty(Glyph.STOPPED, self.tr("The service is off"), advice, self.switch_on)), "card"
+        )
+        self._board = frame(column(self.columns, self.bar, gap=10, grow=self.columns))
+        self._body = QStackedWidget()
+        for each in (self._none, self._off, self._board):
+            self._body.addWidget(each)
+        self._picker = frame(
+            row(self.workspace, self._folder, self.add, self.remove, gap=10, grow=self._folder)
+        )
+        self._banner = frame(column(self.problem, pad=12), "problem")
+        body = column(self._banner, self._picker, self._body, gap=10, grow=self._body)
+        self.lay_out(self.tr("Plan work as cards, and follow it until it is verified."), body, self.new)
+        controls = self.new, self.workspace, self.add, self.remove, *self.columns.lists.values()
+        for first, second in pairwise([*controls, *self.bar.buttons.values()]):
+            self.setTabOrder(first, second)
+
+    def _offer_workspaces(self) -> None:
+        if settings := self._settings.settings:  # While the file is broken, the board stays as it was.
+            self.workspace.offer({name: name for name in settings.workspaces})
+            if self._wanted in settings.workspaces:
+                self.workspace.choose(self._wanted)
+                self._wanted = ""
+            chosen = settings.workspaces.get(self.workspace.value)
+            self._folder.say(short_path(chosen.path) if chosen else "")
+        say(self.problem, self._settings.problem)
+        self._banner.setVisible(self._settings.problem is not None)
+        self.columns.show_workspace(self.workspace.value)
+        self._refresh()
+
+    def _note_the_pick(self) -> None:
+        self._settings.prefer(board=self.workspace.value)
+        self._offer_workspaces()
+
+    def _refresh(self) -> None:
+        state, has_one = self._connection.state, bool(self.workspace.value)
+        shown = self._board if state in (State.ON, State.STOPPING) else self._off
+        self._body.setCurrentWidget(shown if has_one else self._none)
+        self._picker.setVisible(has_one)
+        self.new.setEnabled(has_one and state is State.ON)
+        self.switch_on.setEnabled(state is State.OFF)
+
+    def _browse(self) -> None:
+        pick_folder(self, self.tr("Workspace"), self.add_folder)
+
+    def _remove(self) -> None:
+        name = self.workspace.value
+        text = self.tr(
+            "Remove the workspace “{0}”? Its folder is not touched. "
+            "Its cards stay under Tasks, and return to a workspace of the same name."
+        )
+        confirm(
+            self, text.format(name), self.tr("Remove"), lambda: self._settings.put(("workspaces", name), None)
+        )
+
+    def _compose(self) -> None:
+        dialog = CardDialog(self, self.desks, self.workspace.value)
+        dialog.saved.connect(self._show_new)
+        dialog.open()
+
+    def _show_new(self, task: Task) -> None:
+        self._connection.tasks.add_missing([task])
+        self.columns.select(task.task_id)
+        self.columns.take_the_keyboard()

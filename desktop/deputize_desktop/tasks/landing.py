@@ -1,0 +1,151 @@
+"""Where a task's changes are, with the buttons that apply, undo and discard them."""
+
+from collections.abc import Awaitable, Callable
+
+from PySide6.QtWidgets import QFrame
+from shiboken6 import isValid
+
+from deputize.api.client import Client
+from deputize.errors import DeputizeError
+from deputize.tasks.model import AT_WORK, Landing, Task
+from deputize_desktop.desks.connection import Connection
+from deputize_desktop.tasks.undo import UndoDialog
+from deputize_desktop.ui.glyphs import Glyph, Look
+from deputize_desktop.ui.layout import column, row
+from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.widgets import Mark, button, confirm, label, say, set_kind
+from deputize_desktop.wording import short_path
+
+_CONFLICTS_NAMED = 5
+
+
+def has_changes(task: Task) -> bool:
+    is_in_place = bool(task.changed_files or task.unattributed_files) and task.status not in AT_WORK
+    return bool(task.landing if task.isolation else is_in_place)
+
+
+class LandingPanel(QFrame):
+    def __init__(self, connection: Connection, *, names_the_worktree: bool = True) -> None:
+        super().__init__()
+        self._connection, self._names_the_worktree = connection, names_the_worktree
+        self._task: Task | None = None
+        self._moving: set[str] = set()
+        """The tasks whose files are being moved, which can take minutes."""
+        self._mark, self.title = Mark(Glyph.BRANCH, size=16), label()
+        self.note, self.conflicts, self.problem = label(kind="small"), label(), label()
+        self.apply = button(self.tr("Apply"), self._apply)
+        self.undo = button(self.tr("Undo…"), self._undo, "link")
+        self.discard = button(self.tr("Discard…"), self._discard, "link")
+        self.redo = button(self.tr("Send back to redo"), self._redo, "primary")
+        first = row(self._mark, self.title, self.discard, self.undo, self.apply, grow=self.title)
+        rest = column(self.conflicts, self.note, self.problem, self.redo, gap=6)
+        rest.setContentsMargins(24, 0, 0, 0)
+        self.setLayout(column(first, rest, gap=2))
+        self.problem.hide()
+
+    def show_for(self, task: Task) -> None:
+        if self._task is None or self._task.task_id != task.task_id:
+            self.problem.hide()
+        self._task, look, is_at_rest = task, self._look_of(task), task.status not in AT_WORK
+        self._mark.set_glyph(look.glyph, look.tone)
+        self.title.setText(look.text)
+        say(self.note, self._note_on(task))
+        named = [f"{each.path}: {each.reason}" for each in task.conflicts[:_CONFLICTS_NAMED]]
+        if unnamed := len(task.conflicts) - len(named):
+            named.append(self.tr("And {0} more, under Result").format(unnamed))
+        say(self.conflicts, "\n".join(named))
+        is_outside = bool(task.isolation) and task.landing not in (None, Landing.APPLIED)
+        is_the_one = task.landing is Landing.UNAPPLIED and task.race in (None, "won") and not task.conflicts
+        set_kind(self.apply, "primary" if is_the_one else "")
+        for each, is_offered in (
+            (self.apply, is_outside),
+            (self.discard, task.landing is Landing.UNAPPLIED),
+            (self.undo, task.landing is Landing.APPLIED or not task.isolation),
+            (self.redo, task.can_be_redone),
+        ):
+            each.setVisible(is_offered and is_at_rest)
+            each.setEnabled(task.task_id not in self._moving)
+        if task.review_pending:
+            self.apply.setEnabled(False)
+
+    def _look_of(self, task: Task) -> Look:
+        if task.task_id in self._moving:
+            return Look(Glyph.WAITING, self.tr("Working on it…"), Tone.QUIET)
+        if task.conflicts:
+            return Look(Glyph.ATTENTION, self.tr("In conflict"), Tone.AMBER)
+        if task.isolation and (task.status in AT_WORK or not task.landing):
+            return Look(Glyph.BRANCH, self.tr("In a worktree"), Tone.QUIET)
+        return {
+            None: Look(Glyph.PENCIL, self.tr("Changed your files directly"), Tone.QUIET),
+            Landing.UNAPPLIED: Look(Glyph.BRANCH, self.tr("Not applied"), Tone.BLUE),
+            Landing.APPLIED: Look(Glyph.DONE, self.tr("Applied to your files"), Tone.GREEN),
+            Landing.UNDONE: Look(Glyph.UNDO, self.tr("Undone"), Tone.QUIET),
+            Landing.DISCARDED: Look(Glyph.STOPPED, self.tr("Discarded"), Tone.QUIET),
+        }[task.landing]
+
+    def _note_on(self, task: Task) -> str:
+        if task.conflicts:
+            return self.tr("None of your files was changed.")
+        if task.landing is Landing.UNAPPLIED and task.review_pending:
+            return self.tr("Review the result before you apply it.")
+        if task.landing is Landing.UNAPPLIED and task.worktree and self._names_the_worktree:
+            return self.tr("Its worktree is {0}").format(short_path(task.worktree))
+        return ""
+
+    def _apply(self) -> None:
+        if (task := self._task) is None:
+            return
+
+        def apply() -> None:
+            self._move(task, lambda client: client.apply(task.task_id))
+
+        if task.race in (None, "won"):
+            apply()
+        else:
+            text = self.tr(
+                "This entry has not won the race, so its checks may not pass. Apply it all the same?"
+            )
+            confirm(self, text, self.tr("Apply"), apply)
+
+    def _undo(self) -> None:
+        if task := self._task:
+            UndoDialog(
+                self,
+                task,
+                lambda others: self._move(
+                    task, lambda client: client.undo(task.task_id, also_unattributed=others)
+                ),
+            ).open()
+
+    def _discard(self) -> None:
+        if task := self._task:
+            text = self.tr(
+                "Discard this work, and remove its worktree? "
+                "If you applied an earlier part of this task, that is taken out of your files too."
+            )
+            confirm(
+                self,
+                text,
+                self.tr("Discard"),
+                lambda: self._move(task, lambda client: client.undo(task.task_id)),
+            )
+
+    def _redo(self) -> None:
+        if task := self._task:
+            self._move(task, lambda client: client.redo(task.task_id))
+
+    def _move(self, task: Task, step: Callable[[Client], Awaitable[Task]]) -> None:
+        def show(problem: DeputizeError | None) -> None:
+            if isValid(self) and self._task and self._task.task_id == task.task_id:
+                say(self.problem, problem)
+                self.show_for(self._task)  # What became of it comes as an event, which is never out of order.
+            elif problem:  # The person has moved on, and must hear of it all the same.
+                self._connection.report(problem)
+
+        def settle(outcome: Task | DeputizeError) -> None:
+            self._moving.discard(task.task_id)
+            show(outcome if isinstance(outcome, DeputizeError) else None)
+
+        self._moving.add(task.task_id)
+        show(None)
+        self._connection.ask(step, settle, settle)
