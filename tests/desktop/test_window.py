@@ -18,6 +18,8 @@ async def test_it_follows_a_service_that_others_start_and_kill_and_shows_no_stal
     host = sandbox.start().bridge()
     sandbox.delegate(host, ["wait_for", "never"])
     await app.until_headline("On: 1 running")
+    # Killed before its conversation began, it would resume by starting over.
+    await app.until(lambda: "Waiting" in app.window.open_page.detail.activity.toPlainText())
 
     sandbox.kill_service()
     await app.until_headline("Off")
