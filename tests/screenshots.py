@@ -1,6 +1,6 @@
 """`python -m tests.screenshots [FOLDER]` pictures the real app on a real service with made-up tasks.
 
-With no folder it renews docs/images. With one, it saves every page in light, dark and Chinese there.
+With no folder it renews docs/images. With one, it saves every page there, in each of `VARIANTS`.
 The agents are stand-ins, and the MCP servers on the Processes page are made up.
 """
 
@@ -9,6 +9,7 @@ import json
 import os
 import random
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -23,17 +24,19 @@ from deputize.hosts import entry
 from deputize.orphans.records import Server
 from deputize.orphans.scanner import Scanner
 from deputize.system.home import Home
+from deputize.system.settings import SettingsFile
+from deputize.tasks.database import open_database
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import Ending, Group, NewTask, Status
-from deputize.tasks.schema import open_database
+from deputize.tasks.model import Card, Ending, Group, NewTask, Stage, Status, Verification
 from deputize.workers.records import Usage
 from deputize_desktop import pages
+from deputize_desktop.board.steps import Step
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.files import write
 from tests.support.isolation import isolate
-from tests.support.sandbox import Sandbox
-from tests.support.views import WatchedApp, install_standin, rows_of
+from tests.support.sandbox import Sandbox, script
+from tests.support.views import WatchedApp, install_script, install_standin, rows_of
 from tests.support.waiting import until
 
 FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
@@ -45,11 +48,14 @@ FOR_THE_DOCS = {
     "light-hosts",
     "dark-processes",
     "chinese-tasks",
+    "light-board",
+    "light-race",
 }
 VARIANTS = {
     "light": {"appearance": "light"},
     "dark": {"appearance": "dark"},
     "chinese": {"language": "zh_CN"},
+    "small": {"appearance": "light"},
 }
 BEFORE = """export function total(cart: Cart): number {
   let sum = 0;
@@ -114,6 +120,21 @@ HISTORY = [
     "Split the admin bundle",
     "Test the refund flow",
 ]
+CARDS = [
+    ("Offer Apple Pay at checkout", "claude", "high", Stage.TODO),
+    ("Paginate the order history", "codex", "medium", Stage.TODO),
+    ("Drop the unused image sizes", "pi", "low", Stage.TODO),
+    ("Email a receipt after a refund", "codex", "medium", Stage.COMPLETED),
+    ("Rate-limit the login form", "claude", "high", Stage.VERIFIED),
+    ("Show stock levels on the product page", "opencode", "medium", Stage.VERIFIED),
+]
+ENTRIES = {
+    "claude": [["wait_for", "GO"], ["write", ["src/cart.ts", AFTER]]],
+    "opencode": [["write", ["src/cart.ts", BEFORE.replace("sum * (1 - cart.discount)", "+sum.toFixed(2)")]]],
+    "goose": [["write", ["src/cart.ts", BEFORE.replace("sum = 0", "sum = 0n")]], ["wait_for", "never"]],
+}
+NPM = """grep -q toCents src/cart.ts && echo '14 passed' && exit
+echo 'FAIL cart.test.ts: expected 26.97, received 29.97'; exit 1"""
 SERVERS = [
     ("claude-code", "github", "healthy", 84, 2400),
     ("claude-code", "playwright", "healthy", 212, 2400),
@@ -167,8 +188,51 @@ def seed_history(sandbox):
                 )
 
 
+def seed_board(sandbox):
+    with closing(open_database(sandbox.home.database)) as database:
+        ledger = Ledger(database)
+        for title, agent, priority, stage in CARDS:
+            new = NewTask(agent=agent, prompt=title, directory=str(sandbox.project))
+            card = Card(title=title, acceptance_criteria="The tests pass, and a new one covers this.")
+            columns = {"workspace_id": "shop", "stage": Stage.TODO, "priority": priority, "card": card}
+            task_id = ledger.create_pending(new, "someone", **columns)
+            if stage is not Stage.TODO:
+                ledger.release(task_id, new, None)
+                ledger.start(task_id, 1)
+                ledger.end_run(task_id, 1, Ending(Status.COMPLETED, "Done, with two new tests. All 14 pass."))
+            if stage is Stage.VERIFIED:
+                ledger.verify(task_id, Verification(passed=True))
+
+
+def revise(sandbox, task_id, **columns):
+    with closing(sqlite3.connect(sandbox.home.database)) as database, database:
+        for name, value in columns.items():
+            database.execute(f"UPDATE tasks SET {name} = ? WHERE task_id = ?", [value, task_id])
+
+
+def run_a_race(sandbox, host):
+    """Returns its winner."""
+    go, title = sandbox.user_home / "go", "Make the totals test pass"
+    common = {"workingDirectory": str(sandbox.project), "verify": ["npm test"]}
+    entries = [
+        {"targetAgent": agent, "task": script(*steps).replace("GO", go.as_posix()), **common}
+        for agent, steps in ENTRIES.items()
+    ]
+    batch = host.data("delegate_batch", tasks=entries, pick="first_verified", title="Totals", timeoutMs=0)
+    winner, wrong, slow = ids = [each["taskId"] for each in batch["tasks"]]
+    host.finish(wrong)
+    host.progress_of(slow, "Waiting")
+    go.touch()
+    host.finish(winner)
+    host.finish(slow)
+    for task_id, seconds, cost in zip(ids, (94, 71, 96), (0.31, 0.12, 0.08), strict=True):
+        revise(sandbox, task_id, summary=title, worked_seconds=seconds, usage=json.dumps({"costUsd": cost}))
+    return winner
+
+
 def start_work(sandbox):
     host, ids = sandbox.start().bridge("--coordinator-session", "claude-code"), []
+    winner = run_a_race(sandbox, host)
     for agent, summary, status, steps in JOBS:
         task_id = sandbox.delegate(host, *steps, agent=agent, parallel=True)
         with closing(sqlite3.connect(sandbox.home.database)) as database:
@@ -177,7 +241,11 @@ def start_work(sandbox):
             with database:  # A stand-in's prompt is its script, which would make a poor title.
                 database.execute("UPDATE tasks SET summary = ? WHERE task_id = ?", [summary, task_id])
         ids.append(task_id)
-    return ids
+    for task_id, stage in zip(ids, (Stage.COMPLETED, Stage.EXECUTING, None, Stage.EXECUTING), strict=False):
+        if stage:
+            card = Card(title="A card").model_dump_json()
+            revise(sandbox, task_id, workspace_id="shop", stage=stage, priority="medium", card=card)
+    return [*ids, winner]
 
 
 async def picture(name, widget):
@@ -190,25 +258,58 @@ async def picture(name, widget):
         widget.grab().save(str(FOLDER / f"{name}.png"))
 
 
+async def picture_dialog(name, app, opener):
+    await app.click(opener)
+    await picture(name, dialog := await app.dialog(QDialog))
+    dialog.reject()
+
+
+async def tour_tasks(app, page, prefix, ids):
+    page.open_task(ids[0])
+    await app.until(lambda: page.detail.task)
+    await picture(f"{prefix}-result", app.window)
+    await picture_dialog(f"{prefix}-undo", app, page.detail.safeguards.landing.undo)
+    page.detail.tabs.setCurrentWidget(page.detail.diff)
+    await picture(f"{prefix}-changes", app.window)
+    page.new.click()
+    await picture(f"{prefix}-new", dialog := await app.dialog(QDialog))
+    dialog.more.click()
+    await picture(f"{prefix}-new-options", dialog)
+    dialog.reject()
+    page.open_task(ids[-1])
+    await app.click(page.detail.safeguards.checks.link)
+    await picture(f"{prefix}-checks", app.window)
+    await app.click(page.detail.safeguards.race.link)
+    race = await app.dialog(QDialog)
+    await app.until(lambda: all("@@" in entry.diff.toPlainText() for entry in race.entries.values()))
+    await picture(f"{prefix}-race", race)
+    race.reject()
+    page.open_task(ids[2])
+    page.detail.tabs.setCurrentIndex(0)
+    page.list.scrollToTop()
+    await app.until(lambda: page.detail.request.isVisible() and page.detail.request.yes.isEnabled())
+
+
+async def tour_board(app, page, prefix):
+    await picture_dialog(f"{prefix}-card", app, page.new)
+    page.columns.select(page.columns.lists[Stage.COMPLETED].cards[0].task_id)
+    await picture_dialog(f"{prefix}-verify", app, page.bar.buttons[Step.VERIFY])
+
+
 async def tour(home, variant, ids):
     save_preferences(home, Preferences(**VARIANTS[variant]))
     app, prefix = WatchedApp(home), variant if ids else f"{variant}-empty"
     app.open()
     desks, window = app.desks, app.window
+    if variant == "small":
+        window.resize(window.minimumSize())
     await app.until(lambda: desks.agents.versions.get("opencode") and desks.hosts.statuses)
     for kind in pages.PAGES:
         page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
         if name == "tasks" and ids:
-            page.open_task(ids[0])
-            await app.until(lambda: page.detail.task)  # noqa: B023
-            await picture(f"{prefix}-result", window)
-            page.detail.tabs.setCurrentWidget(page.detail.diff)
-            await picture(f"{prefix}-changes", window)
-            page.new.click()
-            await picture(f"{prefix}-new", dialog := window.findChild(QDialog))
-            dialog.reject()
-            page.open_task(ids[2])
-            page.detail.tabs.setCurrentIndex(0)
+            await tour_tasks(app, page, prefix, ids)
+        if name == "board" and ids:
+            await tour_board(app, page, prefix)
         if name == "workers" and ids:
             await app.until(lambda: "%" in rows_of(page.workers)[0][2])  # noqa: B023
         await picture(f"{prefix}-{name}", window)
@@ -226,10 +327,13 @@ async def take_all(sandbox):
     for variant in VARIANTS if sys.argv[1:] else ["light"]:
         await tour(sandbox.home, variant, [])
     Scanner.scan = made_up_servers
+    SettingsFile(sandbox.home).put(["agents", "goose"], {"command": "goose"})
+    SettingsFile(sandbox.home).put(["workspaces", "shop"], {"path": str(sandbox.project)})
     seed_history(sandbox)
+    seed_board(sandbox)
     ids = start_work(sandbox)
     sandbox.cli("attach", "claude-code")
-    for variant in VARIANTS:
+    for variant in VARIANTS if sys.argv[1:] else ["light", "dark", "chinese"]:
         await tour(sandbox.home, variant, ids)
 
 
@@ -243,8 +347,10 @@ def main():
         write(sandbox.project / "src" / "cart.ts", BEFORE)
         for config in (".claude.json", ".cursor/mcp.json"):
             write(sandbox.user_home / config, "{}\n")
-        for program, version in (("claude-agent-acp", "2.1.4"), ("opencode", "1.8.2")):
+        for program, version in (("claude-agent-acp", "2.1.4"), ("opencode", "1.8.2"), ("goose", "1.0")):
             install_standin(sandbox, program, version)
+        install_script(sandbox, "npm", NPM)
+        subprocess.run(["git", "init", "-q"], cwd=sandbox.project, env=sandbox.env, check=True)
         config = write(Path(root, "screen.json"), json.dumps({"screens": [screen]}))
         os.environ.update(sandbox.env, QT_QPA_PLATFORM=f"offscreen:configfile={config}")
         os.environ["QT_SCALE_FACTOR"] = "1" if sys.argv[1:] else "2"
