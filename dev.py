@@ -36,7 +36,7 @@ QT_PACKAGES = """libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-x
     libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxcb-xkb1 fonts-dejavu-core"""
 TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git"
 PLATFORM_TESTS = """system bridge orphans policy repos hosts/test_attach.py hosts/test_safe_writes.py
-    hosts/test_table.py tasks/test_engine.py"""
+    hosts/test_table.py tasks/test_engine.py terminals"""
 
 
 def run(*command: str | Path, env: dict[str, str] | None = None, cwd: Path = ROOT) -> None:

@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The installer's test is by far the longest, so it starts first and the rest run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_installer.py")
+
+
 @pytest.fixture
 def sandbox(tmp_path):
     """A user whose service is off."""

@@ -17,6 +17,8 @@ import pytest
 from filelock import FileLock
 
 from deputize.system.processes import has_exited
+from tests.support.files import read
+from tests.support.repository import LINES, make_dirty_repository
 from tests.support.sandbox import script
 from tests.support.stdio_host import LEGACY, MODERN
 from tests.support.waiting import PATIENCE, until
@@ -26,7 +28,7 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="It forks."), p
 KILLS, LONGEST_LIFE_SECONDS = 200, 0.6
 JOBS = [
     ("mock", "Hello."),
-    ("standin", script(["edit", "a.txt"], ["say", "Done."])),
+    ("standin", script(["edit", "b.txt"], ["say", "Done."])),
     ("standin", script(["leave_a_daemon", None], ["wait_for", "never"])),
     ("standin", script(["command", "npm install"])),
     ("standin", script(["say", "DEPUTIZE_QUESTION: Which?"])),
@@ -44,6 +46,7 @@ def keep_busy(sandbox, era, over):
             task=task,
             workingDirectory=str(sandbox.project),
             parallel=True,
+            **chance.choice([{}, {}, {"verify": ["ls"]}, {"isolation": "worktree"}]),
         )
         if not reply.get("isError"):
             acknowledged.append(reply["structuredContent"]["taskId"])
@@ -51,6 +54,8 @@ def keep_busy(sandbox, era, over):
                 [
                     ("task_cancel", {}),
                     ("task_approve", {}),
+                    ("task_apply", {}),
+                    ("task_undo", {}),
                     ("coordinator_answer_question", {"answer": "Go on."}),
                 ]
             )
@@ -68,6 +73,7 @@ def processes_of(sandbox):
 
 
 def test_no_task_is_lost_none_is_left_running_and_no_process_is_left_behind(sandbox):
+    make_dirty_repository(sandbox)
     chance, over = random.Random(1), threading.Event()
     command = [sys.executable, Path(__file__).parents[1] / "support" / "forking_service.py"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
@@ -112,3 +118,4 @@ def test_no_task_is_lost_none_is_left_running_and_no_process_is_left_behind(sand
     assert {"completed", "blocked"} <= set(statuses.values())
     assert not {"running", "needs_confirmation", "failed"} & set(statuses.values())
     assert not sandbox.home.damaged_databases
+    assert (read(sandbox.project / "a.txt"), list(sandbox.project.glob(".deputize-*"))) == (LINES, [])

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import httpx2
@@ -57,8 +58,13 @@ def test_a_planted_key_is_in_no_log_stored_event_or_reply(sandbox, source):
         ),
         spelt(["die", KEY]),
     ]
-    for brief in briefs:
-        common = {"cwd": str(sandbox.project), "agent": "standin", "verify": ["python check_test.py"]}
+    for brief, isolation in zip(briefs, cycle(["none", "worktree"])):
+        common = {
+            "isolation": isolation,
+            "cwd": str(sandbox.project),
+            "agent": "standin",
+            "verify": ["python check_test.py"],
+        }
         task_id = call("delegate_task", subagentType="implementer", description=KEY, prompt=brief, **common)[
             "taskId"
         ]
@@ -72,7 +78,9 @@ def test_a_planted_key_is_in_no_log_stored_event_or_reply(sandbox, source):
     call("task_verify", taskId=card, note=KEY)
     call("task_get", taskId=card)
     call("delegate_batch", title=KEY, tasks=[{"targetAgent": KEY, "task": KEY, "workingDirectory": KEY}] * 2)
-    for tool in ("settings_get", "agent_list", "task_list"):
+    terminal = call("terminal_create", workspaceId="w", command="python check_test.py")["terminalId"]
+    call("terminal_read", terminalId=terminal, waitFor="never")
+    for tool in ("terminal_list", "settings_get", "agent_list", "task_list"):
         call(tool)
     sandbox.cli("stop")
 

@@ -144,6 +144,7 @@ def test_a_workspace_says_what_to_bring_and_how_to_set_up(service, host):
         ({"isolation": "worktree"}, "not in a git repository"),
         ({"verify": ["git push"]}, "verify: the policy refuses"),
         ({"verify": [" "]}, "verify"),
+        ({"verify": ["npm test &"]}, "would hide a failure"),
         ({"fallbackAgents": ["nobody"]}, "no agent named"),
     ],
 )
@@ -304,3 +305,104 @@ def test_work_outlasts_a_crash_and_tidying_takes_only_empty_worktrees(sandbox):
     assert [host.finish(task["taskId"])["landing"] for task in (kept, landed)] == ["unapplied", "applied"]
     assert host.finish(cut_off)["changedFiles"] == ["d"]
     assert host.data("task_apply", taskId=cut_off)["applied"]
+
+
+def test_a_worker_cannot_lose_the_users_uncommitted_work_by_leaving_its_branch_or_its_copy(service, host):
+    commands = [
+        "git switch master",
+        "git checkout -b fix master",
+        f"cd '{service.project}' && ls",
+        "git switch -c mine",
+    ]
+    unasked = ["run", {"command": ["git", "checkout", "-q", "HEAD~"], "without": []}]
+
+    task = isolated(service, host, *(["command", each] for each in commands), unasked)
+
+    assert [each["command"] for each in task["refused"]] == commands[:3]
+    assert "may take out your uncommitted work" in task["reviewPending"]["reason"]
+    assert host.data("task_undo", taskId=task["taskId"])["undone"]
+    assert host.finish(task["taskId"])["status"] == "cancelled"
+
+
+def test_what_a_worker_writes_on_purpose_is_work_whatever_its_name(service, host):
+    write(service.project / "src" / "build" / "mine.py", "mine")
+    names = ["local.py", "src/build/mine.py", "src/target/mod.rs"]
+
+    task = isolated(service, host, *(["edit", name] for name in names), ["write_unseen", "local.log"])
+
+    assert (task["changedFiles"], task["artifactFiles"]) == (names, ["local.log"])
+    assert "local.log" in prose(host.call("task_apply", taskId=task["taskId"]))
+    assert [read(service.project / name) for name in names] == ["edited"] * 3
+
+
+def test_what_the_user_edits_while_the_checks_run_is_not_the_tasks(service, host):
+    write(service.project / "check_test.py", "open('mine.md', 'w')")
+
+    task = host.finish(service.delegate(host, ["edit", "b.txt"], verify=[CHECK]))
+
+    assert (task["changedFiles"], (service.project / "mine.md").exists()) == (["b.txt"], True)
+
+
+def test_a_pipe_does_not_hide_a_failed_check(service, host):
+    task = host.finish(service.delegate(host, ["say", "x"], verify=[f"{CHECK} 2>&1 | tail -20"]))
+
+    assert task["checks"][0]["status"] == "failed"
+
+
+def test_a_change_beyond_the_scope_is_applied_only_once_a_review_accepts_it(service, host):
+    planned = {"isolation": "worktree", "allowedPaths": ["src"]}
+    task_id = service.plan(host, ["write_unseen", "a.txt"], ["error", "It broke."], **planned)["taskId"]
+    assert "outside its scope: a.txt" in host.error("task_apply", taskId=task_id)
+
+    for decision in ("discard", "accept"):
+        assert (
+            "a.txt" in service.plan(host, ["say", "x"], taskId=task_id, **planned)["reviewPending"]["reason"]
+        )
+        host.data("coordinator_review_contested_result", taskId=task_id, decision=decision)
+        assert bool(host.call("task_apply", taskId=task_id).get("isError")) == (decision == "discard")
+
+
+def test_a_task_that_goes_on_after_an_apply_keeps_its_checks_and_shows_all_its_work(service, host):
+    write(service.project / "a.txt", "good")
+    task_id = service.plan(host, ["edit", "b.txt"], isolation="worktree", verify=[CHECK])["taskId"]
+    host.data("task_apply", taskId=task_id)
+
+    idle = service.plan(host, ["say", "x"], taskId=task_id)
+    assert (idle["landing"], idle["changedFiles"], len(idle["checks"])) == ("applied", ["b.txt"], 1)
+    assert service.plan(host, ["edit", "c.txt"], taskId=task_id)["landing"] == "unapplied"
+    assert host.data("task_diff", taskId=task_id, statOnly=True)["diff"] == "b.txt +1 -0\nc.txt +1 -0\n"
+
+
+def test_undone_work_that_no_longer_applies_can_be_redone(service, host):
+    task_id = isolated(service, host, ["edit", "a.txt"], ["edit", "b.txt"], ["later", [["edit", "a.txt"]]])[
+        "taskId"
+    ]
+    for tool in ("task_apply", "task_undo"):
+        host.data(tool, taskId=task_id)
+    write(service.project / "a.txt", "user\n")
+
+    service.cli("tasks", "apply", task_id, "--redo")
+
+    assert [read(service.project / name) for name in ("a.txt", "b.txt")] == ["edited"] * 2
+
+
+def test_doing_nothing_wins_no_race_while_another_entry_works_and_a_race_can_have_no_winner(service, host):
+    def race(*jobs):
+        common = {"targetAgent": "standin", "workingDirectory": str(service.project), "verify": [CHECK]}
+        batch = host.data(
+            "delegate_batch",
+            tasks=[common | {"task": script(*job)} for job in jobs],
+            pick="first_verified",
+            timeoutMs=0,
+        )
+        return batch["groupId"], *(entry["taskId"] for entry in batch["tasks"])
+
+    write(service.project / "a.txt", "good")
+    go = service.project.parent / "go"
+    group, idle, _ = race([["say", "I could not."]], [["wait_for", str(go)], ["edit", "b.txt"]])
+    assert host.finish(idle)["race"] == "running"
+    go.touch()
+    assert [task["race"] for task in host.data("task_watch", groupId=group)["tasks"]] == ["lost", "won"]
+
+    group, *_ = race([["error", "No."]], [["error", "No."]])
+    assert "there is no winner" in prose(host.call("task_watch", groupId=group))

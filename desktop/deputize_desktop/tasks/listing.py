@@ -55,10 +55,6 @@ class TaskListing(QAbstractListModel):
         }
         self.rebuild(self.filter)
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._keys
-
     def rebuild(self, chosen: Filter) -> None:
         self.beginResetModel()
         self.filter = chosen

@@ -217,7 +217,10 @@ def answer(context: typer.Context, task_id: TaskId, text: str) -> None:
 @app.command()
 def diff(context: typer.Context, task_id: TaskId) -> None:
     """Show what a task changed."""
-    print_diff(ask(context.obj, lambda client: client.diff(task_id)) or "It has changed nothing so far.")
+    print_diff(
+        ask(context.obj, lambda client: client.diff(task_id))
+        or "No run of it that has ended changed anything."
+    )
 
 
 @app.command()

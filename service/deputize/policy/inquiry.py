@@ -148,7 +148,11 @@ class Inquiry:
             self.directories = {None}
 
     def change_directory(self, word: str) -> None:
-        targets = self.locate(word)
+        targets, original = self.locate(word), self.places.original
+        if original and any(
+            at and at.is_relative_to(original) and not self.places.contains(at) for at in targets
+        ):
+            self.note(rules.IN_THE_ORIGINAL, word)
         if not self.is_directory(word) and not all(path in self.written for path in targets):
             self._if_cd_failed |= self.directories
         self.earlier_directories.append(self.directories)

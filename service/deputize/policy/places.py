@@ -59,6 +59,7 @@ class Places:
     def __init__(self, rights: Rights) -> None:
         self.cwd = _real(rights.cwd)
         self.root = _real(rights.root) if rights.root else self.cwd
+        self.original = _real(rights.original) if rights.original else None
         self._scope = [_real(path) for path in rights.scope] or [self.cwd]
         self._context = [_real(path) for path in rights.context_files]
         self._session = _real(rights.session) if rights.session else None

@@ -72,6 +72,8 @@ class Rights:
     """The task's own folder: readable, and an implementer writes its handoff there."""
     approved_commands: tuple[str, ...] = ()
     approved_prefixes: tuple[str, ...] = ()
+    original: Path | None = None
+    """The user's tree, if `cwd` is in a copy of it."""
     own_rules: tuple[PolicyRule, ...] = ()
 
     def describe(self) -> str:

@@ -79,6 +79,10 @@ GLOBAL_CONFIGURATION = _forbidden("`{}` changes global configuration")
 MACHINE = _forbidden("`{}` changes the machine itself")
 RUNS_DOWNLOAD = _forbidden("`{}` runs something downloaded")
 WRITE_OUTSIDE = _forbidden("it writes {}, which is outside the task's scope")
+IN_THE_ORIGINAL = _forbidden("it enters {}, which is the user's own tree; work in your copy of it")
+LEAVES_THE_START = _forbidden(
+    "`{}` would drop the user's uncommitted work from your copy; stay on its branch"
+)
 WRITE_UNKNOWN = _forbidden("it writes to a target that cannot be resolved ({}); spell the path out")
 WRITE_CONTEXT = _forbidden("it writes {}, a context file, which is read-only")
 WRITE_GIT = _forbidden("it writes {} directly, which belongs to git")

@@ -15,7 +15,7 @@ from deputize.repos.disk import Disk, copy_file, delete, is_file, is_folder, sta
 from deputize.repos.git import Git
 from deputize.repos.history import start_history
 from deputize.repos.inventory import Inventory, take_inventory
-from deputize.repos.names import lineage, output_roots
+from deputize.repos.names import is_never_seen, lineage, output_roots
 from deputize.repos.plan import Plan
 from deputize.repos.repository import Repository, describe, git_folder
 from deputize.repos.versions import Blobs, Edit, Version, is_same
@@ -38,6 +38,8 @@ class State:
     work: dict[str, Version | None] = field(default_factory=dict)
     """What differed from `base` at the last look. None: deleted."""
     brought: list[str] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
+    """By the worker, on purpose: work even if ignored or named like build output."""
     rewrite: dict[str, Version | None] = field(default_factory=dict)
     """What a refresh writes to make the copy match `base`, before it lays the work over that."""
     missing: list[str] = field(default_factory=list)
@@ -91,11 +93,12 @@ class Copy:
         found.leave_out(set(state.brought))
         tracked = {each for path, known in state.base.items() if known.index_mode for each in lineage(path)}
         disk, work = Disk(self.top), dict[str, Version | None]()
-        for path in sorted(found.untracked | state.base.keys()):
+        wanted = {*state.base, *state.written}
+        for path in sorted(found.untracked | wanted):
             status, known = disk.status(path), state.base.get(path)
             if status and known and known.stamp == stamp_of(status):
                 continue
-            if not tracked.issuperset(output_roots(path, state.cwd)):
+            if path not in wanted and not tracked.issuperset(output_roots(path, state.cwd)):
                 continue
             with suppress(FileNotFoundError):  # The worker may be running. The next look tells.
                 if not is_same(now := disk.version(path), state.original(path)):
@@ -103,6 +106,16 @@ class Copy:
         self._secure(work.keys() & state.base.keys())
         if work != state.work:
             state.work = work
+            self._save()
+
+    def claim(self, paths: Collection[str]) -> None:
+        state, disk = self.state, Disk(self.top)
+        files = (path for path in paths if (status := disk.status(path)) and is_file(status))
+        brought = set(state.brought)
+        if new := {
+            path for path in files if not is_never_seen(path) and brought.isdisjoint(lineage(path))
+        } - set(state.written):
+            state.written = sorted({*state.written, *new})
             self._save()
 
     def edits(self) -> dict[str, Edit]:
@@ -152,7 +165,12 @@ class Copy:
             is_unchanged = state.original(path) == each.version
             base[path] = each._replace(stamp=state.base[path].stamp if is_unchanged else "")
         state = self.state = State(
-            state.origin, state.cwd, phase="refreshing", base=base, brought=state.brought
+            state.origin,
+            state.cwd,
+            phase="refreshing",
+            base=base,
+            brought=state.brought,
+            written=state.written,
         )
         self._secure([path for path, each in base.items() if path in edits or held.get(path) != each.version])
         plan = Plan(_Base(state, self.blobs), self.blobs, self._git)

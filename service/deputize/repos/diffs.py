@@ -20,6 +20,7 @@ _MAX_COMPARED_LINES = 5000
 """Matching lines takes quadratic time at worst. A longer changed stretch is shown as replaced whole."""
 _FILES_AT_ONCE = 32
 _CONTEXT = 3
+_HEADING = re.compile(r'^(diff --git (?:"a/(.*)" "b/\2"|a/(.*) b/\3)\n)', re.MULTILINE)
 _CUT = "[The diff is cut here. Ask for fewer paths to see the rest.]\n"
 
 
@@ -102,6 +103,15 @@ def _file_diff(change: Difference, name: str, old: bytes | None, new: bytes | No
     elif old != new:
         yield f"--- {source}\n+++ {target}\n"
         yield from _hunks(*(re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (old, new)))
+
+
+def by_file(diff: str) -> list[tuple[str, str]]:
+    """Each path of a diff that `render` made, with its part."""
+    _, *parts = _HEADING.split(diff)
+    return [
+        (json.loads(f'"{quoted}"') if quoted else plain, heading + body)
+        for heading, quoted, plain, body in zip(*(parts[start::4] for start in range(4)), strict=True)
+    ]
 
 
 def _quoted(name: str) -> str:

@@ -27,6 +27,7 @@ _SETTINGS = {
     "maintenance.auto": "false",
 }
 _SHARED_REFS = (b"refs/heads/", b"refs/tags/", b"refs/remotes/")
+_START = "refs/deputize-start"
 _MESSAGE = "Uncommitted changes from before this task"
 
 
@@ -54,8 +55,14 @@ def start_history(git: Git, top: Path, origin: Repository, files: Mapping[str, O
         commit = head
     shared = (b"%b %b\n" % (at, name) for name, at in refs.items() if name.startswith(_SHARED_REFS))
     (own / "packed-refs").write_bytes(b"".join(shared))
-    (own / branch).write_bytes(commit + b"\n")
+    for ref in (branch, _START):
+        (own / ref).write_bytes(commit + b"\n")
     git.run("update-index", "-q", "--refresh", cwd=top, worst=1)
+
+
+def is_on_its_start(git: Git, top: Path) -> bool:
+    """If not, what the user had not committed may read as deleted by the worker."""
+    return not git.with_options(f"--git-dir={top / '.git'}").run("rev-list", "-1", f"HEAD..{_START}", "--")
 
 
 def _matches_index(file: Original) -> bool:

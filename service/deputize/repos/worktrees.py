@@ -5,10 +5,10 @@ Guarantee: nothing is written in the user's tree or repository. Every call block
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from deputize.errors import DeputizeError
 from deputize.records import Record
@@ -17,6 +17,7 @@ from deputize.repos.compare import ChangeKind, Difference
 from deputize.repos.copies import Copy, State
 from deputize.repos.disk import delete
 from deputize.repos.git import Git
+from deputize.repos.history import is_on_its_start
 from deputize.repos.manifest import FILE, LINK, PROGRAM, Entry
 from deputize.repos.names import chooser, relative
 from deputize.repos.repository import git_folder
@@ -87,9 +88,12 @@ class Worktrees:
             Copy(self._top(task_id), folder, fresh, self._git(task_id)).make(bring, self.still(origin))
             return True
 
-    def changes(self, task_id: str) -> list[FileChange]:
-        """The work so far, applied or not, sorted by path."""
+    def changes(self, task_id: str, written: Iterable[PurePath] = ()) -> list[FileChange]:
+        """The work so far, applied or not, sorted by path. From now on it includes what is `written`."""
         with self.opened(task_id, "read") as copy:
+            copy.claim(
+                [path.relative_to(copy.top).as_posix() for path in written if copy.top in path.parents]
+            )
             copy.look()
             found = (
                 FileChange(path=relative(path, copy.state.cwd), kind=_kind(edit))
@@ -117,10 +121,18 @@ class Worktrees:
             return diffs.render_files(files, cwd)
 
     def has_unapplied(self, task_id: str) -> bool:
-        """Whether an apply would bring anything from the copy."""
+        """Whether an apply would bring anything from the copy, or its worker has stashed something."""
         with self.opened(task_id, "read") as copy:
             copy.look()
-            return bool(copy.unlanded())
+            return bool(copy.unlanded()) or (copy.top / ".git/refs/stash").exists()
+
+    def has_strayed(self, task_id: str) -> bool:
+        """From the commit that it started on."""
+        with self.opened(task_id, "read") as copy:
+            return copy.exists and not is_on_its_start(self._git(task_id), copy.top)
+
+    def with_a_copy(self) -> list[str]:
+        return [name for name in self.names() if self._top(name).exists()]
 
     def settle(self, task_id: str) -> None:
         """What is in the copy now becomes the starting point."""

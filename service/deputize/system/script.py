@@ -13,6 +13,8 @@ from deputize.system.spawn import Child, spawn
 
 # Not PowerShell: the one that Windows ships has no `&&`, and by default may not run `npm`.
 SHELL = "cmd" if sys.platform == "win32" else "bash"
+HIDES_A_FAILURE = re.compile(r"(?<![&|>])[&|](?![&|])" if sys.platform == "win32" else r"(?<!&)&\s*$")
+"""cmd gives only the last exit code of a pipe or a list. bash can be told not to, but waits for no job."""
 _TAIL_BYTES = 4000
 _LAST_OUTPUT_SECONDS = 1.0
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -34,7 +36,7 @@ async def run_script(
         program = [environment.get("COMSPEC", "cmd.exe"), "/d", "/c", "%DEPUTIZE_COMMAND%"]
         environment = {"PYTHONIOENCODING": "utf-8", **environment, "DEPUTIZE_COMMAND": command}
     else:
-        program = [find_program(SHELL, environment) or "/bin/sh", "-c", command]
+        program = [find_program(SHELL, environment) or SHELL, "-e", "-o", "pipefail", "-c", command]
     tail = bytearray()
 
     async def keep_the_tail(child: Child) -> None:

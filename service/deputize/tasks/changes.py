@@ -8,10 +8,12 @@ from functools import partial
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Role
 from deputize.repos import landing
+from deputize.repos.diffs import by_file
+from deputize.repos.names import chooser
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
-from deputize.tasks.evidence import diff_of
-from deputize.tasks.model import AT_WORK, Conflict, Landing, Task
+from deputize.tasks.evidence import diff_of, misconduct_of
+from deputize.tasks.model import AT_WORK, BlockedReason, Conflict, Landing, Task
 from deputize.tasks.outfitter import Environment
 
 log = logging.getLogger(__name__)
@@ -20,10 +22,16 @@ REDO = "Your changes conflict with edits that the user has made since. Redo them
 
 
 async def diff(engine: Engine, task: Task, paths: Sequence[str] = ()) -> str:
-    if task.isolation:
-        return await asyncio.to_thread(engine.worktrees.diff, task.task_id, paths) if task.landing else ""
-    evidence = [run.evidence for run in engine.store.runs(task.task_id) if run.evidence]
-    return await asyncio.to_thread(diff_of, engine.snapshots, evidence, paths)
+    if not task.isolation:
+        return await asyncio.to_thread(diff_of, engine.snapshots, engine.store.evidence(task.task_id), paths)
+    is_chosen = chooser(paths)
+    earlier = [
+        part
+        for path, part in by_file(engine.store.applied_diff(task.task_id))
+        if not paths or is_chosen(path)
+    ]
+    latest = await asyncio.to_thread(engine.worktrees.diff, task.task_id, paths) if task.landing else ""
+    return "".join([*earlier, latest])
 
 
 async def apply(engine: Engine, task: Task) -> Task:
@@ -32,6 +40,12 @@ async def apply(engine: Engine, task: Task) -> Task:
         raise DeputizeError(f"Task {task.task_id} ran in place, so there is nothing to apply.")
     if task.review_pending:
         raise DeputizeError(f"Its result is contested: {task.review_pending.reason}", "Review it first.")
+    if task.blocked_reason is BlockedReason.DISCARDED:
+        raise DeputizeError("Its result was discarded.", "Resume it with new instructions first.")
+    if doubts := misconduct_of(task, engine.store.evidence(task.task_id)):
+        raise DeputizeError(
+            f"No review has accepted this: {' '.join(doubts)}", "Resume it, and review its result."
+        )
 
     async def applying() -> None:
         if task.landing is None:
@@ -57,8 +71,8 @@ async def undo(engine: Engine, task: Task, *, also_unattributed: bool = False) -
         if not task.isolation:
             runs = [
                 (each.before, each.after, (*each.changed, *(each.unattributed if also_unattributed else ())))
-                for each in (run.evidence for run in engine.store.runs(task.task_id))
-                if each and each.before and each.after
+                for each in engine.store.evidence(task.task_id)
+                if each.before and each.after
             ]
             if not any(paths for *_, paths in runs):
                 raise DeputizeError(
@@ -72,6 +86,8 @@ async def undo(engine: Engine, task: Task, *, also_unattributed: bool = False) -
         elif task.landing is Landing.UNAPPLIED:
             engine.ledger.end_landing(task.task_id, Landing.DISCARDED)
             await remove_worktree(engine, task.task_id)
+        elif not task.landing:
+            raise DeputizeError(f"Task {task.task_id} has done no work.", "There is nothing to undo.")
         elif task.conflicts:  # Those of an apply, which must not pass for this undo's.
             engine.ledger.end_landing(task.task_id, task.landing)
 
@@ -102,18 +118,19 @@ async def clear_worktrees(engine: Engine) -> None:
 
     async def clear(task: Task) -> None:
         if (
-            task.landing is Landing.UNAPPLIED
+            task.worktree
+            and task.landing is Landing.UNAPPLIED
             and task.artifact_files
             and not Role.named(task.role).is_read_only
         ):
             return  # What only looks like build output may be its work.
-        if (
-            not await asyncio.to_thread(engine.worktrees.has_unapplied, task.task_id)
-            or task.landing is Landing.DISCARDED
-        ):
+        is_wanted = (
+            task.worktree and task.landing is not Landing.DISCARDED
+        )  # With none, its set-up was cut off.
+        if not (is_wanted and await asyncio.to_thread(engine.worktrees.has_unapplied, task.task_id)):
             await remove_worktree(engine, task.task_id)
 
-    for task_id in engine.store.with_a_worktree():
+    for task_id in await asyncio.to_thread(engine.worktrees.with_a_copy):
         if (task := engine.store.task(task_id)) and task.is_settled and _is_at_rest(engine, task_id):
             await _holding(engine, task, partial(clear, task))
 

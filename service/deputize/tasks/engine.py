@@ -23,7 +23,7 @@ from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks import scheduler, session_files
 from deputize.tasks.coordinators import PERSON, Coordinators
 from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
-from deputize.tasks.evidence import audit
+from deputize.tasks.evidence import audit, audit_worktree
 from deputize.tasks.handles import Handles
 from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.isolation import rights_inside
@@ -312,9 +312,8 @@ class Engine:
         ]
         if all(each.problem(self._outfitter.environment_of(each, callers)) for each in others):
             agent.command_line(self._outfitter.environment_of(agent, callers))
-        check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings))
-        if new.isolation == "worktree":
-            self.worktrees.locate("", Path(directory))
+        original = self.worktrees.locate("", Path(directory)).origin if new.isolation == "worktree" else None
+        check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings), original)
         needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
         terms = new.terms.model_copy(
             update={"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
@@ -348,8 +347,8 @@ class Engine:
             session_files.refresh(
                 self.store, task_id, run.redact if run else Redactor({**self._environment, **callers})
             )
-        if (task := self.store.require(task_id)).is_settled:
-            referee(task, self.store, self.ledger, self.runs)
+        referee(task := self.store.require(task_id), self.store, self.ledger, self.runs)
+        if task.is_settled:
             self._callers_environments.pop(task_id, None)
 
     def _audit_after_a_crash(self, task_id: str, number: int) -> None:
@@ -360,6 +359,9 @@ class Engine:
                 evidence = audit(
                     self.snapshots, stored.evidence, rights, Gating.FULL, [], is_alone=bool(worktree)
                 )
-                self.ledger.note_evidence(task_id, number, evidence)
+                work = None
+                if worktree and evidence.after:
+                    evidence, work = audit_worktree(self.worktrees, task_id, evidence, rights.cwd)
+                self.ledger.note_audit(task_id, number, evidence, work)
         except DeputizeError as error:
             log.warning("Task %s could not be audited: %s", task_id, error)

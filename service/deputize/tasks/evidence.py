@@ -1,5 +1,6 @@
 """What the service saw of each run, and what follows from it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from deputize.records import Record
 from deputize.repos.blame import Activity, attribute
 from deputize.repos.names import chooser
 from deputize.repos.snapshots import Snapshot, Snapshots
+from deputize.repos.worktrees import Worktrees
 from deputize.tasks.model import Task
 from deputize.workers.records import Gating
 
 _FILES_NAMED = 5
+_STRAYED = "It left the commit that it started on, so applying it may take out your uncommitted work."
 
 
 class Evidence(Record):
@@ -28,6 +31,8 @@ class Evidence(Record):
     """Those that it ran, until a review has dealt with them."""
     doubts: tuple[str, ...] = ()
     """Each contests the task's result, until a review has dealt with it."""
+    outside: tuple[str, ...] = ()
+    """What it changed beyond its scope, until a review has dealt with it."""
     gave_up: str | None = None
     """Why its agent was unavailable."""
 
@@ -42,7 +47,7 @@ def audit(
     is_alone: bool,
 ) -> Evidence:
     """Blocks while it looks at the files. In a worktree the worker is alone, so every change is its own."""
-    if evidence.before is None:
+    if evidence.before is None or evidence.after:
         return evidence
     after = snapshots.take(rights.cwd, rights.root)
     own = Activity.from_json(evidence.activity) if evidence.activity else Activity()
@@ -54,16 +59,28 @@ def audit(
         theirs = {path for other in others for path in other.written(rights.cwd)}
         suspects += [path for path in found.unattributed if (rights.cwd / path).resolve() not in theirs]
     outside = [path for path in suspects if judge_write(path, rights).verdict is Verdict.DENY]
-    doubts = [f"Changed outside its scope: {name_some(outside)}."] if outside else []
     return evidence.model_copy(
         update={
             "after": after,
             "changed": tuple(found.changed),
             "artifacts": tuple(found.artifacts),
             "unattributed": tuple(found.unattributed),
-            "doubts": (*evidence.doubts, *doubts),
+            "outside": tuple(outside),
         }
     )
+
+
+def audit_worktree(
+    worktrees: Worktrees, task_id: str, evidence: Evidence, cwd: Path
+) -> tuple[Evidence, list[str]]:
+    """Also gives what an apply would bring, which is not the sum of the runs. The rest counts as output."""
+    written = Activity.from_json(evidence.activity).written(cwd) if evidence.activity else set()
+    work = [change.path for change in worktrees.changes(task_id, written)]
+    left_out = (path for path in (*evidence.changed, *evidence.artifacts) if os.path.lexists(cwd / path))
+    update = {"artifacts": tuple(sorted(set(left_out).difference(work)))}
+    if worktrees.has_strayed(task_id):
+        update["doubts"] = (*evidence.doubts, _STRAYED)
+    return evidence.model_copy(update=update), work
 
 
 def diff_of(snapshots: Snapshots, runs: Sequence[Evidence], paths: Sequence[str] = ()) -> str:
@@ -77,9 +94,18 @@ def diff_of(snapshots: Snapshots, runs: Sequence[Evidence], paths: Sequence[str]
     )
 
 
+def misconduct_of(task: Task, runs: Sequence[Evidence]) -> list[str]:
+    """In a worktree, a change beyond the scope stops counting once it is taken out."""
+    outside = sorted(
+        {path for run in runs for path in run.outside if not task.isolation or path in task.changed_files}
+    )
+    doubts = list(dict.fromkeys(doubt for run in runs for doubt in run.doubts))
+    return [*doubts, f"Changed outside its scope: {name_some(outside)}."] if outside else doubts
+
+
 def doubts_about(task: Task, runs: Sequence[Evidence], rights: Rights) -> list[str]:
     """To a reviewer, a failing check is a finding. Our own run of a command outranks the worker's."""
-    doubts = list(dict.fromkeys(doubt for run in runs for doubt in run.doubts))
+    doubts = misconduct_of(task, runs)
     unreviewed = {command for run in runs for command in run.checks} - {
         check.command for check in task.checks
     }

@@ -11,8 +11,9 @@ from deputize.repos.copies import UNMERGED
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.tasks.evidence import name_some
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import Landing, Task
+from deputize.tasks.model import Landing
 from deputize.tasks.run import Run
+from deputize.tasks.store import Store
 from deputize.tasks.verifying import run_command
 
 _FILES_NAMED = 50
@@ -27,19 +28,17 @@ def rights_inside(worktree: Worktree, rights: Rights) -> Rights:
         scope=tuple(map(worktree.inside, rights.scope)),
         # An ignored one exists only in the user's tree.
         context_files=(*rights.context_files, *map(worktree.inside, rights.context_files)),
+        original=Path(worktree.origin),
         session=rights.session and worktree.inside(rights.session),
     )
 
 
 async def prepare(
-    run: Run,
-    task: Task,
-    worktree: Worktree,
-    worktrees: Worktrees,
-    ledger: Ledger,
-    environment: Mapping[str, str],
+    run: Run, store: Store, ledger: Ledger, worktrees: Worktrees, environment: Mapping[str, str]
 ) -> str:
     """Returns what the worker needs to be told."""
+    task, worktree = store.require(run.task_id), run.job.worktree
+    assert worktree is not None
     workspace = run.job.settings.workspace_of(Path(task.cwd))
     bring, setup = (workspace.bring, workspace.setup) if workspace else (None, None)
     told = [
@@ -47,28 +46,37 @@ async def prepare(
         "as the same path in the copy, and change only the copy."
     ]
     with run.waiting_for_us():
-        if not task.worktree:
-            run.progressed("Making its worktree.")
-            await asyncio.to_thread(worktrees.remove, task.task_id)  # One whose set-up was cut off.
-        if await asyncio.to_thread(worktrees.ensure, task.task_id, Path(task.cwd), bring):
-            if setup:
-                ledger.note_worktree(task.task_id, None)
-                await _set_up(run, setup, worktree.environment(environment))
-                await asyncio.to_thread(worktrees.settle, task.task_id)
-            ledger.note_worktree(task.task_id, str(run.job.rights.cwd))
-            if task.landing:
-                has = "includes" if task.landing is Landing.APPLIED else "lacks"
-                told.append(f"It is a new copy of the user's tree, which {has} your earlier work.")
-        elif task.conflicts:
+        if task.conflicts and task.landing is not Landing.APPLIED:
             run.progressed("Moving its work onto the current tree.")
             unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
+            if setup and not task.worktree:
+                await _set_up(run, setup, worktree.environment(environment))
             told.append("The copy has been brought up to date with the user's later edits; keep those.")
             if unmerged:
                 told.append(
                     f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
                     f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
                 )
-    ledger.note_work(task.task_id, Landing.UNAPPLIED, conflicts=None)
+        else:
+            if not task.worktree:
+                run.progressed("Making its worktree.")
+                if task.landing is Landing.APPLIED:  # The new copy will know nothing of that work.
+                    earlier, latest = (
+                        store.applied_diff(task.task_id),
+                        await asyncio.to_thread(worktrees.diff, task.task_id),
+                    )
+                    ledger.note_work(task.task_id, applied_diff=earlier.removesuffix(latest) + latest)
+                await asyncio.to_thread(worktrees.remove, task.task_id)  # One whose set-up was cut off.
+            if await asyncio.to_thread(worktrees.ensure, task.task_id, Path(task.cwd), bring):
+                if setup:
+                    ledger.note_worktree(task.task_id, None)
+                    await _set_up(run, setup, worktree.environment(environment))
+                    await asyncio.to_thread(worktrees.settle, task.task_id)
+                if task.landing:
+                    has = "includes" if task.landing is Landing.APPLIED else "lacks"
+                    told.append(f"It is a new copy of the user's tree, which {has} your earlier work.")
+    ledger.note_worktree(task.task_id, str(run.job.rights.cwd))
+    ledger.note_work(task.task_id, landing=task.landing or Landing.UNAPPLIED, conflicts=None)
     return " ".join(told)
 
 

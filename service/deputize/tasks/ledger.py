@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from deputize.records import new_id, now, shorten
+from deputize.repos.diffs import by_file
 from deputize.system.keys import mask_keys
 from deputize.tasks.coordinators import PERSON
 from deputize.tasks.evidence import Evidence, name_some
@@ -192,8 +193,10 @@ class Ledger(Journal):
 
     def close_review(self, task_id: str, *, accept: bool) -> None:
         with self._changing(task_id):
-            sql = "UPDATE runs SET evidence = json_remove(evidence, '$.doubts', '$.checks') WHERE task_id = ?"
-            self._database.execute(sql, [task_id])
+            # What is discarded in a worktree is still there to be applied, so its scope stays in doubt.
+            settled = "$.outside" if accept or not self._store.require(task_id).isolation else "$.doubts"
+            rest = "json_remove(evidence, '$.doubts', '$.checks', ?)"
+            self._write(f"UPDATE runs SET evidence = {rest} WHERE task_id = ?", settled, task_id)
             if accept:
                 self._set(task_id, review_pending=None)
                 self._append(task_id, EventType.STATUS_CHANGED, Status.COMPLETED, "The result was accepted.")
@@ -203,14 +206,17 @@ class Ledger(Journal):
                     task_id, BlockedReason.DISCARDED, "The result was discarded. Its edits are still there."
                 )
 
-    def decide_race(self, winner: str, losers: Sequence[str], at_rest: Sequence[str]) -> None:
+    def decide_race(self, winner: str | None, losers: Sequence[str], at_rest: Sequence[str]) -> None:
         """Those at rest are cancelled here, and the others once their workers have gone."""
         with self._changing(None):
-            self._set(winner, race="won")
-            self._progress(winner, "It is the first whose checks passed.")
+            if winner:
+                self._set(winner, race="won")
+                self._progress(winner, "It is the first whose checks passed.")
             for task_id in losers:
                 self._set(task_id, race="lost")
-                self._progress(task_id, f"Task {winner} won the race.")
+                self._progress(
+                    task_id, f"Task {winner} won the race." if winner else "No entry's checks passed."
+                )
                 if task_id in at_rest and not self._store.require(task_id).is_settled:
                     self._move(task_id, Status.CANCELLED)
 
@@ -225,6 +231,10 @@ class Ledger(Journal):
             if landing:
                 self._set(task_id, landing=landing, conflicts=None)
                 self._progress(task_id, f"Its changes were {landing}.")
+                if (task := self._store.require(task_id)).review_pending and landing is not Landing.APPLIED:
+                    self._move(task_id, Status.CANCELLED, "There is nothing left to review.")
+                elif task.stage is Stage.VERIFIED:
+                    self._set(task_id, stage=Stage.COMPLETED, verification=None)
             elif conflicts:
                 self._set(task_id, conflicts=conflicts)
                 self._progress(
@@ -235,9 +245,19 @@ class Ledger(Journal):
         with self._changing(None):
             self._set(task_id, worktree=path)
 
-    def note_work(self, task_id: str, landing: Landing | None, **columns: object) -> None:
+    def note_work(self, task_id: str, **columns: object) -> None:
         with self._changing(task_id, durable=False, is_dispensable=False):
-            self._set(task_id, landing=landing, **columns)
+            self._set(task_id, **columns)
+
+    def note_audit(self, task_id: str, number: int, evidence: Evidence, work: Sequence[str] | None) -> None:
+        """`work` is what its worktree holds, if it has one."""
+        self.note_evidence(task_id, number, evidence)
+        if work is not None:
+            applied = (path for path, _ in by_file(self._store.applied_diff(task_id)))
+            landing = Landing.UNAPPLIED if work else self._store.require(task_id).landing
+            self.note_work(task_id, landing=landing, changed_files=sorted({*work, *applied}))
+        elif evidence.changed and not self._store.require(task_id).isolation:
+            self.note_work(task_id, landing=None, conflicts=None)  # There is something to undo again.
 
     def note_verified(self, task_id: str, checks: Sequence[Check]) -> None:
         with self._changing(task_id, durable=False, is_dispensable=False):

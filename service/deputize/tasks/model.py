@@ -238,7 +238,11 @@ class Task(TaskRow):
 
     @property
     def can_be_redone(self) -> bool:
-        return bool(self.conflicts and self.worktree) and self.status not in AT_WORK
+        return (
+            bool(self.conflicts and self.isolation)
+            and self.landing is not Landing.APPLIED
+            and self.status not in AT_WORK
+        )
 
 
 class Change(Record):

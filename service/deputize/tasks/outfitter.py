@@ -67,9 +67,7 @@ class Outfitter:
         run.hide_secrets_of({**callers, **environment})
         note = ""
         if job.worktree:
-            note = await isolation.prepare(
-                run, task, job.worktree, self._worktrees, self._ledger, environment
-            )
+            note = await isolation.prepare(run, self._store, self._ledger, self._worktrees, environment)
             environment = job.worktree.environment(environment)
         runs = self._store.runs(run.task_id)
         prompt, whole = self._prompts(run, task, runs)

@@ -18,10 +18,10 @@ from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings
 from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
-from deputize.tasks.evidence import Evidence, audit, doubts_about
+from deputize.tasks.evidence import Evidence, audit, audit_worktree, doubts_about
 from deputize.tasks.gate import UNAVAILABLE, Gate
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import BlockedReason, Ending, Landing, Question, Review, Status
+from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.sequels import sequel_to
 from deputize.tasks.store import Store, StoredRun
@@ -209,33 +209,36 @@ class Run:
         return Ending(Status.FAILED, self.redact(str(error)))
 
     async def _audit(self) -> None:
+        await self.look_at_the_files()
+        evidence, work = self._evidence_so_far(), None
+        if self.job.worktree and evidence.after:
+            with self._noting_a_failure():
+                evidence, work = await asyncio.to_thread(
+                    audit_worktree, self._worktrees, self.task_id, evidence, self.job.rights.cwd
+                )
+        self._ledger.note_audit(self.task_id, self.job.stored.number, evidence, work)
+
+    async def look_at_the_files(self) -> None:
+        """Only the first look counts: what changes after it is not the worker's."""
         self.gate.account_for_what_still_runs()
-        evidence, job = self._evidence_so_far(), self.job
-        try:
-            evidence = await asyncio.to_thread(
+        job = self.job
+        with self._noting_a_failure():
+            self._evidence = await asyncio.to_thread(
                 audit,
                 self._snapshots,
-                evidence,
+                self._evidence_so_far(),
                 job.rights,
                 job.agent.gating,
                 self.neighbours,
                 is_alone=bool(job.worktree),
             )
+
+    @contextmanager
+    def _noting_a_failure(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Even a bug here must not leave the task shown as running.
             self.progressed(f"Its changes could not be listed: {self._ending_of(error).text}")
-        self._ledger.note_evidence(self.task_id, job.stored.number, evidence)
-        if not job.worktree:
-            if evidence.changed:  # There is something to undo again.
-                self._ledger.note_work(self.task_id, None, conflicts=None)
-        elif evidence.after:
-            try:  # What an apply would bring, which is not the sum of its runs.
-                changes = await asyncio.to_thread(self._worktrees.changes, self.task_id)
-            except DeputizeError as error:
-                self.progressed(f"Its work could not be listed: {error}")
-            else:
-                self._ledger.note_work(
-                    self.task_id, Landing.UNAPPLIED, changed_files=[each.path for each in changes]
-                )
 
     def _evidence_so_far(self) -> Evidence:
         doubts = (*self._flags, *self.gate.breaches)

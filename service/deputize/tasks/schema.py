@@ -46,7 +46,8 @@ MIGRATIONS = (
         verification TEXT,
         card TEXT,
         error TEXT,
-        result_text TEXT
+        result_text TEXT,
+        applied_diff TEXT
     );
     CREATE INDEX tasks_by_status ON tasks (status);
     CREATE INDEX tasks_by_update ON tasks (updated_at);
@@ -59,7 +60,6 @@ MIGRATIONS = (
     CREATE INDEX tasks_scheduled ON tasks (status, due_at) WHERE due_at IS NOT NULL;
     CREATE INDEX tasks_racing ON tasks (race) WHERE race = 'running';
     CREATE INDEX tasks_landing ON tasks (landing_after) WHERE landing_after IS NOT NULL;
-    CREATE INDEX tasks_with_worktrees ON tasks (worktree) WHERE worktree IS NOT NULL;
     CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 
     CREATE TABLE runs (

@@ -33,6 +33,7 @@ JSON_COLUMNS = {
     *("checks", "attempts", "conflicts"),
 }
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
+_TASK_COLUMNS = ", ".join(name for name in Task.model_fields if name != "prompt")
 _SORT_COLUMNS = {"updatedAt": "updated_at", "createdAt": "created_at"}
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 
@@ -73,7 +74,9 @@ class Store:
         self._database = database
 
     def task(self, task_id: str, *, with_prompt: bool = False) -> Task | None:
-        row = self._database.execute("SELECT * FROM tasks WHERE task_id = ?", [task_id]).fetchone()
+        row = self._database.execute(
+            f"SELECT {_TASK_COLUMNS} FROM tasks WHERE task_id = ?", [task_id]
+        ).fetchone()
         return row and Task(**_fields(row), prompt=self.prompt(task_id) if with_prompt else None)
 
     def status(self, task_id: str) -> Status:
@@ -210,10 +213,13 @@ class Store:
     def racing(self) -> list[str]:
         return [row[0] for row in self._database.execute("SELECT task_id FROM tasks WHERE race = 'running'")]
 
-    def with_a_worktree(self) -> list[str]:
-        return [
-            row[0] for row in self._database.execute("SELECT task_id FROM tasks WHERE worktree IS NOT NULL")
-        ]
+    def applied_diff(self, task_id: str) -> str:
+        """Of the copies before its present one."""
+        sql = "SELECT coalesce(applied_diff, '') FROM tasks WHERE task_id = ?"
+        return str(self._database.execute(sql, [task_id]).fetchone()[0])
+
+    def evidence(self, task_id: str) -> list[Evidence]:
+        return [run.evidence for run in self.runs(task_id) if run.evidence]
 
     def landings_under_way(self) -> dict[str, str]:
         """With the id of the landing that each would follow."""

@@ -1,5 +1,6 @@
 """The commands that the service itself runs for a task: its checks, and a worktree's set-up."""
 
+import os
 import time
 from collections.abc import Mapping
 
@@ -9,7 +10,7 @@ from deputize.policy.rights import Rights, Shell, Verdict
 from deputize.records import new_id
 from deputize.system.keys import KEY_VARIABLES
 from deputize.system.redaction import mask_likely_secrets
-from deputize.system.script import SHELL, run_script
+from deputize.system.script import HIDES_A_FAILURE, SHELL, run_script
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Check
 from deputize.tasks.run import Run
@@ -18,18 +19,28 @@ from deputize.workers.base import Action, Kind
 _LONGEST_COMMAND = 4000
 
 
-def check_commands(commands: tuple[str, ...], rights: Rights) -> None:
+def check_commands(commands: tuple[str, ...], rights: Rights, original: str | None) -> None:
     """So that no worker labours for a check that can never run."""
     for command in commands:
         if not command.strip() or len(command) > _LONGEST_COMMAND or not command.isprintable():
             raise DeputizeError(
                 f"verify: each command must be one line of up to {_LONGEST_COMMAND:,} characters."
             )
+        if HIDES_A_FAILURE.search(command):
+            raise DeputizeError(
+                f"verify: `{command}` would hide a failure.", "Give each check on its own, or join with &&."
+            )
+        if original and os.path.normcase(original) in os.path.normcase(command):
+            raise DeputizeError(
+                f"verify: `{command}` names the user's tree, not the worktree.", "Use relative paths."
+            )
         if (judgement := judge_command(command, rights, Shell(SHELL))).verdict is Verdict.DENY:
             raise DeputizeError(f"verify: the policy refuses `{command}`.", judgement.reason)
 
 
 async def verify(run: Run, ledger: Ledger, environment: Mapping[str, str]) -> None:
+    if not run.job.worktree:  # The user may be editing while the checks run.
+        await run.look_at_the_files()
     checks = []
     for command in run.job.stored.terms.verify:
         action = Action(new_id(), Kind.COMMAND, command, shell=Shell(SHELL))

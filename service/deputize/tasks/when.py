@@ -65,7 +65,9 @@ def _read(text: str, now: datetime) -> datetime | None:
         return None
     day, hour, part = found["day"], int(found["hour"]), found["part"] or found["half"] or ""
     is_night = "晚" in part or day == "tonight"
-    if hour < 12 and (is_night or part in ("pm", "下午") or (part == "中午" and hour < 3)):
+    if is_night and hour < 5:  # The small hours after that evening.
+        hour += 24 if day else 0
+    elif hour < 12 and (is_night or part in ("pm", "下午") or (part == "中午" and hour < 3)):
         hour += 12
     elif hour == 12 and (is_night or part in ("am", "凌晨")):
         hour = 24 if is_night else 0

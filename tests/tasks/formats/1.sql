@@ -102,12 +102,13 @@ CREATE TABLE tasks (
         verification TEXT,
         card TEXT,
         error TEXT,
-        result_text TEXT
+        result_text TEXT,
+        applied_diff TEXT
     );
-INSERT INTO "tasks" VALUES(1,'3990f1a38906','completed','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Fix add','Refused Edit ../x: It is outside the scope.',NULL,'{"reviewId":"r","reason":"Unsure."}',NULL,'shop','completed','high',NULL,'worktree','unapplied','won','2026-12-25T21:44:13.565Z','2026-12-25T21:44:13.568Z',NULL,NULL,'["a.js"]','[]','[]','[{"command":"npm test","status":"passed"}]','[{"command":"Edit ../x","reason":"It is outside the scope."}]','{"inputTokens":12,"outputTokens":null,"costUsd":null}',2.5,NULL,NULL,'[{"path":"a.js","reason":"Both changed it."}]','[{"agent":"pi","changedFiles":[],"gaveUp":"missing"}]','[{"command":"npm test","status":"passed","exitCode":0,"output":"ok","seconds":1.5}]','{"passed":false,"note":"No."}','{"title":"Fix add","description":"","acceptanceCriteria":""}',NULL,'Fixed.');
-INSERT INTO "tasks" VALUES(2,'1ed42aaab533','blocked','claude','reviewer','/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Review it','Stopped.','interrupted',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(3,'9e2f196bc063','waiting_for_human','claude',NULL,'/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Ask',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.570Z','2026-12-25T21:44:13.571Z','{"questionId":"q","question":"Which?","whyBlocked":null,"whatIsNeeded":null}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(4,'28007dfc05a0','queued','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Add tests',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.571Z','2026-12-25T21:44:13.571Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(1,'3990f1a38906','completed','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Fix add','Refused Edit ../x: It is outside the scope.',NULL,'{"reviewId":"r","reason":"Unsure."}',NULL,'shop','completed','high',NULL,'worktree','unapplied','won','2026-12-25T21:44:13.565Z','2026-12-25T21:44:13.568Z',NULL,NULL,'["a.js"]','[]','[]','[{"command":"npm test","status":"passed"}]','[{"command":"Edit ../x","reason":"It is outside the scope."}]','{"inputTokens":12,"outputTokens":null,"costUsd":null}',2.5,NULL,NULL,'[{"path":"a.js","reason":"Both changed it."}]','[{"agent":"pi","changedFiles":[],"gaveUp":"missing"}]','[{"command":"npm test","status":"passed","exitCode":0,"output":"ok","seconds":1.5}]','{"passed":false,"note":"No."}','{"title":"Fix add","description":"","acceptanceCriteria":""}',NULL,'Fixed.',NULL);
+INSERT INTO "tasks" VALUES(2,'1ed42aaab533','blocked','claude','reviewer','/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Review it','Stopped.','interrupted',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.569Z','2026-12-25T21:44:13.570Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(3,'9e2f196bc063','waiting_for_human','claude',NULL,'/projects/calc','g','external_codex-mcp-client:0a1b2c3d',NULL,'Ask',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.570Z','2026-12-25T21:44:13.571Z','{"questionId":"q","question":"Which?","whyBlocked":null,"whatIsNeeded":null}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(4,'28007dfc05a0','queued','claude',NULL,'/projects/calc',NULL,'external_codex-mcp-client:0a1b2c3d','["external_codex-mcp-client:0a1b2c3d", "/projects/calc", "claude", null]','Add tests',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'2026-12-25T21:44:13.571Z','2026-12-25T21:44:13.571Z',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX tasks_by_status ON tasks (status);
 CREATE INDEX tasks_by_update ON tasks (updated_at);
 CREATE INDEX tasks_by_creation ON tasks (created_at);
@@ -119,7 +120,6 @@ CREATE INDEX tasks_on_boards ON tasks (workspace_id, updated_at) WHERE workspace
 CREATE INDEX tasks_scheduled ON tasks (status, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_racing ON tasks (race) WHERE race = 'running';
 CREATE INDEX tasks_landing ON tasks (landing_after) WHERE landing_after IS NOT NULL;
-CREATE INDEX tasks_with_worktrees ON tasks (worktree) WHERE worktree IS NOT NULL;
 CREATE INDEX tasks_in_review ON tasks (number) WHERE review_pending IS NOT NULL;
 CREATE INDEX handles_by_task ON handles (task_id);
 DELETE FROM "sqlite_sequence";

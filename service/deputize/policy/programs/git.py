@@ -120,6 +120,8 @@ def _subcommand(inquiry: Inquiry, verb: str, arguments: Sequence[str], stdin: st
     options = Options.parse(arguments, f"{_VALUED} {_SHORT_VALUED.get(verb, '')}")
     rule = _rule(inquiry, verb, arguments, options)
     inquiry.note(rule)
+    if inquiry.places.original and _leaves_the_branch(inquiry, verb, arguments, options):
+        inquiry.note(rules.LEAVES_THE_START)
     if rule.kind is Kind.LOCAL and not inquiry.is_inside("."):
         inquiry.note(rules.WRITE_OUTSIDE, inquiry.here())
     if verb != "config":
@@ -166,6 +168,13 @@ def _rule(inquiry: Inquiry, verb: str, arguments: Sequence[str], options: Option
         if verb in verbs.split() and options.has(flags):
             rule = changed
     return rule
+
+
+def _leaves_the_branch(inquiry: Inquiry, verb: str, arguments: Sequence[str], options: Options) -> bool:
+    """A new branch from where it stands does not."""
+    if verb == "checkout" and _checks_out_files(inquiry, arguments, options):
+        return False
+    return verb in ("switch", "checkout") and (bool(options.operands) or options.has("--orphan"))
 
 
 def _checks_out_files(inquiry: Inquiry, arguments: Sequence[str], options: Options) -> bool:

@@ -160,7 +160,7 @@ async def task_verify(call: Call, given: Verify) -> Reply:
     )
     if given.passed:
         return _placed(task, "Verified")
-    prose = f"Task {task.task_id} did not pass.\nNext: task_resume sends it back with that note."
+    prose = f"Task {task.task_id} did not pass.\nNext: task_resume with feedback sends it back."
     return Reply(prose, Placed.model_validate(task.to_json()))
 
 

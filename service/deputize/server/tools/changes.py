@@ -1,21 +1,20 @@
 """The `changes` set: see what a task changed, bring it into the user's directory, or take it out again."""
 
-import re
 from typing import Any
 
 from pydantic import Field
 
 from deputize.errors import DeputizeError
 from deputize.records import Record
+from deputize.repos.diffs import by_file
 from deputize.server.tools.base import READS, RECORDS, Call, OneTask, Reply, Tool
 from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
 from deputize.system.keys import mask_keys
 from deputize.tasks import changes
 from deputize.tasks.evidence import name_some
-from deputize.tasks.model import Conflict, Landing, Task
+from deputize.tasks.model import AT_WORK, Conflict, Landing, Task
 
 _EDITS = RECORDS | {"destructiveHint": True, "idempotentHint": True}
-_FILE = re.compile(r'^diff --git (?:"a/(.*)" "b/\1"|a/(.*) b/\2)\n', re.MULTILINE)
 _FILES_NAMED = 30
 
 
@@ -42,13 +41,8 @@ class Page(Record):
 
 
 def _statistics(diff: str) -> str:
-    _, *parts = _FILE.split(diff)
-    lines = []
-    for quoted, plain, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        hunks = body.partition("\n@@")[2]
-        added, removed = (hunks.count(f"\n{mark}") for mark in "+-")
-        lines.append(f"{quoted or plain} +{added} -{removed}\n")
-    return "".join(lines)
+    hunks = ((path, part.partition("\n@@")[2]) for path, part in by_file(diff))
+    return "".join("{} +{} -{}\n".format(path, text.count("\n+"), text.count("\n-")) for path, text in hunks)
 
 
 async def task_diff(call: Call, given: Diff) -> Reply:
@@ -61,6 +55,8 @@ async def task_diff(call: Call, given: Diff) -> Reply:
         task_id=task.task_id, diff=whole[given.offset : end], next_offset=end if end < len(whole) else None
     )
     step = f"Next: task_diff with offset={end} for the rest." if page.next_offset else next_step(task)
+    if task.status in AT_WORK and not task.isolation:
+        return Reply(f"{page.diff}The changes of the run under way are shown once it ends.\n{step}", page)
     return Reply(f"{page.diff or 'No changes.'}\n{step}", page)
 
 
@@ -79,14 +75,12 @@ async def task_apply(call: Call, given: OneTask) -> Reply:
     task = await changes.apply(call.engine, _task(call, given))
     prose = f"Applied to {task.cwd}, uncommitted: {name_some(task.changed_files, _FILES_NAMED) or 'nothing'}."
     if task.artifact_files:
-        prose += f"\n- Left out, as build output: {name_some(task.artifact_files)}"
+        prose += f"\n- Left out, as build output or brought along: {name_some(task.artifact_files)}"
     prose += "\nNext: tell the user. task_undo takes it out again."
     if task.conflicts:
-        tool = (
-            "delegate_task" if call.engine.store.terms(task.task_id).plan else "coordinator_answer_question"
-        )
         redo = (
-            f"call {tool} with taskId={task.task_id} to have it redone on the current tree, then task_apply."
+            f"call coordinator_answer_question with taskId={task.task_id} to have it redone "
+            "on the current tree (or delegate_task, repeating its scope), then task_apply."
         )
         prose = _tell_conflicts(task, redo if task.can_be_redone else "ask the user how to settle them.")
     return Reply(prose, Applied(task_id=task.task_id, applied=not task.conflicts, conflicts=task.conflicts))
@@ -101,7 +95,9 @@ class Undone(Record):
 async def task_undo(call: Call, given: OneTask) -> Reply:
     task = await changes.undo(call.engine, _task(call, given))
     lines = [
-        "Its unapplied work is discarded." if task.landing is Landing.DISCARDED else "Its changes are out."
+        "Its unapplied work is discarded."
+        if task.landing is Landing.DISCARDED
+        else f"Taken out: {name_some(task.changed_files, _FILES_NAMED)}."
     ]
     if task.unattributed_files:
         lines.append(f"- Left alone, as not the worker's: {name_some(task.unattributed_files)}")

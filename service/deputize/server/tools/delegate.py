@@ -191,13 +191,18 @@ async def _begin(call: Call, given: Planned) -> str | None:
             run_verification=given.run_verification,
         ),
     )
+    if known:  # They are no rights, so a resumed task keeps them.
+        kept = {"verify", "fallback_agents"} - given.model_fields_set
+        terms = terms.model_copy(
+            update=engine.store.terms(known.task_id).model_dump(include=kept, by_alias=False)
+        )
     new = NewTask(
         agent=agent,
         prompt=given.prompt,
         directory=str(cwd),
         role=given.subagent_type,
         parallel=True,
-        isolation=given.isolation,
+        isolation=(known and known.isolation) or given.isolation,
         terms=terms,
     )
     if known is None:

@@ -138,6 +138,8 @@ def tell(task: Task, after_seq: int | None = None) -> str:
 def tell_of_group(group_id: str | None, tasks: Sequence[Task], errors: Sequence[str] = ()) -> str:
     if waiting := [task for task in tasks if task.needs_attention or task.race == "won"]:
         step = next_step(waiting[0])
+    elif all(task.race == "lost" for task in tasks):
+        step = "Next: no entry's checks passed, so there is no winner. Tell the user, or delegate again."
     elif all(task.is_settled for task in tasks):
         step = "Next: check the work before relying on it, then tell the user."
     else:

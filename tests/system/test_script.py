@@ -1,0 +1,30 @@
+import asyncio
+import os
+import sys
+
+from deputize.system.script import run_script
+
+PYTHON = f'"{sys.executable}" -X utf8 -c'
+
+
+def run(command, cwd, seconds=60):
+    return asyncio.run(run_script(command, cwd, os.environ, seconds, lambda _: None))
+
+
+def test_quotes_and_operators_reach_the_shell_and_the_exit_code_comes_back(tmp_path):
+    first, second = (
+        f"""{PYTHON} "print('一 & two')" """,
+        f'{PYTHON} "import sys; sys.stderr.write(str(3)); exit(3)"',
+    )
+
+    assert run(f"{first} && {second} && echo never", tmp_path) == (3, "一 & two\n3")
+
+
+def test_only_the_end_of_the_output_is_kept_without_its_colours(tmp_path):
+    code, output = run(f"""{PYTHON} "print('x' * 10**6, chr(27) + '[31mend')" """, tmp_path)
+
+    assert (code, output[-6:], len(output) <= 4000) == (0, "xx end", True)
+
+
+def test_one_that_runs_out_of_time_has_no_exit_code(tmp_path):
+    assert run(f'{PYTHON} "import time; time.sleep(300)"', tmp_path, seconds=0.5).exit_code is None
