@@ -11,7 +11,8 @@ from deputize.hosts.verify import check_service, verify
 from deputize.system.home import Home
 from deputize.system.settings import Settings, SettingsFile
 from deputize.system.token import keyring_problem
-from deputize.tasks.model import Status, TaskQuery
+from deputize.tasks.model import Status
+from deputize.tasks.queries import TaskQuery
 from deputize.workers.mock import MOCK
 from deputize.workers.records import AgentState
 from deputize.workers.roster import find_agent, states_without_the_service

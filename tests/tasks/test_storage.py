@@ -8,8 +8,7 @@ import pytest
 
 from deputize.errors import DeputizeError
 from deputize.records import shorten
-from deputize.tasks import engine as engine_module
-from deputize.tasks import upkeep
+from deputize.tasks import admission, upkeep
 from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handles
@@ -74,7 +73,7 @@ def test_a_forbidden_move_changes_nothing(tmp_path):
 
 
 def test_unfinished_tasks_are_limited(sandbox, monkeypatch):
-    monkeypatch.setattr(engine_module, "MAX_UNFINISHED_TASKS", 2)
+    monkeypatch.setattr(admission, "MAX_UNFINISHED_TASKS", 2)
     sandbox.configure(confirm_tasks=True)
     new = NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
 

@@ -15,7 +15,8 @@ from deputize.api.records import Overview
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
-from deputize.tasks.model import Change, EventType, LiveWorker, Status, TaskQuery
+from deputize.tasks.model import EventType, Status
+from deputize.tasks.queries import Change, LiveWorker, TaskQuery
 from deputize.workers.records import AgentState
 from deputize_desktop.desks.known_tasks import KnownTasks
 from deputize_desktop.jobs import Jobs

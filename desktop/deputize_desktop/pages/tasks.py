@@ -5,7 +5,8 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget
 
 from deputize.errors import DeputizeError
-from deputize.tasks.model import Status, Task, TaskPage, TaskQuery
+from deputize.tasks.model import Status, Task
+from deputize.tasks.queries import TaskPage, TaskQuery
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.connection import State
 from deputize_desktop.pages.page import Page

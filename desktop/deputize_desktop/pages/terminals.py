@@ -5,7 +5,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar
 
 from deputize.records import shorten
-from deputize.tasks.coordinators import PERSON
+from deputize.tasks.model import PERSON
 from deputize.terminals.records import TerminalInfo
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.connection import State

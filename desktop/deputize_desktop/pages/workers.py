@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
 from deputize.orphans.records import format_memory
-from deputize.tasks.model import DayOfUsage, LiveWorker
+from deputize.tasks.queries import DayOfUsage, LiveWorker
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.connection import State
 from deputize_desktop.desks.load import Load, LoadMeter

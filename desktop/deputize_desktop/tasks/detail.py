@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.tasks.model import News, Stage, Task, TaskRow
+from deputize.tasks.model import Stage, Task, TaskRow
+from deputize.tasks.queries import News
 from deputize_desktop.desks.connection import Connection
 from deputize_desktop.tasks.report import (
     activity_line,

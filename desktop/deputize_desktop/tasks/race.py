@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 from shiboken6 import isValid
 
-from deputize.tasks.model import AT_WORK, Task, TaskQuery, TaskRow
+from deputize.tasks.model import AT_WORK, Task, TaskRow
+from deputize.tasks.queries import TaskQuery
 from deputize_desktop.desks.connection import Connection
 from deputize_desktop.desks.full_tasks import FullTasks
 from deputize_desktop.tasks.landing import LandingPanel

@@ -30,7 +30,8 @@ from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import origin
-from deputize.tasks.model import CardEdit, Group, News, NewTask, Task, TaskPage, TaskQuery
+from deputize.tasks.model import CardEdit, Group, NewTask, Task
+from deputize.tasks.queries import News, TaskPage, TaskQuery
 from deputize.workers.records import AgentState
 
 R = TypeVar("R", bound=Record)

@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from deputize.records import Record
-from deputize.tasks.model import CardEdit, Change, DayOfUsage, Group, LiveWorker, NewTask, TaskRow
+from deputize.tasks.model import CardEdit, Group, NewTask, TaskRow
+from deputize.tasks.queries import Change, DayOfUsage, LiveWorker
 from deputize.workers.records import AgentState
 
 WATCH_SECONDS = 20

@@ -14,7 +14,8 @@ from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES, MAX_SAFEGUARDS
 from deputize.records import local_time
 from deputize.system.home import Home
-from deputize.tasks.model import NewTask, Status, Task, TaskQuery
+from deputize.tasks.model import NewTask, Status, Task
+from deputize.tasks.queries import TaskQuery
 from deputize.tasks.terms import Terms
 
 app = typer.Typer(help="List and follow tasks, and settle what they await.", no_args_is_help=True)

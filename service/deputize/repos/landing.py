@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Literal
 
 from deputize.errors import DeputizeError
-from deputize.records import Record
 from deputize.repos import documents, in_place
 from deputize.repos.compare import aligned
 from deputize.repos.copies import UNMERGED, Copy, Landed
@@ -27,6 +26,7 @@ from deputize.repos.journal import Journal, OvertakenError, Transaction
 from deputize.repos.merging import has_markers
 from deputize.repos.names import relative
 from deputize.repos.plan import Plan
+from deputize.repos.records import Conflict
 from deputize.repos.snapshots import Snapshot, Snapshots
 from deputize.repos.store import blob_id
 from deputize.repos.versions import Blobs, Edit, Version
@@ -36,11 +36,6 @@ log = logging.getLogger(__name__)
 
 Outcome = Literal["applied", "undone"]
 _OVERTAKEN = "It was changed at that very moment. Try again."
-
-
-class Conflict(Record):
-    path: str
-    reason: str
 
 
 @dataclass

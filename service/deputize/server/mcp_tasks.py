@@ -16,7 +16,8 @@ from deputize.server.tools.base import as_result
 from deputize.server.tools.prose import fit, tell, tools_to_call
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.model import Outcome, Status
+from deputize.tasks.model import Status
+from deputize.tasks.queries import Outcome
 from deputize.tasks.watch import outcome_of
 
 EXTENSION = "io.modelcontextprotocol/tasks"
@@ -47,7 +48,7 @@ class Dialect:
         name = params.get("taskId")
         handle = self.engine.handles.find(name) if isinstance(name, str) and not self.caller.task_id else None
         if handle is None or not all(
-            self.engine.task_for(self.caller.coordinator, task.task_id) for task in handle.tasks
+            self.engine.coordinators.task_for(self.caller.coordinator, task.task_id) for task in handle.tasks
         ):
             raise MCPError(mcp_types.INVALID_PARAMS, f"There is no task {name!r} of yours.")
         return handle

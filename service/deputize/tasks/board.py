@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from deputize.errors import DeputizeError
+from deputize.system.directories import check_directory
 from deputize.tasks import decisions
+from deputize.tasks.admission import check_prompt
 from deputize.tasks.engine import Engine
-from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.model import (
     AT_WORK,
     BlockedReason,

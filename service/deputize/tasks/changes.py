@@ -7,13 +7,13 @@ from functools import partial
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Role
-from deputize.repos import landing
 from deputize.repos.diffs import by_file
 from deputize.repos.names import chooser
+from deputize.repos.records import Conflict
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
 from deputize.tasks.evidence import diff_of, misconduct_of
-from deputize.tasks.model import AT_WORK, BlockedReason, Conflict, Landing, Task
+from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Task
 from deputize.tasks.outfitter import Environment
 
 log = logging.getLogger(__name__)
@@ -124,9 +124,8 @@ async def clear_worktrees(engine: Engine) -> None:
             and not Role.named(task.role).is_read_only
         ):
             return  # What only looks like build output may be its work.
-        is_wanted = (
-            task.worktree and task.landing is not Landing.DISCARDED
-        )  # With none, its set-up was cut off.
+        # With no worktree on record, its set-up was cut off.
+        is_wanted = task.worktree and task.landing is not Landing.DISCARDED
         if not (is_wanted and await asyncio.to_thread(engine.worktrees.has_unapplied, task.task_id)):
             await remove_worktree(engine, task.task_id)
 
@@ -163,13 +162,11 @@ async def _holding(engine: Engine, task: Task, work: Callable[[], Awaitable[None
     return engine.store.require(task.task_id)
 
 
-async def _land(
-    engine: Engine, task: Task, outcome: Landing, move: Callable[[], list[landing.Conflict]]
-) -> None:
+async def _land(engine: Engine, task: Task, outcome: Landing, move: Callable[[], list[Conflict]]) -> None:
     last = await asyncio.to_thread(engine.landings.last, task.task_id)
     engine.ledger.begin_landing(task.task_id, last[1] if last else "")
     try:
-        conflicts = [Conflict(**dict(each)) for each in await asyncio.to_thread(move)]
+        conflicts = await asyncio.to_thread(move)
     except DeputizeError:
         engine.ledger.end_landing(task.task_id, None)
         raise

@@ -1,19 +1,20 @@
-"""Which coordinators are live."""
+"""Which coordinators are live, and so which tasks and groups each may see."""
 
 import sqlite3
 from contextlib import suppress
 
 from deputize.system.processes import ProcessId
-
-PERSON = "person"
-"""The owner of tasks started from the command line or the window."""
+from deputize.tasks.ledger import Ledger
+from deputize.tasks.model import PERSON, Group, Task
+from deputize.tasks.store import Store
 
 
 class Coordinators:
     """Bridges are stored, because an idle one does not learn of a restart until its next call."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, ledger: Ledger) -> None:
         self._database = database
+        self._store, self._ledger = Store(database), ledger
 
     def connect(self, coordinator: str, bridge: ProcessId) -> None:
         stored = [ProcessId(*row) for row in self._database.execute("SELECT pid, started FROM bridges")]
@@ -29,3 +30,24 @@ class Coordinators:
     def live(self) -> list[str]:
         rows = self._database.execute("SELECT coordinator, pid, started FROM bridges").fetchall()
         return sorted({name for name, *process in rows if ProcessId(*process).is_alive()})
+
+    def task_for(self, coordinator: str, task_id: str) -> Task | None:
+        """A live coordinator's tasks are missing to others. Naming a departed one's task takes it over."""
+        task = self._store.task(task_id)
+        if task is None or task.coordinator == coordinator or task.workspace_id:  # A board is shared.
+            return task
+        if self.is_live(task.coordinator):
+            return None
+        self._ledger.hand_over(task_id, coordinator)
+        return self._store.task(task_id)
+
+    def group_for(self, coordinator: str, group_id: str) -> Group | None:
+        group = self._store.group(group_id)
+        if group is None or coordinator in (group.coordinator, PERSON):
+            return group
+        if self.is_live(group.coordinator):
+            return None
+        self._ledger.put_group(group := group.model_copy(update={"coordinator": coordinator}))
+        for task in self._store.members(group_id):
+            self.task_for(coordinator, task.task_id)
+        return group

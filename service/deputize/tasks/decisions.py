@@ -1,8 +1,8 @@
 """Settling what a task awaits. A coordinator or a person may, and the first answer wins."""
 
 from deputize.errors import DeputizeError
+from deputize.tasks.admission import check_prompt
 from deputize.tasks.engine import Engine
-from deputize.tasks.inputs import check_prompt
 from deputize.tasks.model import NewTask, Status, Task
 from deputize.tasks.outfitter import Environment
 

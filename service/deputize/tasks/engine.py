@@ -6,12 +6,9 @@ import logging
 import sqlite3
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.limits import MAX_UNFINISHED_TASKS
 from deputize.policy.rights import Rights
-from deputize.records import new_id
 from deputize.repos.landing import Landings
 from deputize.repos.snapshots import Snapshots
 from deputize.repos.worktrees import Worktree, Worktrees
@@ -21,31 +18,28 @@ from deputize.system.processes import ancestors
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks import scheduler, session_files
-from deputize.tasks.coordinators import PERSON, Coordinators
+from deputize.tasks.admission import Admission
+from deputize.tasks.coordinators import Coordinators
 from deputize.tasks.database import STORAGE_RETRY_SECONDS, StorageError
 from deputize.tasks.evidence import audit, audit_worktree
 from deputize.tasks.handles import Handles
-from deputize.tasks.inputs import check_directory, check_prompt
 from deputize.tasks.isolation import rights_inside
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import (
-    Approval,
     BlockedReason,
     Ending,
     Group,
-    LiveWorker,
     NewTask,
     Status,
     Task,
     TaskRow,
 )
 from deputize.tasks.outfitter import Environment, Outfitter
+from deputize.tasks.queries import LiveWorker
 from deputize.tasks.race import referee
 from deputize.tasks.run import Job, Run
 from deputize.tasks.store import Store
 from deputize.tasks.terms import Terms
-from deputize.tasks.verifying import check_commands
-from deputize.workers.mock import MOCK
 from deputize.workers.records import AgentState, Gating
 from deputize.workers.roster import all_agents, find_agent, state_of
 
@@ -62,7 +56,7 @@ class Engine:
         self.home = home
         self.store = Store(database)
         self.ledger = Ledger(database)
-        self.coordinators = Coordinators(database)
+        self.coordinators = Coordinators(database, self.ledger)
         self.handles = Handles(database)
         self.settings = SettingsFile(home)
         self.snapshots = Snapshots(home.snapshots_dir, environment)
@@ -75,6 +69,7 @@ class Engine:
         """Tasks whose caller was last told to call again and go on waiting."""
         self.is_closed = False
         self._outfitter = Outfitter(home, self.store, self.ledger, self.worktrees, self.settings, environment)
+        self._admission = Admission(self.store, self.settings, self.worktrees, self._outfitter)
         self._environment = environment
         self._retry: asyncio.TimerHandle | None = None
         self._callers_environments: dict[str, Environment] = {}
@@ -99,22 +94,25 @@ class Engine:
         await asyncio.gather(*self.held.values(), return_exceptions=True)
         self.ledger.wake()
 
+    def checked(self, new: NewTask, callers: Environment) -> NewTask:
+        if self.is_closed:
+            raise ServiceOffError
+        return self._admission.checked(new, callers)
+
     def submit(self, new: NewTask, coordinator: str, callers: Environment) -> Task:
         """The task is committed when this returns. If it raises, nothing was created."""
         new = self.checked(new, callers)
-        self._check_room()
-        if new.group_id and self.group_for(coordinator, new.group_id) is None:
+        self._admission.check_room()
+        if new.group_id and self.coordinators.group_for(coordinator, new.group_id) is None:
             if self.store.group(new.group_id):
                 raise DeputizeError("groupId names another coordinator's group.", "Choose another.")
             self.ledger.put_group(Group(group_id=new.group_id, coordinator=coordinator))
-        task_id = self.ledger.create(new, coordinator, self._confirmation_for(new))
-        self._callers_environments[task_id] = callers
-        self.start_what_can()
-        return self.store.require(task_id)
+        task_id = self.ledger.create(new, coordinator, self._admission.confirmation_for(new))
+        return self._accepted(task_id, callers)
 
     def draft(self, new: NewTask, coordinator: str, callers: Environment, **columns: object) -> Task:
         """A task that stays pending until `release`."""
-        self._check_room()
+        self._admission.check_room()
         task_id = self.ledger.create_pending(new, coordinator, **columns)
         self._callers_environments[task_id] = callers
         return self.store.require(task_id)
@@ -122,10 +120,8 @@ class Engine:
     def release(self, task_id: str, new: NewTask, callers: Environment) -> Task:
         callers = {**self._callers_environments.get(task_id, {}), **callers}
         new = self.checked(new, callers)
-        self.ledger.release(task_id, new, self._confirmation_for(new))
-        self._callers_environments[task_id] = callers
-        self.start_what_can()
-        return self.store.require(task_id)
+        self.ledger.release(task_id, new, self._admission.confirmation_for(new))
+        return self._accepted(task_id, callers)
 
     def resume(self, task_id: str, new: NewTask, callers: Environment, *, is_answer: bool) -> Task:
         """A new run in the task's own conversation."""
@@ -134,11 +130,9 @@ class Engine:
         # An answer keeps the last run's terms, which were confirmed if that run started.
         is_confirmed = is_answer and self.store.runs(task_id)[-1].started_at is not None
         self.ledger.add_run(
-            task_id, new, None if is_confirmed else self._confirmation_for(new), is_answer=is_answer
+            task_id, new, None if is_confirmed else self._admission.confirmation_for(new), is_answer=is_answer
         )
-        self._callers_environments[task_id] = callers
-        self.start_what_can()
-        return self.store.require(task_id)
+        return self._accepted(task_id, callers)
 
     async def cancel(self, task_id: str) -> Task:
         return await self.halt(task_id, Ending(Status.CANCELLED))
@@ -165,27 +159,6 @@ class Engine:
         members = sorted(self.store.members(group_id), key=lambda task: task.task_id in self.runs)
         await asyncio.gather(*(self.cancel(task.task_id) for task in members))
         return self.store.members(group_id)
-
-    def task_for(self, coordinator: str, task_id: str, *, with_prompt: bool = False) -> Task | None:
-        """A live coordinator's tasks are missing to others. Naming a departed one's task takes it over."""
-        task = self.store.task(task_id, with_prompt=with_prompt)
-        if task is None or task.coordinator == coordinator or task.workspace_id:  # A board is shared.
-            return task
-        if self.coordinators.is_live(task.coordinator):
-            return None
-        self.ledger.hand_over(task_id, coordinator)
-        return self.store.task(task_id, with_prompt=with_prompt)
-
-    def group_for(self, coordinator: str, group_id: str) -> Group | None:
-        group = self.store.group(group_id)
-        if group is None or coordinator in (group.coordinator, PERSON):
-            return group
-        if self.coordinators.is_live(group.coordinator):
-            return None
-        self.ledger.put_group(group := group.model_copy(update={"coordinator": coordinator}))
-        for task in self.store.members(group_id):
-            self.task_for(coordinator, task.task_id)
-        return group
 
     def supply_keys(self, coordinator: str, callers: Environment) -> None:
         """A bridge has connected. Its key serves its own tasks, and those that a departed one left."""
@@ -251,6 +224,11 @@ class Engine:
                 self._retry.cancel()
             self._retry = asyncio.get_running_loop().call_later(STORAGE_RETRY_SECONDS, self.start_what_can)
 
+    def _accepted(self, task_id: str, callers: Environment) -> Task:
+        self._callers_environments[task_id] = callers
+        self.start_what_can()
+        return self.store.require(task_id)
+
     def _start(self, claim: scheduler.Claim, settings: Settings) -> bool:
         task, stored = self.store.require(claim.task_id), self.store.runs(claim.task_id)[-1]
         callers = self._callers_environments.get(task.task_id, {})
@@ -293,53 +271,6 @@ class Engine:
             bug = None if isinstance(error, StorageError) else error
             log.error("The end of task %s could not be recorded: %s", run.task_id, error, exc_info=bug)
         self.start_what_can()
-
-    def _check_room(self) -> None:
-        if self.store.count_unfinished() >= MAX_UNFINISHED_TASKS:
-            cause = f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached."
-            raise DeputizeError(cause, "Wait for some, or cancel some.")
-
-    def checked(self, new: NewTask, callers: Environment) -> NewTask:
-        if self.is_closed:
-            raise ServiceOffError
-        check_prompt(new.prompt, "prompt" if new.terms.plan else "task")
-        directory, settings = check_directory(new.directory), self.settings.read()
-        agent = find_agent(new.agent or settings.default_agent or self._first_ready_agent(callers), settings)
-        others = [
-            find_agent(name, settings)
-            for name in dict.fromkeys(new.terms.fallback_agents)
-            if name != agent.id
-        ]
-        if all(each.problem(self._outfitter.environment_of(each, callers)) for each in others):
-            agent.command_line(self._outfitter.environment_of(agent, callers))
-        original = self.worktrees.locate("", Path(directory)).origin if new.isolation == "worktree" else None
-        check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings), original)
-        needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
-        terms = new.terms.model_copy(
-            update={"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
-        )
-        parallel = new.parallel or new.isolation == "worktree"  # A conversation belongs to its directory.
-        return new.model_copy(
-            update={"directory": directory, "agent": agent.id, "parallel": parallel, "terms": terms}
-        )
-
-    def _confirmation_for(self, new: NewTask) -> Approval | None:
-        settings = self.settings.read_or_last_good()
-        if settings.approver == "person" and new.terms.widening:
-            reason = f"Only a person may allow, without further asking: {new.terms.widening}"
-        elif settings.confirm_tasks:
-            reason = "Each task needs confirmation (confirm_tasks)."
-        else:
-            return None
-        return Approval(
-            request_id=new_id(), command=f"Start {new.agent} in {new.directory}", reason=reason, kind="task"
-        )
-
-    def _first_ready_agent(self, callers: Environment) -> str:
-        for agent in self.agents(callers):
-            if agent.ready and agent.id != MOCK.id:
-                return agent.id
-        raise DeputizeError("No agent is installed.", "`deputize agents` says how to install one.")
 
     def _at_a_milestone(self, task_id: str) -> None:
         run, callers = self.runs.get(task_id), self._callers_environments.get(task_id, {})

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from deputize.records import new_id, now, shorten
 from deputize.repos.diffs import by_file
+from deputize.repos.records import Conflict
 from deputize.system.keys import mask_keys
-from deputize.tasks.coordinators import PERSON
 from deputize.tasks.evidence import Evidence, name_some
 from deputize.tasks.journal import PROGRESS_LENGTH, Journal
 from deputize.tasks.model import (
+    PERSON,
     Approval,
     BlockedReason,
     Check,
     CheckRun,
-    Conflict,
     Ending,
     EventType,
     Group,
@@ -23,12 +23,11 @@ from deputize.tasks.model import (
     NewTask,
     Question,
     Review,
-    Sequel,
     Stage,
     Status,
     Verification,
 )
-from deputize.tasks.sequels import attempts_of
+from deputize.tasks.sequels import Sequel, attempts_of
 from deputize.workers.records import Refusal, Usage
 
 _SUMMARY_LENGTH = 120

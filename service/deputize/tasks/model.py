@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from deputize.records import Record
+from deputize.repos.records import Conflict
 from deputize.system.settings import ModelName
 from deputize.tasks.terms import Terms
 from deputize.workers.records import Refusal, Usage
 
-EVENTS_PER_REPLY = 100
+PERSON = "person"
+"""The owner of tasks started from the command line or the window."""
 
 
 class Status(StrEnum):
@@ -164,11 +166,6 @@ class Attempt(Record):
     gave_up: str | None = None
 
 
-class Conflict(Record):
-    path: str
-    reason: str
-
-
 class Landing(StrEnum):
     """Where a task's changes are. Those made in place have none until they are undone."""
 
@@ -245,14 +242,6 @@ class Task(TaskRow):
         )
 
 
-class Change(Record):
-    """An event, numbered across all tasks, with its task as it is now."""
-
-    seq: int
-    event: Event
-    task: TaskRow
-
-
 class NewTask(Record):
     agent: str | None = None
     """None picks the default agent."""
@@ -265,14 +254,6 @@ class NewTask(Record):
     races: bool = False
     """Against the rest of its group."""
     terms: Terms = Terms()
-
-
-class Sequel(NamedTuple):
-    """A run that the service adds by itself."""
-
-    cause: Literal["check", "fallback"]
-    run: NewTask
-    summary: str
 
 
 class Ending(NamedTuple):
@@ -288,66 +269,3 @@ class Group(Record):
     group_id: str
     title: str | None = None
     coordinator: str
-
-
-class TaskQuery(Record):
-    coordinator: str | None = None
-    cwd: str | None = None
-    group_id: str | None = None
-    workspace_id: str | None = None
-    stage: Stage | None = None
-    scheduled: bool = False
-    text: str | None = Field(None, max_length=200)
-    """Part of its id, summary, agent or directory."""
-    status: Status | None = None
-    stuck: bool | None = None
-    sort: Literal["updatedAt", "createdAt"] = "updatedAt"
-    order: Literal["asc", "desc"] = "desc"
-    limit: int = Field(20, ge=1, le=500)
-    cursor: str | None = None
-
-
-class TaskPage(Record):
-    tasks: list[TaskRow]
-    next_cursor: str | None = None
-
-
-class Outcome(StrEnum):
-    TERMINAL = "terminal"
-    ATTENTION_REQUIRED = "attention_required"
-    EVENT = "event"
-    TIMEOUT = "timeout"
-    NOT_FOUND = "not_found"
-
-
-class Watch(Record):
-    after_seq: int = Field(0, ge=0, lt=2**31)
-    mode: Literal["next_event", "until_attention_or_terminal"] = "until_attention_or_terminal"
-    include_progress: bool = True
-
-
-class News(Record):
-    status: Outcome
-    task: Task | None
-    events: list[Event]
-    next_after_seq: int
-    tasks: list[TaskRow] | None = None
-    """Of a group, whose events are numbered across all tasks."""
-
-    @property
-    def is_complete(self) -> bool:
-        """False if more events may be waiting after `next_after_seq`."""
-        return len(self.events) < EVENTS_PER_REPLY
-
-
-class DayOfUsage(Usage):
-    day: str
-    """In local time."""
-    agent: str
-    tasks: int
-
-
-class LiveWorker(Record):
-    task_id: str
-    agent: str
-    pid: int | None = None

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from deputize.repos.worktrees import Worktrees
+from deputize.system.directories import check_directory
 from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, mask_keys, providers_with_a_key, read_key
@@ -14,7 +15,6 @@ from deputize.system.launch import own_command
 from deputize.system.settings import SettingsFile
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE, WORKER_VARIABLES
 from deputize.tasks import isolation, session_files
-from deputize.tasks.inputs import check_directory
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Task
 from deputize.tasks.run import Run

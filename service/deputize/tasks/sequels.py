@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import groupby, takewhile
+from typing import Literal, NamedTuple
 
 from deputize.tasks.evidence import name_some
-from deputize.tasks.model import Attempt, Ending, NewTask, Sequel, Status, Task
+from deputize.tasks.model import Attempt, Ending, NewTask, Status, Task
 from deputize.tasks.store import StoredRun
 
 _FILES_NAMED = 50
+
+
+class Sequel(NamedTuple):
+    """A run that the service adds by itself."""
+
+    cause: Literal["check", "fallback"]
+    run: NewTask
+    summary: str
 
 
 def sequel_to(task: Task, runs: Sequence[StoredRun], ending: Ending, *, may_edit: bool) -> Sequel | None:

@@ -10,7 +10,8 @@ from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Rights
 from deputize.system.files import write_atomically
 from deputize.system.keys import mask_keys
-from deputize.tasks.model import Status, Task, TaskQuery
+from deputize.tasks.model import Status, Task
+from deputize.tasks.queries import TaskQuery
 from deputize.tasks.store import Store, StoredRun
 from deputize.tasks.terms import FOLDER, session_folder
 
@@ -112,7 +113,7 @@ def refresh(store: Store, task_id: str, redact: Callable[[str], str]) -> None:
 def fetch_handoff(source: Path, task: Task) -> None:
     """From a worktree to the user's directory, where the caller looks for it."""
     try:
-        for file in [source / "handoff.md", *sorted((source / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]:
+        for file in _handoff_files(source):
             if file.is_file() and file.resolve() == file and file.stat().st_size <= MAX_MESSAGE_BYTES:
                 target = session_folder(task.cwd, task.task_id) / file.relative_to(source)
                 _write_bytes(Path(task.cwd), target, file.read_bytes())
@@ -122,8 +123,7 @@ def fetch_handoff(source: Path, task: Task) -> None:
 
 def handoff_of(cwd: str, task_id: str) -> tuple[str | None, list[str]]:
     """The handoff and the evidence, relative to `cwd`."""
-    folder = session_folder(cwd, task_id)
-    files = [folder / "handoff.md", *sorted((folder / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]
+    files = _handoff_files(session_folder(cwd, task_id))
     handoff, *evidence = (file.relative_to(cwd).as_posix() if file.is_file() else None for file in files)
     return handoff, list(filter(None, evidence))
 
@@ -134,6 +134,11 @@ def read_handoff(cwd: str, task_id: str) -> str:
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(_LONGEST_HANDOFF)
+
+
+def _handoff_files(folder: Path) -> list[Path]:
+    """The handoff itself, which may be missing, and then the evidence."""
+    return [folder / "handoff.md", *sorted((folder / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]
 
 
 def _write(cwd: Path, path: Path, text: str) -> None:

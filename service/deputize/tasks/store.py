@@ -12,18 +12,8 @@ from pydantic_core import from_json
 from deputize.errors import DeputizeError, UnknownTaskError
 from deputize.records import Record
 from deputize.tasks.evidence import Evidence
-from deputize.tasks.model import (
-    UNFINISHED,
-    Change,
-    DayOfUsage,
-    Event,
-    Group,
-    Status,
-    Task,
-    TaskPage,
-    TaskQuery,
-    TaskRow,
-)
+from deputize.tasks.model import UNFINISHED, Event, Group, Status, Task, TaskRow
+from deputize.tasks.queries import Change, DayOfUsage, TaskPage, TaskQuery
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.terms import Terms
 
@@ -151,16 +141,14 @@ class Store:
         for name in ("coordinator", "cwd", "group_id", "workspace_id", "stage"):
             if (value := getattr(query, name)) is not None:
                 filters[f"{name} = ?"] = [value]
-        if (
-            query.status
-        ):  # Most tasks have ended, so for those the `+` keeps SQLite off the index of statuses.
+        if query.status:
+            # Most tasks have ended, so for those the `+` keeps SQLite off the index of statuses.
             filters["+status = ?" if query.status.is_terminal else "status = ?"] = [query.status]
         if query.scheduled:
             filters["due_at IS NOT NULL"] = []
         if query.text:
-            filters[
-                "instr(lower(task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd), lower(?))"
-            ] = [query.text]
+            searched = "task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd"
+            filters[f"instr(lower({searched}), lower(?))"] = [query.text]
         if query.stuck is not None:
             filters["status = 'running' AND stuck IS NOT NULL" if query.stuck else "stuck IS NULL"] = []
         if query.cursor:

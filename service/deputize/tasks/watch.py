@@ -4,7 +4,8 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import AT_WORK, EVENTS_PER_REPLY, Event, News, Outcome, TaskRow, Watch
+from deputize.tasks.model import AT_WORK, Event, TaskRow
+from deputize.tasks.queries import EVENTS_PER_REPLY, News, Outcome, Watch
 
 _PROGRESS_SECONDS = 8.0
 """The longest silence towards a waiting caller. The contract promises 10."""

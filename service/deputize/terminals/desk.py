@@ -13,6 +13,7 @@ from deputize.hosts.entry import DEFAULT_NAME
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
 from deputize.records import new_id, now, shorten
+from deputize.system.directories import check_directory
 from deputize.system.environment import overlay
 from deputize.system.home import Home
 from deputize.system.places import Places
@@ -26,7 +27,6 @@ from deputize.system.variables import (
     TERMINAL_VARIABLE,
     WORKER_VARIABLES,
 )
-from deputize.tasks.inputs import check_directory
 from deputize.terminals.records import (
     MAX_COMMAND_LENGTH,
     MAX_TERMINALS,

@@ -6,8 +6,7 @@ from deputize.api.records import CardCommand, Command, Decision
 from deputize.records import Record
 from deputize.server.routes.base import Routes, Service
 from deputize.tasks import board
-from deputize.tasks.coordinators import PERSON
-from deputize.tasks.model import Verification
+from deputize.tasks.model import PERSON, Verification
 
 
 async def create(service: Service, request: Request) -> Record:

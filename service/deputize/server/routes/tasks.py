@@ -9,8 +9,8 @@ from deputize.errors import DeputizeError
 from deputize.records import Record, new_id
 from deputize.server.routes.base import Routes, Service
 from deputize.tasks import board, changes, decisions
-from deputize.tasks.coordinators import PERSON
-from deputize.tasks.model import Group, TaskPage, TaskQuery, Watch
+from deputize.tasks.model import PERSON, Group
+from deputize.tasks.queries import TaskPage, TaskQuery, Watch
 from deputize.tasks.session_files import read_handoff
 from deputize.tasks.watch import wait_for_news
 

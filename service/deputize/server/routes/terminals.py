@@ -9,7 +9,7 @@ from deputize.api.terminals import Keys, Look, NewTerminal, Size, TerminalList
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks.coordinators import PERSON
+from deputize.tasks.model import PERSON
 
 C = TypeVar("C", bound=Command)
 

@@ -10,7 +10,8 @@ from deputize.server.tools.base import ACTS, READS, RECORDS, Call, OneTask, Para
 from deputize.server.tools.prose import next_step
 from deputize.system.settings import ModelName
 from deputize.tasks import board
-from deputize.tasks.model import CardEdit, Priority, Status, Task, Verification, Watch
+from deputize.tasks.model import CardEdit, Priority, Status, Task, Verification
+from deputize.tasks.queries import Watch
 from deputize.tasks.watch import wait_for_news
 
 _ERASES = RECORDS | {"destructiveHint": True}

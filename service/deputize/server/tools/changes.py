@@ -7,12 +7,13 @@ from pydantic import Field
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.repos.diffs import by_file
+from deputize.repos.records import Conflict
 from deputize.server.tools.base import READS, RECORDS, Call, OneTask, Reply, Tool
 from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
 from deputize.system.keys import mask_keys
 from deputize.tasks import changes
 from deputize.tasks.evidence import name_some
-from deputize.tasks.model import AT_WORK, Conflict, Landing, Task
+from deputize.tasks.model import AT_WORK, Landing, Task
 
 _EDITS = RECORDS | {"destructiveHint": True, "idempotentHint": True}
 _FILES_NAMED = 30
@@ -22,7 +23,7 @@ def _task(call: Call, given: OneTask) -> Task:
     """A planned task belongs to its directory, and any other to its coordinator."""
     task = call.engine.store.task(given.task_id)
     if task and not call.engine.store.terms(task.task_id).plan:
-        task = call.engine.task_for(call.caller.coordinator, task.task_id)
+        task = call.engine.coordinators.task_for(call.caller.coordinator, task.task_id)
     if task is None:
         raise DeputizeError(f"taskId: there is no task {given.task_id!r} of yours.", "Call task_list.")
     return task

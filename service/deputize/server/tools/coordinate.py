@@ -15,7 +15,8 @@ from deputize.server.tools.waiting import wait
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.model import News, Outcome, Status, Task, TaskPage, TaskQuery, TaskRow, Watch
+from deputize.tasks.model import Status, Task, TaskRow
+from deputize.tasks.queries import News, Outcome, TaskPage, TaskQuery, Watch
 
 _DEFAULT_WATCH_SECONDS = 60
 _EARLIER_SEEN, _EARLIER_ENDED = 100, 3
@@ -33,7 +34,8 @@ class TaskOrGroup(Parameters):
         return self
 
     def is_visible_to(self, call: Call) -> bool:
-        look_up = call.engine.task_for if self.task_id else call.engine.group_for
+        coordinators = call.engine.coordinators
+        look_up = coordinators.task_for if self.task_id else coordinators.group_for
         return look_up(call.caller.coordinator, self.id) is not None
 
     @property
@@ -42,7 +44,7 @@ class TaskOrGroup(Parameters):
 
 
 def _own_task(call: Call, task_id: str) -> Task:
-    task = call.engine.task_for(call.caller.coordinator, task_id)
+    task = call.engine.coordinators.task_for(call.caller.coordinator, task_id)
     if task is None:
         raise DeputizeError(f"taskId: {_UNKNOWN.format(task_id)}")
     return task
@@ -58,7 +60,7 @@ class Found(Record):
 
 
 async def task_get(call: Call, given: Get) -> Reply:
-    task = call.engine.task_for(call.caller.coordinator, given.task_id)
+    task = call.engine.coordinators.task_for(call.caller.coordinator, given.task_id)
     if task is None:
         return Reply(_UNKNOWN.format(given.task_id), Found(task=None))
     if given.include_prompt or task.status is Status.NEEDS_CONFIRMATION:

@@ -25,10 +25,9 @@ from deputize.tasks.model import (
     Review,
     Status,
     Task,
-    TaskQuery,
     TaskRow,
-    Watch,
 )
+from deputize.tasks.queries import TaskQuery, Watch
 from deputize.tasks.session_files import handoff_of
 from deputize.tasks.terms import Plan, Terms
 from deputize.workers.claude import CLAUDE_ON_DEEPSEEK

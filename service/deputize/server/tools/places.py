@@ -7,7 +7,7 @@ from urllib.request import url2pathname
 
 from deputize.errors import DeputizeError
 from deputize.server.tools.base import Call
-from deputize.tasks.inputs import check_directory
+from deputize.system.directories import check_directory
 
 _ROOT_VARIABLE = "DEEPSEEK_DELEGATE_WORKSPACE_ROOT"
 _ROOTS_SECONDS = 10.0

@@ -12,9 +12,11 @@ from deputize.errors import DeputizeError
 from deputize.hosts.table import HOSTS
 from deputize.records import Record, local_time
 from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.system.directories import check_directory
 from deputize.tasks import timetable
-from deputize.tasks.inputs import check_directory, check_prompt
-from deputize.tasks.model import BlockedReason, NewTask, Status, TaskQuery, TaskRow
+from deputize.tasks.admission import check_prompt
+from deputize.tasks.model import BlockedReason, NewTask, Status, TaskRow
+from deputize.tasks.queries import TaskQuery
 from deputize.tasks.when import read_time
 
 _LISTED = 100

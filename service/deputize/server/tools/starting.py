@@ -12,7 +12,8 @@ from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell,
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.model import Group, NewTask, Status, Task, Watch
+from deputize.tasks.model import Group, NewTask, Status, Task
+from deputize.tasks.queries import Watch
 from deputize.tasks.terms import Terms
 
 Entries = list[tuple[str | None, str | None]]

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from deputize.records import Record
 from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
-from deputize.tasks.coordinators import PERSON
+from deputize.tasks.model import PERSON
 from deputize.terminals.records import TerminalInfo
 
 if TYPE_CHECKING:

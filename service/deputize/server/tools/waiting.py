@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from deputize.server import forms
 from deputize.server.tools.base import Call
-from deputize.tasks.model import News, Task, TaskRow, Watch
+from deputize.tasks.model import Task, TaskRow
+from deputize.tasks.queries import News, Watch
 from deputize.tasks.watch import wait_for_news
 
 

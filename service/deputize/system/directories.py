@@ -1,19 +1,8 @@
-"""What a task's input must satisfy."""
+"""A directory that a caller names."""
 
 from pathlib import Path
 
 from deputize.errors import DeputizeError
-from deputize.limits import MAX_PROMPT_BYTES, MIB
-
-
-def check_prompt(prompt: str, field: str = "task") -> None:
-    if not prompt.strip():
-        raise DeputizeError(f"{field} is empty.", "Say what the worker should do.")
-    if len(prompt.encode()) > MAX_PROMPT_BYTES:
-        raise DeputizeError(
-            f"{field} is over the limit of {MAX_PROMPT_BYTES // MIB} MiB.",
-            "Put long material in a file, and name it.",
-        )
 
 
 def check_directory(directory: str, field: str = "workingDirectory") -> str:
