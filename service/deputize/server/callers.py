@@ -17,8 +17,10 @@ from deputize.system.home import Home
 from deputize.system.keys import mask_keys
 from deputize.system.processes import ProcessId
 from deputize.tasks.engine import Engine
+from deputize.tasks.handles import Entry
 from deputize.terminals.desk import Terminals
 from deputize.terminals.records import TerminalInfo
+from deputize.workers.pi import PI
 
 _CLIENT_NAME_LENGTH = 40
 _DIRECT_CALLERS_KEPT = 256
@@ -39,8 +41,12 @@ class Caller:
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     consulted: set[str] = field(default_factory=set)
     """The requests that its host has been asked about, each only once."""
-    batches: dict[str, tuple[str | None, list[tuple[str | None, str | None]]]] = field(default_factory=dict)
+    batches: dict[str, tuple[str | None, list[Entry]]] = field(default_factory=dict)
     """Those that it is waiting for."""
+
+    def model_for(self, agent_id: str) -> str | None:
+        """The one that its environment asks for."""
+        return self.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if agent_id == PI.id else None
 
 
 class Callers:

@@ -8,6 +8,9 @@ from deputize.system.keys import mask_keys
 from deputize.tasks.model import Task
 from deputize.tasks.store import Store
 
+Entry = tuple[str | None, str | None]
+"""One task that a call asked for: its id, or else the error for which it has none."""
+
 
 class Origin(Record):
     """The call that a handle stands for."""
@@ -15,8 +18,7 @@ class Origin(Record):
     tool: str
     created_at: str
     group_id: str | None = None
-    entries: tuple[tuple[str | None, str | None], ...] = ()
-    """Each task's id, or the error for which a batch's entry has none."""
+    entries: tuple[Entry, ...] = ()
 
 
 class Handle(NamedTuple):
@@ -31,7 +33,7 @@ class Handles:
         self._database = database
         self._store = Store(database)
 
-    def create(self, tool: str, entries: list[tuple[str | None, str | None]], group_id: str | None) -> Handle:
+    def create(self, tool: str, entries: list[Entry], group_id: str | None) -> Handle:
         """The first handle of a task or group has its id, so either can be used with the tools."""
         ids = [task_id for task_id, _ in entries if task_id]
         name = group_id or ids[0]

@@ -88,14 +88,14 @@ class Card(Record):
 class CardEdit(Record):
     """What is left out stays as it is."""
 
-    title: str | None = Field(None, pattern=r"\S", max_length=200)
-    agent_type: str | None = None
     description: str | None = None
     acceptance_criteria: str | None = None
     priority: Priority | None = None
     model_name: ModelName | None = None
     working_directory: str | None = None
     project_id: str | None = Field(None, max_length=200)
+    title: str | None = Field(None, pattern=r"\S", max_length=200)
+    agent_type: str | None = None
 
 
 class Verification(Record):

@@ -2,12 +2,23 @@
 
 from typing import Any
 
-from deputize.server.tools import board, changes, coordinate, delegate, schedule, settings, terminal, worker
+from deputize.server.tools import (
+    board,
+    changes,
+    coordinate,
+    delegate,
+    history,
+    schedule,
+    settings,
+    starting,
+    terminal,
+    worker,
+)
 from deputize.server.tools.base import Tool
 
 TOOLSETS: dict[str, list[Tool[Any]]] = {
-    "coordinate": coordinate.TOOLS,
-    "delegate": delegate.TOOLS,
+    "coordinate": [*starting.TOOLS, *coordinate.TOOLS],
+    "delegate": [*delegate.TOOLS, *history.TOOLS],
     "changes": changes.TOOLS,
     "board": board.TOOLS,
     "terminal": [board.WORKSPACE_LIST, *terminal.TOOLS],

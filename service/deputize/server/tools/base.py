@@ -15,7 +15,7 @@ from deputize.server.callers import Caller
 from deputize.system.keys import mask_keys
 from deputize.system.settings import describe_invalid
 from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Handle
+from deputize.tasks.handles import Entry, Handle
 from deputize.terminals.desk import Terminals
 
 _UNSAID = {
@@ -55,14 +55,16 @@ class Reply(NamedTuple):
     prose: str
     """Short, and ending in what to do next."""
     data: Record
-    entries: Sequence[tuple[str | None, str | None]] = ()
-    """What a handle would follow: each task's id, or the error for which an entry has none."""
+    entries: Sequence[Entry] = ()
+    """What a handle would follow."""
     group_id: str | None = None
 
 
 READS = {"readOnlyHint": True, "openWorldHint": False}
 ACTS = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
 RECORDS = {"readOnlyHint": False, "destructiveHint": False, "openWorldHint": False}
+ERASES = RECORDS | {"destructiveHint": True}
+OVERWRITES = ERASES | {"idempotentHint": True}
 
 
 def as_result(reply: Reply, tool: "Tool[Any]") -> dict[str, Any]:

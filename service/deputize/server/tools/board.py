@@ -6,15 +6,12 @@ from pydantic import Field
 
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools.base import ACTS, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, ERASES, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
 from deputize.server.tools.prose import next_step
-from deputize.system.settings import ModelName
 from deputize.tasks import board
-from deputize.tasks.model import CardEdit, Priority, Status, Task, Verification
+from deputize.tasks.model import CardEdit, Status, Task, Verification
 from deputize.tasks.queries import Watch
 from deputize.tasks.watch import wait_for_news
-
-_ERASES = RECORDS | {"destructiveHint": True}
 
 
 class Workspace(Record):
@@ -72,36 +69,28 @@ def _on_a_board(call: Call, given: OneTask) -> Task:
     return task
 
 
-class _Details(Parameters):
-    description: str | None = None
-    acceptance_criteria: str | None = None
-    priority: Priority | None = None
-    model_name: ModelName | None = None
-    working_directory: str | None = None
-    project_id: str | None = Field(None, max_length=200)
-
-
-class Create(_Details):
+class _OneWorkspace(Parameters):
     workspace_id: str
+
+
+class Create(CardEdit, _OneWorkspace):
     title: str = Field(pattern=r"\S", max_length=200)
     agent_type: str = Field(min_length=1, description="An id from agent_list.")
 
 
 async def task_create(call: Call, given: Create) -> Reply:
-    caller, edit = call.caller, CardEdit(**dict(given))
-    return _placed(
-        board.create(call.engine, given.workspace_id, edit, caller.coordinator, caller.environment), "Created"
+    task = board.create(
+        call.engine, given.workspace_id, given, call.caller.coordinator, call.caller.environment
     )
+    return _placed(task, "Created")
 
 
-class Update(_Details, OneTask):
-    title: str | None = Field(None, pattern=r"\S", max_length=200)
-    agent_type: str | None = None
+class Update(CardEdit, OneTask):
+    pass
 
 
 async def task_update(call: Call, given: Update) -> Reply:
-    edit = CardEdit(**dict(given))
-    return _placed(board.update(call.engine, _on_a_board(call, given), edit), "Updated")
+    return _placed(board.update(call.engine, _on_a_board(call, given), given), "Updated")
 
 
 class Deleted(Record):
@@ -171,10 +160,10 @@ WORKSPACE_LIST: Tool[Any] = Tool(
 TOOLS: list[Tool[Any]] = [
     WORKSPACE_LIST,
     Tool("task_create", "Add a draft to a workspace's board.", Create, Placed, RECORDS, task_create),
-    Tool("task_update", "Edit a board task.", Update, Placed, _ERASES, task_update),
-    Tool("task_delete", "Delete a board task.", OneTask, Deleted, _ERASES, task_delete),
+    Tool("task_update", "Edit a board task.", Update, Placed, ERASES, task_update),
+    Tool("task_delete", "Delete a board task.", OneTask, Deleted, ERASES, task_delete),
     Tool("task_execute", "Start a draft; task_watch follows it.", OneTask, Placed, ACTS, task_execute),
-    Tool("task_stop", "Stop a board task, resumably.", OneTask, Placed, _ERASES, task_stop),
+    Tool("task_stop", "Stop a board task, resumably.", OneTask, Placed, ERASES, task_stop),
     Tool("task_resume", "Send a board task back to its worker.", Resume, Placed, ACTS, task_resume),
     Tool("task_complete", "Mark a stopped board task as done.", OneTask, Placed, RECORDS, task_complete),
     Tool("task_verify", "Record your check of a completed board task.", Verify, Placed, RECORDS, task_verify),

@@ -8,14 +8,13 @@ from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.repos.diffs import by_file
 from deputize.repos.records import Conflict
-from deputize.server.tools.base import READS, RECORDS, Call, OneTask, Reply, Tool
+from deputize.server.tools.base import OVERWRITES, READS, Call, OneTask, Reply, Tool
 from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
 from deputize.system.keys import mask_keys
 from deputize.tasks import changes
 from deputize.tasks.evidence import name_some
 from deputize.tasks.model import AT_WORK, Landing, Task
 
-_EDITS = RECORDS | {"destructiveHint": True, "idempotentHint": True}
 _FILES_NAMED = 30
 
 
@@ -115,7 +114,7 @@ TOOLS: list[Tool[Any]] = [
         "Bring a worktree's changes into the user's directory, all or nothing.",
         OneTask,
         Applied,
-        _EDITS,
+        OVERWRITES,
         task_apply,
     ),
     Tool(
@@ -123,7 +122,7 @@ TOOLS: list[Tool[Any]] = [
         "Take a task's changes out, keeping later edits. Discards unapplied ones.",
         OneTask,
         Undone,
-        _EDITS,
+        OVERWRITES,
         task_undo,
     ),
 ]

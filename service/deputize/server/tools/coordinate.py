@@ -7,8 +7,7 @@ from pydantic import Field, model_validator
 from deputize.api.records import AgentList
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools import starting
-from deputize.server.tools.base import ACTS, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, ERASES, READS, Call, OneTask, Parameters, Reply, Tool
 from deputize.server.tools.prose import fit, fit_all, next_step, one_line, tell, tell_of_group
 from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
 from deputize.server.tools.waiting import wait
@@ -244,7 +243,6 @@ async def agent_list(call: Call, given: Parameters) -> Reply:
 
 
 TOOLS: list[Tool[Any]] = [
-    *starting.TOOLS,
     Tool("task_get", "A task's status and result now, without waiting.", Get, Found, READS, task_get),
     Tool("task_list", "Your tasks, and those that an earlier session left.", List, Listing, READS, task_list),
     Tool(
@@ -281,7 +279,7 @@ TOOLS: list[Tool[Any]] = [
         "Accept a contested result, or discard it.",
         Decide,
         Receipt,
-        RECORDS | {"destructiveHint": True},
+        ERASES,
         coordinator_review_contested_result,
     ),
     Tool(

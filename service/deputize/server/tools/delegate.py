@@ -7,7 +7,7 @@ from pydantic import Field
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
 from deputize.records import Record, shorten
-from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool
 from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.prose import describe, fit, next_step
 from deputize.server.tools.starting import Safeguards
@@ -27,17 +27,16 @@ from deputize.tasks.model import (
     Task,
     TaskRow,
 )
-from deputize.tasks.queries import TaskQuery, Watch
+from deputize.tasks.queries import Watch
 from deputize.tasks.session_files import handoff_of
 from deputize.tasks.terms import Plan, Terms
 from deputize.workers.claude import CLAUDE_ON_DEEPSEEK
 from deputize.workers.mock import MOCK
-from deputize.workers.pi import DEFAULT_MODEL, PI
+from deputize.workers.pi import PI
 from deputize.workers.records import Refusal
 
 PublicStatus = Literal["completed", "failed", "blocked", "running"]
 _SUMMARY_LENGTH = 2000
-_HISTORY_SEARCHED = 500
 
 
 class Planned(Safeguards):
@@ -81,22 +80,22 @@ class Result(Record):
     review_pending: Review | None = None
 
 
-def _status_of(task: TaskRow) -> PublicStatus:
+def status_of(task: TaskRow) -> PublicStatus:
     if task.needs_attention:
         return "blocked"
-    return (
-        "completed" if task.status is Status.COMPLETED else "failed" if task.status.is_terminal else "running"
-    )
+    if task.status is Status.COMPLETED:
+        return "completed"
+    return "failed" if task.status.is_terminal else "running"
 
 
-def _report(task: Task) -> Reply:
+def report(task: Task) -> Reply:
     task, role = fit(task), Role.named(task.role)
     handoff, evidence = handoff_of(task.cwd, task.task_id)
     said = "It was cancelled." if task.status is Status.CANCELLED else task.last_progress_summary
     summary = task.error or task.result_text or said or f"It is {task.status}."
     own = {
         "subagent_type": role,
-        "status": _status_of(task),
+        "status": status_of(task),
         "summary": summary if len(summary) <= _SUMMARY_LENGTH else summary[:_SUMMARY_LENGTH] + "…",
         "checks": task.checks or None,
         "attempts": task.attempts or None,
@@ -104,10 +103,8 @@ def _report(task: Task) -> Reply:
         "evidence_files": evidence,
         "result_text": task.result_text if role.is_read_only else None,
     }
-    result, again = (
-        Result.model_validate(dict(task) | own),
-        f"call delegate_task again with taskId={task.task_id}",
-    )
+    result = Result.model_validate(dict(task) | own)
+    again = f"call delegate_task again with taskId={task.task_id}"
     if result.status == "running":
         step = f"Next: {again} and the same arguments, to go on waiting."
     elif task.open_approval and task.open_approval.kind == "command":
@@ -131,7 +128,7 @@ def _default_agent(call: Call) -> str:
     return runner or call.engine.settings.read().default_agent or PI.id
 
 
-async def _task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
+async def task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
     task = call.engine.store.task(task_id)
     if task and (task.stage or task.status is Status.PENDING):
         return None  # Those have tools of their own.
@@ -156,12 +153,12 @@ async def delegate_task(call: Call, given: Planned) -> Reply:
     assert news.task is not None
     is_at_work = news.task.status in AT_WORK and call.waits
     (call.engine.awaited.add if is_at_work else call.engine.awaited.discard)(task_id)
-    return _report(news.task)
+    return report(news.task)
 
 
 async def _begin(call: Call, given: Planned) -> str | None:
     engine, caller = call.engine, call.caller
-    known = await _task_here(call, given.task_id, given.cwd) if given.task_id else None
+    known = await task_here(call, given.task_id, given.cwd) if given.task_id else None
     if given.task_id and known is None:
         return None
     if known and given.agent not in (None, *(run.agent for run in engine.store.runs(known.task_id))):
@@ -182,7 +179,7 @@ async def _begin(call: Call, given: Planned) -> str | None:
         max_turns=given.max_turns,
         verify=given.verify,
         fallback_agents=given.fallback_agents,
-        model=caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if agent == PI.id else None,
+        model=caller.model_for(agent),
         plan=Plan(
             description=given.description,
             steps=tuple(given.execution_plan),
@@ -214,13 +211,18 @@ async def _begin(call: Call, given: Planned) -> str | None:
     if not is_at_work and not is_rejoining:
         engine.resume(known.task_id, new, caller.environment, is_answer=False)
         engine.ledger.hand_over(known.task_id, caller.coordinator)
-    elif (run := engine.runs.get(known.task_id)) and (
-        settings := engine.settings.read()
-    ).approver == "anyone":
-        if "bash_policy" not in given.model_fields_set:  # The default is no approval.
-            terms = terms.model_copy(update={"level": run.job.rights.level})
-        run.gate.settle_if_covered_by(terms.rights(known.task_id, known.cwd, known.role, settings))
+    else:
+        _approve_by_terms(engine, known, terms, names_a_level="bash_policy" in given.model_fields_set)
     return known.task_id
+
+
+def _approve_by_terms(engine: Engine, task: Task, terms: Terms, *, names_a_level: bool) -> None:
+    """Calling again with the awaited command among the approved ones is this set's way to approve it."""
+    run = engine.runs.get(task.task_id)
+    if run and (settings := engine.settings.read()).approver == "anyone":
+        if not names_a_level:  # The default is no approval.
+            terms = terms.model_copy(update={"level": run.job.rights.level})
+        run.gate.settle_if_covered_by(terms.rights(task.task_id, task.cwd, task.role, settings))
 
 
 class Execute(Parameters):
@@ -249,80 +251,6 @@ async def delegate_execute(call: Call, given: Execute) -> Reply:
     return await delegate_task(call, planned)
 
 
-class Which(Parameters):
-    task_id: str
-    cwd: str | None = None
-    include_last_result: bool = True
-
-
-class Summary(Record):
-    found: bool = True
-    task_id: str
-    subagent_type: Role | None = None
-    status: str | None = None
-    summary: str | None = None
-    cwd: str | None = None
-    model: str | None = None
-    created_at: str | None = None
-    updated_at: str | None = None
-    last_result: Result | None = None
-
-
-def _summarise(engine: Engine, task: TaskRow, last_result: Record | None = None) -> Summary:
-    own = engine.settings.read_or_last_good().agents.get(task.target_agent)
-    model = engine.store.terms(task.task_id).model or (own and own.model)
-    usual = DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
-    facts = {"subagent_type": Role.named(task.role), "status": _status_of(task), "model": model or usual}
-    return Summary.model_validate(dict(task) | facts | {"last_result": last_result})
-
-
-async def delegate_status(call: Call, given: Which) -> Reply:
-    task = await _task_here(call, given.task_id, given.cwd)
-    if task is None:
-        prose = f"There is no task {given.task_id!r} in that directory.\nNext: delegate_history lists them."
-        return Reply(prose, Summary(found=False, task_id=given.task_id))
-    report = _report(task)
-    if given.include_last_result:
-        if task.status not in AT_WORK:
-            call.engine.awaited.discard(task.task_id)
-        return Reply(report.prose, _summarise(call.engine, task, report.data))
-    prose = (
-        f"Task {task.task_id} is {_status_of(task)}.\nNext: delegate_task with this taskId goes on with it."
-    )
-    return Reply(prose, _summarise(call.engine, task))
-
-
-class Filter(Parameters):
-    cwd: str | None = None
-    limit: int = Field(10, ge=1, le=50)
-    subagent_type: Role | None = None
-    status: PublicStatus | None = None
-
-
-class History(Record):
-    cwd: str
-    tasks: list[Summary]
-
-
-async def delegate_history(call: Call, given: Filter) -> Reply:
-    cwd = str((await find_directory(call, given.cwd))[0])
-    rows = [
-        row
-        for row in call.engine.store.page(TaskQuery(cwd=cwd, limit=_HISTORY_SEARCHED)).tasks
-        if not row.stage
-        and row.status is not Status.PENDING
-        and given.subagent_type in (None, Role.named(row.role))
-        and given.status in (None, _status_of(row))
-    ]
-    tasks = [_summarise(call.engine, row) for row in rows[: given.limit]]
-    lines = [f"- {task.task_id} [{task.status}] {task.subagent_type}: {task.summary}" for task in tasks]
-    step = "Next: delegate_status shows one, and delegate_task with its taskId resumes it."
-    return Reply(
-        "\n".join([*lines, step]) if tasks else f"No such tasks in {cwd}.\nNext: delegate_task starts one.",
-        History(cwd=cwd, tasks=tasks),
-    )
-
-
 TOOLS: list[Tool[Any]] = [
     Tool(
         "delegate_task",
@@ -332,11 +260,7 @@ TOOLS: list[Tool[Any]] = [
         Result,
         ACTS,
         delegate_task,
-        lambda _, handle: _report(handle.tasks[0]),
+        lambda _, handle: report(handle.tasks[0]),
     ),
     Tool("delegate_execute", "delegate_task as an implementer.", Execute, Result, ACTS, delegate_execute),
-    Tool(
-        "delegate_status", "A planned task's state and last result.", Which, Summary, READS, delegate_status
-    ),
-    Tool("delegate_history", "A directory's tasks, newest first.", Filter, History, READS, delegate_history),
 ]

@@ -11,7 +11,7 @@ from pydantic import Field
 from deputize.errors import DeputizeError
 from deputize.hosts.table import HOSTS
 from deputize.records import Record, local_time
-from deputize.server.tools.base import ACTS, READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, ERASES, READS, Call, Parameters, Reply, Tool
 from deputize.system.directories import check_directory
 from deputize.tasks import timetable
 from deputize.tasks.admission import check_prompt
@@ -125,7 +125,7 @@ TOOLS: list[Tool[Any]] = [
         "Drop a scheduled task.",
         Which,
         Scheduled,
-        RECORDS | {"destructiveHint": True},
+        ERASES,
         scheduled_cancel,
     ),
 ]

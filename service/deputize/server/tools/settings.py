@@ -7,12 +7,10 @@ from pydantic import AfterValidator, Field
 
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools.base import READS, RECORDS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import OVERWRITES, READS, Call, Parameters, Reply, Tool
 from deputize.system.redaction import mask_likely_secrets
 from deputize.system.settings import ModelName
 from deputize.workers.roster import all_agents, find_agent
-
-_CHANGES = RECORDS | {"destructiveHint": True, "idempotentHint": True}
 
 
 class Preferences(Parameters):
@@ -123,13 +121,15 @@ async def network_profile_update(call: Call, given: Proxies) -> Reply:
 
 TOOLS: list[Tool[Any]] = [
     Tool("settings_get", "Deputize's settings, without credentials.", Parameters, Shown, READS, settings_get),
-    Tool("settings_update", "Change Deputize's preferences.", Preferences, Shown, _CHANGES, settings_update),
+    Tool(
+        "settings_update", "Change Deputize's preferences.", Preferences, Shown, OVERWRITES, settings_update
+    ),
     Tool(
         "model_profile_update",
         "Set an agent's model and effort. An empty string resets.",
         Model,
         Shown,
-        _CHANGES,
+        OVERWRITES,
         model_profile_update,
     ),
     Tool(
@@ -137,7 +137,7 @@ TOOLS: list[Tool[Any]] = [
         "Set the proxies that workers get. An empty string resets.",
         Proxies,
         Shown,
-        _CHANGES,
+        OVERWRITES,
         network_profile_update,
     ),
 ]

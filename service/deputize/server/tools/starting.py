@@ -11,12 +11,11 @@ from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool, pars
 from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell, tell_of_group
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Handle
+from deputize.tasks.handles import Entry, Handle
 from deputize.tasks.model import Group, NewTask, Status, Task
 from deputize.tasks.queries import Watch
 from deputize.tasks.terms import Terms
 
-Entries = list[tuple[str | None, str | None]]
 LONGEST_WAIT_MS = 1_200_000
 
 
@@ -65,7 +64,7 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: 
         raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
     if races and not given.verify:
         raise DeputizeError("verify is required with pick=first_verified.", "Name the checks that decide.")
-    model = call.caller.environment.get("DEEPSEEK_DELEGATE_PI_MODEL") if given.target_agent == "pi" else None
+    model = call.caller.model_for(given.target_agent)
     new = NewTask(
         agent=given.target_agent,
         prompt=given.task,
@@ -146,19 +145,13 @@ async def delegate_batch(call: Call, given: Batch) -> Reply:
     return _tell_of_batch(group_id, entries, list(map(call.engine.store.require, ids)))
 
 
-def _submit_all(call: Call, given: Batch) -> tuple[str | None, Entries]:
+def _submit_all(call: Call, given: Batch) -> tuple[str | None, list[Entry]]:
     group_id = new_id() if len(given.tasks) > 1 else None
-    entries: Entries = []
+    entries: list[Entry] = []
     for entry in given.tasks:
         try:
-            entries.append(
-                (
-                    _submit(
-                        call, parse(Delegate, entry), group_id, races=given.pick == "first_verified"
-                    ).task_id,
-                    None,
-                )
-            )
+            task = _submit(call, parse(Delegate, entry), group_id, races=given.pick == "first_verified")
+            entries.append((task.task_id, None))
         except DeputizeError as error:
             entries.append((None, str(error)))
     if group_id is None or call.engine.store.group(group_id) is None:
@@ -169,7 +162,7 @@ def _submit_all(call: Call, given: Batch) -> tuple[str | None, Entries]:
     return group_id, entries
 
 
-def _tell_of_batch(group_id: str | None, entries: Entries, tasks: list[Task]) -> Reply:
+def _tell_of_batch(group_id: str | None, entries: list[Entry], tasks: list[Task]) -> Reply:
     by_id = {task.task_id: task for task in fit_all(tasks)}
     rows = [
         BatchEntry(

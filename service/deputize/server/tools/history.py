@@ -1,0 +1,99 @@
+"""The tools of the `delegate` set that only look: one planned task, or a directory's."""
+
+from typing import Any
+
+from pydantic import Field
+
+from deputize.policy.rights import Role
+from deputize.records import Record
+from deputize.server.tools.base import READS, Call, Parameters, Reply, Tool
+from deputize.server.tools.delegate import PublicStatus, Result, report, status_of, task_here
+from deputize.server.tools.places import find_directory
+from deputize.tasks.engine import Engine
+from deputize.tasks.model import AT_WORK, Status, TaskRow
+from deputize.tasks.queries import TaskQuery
+from deputize.workers.pi import DEFAULT_MODEL, PI
+
+_HISTORY_SEARCHED = 500
+
+
+class Which(Parameters):
+    task_id: str
+    cwd: str | None = None
+    include_last_result: bool = True
+
+
+class Summary(Record):
+    found: bool = True
+    task_id: str
+    subagent_type: Role | None = None
+    status: str | None = None
+    summary: str | None = None
+    cwd: str | None = None
+    model: str | None = None
+    created_at: str | None = None
+    updated_at: str | None = None
+    last_result: Result | None = None
+
+
+def _summarise(engine: Engine, task: TaskRow, last_result: Record | None = None) -> Summary:
+    own = engine.settings.read_or_last_good().agents.get(task.target_agent)
+    model = engine.store.terms(task.task_id).model or (own and own.model)
+    usual = DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
+    facts = {"subagent_type": Role.named(task.role), "status": status_of(task), "model": model or usual}
+    return Summary.model_validate(dict(task) | facts | {"last_result": last_result})
+
+
+async def delegate_status(call: Call, given: Which) -> Reply:
+    task = await task_here(call, given.task_id, given.cwd)
+    if task is None:
+        prose = f"There is no task {given.task_id!r} in that directory.\nNext: delegate_history lists them."
+        return Reply(prose, Summary(found=False, task_id=given.task_id))
+    last = report(task)
+    if given.include_last_result:
+        if task.status not in AT_WORK:
+            call.engine.awaited.discard(task.task_id)
+        return Reply(last.prose, _summarise(call.engine, task, last.data))
+    prose = (
+        f"Task {task.task_id} is {status_of(task)}.\nNext: delegate_task with this taskId goes on with it."
+    )
+    return Reply(prose, _summarise(call.engine, task))
+
+
+class Filter(Parameters):
+    cwd: str | None = None
+    limit: int = Field(10, ge=1, le=50)
+    subagent_type: Role | None = None
+    status: PublicStatus | None = None
+
+
+class History(Record):
+    cwd: str
+    tasks: list[Summary]
+
+
+async def delegate_history(call: Call, given: Filter) -> Reply:
+    cwd = str((await find_directory(call, given.cwd))[0])
+    rows = [
+        row
+        for row in call.engine.store.page(TaskQuery(cwd=cwd, limit=_HISTORY_SEARCHED)).tasks
+        if not row.stage
+        and row.status is not Status.PENDING
+        and given.subagent_type in (None, Role.named(row.role))
+        and given.status in (None, status_of(row))
+    ]
+    tasks = [_summarise(call.engine, row) for row in rows[: given.limit]]
+    lines = [f"- {task.task_id} [{task.status}] {task.subagent_type}: {task.summary}" for task in tasks]
+    step = "Next: delegate_status shows one, and delegate_task with its taskId resumes it."
+    return Reply(
+        "\n".join([*lines, step]) if tasks else f"No such tasks in {cwd}.\nNext: delegate_task starts one.",
+        History(cwd=cwd, tasks=tasks),
+    )
+
+
+TOOLS: list[Tool[Any]] = [
+    Tool(
+        "delegate_status", "A planned task's state and last result.", Which, Summary, READS, delegate_status
+    ),
+    Tool("delegate_history", "A directory's tasks, newest first.", Filter, History, READS, delegate_history),
+]
