@@ -1,4 +1,4 @@
-"""The base of every record that is stored or sent, and the form of its ids, times and summaries."""
+"""The base of every record that is stored or sent, and the form of its ids and times."""
 
 import secrets
 from datetime import UTC, datetime
@@ -33,9 +33,3 @@ def local_time(moment: str, form: str = "%Y-%m-%d %H:%M") -> str:
 
 def new_id() -> str:
     return secrets.token_hex(6)
-
-
-def shorten(text: str, length: int) -> str:
-    """One line of at most `length` characters. Unlike `textwrap`, it copes with text that has no spaces."""
-    line = " ".join(text.split(maxsplit=length)[:length])
-    return line if len(line) <= length else line[: length - 1] + "…"

@@ -171,7 +171,7 @@ def test_pruning_keeps_what_the_kept_snapshots_need(anywhere, monkeypatch):
 
 
 def test_a_remembered_file_is_read_again_once_it_changes(anywhere, monkeypatch):
-    monkeypatch.setattr(reading, "_SETTLED_NS", 0)
+    monkeypatch.setattr(reading, "SETTLED_NS", 0)
     anywhere.write({"notes": "1"})
     time.sleep(0.05)
     anywhere.begin()

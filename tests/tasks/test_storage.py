@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from deputize.errors import DeputizeError
-from deputize.records import shorten
 from deputize.tasks import admission, upkeep
 from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
@@ -16,6 +15,7 @@ from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Ending, NewTask, Status
 from deputize.tasks.schema import MIGRATIONS
 from deputize.tasks.store import Store
+from deputize.text import shorten
 
 FORMATS = Path(__file__).with_name("formats")
 

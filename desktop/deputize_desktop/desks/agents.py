@@ -1,7 +1,6 @@
 """The agents on this machine: finding, installing and signing in. It works with the service off."""
 
 import asyncio
-import os
 import re
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
@@ -10,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from deputize.errors import DeputizeError
 from deputize.system import keys
-from deputize.system.environment import find_program, login_environment, overlay
+from deputize.system.environment import find_program, login_environment, with_our_installs
 from deputize.system.home import Home
 from deputize.system.launch import own_command
 from deputize.system.settings import SettingsFile
@@ -21,6 +20,8 @@ from deputize_desktop.desks import commands
 from deputize_desktop.desks.connection import Connection, State
 from deputize_desktop.jobs import Jobs
 
+# These repeat the agents' own records, which would bring the policy's parsers into the app.
+# A test compares them.
 MOCK = "mock"
 PROGRAMS = {"claude": "claude-agent-acp"} | {n: n for n in ("codex", "opencode", "pi", "gemini", "grok")}
 """Of the built-in agents. The user's own are never run just to ask their version."""
@@ -31,7 +32,6 @@ EFFORTS = {
     "codex": ("minimal", "low", "medium", "high", "xhigh"),
     "pi": ("minimal", "low", "medium", "high", "xhigh"),
 }
-"""As each agent's own record has them. Importing those would load every agent's protocol."""
 _VERSION_SECONDS = 15.0
 
 
@@ -113,8 +113,7 @@ class AgentDesk(QObject):
 
     async def _look(self) -> None:
         async with self._looking:
-            ours = {"PATH": os.fspath(self._home.agents_dir / "node_modules" / ".bin")}
-            environment = overlay(ours, await login_environment())
+            environment = await asyncio.to_thread(with_our_installs, self._home, await login_environment())
             try:
                 for tool in ("node", "git"):
                     self.tools[tool] = bool(await asyncio.to_thread(find_program, tool, environment))

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar
 
-from deputize.records import shorten
 from deputize.tasks.model import PERSON
 from deputize.terminals.records import TerminalInfo
+from deputize.text import shorten
 from deputize_desktop.desks import Desks
 from deputize_desktop.desks.connection import State
 from deputize_desktop.pages.page import Page

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
-from deputize.records import shorten
 from deputize.system.home import expand
 from deputize.tasks.model import NewTask, Task
+from deputize.text import shorten
 from deputize_desktop.desks import Desks
 from deputize_desktop.tasks.options import Options
 from deputize_desktop.ui.layout import Dialog, named, row

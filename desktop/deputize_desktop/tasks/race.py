@@ -123,9 +123,7 @@ class RaceDialog(Dialog):
         self._full.arrived.connect(self._refresh_soon)
         connection.tasks.changed.connect(self._task_changed)
         connection.tasks.removed.connect(self._refresh_soon)
-        connection.tasks.replaced.connect(
-            self.reject
-        )  # The service has gone, and what is shown may be untrue.
+        connection.tasks.replaced.connect(self.reject)  # The service has gone, so this may be untrue.
         connection.load_all(TaskQuery(group_id=group_id))
         self._refresh()
 

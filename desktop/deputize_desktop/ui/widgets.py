@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from deputize.records import shorten
+from deputize.text import shorten
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.theme import Tone, font

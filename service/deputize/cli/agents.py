@@ -13,7 +13,7 @@ from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, print_table, say
 from deputize.errors import ServiceOffError
 from deputize.system import keys
-from deputize.system.environment import overlay
+from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.launch import hand_over_to
 from deputize.system.settings import SettingsFile
@@ -64,7 +64,7 @@ def install(context: typer.Context, name: AgentName) -> None:
 def login(context: typer.Context, name: AgentName) -> None:
     """Run an agent's own sign-in."""
     agent = _find(context.obj, name)
-    environment = setup.with_our_installs(context.obj, overlay(os.environ, agent.env))
+    environment = with_our_installs(context.obj, overlay(os.environ, agent.env))
     hand_over_to(setup.sign_in_command(agent, environment), environment)
 
 

@@ -6,7 +6,7 @@ import typer
 
 from deputize.api.client import Client
 from deputize.cli.calls import ask
-from deputize.cli.output import note, say
+from deputize.cli.output import hears_yes, note, say
 from deputize.errors import DeputizeError
 from deputize.records import local_time
 from deputize.system.home import Home
@@ -57,7 +57,7 @@ def _offer_to_approve(home: Home, task: Task) -> None:
         note(what_it_awaits(task), "yellow")
         return
     note(f"{approval.command}\n{approval.reason}\nAllow it? [y/N]", "yellow")
-    yes = sys.stdin.readline().strip().lower() in ("y", "yes")
+    yes = hears_yes()
     try:
         ask(
             home,

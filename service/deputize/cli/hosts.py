@@ -1,13 +1,21 @@
 """`hosts`, with `verify`, `lint` and `repair`."""
 
 import asyncio
-import sys
 from typing import Annotated
 
 import typer
 
 from deputize.cli.attach import DryRun, HostNames, hosts_of, named_hosts, report
-from deputize.cli.output import JsonFlag, plain, print_checks, print_diff, print_json, print_table, say
+from deputize.cli.output import (
+    JsonFlag,
+    hears_yes,
+    plain,
+    print_checks,
+    print_diff,
+    print_json,
+    print_table,
+    say,
+)
 from deputize.errors import DeputizeError
 from deputize.hosts import repair as repairs
 from deputize.hosts import verify as proofs
@@ -122,4 +130,4 @@ def repair(
 
 def _consents() -> bool:
     print("Make these changes? [y/N] ", end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return hears_yes()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -11,16 +12,16 @@ from rich.table import Table
 from rich.text import Text
 
 from deputize.hosts.records import Check
+from deputize.text import without_escapes
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH_OF_A_PIPE = 10_000
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", str(text))), style)
+    return Text(_CONTROL.sub("", without_escapes(str(text))), style)
 
 
 def say(text: object, style: str = "") -> None:
@@ -30,6 +31,11 @@ def say(text: object, style: str = "") -> None:
 def note(text: object, style: str = "") -> None:
     """To stderr, so that a result can be piped on its own."""
     Console(stderr=True, soft_wrap=True).print(plain(text, style))
+
+
+def hears_yes() -> bool:
+    """Reads the answer to a `[y/N]`."""
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def print_json(value: object) -> None:

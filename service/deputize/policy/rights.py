@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.system.settings import PolicyRule
-
-_SCOPE_SHOWN = 5
+from deputize.text import name_some
 
 
 class Role(StrEnum):
@@ -95,7 +94,4 @@ class Rights:
             path.relative_to(self.cwd).as_posix() if path.is_relative_to(self.cwd) else str(path)
             for path in self.scope
         ]
-        if not names or "." in names:
-            return "its directory"
-        rest = len(names) - _SCOPE_SHOWN
-        return ", ".join(names[:_SCOPE_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+        return "its directory" if not names or "." in names else name_some(names)

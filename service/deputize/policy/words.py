@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from deputize.text import shorten
+
 UNKNOWN = "\ue000"
 FETCHED = "\ue001"
 """Unknown, and it came from the network."""
@@ -31,8 +33,7 @@ def derived(*sources: str | None) -> str:
 
 
 def shown(word: str) -> str:
-    text = " ".join(re.sub("[\ue000-\ue00f]+", "…", word).split())
-    return text if len(text) <= 120 else text[:119] + "…"
+    return shorten(re.sub("[\ue000-\ue00f]+", "…", word), 120)
 
 
 def last_part(path: str) -> str:

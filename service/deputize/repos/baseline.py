@@ -6,14 +6,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from deputize.limits import MIB
-from deputize.repos.disk import Disk, content_of
+from deputize.repos.disk import SETTLED_NS, Disk, content_of
 from deputize.repos.git import Git
 from deputize.repos.repository import Repository
 from deputize.repos.store import blob_id
 from deputize.repos.versions import MAX_LOADED_BYTES, Blobs, Version
 
-_SETTLED_NS = 2 * 10**9
-"""The coarsest file times in use. An edit this soon after another may leave the same ones."""
 _BYTES_AT_ONCE = 64 * MIB
 
 
@@ -34,7 +32,7 @@ def stamp_of(status: os.stat_result) -> str:
 def read_originals(
     disk: Disk, paths: Iterable[str], tracked: Mapping[str, tuple[int, str]], blobs: Blobs
 ) -> dict[str, Original]:
-    originals, settled = {}, time.time_ns() - _SETTLED_NS
+    originals, settled = {}, time.time_ns() - SETTLED_NS
     for path in sorted(paths):
         if not (status := disk.status(path)):
             continue

@@ -13,6 +13,8 @@ from typing import BinaryIO
 from deputize.repos.names import join
 from deputize.repos.versions import MAX_LOADED_BYTES, Blobs, Version, identify
 
+SETTLED_NS = 2 * 10**9
+"""The coarsest file times in use. An edit this soon after another may leave the same ones."""
 _JUNCTION = 0xA0000003
 _SMALL_BYTES = 256 * 1024
 # Windows makes up an executable bit from the file's name.

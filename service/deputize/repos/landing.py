@@ -22,13 +22,13 @@ from deputize.repos.disk import Disk, content_of, delete
 from deputize.repos.folders import Folders, arrange
 from deputize.repos.git import Git
 from deputize.repos.inventory import project_files
-from deputize.repos.journal import Journal, OvertakenError, Transaction
 from deputize.repos.merging import has_markers
 from deputize.repos.names import relative
 from deputize.repos.plan import Plan
 from deputize.repos.records import Conflict
 from deputize.repos.snapshots import Snapshot, Snapshots
 from deputize.repos.store import blob_id
+from deputize.repos.transaction import Journal, OvertakenError, Transaction
 from deputize.repos.versions import Blobs, Edit, Version
 from deputize.repos.worktrees import Worktrees
 

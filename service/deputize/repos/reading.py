@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deputize.limits import MIB
-from deputize.repos.disk import CAREFULLY
+from deputize.repos.disk import CAREFULLY, SETTLED_NS
 from deputize.repos.manifest import FILE, LINK, PROGRAM, Entry
 from deputize.repos.names import is_secret
 from deputize.repos.store import Shelf, Store, blob_id, object_name
@@ -17,8 +17,6 @@ MAX_KEPT_BYTES = 2 * MIB
 MAX_HASHED_BYTES = 32 * MIB
 MAX_READ_BYTES = 256 * MIB
 """For a whole snapshot. Past it, files are compared by size and times."""
-_SETTLED_NS = 2 * 10**9
-"""The coarsest file times in use. An edit this soon after another may leave the same ones."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Reader:
         self._top = top
         self._earlier = earlier
         self._bytes_left = MAX_READ_BYTES
-        self._settled_before = time.time_ns() - _SETTLED_NS
+        self._settled_before = time.time_ns() - SETTLED_NS
         self.memory: Memory = {}
         """What the next snapshot need not read again."""
 

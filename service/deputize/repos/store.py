@@ -21,7 +21,7 @@ class Shelf(StrEnum):
     LISTINGS = "listings"
     TIMES = "times"
     OBJECTS = "objects"
-    """Loose objects in git's own format, so that git can merge from them."""
+    """Loose objects in git's own format."""
     SCRATCH = "scratch"
 
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from deputize.system.home import Home
 from deputize.system.spawn import spawn
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,12 @@ def overlay(base: Mapping[str, str], top: Mapping[str, str]) -> dict[str, str]:
     top = {name.upper() if sys.platform == "win32" else name: value for name, value in top.items()}
     folders = [folder for layer in (top, base) for folder in layer.get("PATH", "").split(os.pathsep)]
     return {**base, **top, "PATH": os.pathsep.join(dict.fromkeys(filter(None, folders)))}
+
+
+def with_our_installs(home: Home, environment: Mapping[str, str]) -> Mapping[str, str]:
+    """With the agents that we installed on its PATH, after the user's own."""
+    programs = home.agents_dir / "node_modules" / ".bin"
+    return overlay({"PATH": str(programs)}, environment) if programs.exists() else environment
 
 
 def find_program(command: str, environment: Mapping[str, str]) -> str | None:

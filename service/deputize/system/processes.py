@@ -2,11 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import psutil
+
+T = TypeVar("T")
 
 _EXIT_POLL_SECONDS = 0.01
 _KILL_SECONDS = 5.0
@@ -54,6 +56,12 @@ def ancestors(pid: int) -> Iterator[psutil.Process]:
         while parent is not None:
             yield parent
             parent = parent.parent()
+
+
+def nearest_root(pid: int, roots: Mapping[int, T]) -> T | None:
+    """What `roots` has for this process, or else for its nearest ancestor."""
+    line = [pid, *(process.pid for process in ancestors(pid))] if roots else []
+    return next((roots[each] for each in line if each in roots), None)
 
 
 def terminate(processes: Sequence[psutil.Process]) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from deputize.system.environment import find_program
 from deputize.system.spawn import Child, spawn
+from deputize.text import without_escapes
 
 # Not PowerShell: the one that Windows ships has no `&&`, and by default may not run `npm`.
 SHELL = "cmd" if sys.platform == "win32" else "bash"
@@ -17,7 +18,6 @@ HIDES_A_FAILURE = re.compile(r"(?<![&|>])[&|](?![&|])" if sys.platform == "win32
 """cmd gives only the last exit code of a pipe or a list. bash can be told not to, but waits for no job."""
 _TAIL_BYTES = 4000
 _LAST_OUTPUT_SECONDS = 1.0
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Finished(NamedTuple):
@@ -54,4 +54,4 @@ async def run_script(
         finally:
             reading.cancel()
     parts = (part.decode(errors="replace").strip() for part in (tail, child.error_tail[-_TAIL_BYTES:]))
-    return Finished(child.exit_code if has_ended else None, _COLOUR.sub("", "\n".join(filter(None, parts))))
+    return Finished(child.exit_code if has_ended else None, without_escapes("\n".join(filter(None, parts))))

@@ -14,7 +14,7 @@ from deputize.repos.snapshots import Snapshots
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, mask_keys
-from deputize.system.processes import ancestors
+from deputize.system.processes import nearest_root
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks import scheduler, session_files
@@ -199,10 +199,9 @@ class Engine:
 
     def task_of_worker(self, pid: int, source_handle: str | None) -> str | None:
         """By descent, since hosts strip the environment; or by handle, since daemons lose their parents."""
-        roots = {run.pid: run.task_id for run in self.runs.values()}
-        line = [pid, *(process.pid for process in ancestors(pid))] if roots else []
+        roots = {run.pid: run.task_id for run in self.runs.values() if run.pid}
         named = self.store.task((source_handle or "").partition(".")[0])
-        return next((roots[each] for each in line if each in roots), named.task_id if named else None)
+        return nearest_root(pid, roots) or (named.task_id if named else None)
 
     def start_what_can(self) -> None:
         if self.is_closed:

@@ -13,9 +13,9 @@ from deputize.repos.names import chooser
 from deputize.repos.snapshots import Snapshot, Snapshots
 from deputize.repos.worktrees import Worktrees
 from deputize.tasks.model import Task
+from deputize.text import name_some
 from deputize.workers.records import Gating
 
-_FILES_NAMED = 5
 _STRAYED = "It left the commit that it started on, so applying it may take out your uncommitted work."
 
 
@@ -116,9 +116,3 @@ def doubts_about(task: Task, runs: Sequence[Evidence], rights: Rights) -> list[s
     if refused := [check.command for check in task.checks if check.status == "refused"]:
         doubts.append(f"A check was not allowed to run: {name_some(refused)}.")
     return doubts
-
-
-def name_some(names: Sequence[str | Path], count: int = _FILES_NAMED) -> str:
-    return ", ".join(map(str, names[:count])) + (
-        f" and {len(names) - count} more" if len(names) > count else ""
-    )

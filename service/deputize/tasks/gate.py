@@ -11,11 +11,12 @@ from deputize.errors import DeputizeError
 from deputize.limits import MAX_STEPS
 from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
 from deputize.policy.rights import Judgement, Level, Rights, Verdict
-from deputize.records import new_id, shorten
+from deputize.records import new_id
 from deputize.repos.blame import Activity
 from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Approval, CheckRun, Status
+from deputize.text import shorten
 from deputize.workers.base import Action, Agent, FloodError, GateError, Kind, TurnLimitError
 from deputize.workers.records import Gating, Refusal
 

@@ -9,12 +9,12 @@ from deputize.errors import DeputizeError
 from deputize.policy.rights import Rights
 from deputize.repos.copies import UNMERGED
 from deputize.repos.worktrees import Worktree, Worktrees
-from deputize.tasks.evidence import name_some
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Landing
 from deputize.tasks.run import Run
 from deputize.tasks.store import Store
 from deputize.tasks.verifying import run_command
+from deputize.text import name_some
 
 _FILES_NAMED = 50
 

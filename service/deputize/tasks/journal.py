@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 
 from pydantic_core import to_json
 
-from deputize.records import now, shorten
+from deputize.records import now
 from deputize.system.keys import mask_keys
 from deputize.tasks.database import StorageError
 from deputize.tasks.model import TRANSITIONS, EventType, Stage, Status
 from deputize.tasks.store import JSON_COLUMNS, Store
+from deputize.text import shorten
 
 PROGRESS_LENGTH = 240
 

@@ -4,11 +4,11 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from deputize.records import new_id, now, shorten
+from deputize.records import new_id, now
 from deputize.repos.diffs import by_file
 from deputize.repos.records import Conflict
 from deputize.system.keys import mask_keys
-from deputize.tasks.evidence import Evidence, name_some
+from deputize.tasks.evidence import Evidence
 from deputize.tasks.journal import PROGRESS_LENGTH, Journal
 from deputize.tasks.model import (
     PERSON,
@@ -28,6 +28,7 @@ from deputize.tasks.model import (
     Verification,
 )
 from deputize.tasks.sequels import Sequel, attempts_of
+from deputize.text import name_some, shorten
 from deputize.workers.records import Refusal, Usage
 
 _SUMMARY_LENGTH = 120

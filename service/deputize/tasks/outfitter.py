@@ -8,7 +8,7 @@ from pathlib import Path
 
 from deputize.repos.worktrees import Worktrees
 from deputize.system.directories import check_directory
-from deputize.system.environment import overlay
+from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, mask_keys, providers_with_a_key, read_key
 from deputize.system.launch import own_command
@@ -21,7 +21,6 @@ from deputize.tasks.run import Run
 from deputize.tasks.store import Store, StoredRun
 from deputize.tasks.verifying import verify
 from deputize.workers.base import Agent, Assignment
-from deputize.workers.setup import with_our_installs
 
 Environment = Mapping[str, str]
 

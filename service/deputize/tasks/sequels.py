@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby, takewhile
 from typing import Literal, NamedTuple
 
-from deputize.tasks.evidence import name_some
 from deputize.tasks.model import Attempt, Ending, NewTask, Status, Task
 from deputize.tasks.store import StoredRun
+from deputize.text import name_some
 
 _FILES_NAMED = 50
 

@@ -12,12 +12,12 @@ from deputize.hosts import launch
 from deputize.hosts.entry import DEFAULT_NAME
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
-from deputize.records import new_id, now, shorten
+from deputize.records import new_id, now
 from deputize.system.directories import check_directory
-from deputize.system.environment import overlay
+from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.places import Places
-from deputize.system.processes import ancestors
+from deputize.system.processes import nearest_root
 from deputize.system.redaction import Redactor
 from deputize.system.settings import SettingsFile
 from deputize.system.shell import for_a_terminal, shell_command
@@ -33,7 +33,7 @@ from deputize.terminals.records import (
     TerminalInfo,
 )
 from deputize.terminals.signal import Signal
-from deputize.workers.setup import with_our_installs
+from deputize.text import shorten
 
 if TYPE_CHECKING:
     from deputize.terminals.terminal import Terminal
@@ -72,8 +72,7 @@ class Terminals:
     def containing(self, pid: int, marker: str | None) -> TerminalInfo | None:
         """By descent, since hosts strip the environment; or by marker, since daemons lose their parents."""
         roots = {each.pid: each for each in self._open.values() if each.pid}
-        line = [pid, *(process.pid for process in ancestors(pid))] if roots else []
-        found = next((roots[each] for each in line if each in roots), self._open.get(marker or ""))
+        found = nearest_root(pid, roots) or self._open.get(marker or "")
         return found.info if found else None
 
     async def open(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from deputize.errors import DeputizeError
 from deputize.hosts.table import HOSTS
-from deputize.system.environment import overlay
+from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.settings import AgentSettings, Settings, SettingsFile
 from deputize.workers.acp import AcpWorker
@@ -18,7 +18,6 @@ from deputize.workers.mock import MOCK
 from deputize.workers.opencode import OPENCODE
 from deputize.workers.pi import PI
 from deputize.workers.records import AgentState, Gating
-from deputize.workers.setup import with_our_installs
 
 _LISTED = {agent.id: agent for agent in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, GROK, MOCK)}
 _BUILT_IN = _LISTED | {CLAUDE_ON_DEEPSEEK.id: CLAUDE_ON_DEEPSEEK}

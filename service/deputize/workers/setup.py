@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from deputize.errors import DeputizeError
-from deputize.system.environment import find_program, overlay
+from deputize.system.environment import find_program
 from deputize.system.home import Home
 from deputize.system.places import Places
 from deputize.system.redaction import mask_likely_secrets
@@ -16,12 +16,6 @@ NODE_REMEDY = "Install Node 22 or later from https://nodejs.org."
 GIT_REMEDY = "Install it from https://git-scm.com."
 _SIGNS_IN_WITH = {"claude": "@anthropic-ai/claude-code"}
 """Claude Code's adapter has no command to sign in with."""
-
-
-def with_our_installs(home: Home, environment: Mapping[str, str]) -> Mapping[str, str]:
-    """The user's own come first."""
-    programs = home.agents_dir / "node_modules" / ".bin"
-    return overlay({"PATH": str(programs)}, environment) if programs.exists() else environment
 
 
 def unmet_needs(agent: Agent, places: Places) -> list[DeputizeError]:

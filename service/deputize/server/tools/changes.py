@@ -12,8 +12,8 @@ from deputize.server.tools.base import OVERWRITES, READS, Call, OneTask, Reply, 
 from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
 from deputize.system.keys import mask_keys
 from deputize.tasks import changes
-from deputize.tasks.evidence import name_some
 from deputize.tasks.model import AT_WORK, Landing, Task
+from deputize.text import name_some
 
 _FILES_NAMED = 30
 

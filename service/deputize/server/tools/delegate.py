@@ -6,7 +6,7 @@ from pydantic import Field
 
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
-from deputize.records import Record, shorten
+from deputize.records import Record
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool
 from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.prose import describe, fit, next_step
@@ -30,6 +30,7 @@ from deputize.tasks.model import (
 from deputize.tasks.queries import Watch
 from deputize.tasks.session_files import handoff_of
 from deputize.tasks.terms import Plan, Terms
+from deputize.text import shorten
 from deputize.workers.claude import CLAUDE_ON_DEEPSEEK
 from deputize.workers.mock import MOCK
 from deputize.workers.pi import PI

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from deputize.records import local_time
-from deputize.tasks.evidence import name_some
 from deputize.tasks.model import Check, Landing, Stage, Status, Task, TaskRow
+from deputize.text import name_some
 
 RESULT_CHARACTERS = 12_000
 """Per reply. Hosts start to truncate tool output at about ten thousand tokens."""
