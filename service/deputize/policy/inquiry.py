@@ -140,6 +140,13 @@ class Inquiry:
                 self.variables[name] = UNKNOWN + value  # Still a secret or a download, if it was.
         self._if_cd_failed |= directories
 
+    @contextmanager
+    def back_in(self, directories: set[Path | None]) -> Iterator[None]:
+        """For a command's redirections, which the shell opens before any `cd` in it."""
+        now, self.directories = self.directories, directories
+        yield
+        self.directories = now
+
     def end_statement(self) -> None:
         """What follows runs whether or not a `cd` before it worked."""
         self.directories |= self._if_cd_failed

@@ -17,7 +17,6 @@ from deputize.policy.words import program_name, sanitised
 
 _MOST_CHARACTERS = 1024 * 1024
 _READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}
-_STRICTNESS = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.DENY: 2}
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 _log = logging.getLogger(__name__)
@@ -72,7 +71,7 @@ def _conclude(inquiry: Inquiry, rights: Rights, if_nothing_found: str) -> Judgem
     found = [finding.rule for finding in inquiry.findings]
     verdict, reason, _ = max(
         ((*_decide(finding, rights), finding.rule.kind) for finding in inquiry.findings),
-        key=lambda decision: (_STRICTNESS[decision[0]], decision[2]),
+        key=lambda decision: (decision[0].strictness, decision[2]),
         default=(Verdict.ALLOW, if_nothing_found, Kind.READ),
     )
     return Judgement(
@@ -81,8 +80,6 @@ def _conclude(inquiry: Inquiry, rights: Rights, if_nothing_found: str) -> Judgem
         writes=tuple(inquiry.written),
         writes_unseen=any(rule.writes_unseen for rule in found),
         is_check=any(rule.is_check for rule in found),
-        needs_access=any(rule.needs_access for rule in found)
-        or any(not path.is_relative_to(inquiry.places.cwd) for path in inquiry.written),
     )
 
 

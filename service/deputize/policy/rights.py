@@ -42,6 +42,10 @@ class Verdict(StrEnum):
     ASK = "ask"
     DENY = "deny"
 
+    @property
+    def strictness(self) -> int:
+        return (Verdict.ALLOW, Verdict.ASK, Verdict.DENY).index(self)
+
 
 class Judgement(NamedTuple):
     verdict: Verdict
@@ -52,8 +56,6 @@ class Judgement(NamedTuple):
     """It may write files that we cannot name, as builds, scripts and formatters do."""
     is_check: bool = False
     """It runs a test, build, lint or type check."""
-    needs_access: bool = False
-    """It needs the network, or writes to .git or outside cwd, so an agent's sandbox would stop it."""
 
 
 @dataclass(frozen=True)

@@ -29,12 +29,11 @@ class Rule(NamedTuple):
     reason: str
     """`{}` is the command, path or variable concerned."""
     writes_unseen: bool = False
-    needs_access: bool = False
     is_check: bool = False
 
 
-def _grey(reason: str, *, writes: bool = True, access: bool = False) -> Rule:
-    return Rule(Kind.GREY, reason, writes, access)
+def _grey(reason: str, *, writes: bool = True) -> Rule:
+    return Rule(Kind.GREY, reason, writes)
 
 
 def _forbidden(reason: str) -> Rule:
@@ -42,7 +41,6 @@ def _forbidden(reason: str) -> Rule:
 
 
 READ_ONLY = Rule(Kind.READ, "`{}` only reads")
-READS_GITHUB = Rule(Kind.READ, "`{}` only reads", needs_access=True)
 CHECK = Rule(Kind.CHECK, "`{}` is a test, build, lint or type check", writes_unseen=True, is_check=True)
 
 WRITE = Rule(Kind.LOCAL, "it writes {}, which is in scope")
@@ -51,17 +49,17 @@ FORMAT = Rule(Kind.LOCAL, "`{}` formats or fixes files", writes_unseen=True)
 GENERATE = Rule(Kind.LOCAL, "`{}` generates files", writes_unseen=True)
 PROJECT_CODE = Rule(Kind.LOCAL, "`{}` runs the project's own code", writes_unseen=True)
 INLINE_CODE = Rule(Kind.LOCAL, "`{}` runs inline code that stays in the workspace")
-GIT_RECORD = Rule(Kind.LOCAL, "`{}` is local git that loses nothing", needs_access=True)
+GIT_RECORD = Rule(Kind.LOCAL, "`{}` is local git that loses nothing")
 GIT_TREE = GIT_RECORD._replace(writes_unseen=True)
 
-DEPENDENCIES = _grey("`{}` changes dependencies or lockfiles", access=True)
+DEPENDENCIES = _grey("`{}` changes dependencies or lockfiles")
 LOCKFILE = _grey("it writes the lockfile {}", writes=False)
-NETWORK = _grey("`{}` uses the network", writes=False, access=True)
-REMOTE = _grey("`{}` works with a remote system", access=True)
-PUBLISH = _grey("`{}` publishes or deploys", access=True)
-GIT_LOSS = _grey("`{}` can discard work or rewrite history", access=True)
-GIT_SETTING = _grey("`{}` changes what git runs or where it connects", access=True)
-PRIVILEGE = _grey("`{}` runs with another user's rights", access=True)
+NETWORK = _grey("`{}` uses the network", writes=False)
+REMOTE = _grey("`{}` works with a remote system")
+PUBLISH = _grey("`{}` publishes or deploys")
+GIT_LOSS = _grey("`{}` can discard work or rewrite history")
+GIT_SETTING = _grey("`{}` changes what git runs or where it connects")
+PRIVILEGE = _grey("`{}` runs with another user's rights")
 PROCESSES = _grey("`{}` acts on other processes", writes=False)
 READ_OUTSIDE = _grey("it reads {}, which is outside the workspace", writes=False)
 READ_UNKNOWN = _grey("it reads a path that is known only when it runs ({})", writes=False)

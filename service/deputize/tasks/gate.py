@@ -24,7 +24,6 @@ UNAVAILABLE = "interactive command approval is unavailable"
 _ALWAYS_ASKED = {Gating.FULL: {Kind.COMMAND, Kind.WRITE}, Gating.PARTIAL: {Kind.WRITE}, Gating.AUDITED: set()}
 """One of these that comes unasked shows that the gate does not hold."""
 _CHECK_LENGTH = 240
-_STRICTEST_LAST = [Verdict.ALLOW, Verdict.ASK, Verdict.DENY]
 _HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$|(^|\s)!\s")
 
 
@@ -48,7 +47,7 @@ def judge(action: Action, rights: Rights) -> Judgement:
             grey = Verdict.ALLOW if rights.level is Level.TRUSTED else Verdict.ASK
             verdict = Verdict.DENY if rights.role.is_read_only else grey
             return Judgement(verdict, "The policy cannot tell what this tool does.", writes_unseen=True)
-    strictest = max(each, key=lambda judgement: _STRICTEST_LAST.index(judgement.verdict))
+    strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
     return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))
 
 

@@ -28,6 +28,9 @@ _COMMANDS: dict[Rule, tuple[str, ...]] = {
         "dotnet list",
         "ruff rule|config|version",
         "docker|podman ps|images|version|info",
+        "gh pr view|diff|list|status|checks",
+        "gh issue|run view|list",
+        "gh repo view",
     ),
     rules.CHECK: (
         "pytest|py.test|unittest|doctest|tox|nox|mypy|pyright|basedpyright|pyflakes|flake8|pylint|bandit",
@@ -107,7 +110,6 @@ _COMMANDS: dict[Rule, tuple[str, ...]] = {
         "gem|docker|podman push",
         "mkdocs gh-deploy",
     ),
-    rules.READS_GITHUB: ("gh pr view|diff|list|status|checks", "gh issue|run view|list", "gh repo view"),
     rules.PROCESSES: ("kill|pkill|killall|taskkill|stop-process|spps",),
     rules.RECURSIVE_DELETE: ("rimraf|del-cli|trash|trash-put|deltree",),
     rules.GLOBAL_CONFIGURATION: (

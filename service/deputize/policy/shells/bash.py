@@ -83,10 +83,9 @@ class _Script:
         _, stdin, targets = self._redirections(redirects, stdin)
         start = inquiry.directories
         output = self._compound(node, stdin)
-        end, inquiry.directories = inquiry.directories, start
-        for target in targets:
-            inquiry.write(target, output)
-        inquiry.directories = end
+        with inquiry.back_in(start):
+            for target in targets:
+                inquiry.write(target, output)
         return output
 
     def _compound(self, node: Node, stdin: str | None) -> str:
@@ -202,10 +201,9 @@ class _Script:
             output = inquiry.run(words, stdin)
         for name in (_text(setting.child_by_field_name("name")) for setting in settings if words):
             inquiry.variables[name] = before.get(name, UNKNOWN)
-        end, inquiry.directories = inquiry.directories, start
-        for target in targets:
-            inquiry.write(target, output)
-        inquiry.directories = end
+        with inquiry.back_in(start):
+            for target in targets:
+                inquiry.write(target, output)
         return output
 
     def _call(self, name: str, arguments: Sequence[str], stdin: str | None) -> str:

@@ -57,10 +57,9 @@ def _command(inquiry: Inquiry, tokens: list[str], stdin: str | None) -> str:
             words += word.split() if token.startswith("%") else [word]
     start = inquiry.directories
     output = inquiry.run(_without_keywords(inquiry, words), stdin)
-    end, inquiry.directories = inquiry.directories, start
-    for target in targets:
-        inquiry.write(target, output)
-    inquiry.directories = end
+    with inquiry.back_in(start):
+        for target in targets:
+            inquiry.write(target, output)
     return output
 
 

@@ -153,10 +153,9 @@ class _Script:
                 words.append(value)
         start = inquiry.directories
         output = inquiry.run(words, stdin)
-        end, inquiry.directories = inquiry.directories, start
-        for redirect in redirects:
-            self._redirect(redirect, output)
-        inquiry.directories = end
+        with inquiry.back_in(start):
+            for redirect in redirects:
+                self._redirect(redirect, output)
         return output
 
     def _redirect(self, node: Node, contents: str) -> None:
