@@ -77,3 +77,32 @@ def test_accepted_work_goes_on_under_the_last_good_settings(tmp_path):
     settings.path.write_bytes(b"port = ")
 
     assert settings.read_or_last_good().port == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'[agents.a]\nmodel = "x"\n',
+        b'agents = {a = {model = "x"}}\n',
+        b'[agents.a]\nmodel = "x"\n[access]\n[agents.c]\n',
+    ],
+    ids=["plain", "inline", "apart"],
+)
+def test_a_table_is_added_however_its_siblings_are_written(tmp_path, content):
+    settings = settings_file(tmp_path, content)
+
+    settings.put(["agents", "b"], {"model": "y", "effort": None})
+    settings.put(["agents", "b"], {"effort": "low"})
+
+    agents = settings.read().agents
+    assert (agents["a"].model, agents["b"].model, agents["b"].effort) == ("x", "y", "low")
+
+
+def test_a_list_is_made_by_its_first_item(tmp_path):
+    settings = settings_file(tmp_path, b"")
+
+    for command in ("make", "just"):
+        settings.add_item(["policy", "rules"], {"command": command, "verdict": "ask"})
+    settings.remove_item(["policy", "rules"], 0)
+
+    assert [rule.command for rule in settings.read().policy.rules] == ["just"]

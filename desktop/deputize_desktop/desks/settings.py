@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -39,47 +38,34 @@ class SettingsDesk(QObject):
 
     def put(self, path: tuple[str, ...], value: object) -> None:
         """None removes the key. The user's comments stay."""
-        self._edit(path, lambda table, key: _put(table, key, value))
+        self.put_all(path[:-1], {path[-1]: value}, None)
 
-    def put_all(self, path: tuple[str, ...], values: Mapping[str, object], refused: Refused) -> None:
-        """Into one table, all or none."""
-
-        def put(table: Any, name: str) -> None:
-            if name not in table:
-                table[name] = {}
-            for key, value in values.items():
-                _put(table[name], key, value)
-
-        self._edit(path, put, refused)
+    def put_all(self, table: tuple[str, ...], values: Mapping[str, object], refused: Refused) -> None:
+        """All or none."""
+        self._do(lambda: self._file.put(table, values), refused)
 
     def add_workspace(self, folder: str) -> str:
         """Returns its name, which is the folder's own unless another has that."""
         path, workspaces = Path(folder), self.settings.workspaces if self.settings else {}
-        known, base = (
-            {name: expand(each.path) for name, each in workspaces.items()},
-            path.name.strip() or "root",
-        )
+        known = {name: expand(each.path) for name, each in workspaces.items()}
+        base = path.name.strip() or "root"
         names = (base if number == 1 else f"{base}-{number}" for number in count(1))
         name = next(name for name in names if known.get(name, path) == path)
         self.put(("workspaces", name, "path"), str(path))
         return name
 
     def add_item(self, path: tuple[str, ...], item: object, refused: Refused) -> None:
-        self._edit(
-            path,
-            lambda table, key: table[key].append(item) if table.get(key) else table.update({key: [item]}),
-            refused,
-        )
+        self._do(lambda: self._file.add_item(path, item), refused)
 
     def remove_item(self, path: tuple[str, ...], place: int) -> None:
         shown = self.settings
 
-        def remove(table: Any, key: str) -> None:
+        def remove() -> None:
             if self._file.read() != shown:  # Then that place may hold another.
                 raise DeputizeError(self.tr("The settings have changed meanwhile."), self.tr("Try again."))
-            del table[key][place]
+            self._file.remove_item(path, place)
 
-        self._edit(path, remove)
+        self._do(remove)
 
     def prefer(self, **choices: object) -> None:
         self.preferences = chosen = self.preferences.model_copy(update=choices)
@@ -88,20 +74,6 @@ class SettingsDesk(QObject):
 
     def start_at_login(self, on: bool) -> None:
         self._do(lambda: autostart.set_start_at_login(self._home, on))
-
-    def _edit(
-        self, path: tuple[str, ...], change: Callable[[Any, str], object], refused: Refused = None
-    ) -> None:
-        def editing() -> None:
-            with self._file.edit() as document:
-                table: Any = document
-                for name in path[:-1]:
-                    if name not in table:
-                        table[name] = {}
-                    table = table[name]
-                change(table, path[-1])
-
-        self._do(editing, refused)
 
     def _do(self, work: Callable[[], object], refused: Refused = None) -> None:
         async def doing() -> None:
@@ -129,10 +101,3 @@ class SettingsDesk(QObject):
         except DeputizeError:
             self.settings = None
             raise
-
-
-def _put(table: Any, key: str, value: object) -> None:
-    if value is None:
-        table.pop(key, None)
-    else:
-        table[key] = value

@@ -160,14 +160,18 @@ class SettingsFile:
     def put(self, table: Sequence[str], values: Mapping[str, object]) -> None:
         """None removes a key. If any value is bad, nothing is written."""
         with self.edit() as document:
-            holder: Any = document
-            for depth, name in enumerate(table, 1):
-                holder = holder.setdefault(name, tomlkit.table(is_super_table=depth < len(table)))
-            for key, value in values.items():
-                if value is None:
-                    holder.pop(key, None)
-                else:
-                    holder[key] = value
+            _put(document, table, values)
+
+    def add_item(self, path: Sequence[str], item: object) -> None:
+        with self.edit() as document:
+            if items := _value_at(document, path):
+                items.append(item)
+            else:
+                _put(document, path[:-1], {path[-1]: [item]})
+
+    def remove_item(self, path: Sequence[str], place: int) -> None:
+        with self.edit() as document:
+            del _value_at(document, path)[place]
 
     def _read_text(self) -> str:
         try:
@@ -189,6 +193,28 @@ class SettingsFile:
             raise DeputizeError(f"{self.path} is not valid TOML: {error}.", f"Correct it.{hint}") from error
         except ValidationError as error:
             raise DeputizeError(f"{self.path}: {describe_invalid(error)}.", "Correct it.") from None
+
+
+def _value_at(document: tomlkit.TOMLDocument, path: Sequence[str]) -> Any:
+    found: Any = document
+    for name in path:
+        if (found := found.get(name)) is None:
+            break
+    return found
+
+
+def _put(document: tomlkit.TOMLDocument, table: Sequence[str], values: Mapping[str, object]) -> None:
+    holder = _value_at(document, table)
+    if holder is not None:
+        for key, value in values.items():
+            if value is None:
+                holder.pop(key, None)
+            else:
+                holder[key] = value
+    # A new table goes in whole: where its siblings are written apart, tomlkit drops what is added later.
+    # As a plain dict, it also fits inside an inline table.
+    elif new := {key: value for key, value in values.items() if value is not None}:
+        _put(document, table[:-1], {table[-1]: new})
 
 
 def describe_invalid(error: ValidationError) -> str:
