@@ -89,6 +89,16 @@ def test_a_secret_is_listed_but_never_stored_or_shown(anywhere):
     assert b"hunter" not in anywhere.stored() + anywhere.diff().encode()
 
 
+def test_credentials_that_a_worker_may_not_read_are_not_stored_either(anywhere):
+    names = (
+        ".vault-token .claude.json .azure/a .config/gcloud/a .config/gh/hosts.yml .gemini/oauth_creds.json"
+    )
+    anywhere.begin()
+    anywhere.write(dict.fromkeys(names.split(), "hunter2"))
+    assert anywhere.end() == dict.fromkeys(names.split(), "added")
+    assert b"hunter" not in anywhere.stored() + anywhere.diff().encode()
+
+
 def test_the_diff_starts_from_the_users_uncommitted_text(anywhere):
     lines = [f"{number}\n" for number in range(1, 21)]
     anywhere.write({"a.txt": "".join(lines)})

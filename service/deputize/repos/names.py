@@ -21,12 +21,18 @@ _OUTPUT_ENDINGS = (
     *(".tsbuildinfo", ".pyc", ".pyo", ".o", ".class", ".egg-info"),
     *(".coverage", ".eslintcache", ".stylelintcache", ".DS_Store"),
 )
-_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".docker", ".secrets"})
+# Wider than the policy's list of what a worker may not read: not copying a file costs less than refusing it.
+_SECRET_FOLDERS = (
+    *(".ssh", ".aws", ".gnupg", ".kube", ".docker", ".secrets"),
+    *(".azure", ".password-store", ".config/gcloud", ".config/gh"),
+)
+_SECRET_FOLDER = re.compile(f"(^|/)({'|'.join(map(re.escape, _SECRET_FOLDERS))})/")
 _SECRET_FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", "[._]netrc", ".pgpass"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx", "*.tfvars", "*.tfstate*"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".git-credentials", ".htpasswd", "auth.json"),
     *("credentials", "*credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
+    *("credentials.toml", "oauth_creds.json", ".claude.json", ".vault-token"),
 )
 _SECRET_FILE = re.compile("|".join(map(fnmatch.translate, _SECRET_FILES)))
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template")
@@ -37,9 +43,9 @@ def is_never_seen(path: str) -> bool:
 
 
 def is_secret(path: str) -> bool:
-    *folders, name = path.lower().split("/")
-    if not _SECRET_FOLDERS.isdisjoint(folders):
+    if _SECRET_FOLDER.search(path.lower()):
         return True
+    name = path.lower().rpartition("/")[2]
     return bool(_SECRET_FILE.match(name)) and not name.endswith(_TEMPLATE_ENDINGS)
 
 
