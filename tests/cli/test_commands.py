@@ -114,3 +114,10 @@ def test_a_watch_ends_when_the_last_page_of_events_is_full(service):
     assert host.data("task_watch", taskId=task_id, includeProgress=False)["nextAfterSeq"] == 100
 
     service.cli("tasks", "watch", task_id)
+
+
+def test_no_command_pays_for_what_only_some_need():
+    code = "import sys, deputize.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    assert not loaded & {"mcp", "acp", "tree_sitter", "PySide6", "deputize.workers.roster"}

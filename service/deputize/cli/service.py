@@ -9,7 +9,6 @@ from deputize.api.client import Client
 from deputize.cli.attach import follow_switch
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, say
-from deputize.doctor import check_history
 from deputize.errors import ServiceOffError
 from deputize.system.endpoint import LOOPBACK, Endpoint
 from deputize.system.home import Home
@@ -27,8 +26,11 @@ def start(context: typer.Context) -> None:
 
 
 def _tell_of_damage(home: Home) -> None:
-    for check in check_history(home):
-        note(f"{check.detail} {check.remedy}", "yellow")
+    if home.damaged_databases:
+        from deputize.doctor import check_history  # It loads the agents' adapters and the policy's parsers.
+
+        for check in check_history(home):
+            note(f"{check.detail} {check.remedy}", "yellow")
 
 
 def stop(context: typer.Context) -> None:
