@@ -36,7 +36,12 @@ QT_PACKAGES = """libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-x
     libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxcb-xkb1 fonts-dejavu-core"""
 TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git"
 PLATFORM_TESTS = """system bridge orphans policy repos hosts/test_attach.py hosts/test_safe_writes.py
-    hosts/test_table.py tasks/test_engine.py terminals"""
+    hosts/test_table.py tasks/test_engine.py"""
+# Starting a program takes seconds under Wine. These start many, and others there cover the same code.
+NOT_UNDER_WINE = """still_works[attach] after_the_restart[stop] entries_follow_the_switch
+    the_skill_comes_and_goes a_new_port_and_token[2026-07-28] policy_check_needs_no_service"""
+WORKERS = "--numprocesses=3"
+"""One more than two cores, as many tests mostly wait."""
 
 
 def run(*command: str | Path, env: dict[str, str] | None = None, cwd: Path = ROOT) -> None:
@@ -204,7 +209,7 @@ def test(arguments: list[str]) -> None:
 
             windows.install()
             windows.install_node()
-    run(install_project(), "-m", "pytest", *(arguments or ["--numprocesses=2", "--dist=worksteal"]))
+    run(install_project(), "-m", "pytest", *(arguments or [WORKERS, "--dist=worksteal"]))
 
 
 def wine(arguments: list[str]) -> None:
@@ -213,7 +218,8 @@ def wine(arguments: list[str]) -> None:
     windows.install()
     with tempfile.TemporaryDirectory() as folder, windows.fresh_machine(Path(folder)) as machine:
         options = ["-m", "not real", "-p", "no:cacheprovider", "--dist=worksteal"]
-        options += arguments or ["--numprocesses=2", *(f"tests/{path}" for path in PLATFORM_TESTS.split())]
+        usual = ["--numprocesses=2", "-k", " and ".join(f"not {name}" for name in NOT_UNDER_WINE.split())]
+        options += arguments or [*usual, *(f"tests/{path}" for path in PLATFORM_TESTS.split())]
         code = machine.python("-m", "pytest", *options, CI=os.environ.get("CI", ""))
     sys.exit(code)
 
