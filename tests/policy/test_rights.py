@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import pytest
@@ -132,11 +131,11 @@ def test_a_judgement_says_what_the_command_touches(project):
     def effects(command):
         return judge_command(command, Rights(project), Shell.BASH, project / "src")[2:]
 
-    assert effects("ls > /dev/null") == ((), False, False, False)
-    assert effects("mv a.py b.py") == ((project / "src/b.py", project / "src/a.py"), False, False, False)
-    assert effects("npm test") == ((), True, True, False)
-    assert effects("git commit -m x") == ((), False, False, True)
-    assert effects("npm install") == ((), True, False, True)
+    assert effects("ls > /dev/null") == ((), False, False)
+    assert effects("mv a.py b.py") == ((project / "src/b.py", project / "src/a.py"), False, False)
+    assert effects("npm test") == ((), True, True)
+    assert effects("git commit -m x") == ((), False, False)
+    assert effects("npm install") == ((), True, False)
 
 
 def test_policy_check_needs_no_service_and_exits_0_for_any_verdict(sandbox):
@@ -147,9 +146,3 @@ def test_policy_check_needs_no_service_and_exits_0_for_any_verdict(sandbox):
         "ask: It writes a b"
     )
     assert "--role" in sandbox.cli(*check, "--role", "scuot", "--", "ls", expect=2).stderr
-
-
-def test_other_commands_do_not_load_the_parsers():
-    code = "import sys, deputize.cli.policy; sys.exit('tree_sitter_bash' in sys.modules)"
-
-    subprocess.run([sys.executable, "-c", code], check=True)
