@@ -406,3 +406,23 @@ def test_doing_nothing_wins_no_race_while_another_entry_works_and_a_race_can_hav
 
     group, *_ = race([["error", "No."]], [["error", "No."]])
     assert "there is no winner" in prose(host.call("task_watch", groupId=group))
+
+
+def test_discarded_work_is_there_again_when_its_task_is_resumed(service, host):
+    task_id = isolated(service, host, ["edit", "b.txt"])["taskId"]
+    host.data("task_undo", taskId=task_id)
+
+    service.cli("tasks", "answer", task_id, script(["edit", "c.txt"]))
+
+    task = host.finish(task_id)
+    assert (task["landing"], task["changedFiles"]) == ("unapplied", ["b.txt", "c.txt"])
+
+
+def test_a_person_is_shown_all_that_an_undo_would_take_out(service, host):
+    task_id = service.plan(host, ["edit", "first.txt"], ["write_unseen", "mine.txt"])["taskId"]
+    assert service.plan(host, ["edit", "second.txt"], taskId=task_id)["changedFiles"] == ["second.txt"]
+
+    task = service.json("tasks", "show", task_id)
+
+    assert (task["changedFiles"], task["unattributedFiles"]) == (["first.txt", "second.txt"], ["mine.txt"])
+    assert "Taken out: first.txt, second.txt." in prose(host.call("task_undo", taskId=task_id))

@@ -44,6 +44,9 @@ class SettingsDesk(QObject):
         """All or none."""
         self._do(lambda: self._file.put(table, values), refused)
 
+    def name_a_workspace(self, name: str, path: str, refused: Refused) -> None:
+        self._do(lambda: self._file.add_workspace(name, path), refused)
+
     def add_workspace(self, folder: str) -> str:
         """Returns its name, which is the folder's own unless another has that."""
         path, workspaces = Path(folder), self.settings.workspaces if self.settings else {}

@@ -110,15 +110,24 @@ class WorkspaceList(ListCard):
             yield (
                 name,
                 facts(workspace.path, workspace.setup),
-                partial(self.desk.put, ("workspaces", name), None),
+                partial(self._remove, name),
             )
+
+    def _remove(self, name: str) -> None:
+        text = translate("ListCard", "Remove {0}, with its worktree settings? The folder is not touched.")
+        confirm(
+            self,
+            text.format(name),
+            translate("ListCard", "Remove"),
+            partial(self.desk.put, ("workspaces", name), None),
+        )
 
     def controls(self, title: str) -> list[QWidget]:
         verb = translate("ListCard", "Worktrees…")
         return [button(verb, lambda: WorktreeSetupDialog(self, self.desk, title).open(), "link")]
 
     def append(self, values: list[str], refused: Refused) -> None:
-        self.desk.put_all(("workspaces", values[0]), {"path": values[1]}, refused)
+        self.desk.name_a_workspace(values[0], values[1], refused)
 
 
 class AgentList(ListCard):

@@ -83,7 +83,10 @@ class Upkeep(QWidget):
     def _rotate(self) -> None:
         confirm(
             self,
-            self.tr("Replace the token? The service restarts. Running tasks stop, and can be resumed."),
+            self.tr(
+                "Replace the token? The service restarts. "
+                "Terminals close; running tasks stop, and can be resumed."
+            ),
             self.tr("Replace"),
             lambda: self._desks.connection.restart(lambda: forget_token(self._desks.home)),
         )

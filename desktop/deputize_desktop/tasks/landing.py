@@ -7,7 +7,7 @@ from shiboken6 import isValid
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
-from deputize.tasks.model import AT_WORK, Landing, Task
+from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Task
 from deputize_desktop.desks.connection import Connection
 from deputize_desktop.tasks.undo import UndoDialog
 from deputize_desktop.ui.glyphs import Glyph, Look
@@ -54,7 +54,10 @@ class LandingPanel(QFrame):
         if unnamed := len(task.conflicts) - len(named):
             named.append(self.tr("And {0} more, under Result").format(unnamed))
         say(self.conflicts, "\n".join(named))
-        is_outside = bool(task.isolation) and task.landing not in (None, Landing.APPLIED)
+        is_outside = bool(task.isolation and task.changed_files) and task.landing not in (
+            None,
+            Landing.APPLIED,
+        )
         is_the_one = task.landing is Landing.UNAPPLIED and task.race in (None, "won") and not task.conflicts
         set_kind(self.apply, "primary" if is_the_one else "")
         for each, is_offered in (
@@ -65,16 +68,20 @@ class LandingPanel(QFrame):
         ):
             each.setVisible(is_offered and is_at_rest)
             each.setEnabled(task.task_id not in self._moving)
-        if task.review_pending:
+        if task.review_pending or task.blocked_reason is BlockedReason.DISCARDED:
             self.apply.setEnabled(False)
 
     def _look_of(self, task: Task) -> Look:
         if task.task_id in self._moving:
             return Look(Glyph.WAITING, self.tr("Working on it…"), Tone.QUIET)
+        if task.conflicts and (task.landing is Landing.APPLIED or not task.isolation):
+            return Look(Glyph.ATTENTION, self.tr("Could not be undone"), Tone.AMBER)
         if task.conflicts:
             return Look(Glyph.ATTENTION, self.tr("In conflict"), Tone.AMBER)
         if task.isolation and (task.status in AT_WORK or not task.landing):
             return Look(Glyph.BRANCH, self.tr("In a worktree"), Tone.QUIET)
+        if task.isolation and not task.changed_files:
+            return Look(Glyph.BRANCH, self.tr("It changed nothing"), Tone.QUIET)
         return {
             None: Look(Glyph.PENCIL, self.tr("Changed your files directly"), Tone.QUIET),
             Landing.UNAPPLIED: Look(Glyph.BRANCH, self.tr("Not applied"), Tone.BLUE),
@@ -84,6 +91,10 @@ class LandingPanel(QFrame):
         }[task.landing]
 
     def _note_on(self, task: Task) -> str:
+        if task.conflicts and (task.landing is Landing.APPLIED or not task.isolation):
+            return self.tr("Its changes are still in your files.")
+        if task.blocked_reason is BlockedReason.DISCARDED and task.isolation:
+            return self.tr("Its result was rejected. Resume it before you apply it.")
         if task.conflicts:
             return self.tr("None of your files was changed.")
         if task.landing is Landing.UNAPPLIED and task.review_pending:

@@ -36,7 +36,7 @@ class _TaskCells(QStyledItemDelegate):
         second.setLeft(second.left() + glyphs.write(painter, look.text, second, look.tone))
         group = listing.tasks.group_titles.get(task.group_id or "")
         progress = task.last_progress_summary if task.status is Status.RUNNING else None
-        is_unapplied = task.landing is Landing.UNAPPLIED and task.is_settled and task.race != "lost"
+        is_unapplied = task.landing is Landing.UNAPPLIED and task.is_settled
         unapplied = self._unapplied if is_unapplied else None
         rest = facts(task.target_agent, unapplied, group or task.workspace_id, progress)
         glyphs.write(painter, f" · {rest}", second, Tone.QUIET)

@@ -111,9 +111,9 @@ class RequestCard(QFrame):
             title, words = self.tr("The worker asks"), (self.tr("Answer"), "", self.tr("Your answer"))
             return Request("answer", question.question_id, title, question.question, note, *words)
         if review := task.review_pending:
-            title, note = self.tr("Review this result"), self.tr("Discarding it does not undo its edits.")
+            title, note = self.tr("Review this result"), self.tr("Rejecting it does not undo its edits.")
             return Request(
-                "review", review.review_id, title, review.reason, note, self.tr("Accept"), self.tr("Discard")
+                "review", review.review_id, title, review.reason, note, self.tr("Accept"), self.tr("Reject")
             )
         if task.status is Status.BLOCKED:
             words = self.tr("Resume"), "", self.tr("Further instructions, if any")

@@ -48,7 +48,7 @@ class Safeguards(QFrame):
         races = {
             "running": Look(Glyph.FLAG, self.tr("An entry in a race"), Tone.BLUE),
             "won": Look(Glyph.FLAG, self.tr("Won the race"), Tone.GREEN),
-            "lost": Look(Glyph.FLAG, self.tr("Another entry won the race"), Tone.QUIET),
+            "lost": Look(Glyph.FLAG, self.tr("Did not win the race"), Tone.QUIET),
         }
         self.race.show_look(races.get(task.race or ""))
         checks, words = look_of_checks(task), self.tr("Checked by Deputize: {0}")

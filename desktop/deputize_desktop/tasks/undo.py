@@ -26,6 +26,8 @@ class UndoDialog(Dialog):
         self.accepted.connect(lambda: undo(self.others.isChecked()))
         promise = self.tr("Your later edits are kept. If one is in the way, nothing is changed.")
         parts: list[QWidget] = [label(promise, "quiet")]
+        if not task.isolation:
+            parts.append(label(self.tr("This undo cannot be reversed."), "quiet"))
         if task.changed_files:
             parts.append(
                 frame(column(_listed(self.tr("Changed files"), task.changed_files), pad=GAP), "card")

@@ -705,12 +705,20 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>正在处理…</translation>
     </message>
     <message>
+        <source>Could not be undone</source>
+        <translation>无法撤销</translation>
+    </message>
+    <message>
         <source>In conflict</source>
         <translation>有冲突</translation>
     </message>
     <message>
         <source>In a worktree</source>
         <translation>在工作树中</translation>
+    </message>
+    <message>
+        <source>It changed nothing</source>
+        <translation>没有任何更改</translation>
     </message>
     <message>
         <source>Changed your files directly</source>
@@ -731,6 +739,14 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Discarded</source>
         <translation>已丢弃</translation>
+    </message>
+    <message>
+        <source>Its changes are still in your files.</source>
+        <translation>它的更改仍在你的文件中。</translation>
+    </message>
+    <message>
+        <source>Its result was rejected. Resume it before you apply it.</source>
+        <translation>它的结果已被驳回。请先继续该任务，再应用。</translation>
     </message>
     <message>
         <source>None of your files was changed.</source>
@@ -813,6 +829,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Folder</source>
         <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Remove {0}, with its worktree settings? The folder is not touched.</source>
+        <translation>要移除 {0} 及其工作树设置吗？文件夹本身不受影响。</translation>
     </message>
     <message>
         <source>Worktrees…</source>
@@ -1225,16 +1245,16 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>请审核此结果</translation>
     </message>
     <message>
-        <source>Discarding it does not undo its edits.</source>
-        <translation>丢弃结果不会撤销已做的修改。</translation>
+        <source>Rejecting it does not undo its edits.</source>
+        <translation>驳回不会撤销它的修改。</translation>
+    </message>
+    <message>
+        <source>Reject</source>
+        <translation>驳回</translation>
     </message>
     <message>
         <source>Accept</source>
         <translation>接受</translation>
-    </message>
-    <message>
-        <source>Discard</source>
-        <translation>丢弃</translation>
     </message>
     <message>
         <source>Resume</source>
@@ -1383,8 +1403,8 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>赢得了竞赛</translation>
     </message>
     <message>
-        <source>Another entry won the race</source>
-        <translation>其他方案赢得了竞赛</translation>
+        <source>Did not win the race</source>
+        <translation>未在竞赛中胜出</translation>
     </message>
     <message>
         <source>Checked by Deputize: {0}</source>
@@ -2060,6 +2080,10 @@ Those that your agents open appear here too.</source>
         <translation>你之后的修改会保留。如有冲突，则不做任何改动。</translation>
     </message>
     <message>
+        <source>This undo cannot be reversed.</source>
+        <translation>此撤销无法恢复。</translation>
+    </message>
+    <message>
         <source>Changed files</source>
         <translation>改动的文件</translation>
     </message>
@@ -2131,8 +2155,8 @@ Those that your agents open appear here too.</source>
         <translation>此日志为空。</translation>
     </message>
     <message>
-        <source>Replace the token? The service restarts. Running tasks stop, and can be resumed.</source>
-        <translation>更换令牌吗？服务将重启，运行中的任务会中断，之后可以恢复。</translation>
+        <source>Replace the token? The service restarts. Terminals close; running tasks stop, and can be resumed.</source>
+        <translation>要更换令牌吗？服务将重启。终端会关闭；正在运行的任务会停止，之后可以继续。</translation>
     </message>
     <message>
         <source>Replace</source>

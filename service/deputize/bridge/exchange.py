@@ -31,14 +31,13 @@ class Exchange:
         self, port: int, verb: str, path: str, headers: Mapping[str, str], body: bytes | None = None
     ) -> HTTPResponse:
         # http.client knows nothing of proxy settings, which is what a loopback call wants.
-        connection = HTTPConnection(LOOPBACK, port, timeout=_CONNECT_SECONDS)
-        connection.connect()
+        connection = HTTPConnection(LOOPBACK, port)
+        connection.sock = _connected(port)
         with self._lock:
             if self._aborted:
                 connection.close()
                 raise AbortedError
             self._socket = connection.sock
-        connection.sock.settimeout(None)
         try:
             connection.request(verb, path, body, {**_COMMON_HEADERS, **headers, "Connection": "close"})
             return connection.getresponse()
@@ -57,6 +56,20 @@ class Exchange:
             self._aborted = True
             if self._socket:
                 self._socket.shutdown(socket.SHUT_RDWR)
+
+
+def _connected(port: int) -> socket.socket:
+    """Not `create_connection`, which looks the address up each time."""
+    link = socket.socket()
+    try:
+        link.settimeout(_CONNECT_SECONDS)
+        link.connect((LOOPBACK, port))
+    except OSError:
+        link.close()
+        raise
+    link.settimeout(None)
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return link
 
 
 def messages_in(response: HTTPResponse) -> Iterator[bytes]:

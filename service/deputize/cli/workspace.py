@@ -21,14 +21,7 @@ def add(
     ],
 ) -> None:
     """Give a directory a name."""
-    settings = SettingsFile(context.obj)
-    if not name.strip() or name != name.strip() or not name.isprintable():
-        raise typer.BadParameter("NAME must be printable, with no space at either end.")
-    str(directory).encode()  # Raises for bytes that are not UTF-8, which TOML cannot hold.
-    if (known := settings.read().workspaces.get(name)) and Path(known.path) != directory:
-        raise DeputizeError(f"{name} already names {known.path}.", "Remove it first, or pick another name.")
-    if not known:
-        settings.put(["workspaces", name], {"path": str(directory)})
+    SettingsFile(context.obj).add_workspace(name, str(directory))
     say(f"{name} is {directory}.")
 
 

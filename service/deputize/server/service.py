@@ -109,6 +109,8 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
                 lifespan="off",
                 ws="none",
                 proxy_headers=False,
+                server_header=False,
+                date_header=False,
                 timeout_graceful_shutdown=_CLOSE_SECONDS,
             )
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
-_OURS = """tasks.db tasks.db-wal tasks.db-shm service.json keys.json service.lock start.lock hosts.lock
+_OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
     logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock"""

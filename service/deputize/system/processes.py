@@ -31,8 +31,9 @@ class ProcessId(NamedTuple):
         """The process, if it is still this one and has not exited."""
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
-            if ProcessId.of(process) == self and not has_exited(process):
-                return process
+            with process.oneshot():  # The bridge asks before every message.
+                if ProcessId.of(process) == self and not _is_a_zombie(process):
+                    return process
         return None
 
     def is_alive(self) -> bool:
@@ -41,12 +42,14 @@ class ProcessId(NamedTuple):
 
 def has_exited(process: psutil.Process) -> bool:
     try:
-        if not process.is_running():
-            return True
-        # Windows has no zombies, and `status()` there reads the whole process table.
-        return sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE
+        return not process.is_running() or _is_a_zombie(process)
     except psutil.NoSuchProcess:
         return True
+
+
+def _is_a_zombie(process: psutil.Process) -> bool:
+    # Windows has none, and `status()` there reads the whole process table.
+    return sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE
 
 
 def ancestors(pid: int) -> Iterator[psutil.Process]:

@@ -32,9 +32,8 @@ async def run_script(
 ) -> Finished:
     """Raises `OSError` if the shell cannot start."""
     if sys.platform == "win32":
-        # Through a variable, since cmd does not understand how an argument's quotes are escaped.
-        program = [environment.get("COMSPEC", "cmd.exe"), "/d", "/c", "%DEPUTIZE_COMMAND%"]
-        environment = {"PYTHONIOENCODING": "utf-8", **environment, "DEPUTIZE_COMMAND": command}
+        program: str | list[str] = command
+        environment = {"PYTHONIOENCODING": "utf-8", **environment}
     else:
         program = [find_program(SHELL, environment) or SHELL, "-e", "-o", "pipefail", "-c", command]
     tail = bytearray()

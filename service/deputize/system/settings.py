@@ -1,5 +1,6 @@
 """`config.toml`: what it may hold, reading it, and editing it without losing the user's comments."""
 
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -172,6 +173,19 @@ class SettingsFile:
     def remove_item(self, path: Sequence[str], place: int) -> None:
         with self.edit() as document:
             del _value_at(document, path)[place]
+
+    def add_workspace(self, name: str, path: str) -> None:
+        if not name.strip() or name != name.strip() or not name.isprintable():
+            raise DeputizeError("A workspace's name must be printable, with no space at either end.")
+        path.encode()  # Raises for bytes that are not UTF-8, which TOML cannot hold.
+        if not (known := self.read().workspaces.get(name)):
+            if not os.path.isdir(expand(path)):  # noqa: PTH112 (never raises)
+                raise DeputizeError(f"{path} is not a folder.", "Give the absolute path of one.")
+            self.put(["workspaces", name], {"path": path})
+        elif expand(known.path) != expand(path):
+            raise DeputizeError(
+                f"{name} already names {known.path}.", "Remove it first, or pick another name."
+            )
 
     def _read_text(self) -> str:
         try:

@@ -68,7 +68,10 @@ class Child(asyncio.subprocess.SubprocessStreamProtocol):
 
 @asynccontextmanager
 async def spawn(command: Sequence[str], cwd: Path, environment: Mapping[str, str]) -> AsyncIterator[Child]:
-    """Run `command` with piped stdio. Raises `OSError` if it cannot start."""
+    """Run `command` with piped stdio. Raises `OSError` if it cannot start.
+
+    On Windows a string is a line for cmd, which would misread the escaped quotes of an argument.
+    """
     cleanup = AsyncExitStack()
     starting = asyncio.ensure_future(_start(command, cwd, environment, cleanup))
 
@@ -88,7 +91,11 @@ async def spawn(command: Sequence[str], cwd: Path, environment: Mapping[str, str
 
 
 async def _exec(command: Sequence[str], cleanup: AsyncExitStack, **options: Any) -> Child:
-    transport, child = await asyncio.get_running_loop().subprocess_exec(Child, *command, **options)
+    loop = asyncio.get_running_loop()
+    if isinstance(command, str):
+        transport, child = await loop.subprocess_shell(Child, command, **options)
+    else:
+        transport, child = await loop.subprocess_exec(Child, *command, **options)
     cleanup.callback(transport.close)
     return child
 

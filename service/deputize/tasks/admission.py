@@ -51,7 +51,11 @@ class Admission:
             if name != agent.id
         ]
         if all(each.problem(self._outfitter.environment_of(each, callers)) for each in others):
-            agent.command_line(self._outfitter.environment_of(agent, callers))
+            try:
+                agent.command_line(self._outfitter.environment_of(agent, callers))
+            except DeputizeError as error:
+                nor = "".join(f" Nor was {each.title}." for each in others)
+                raise DeputizeError(error.cause + nor, error.remedy) from None
         original = self._worktrees.locate("", Path(directory)).origin if new.isolation == "worktree" else None
         check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings), original)
         needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)

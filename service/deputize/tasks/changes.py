@@ -34,6 +34,18 @@ async def diff(engine: Engine, task: Task, paths: Sequence[str] = ()) -> str:
     return "".join([*earlier, latest])
 
 
+def with_every_run(engine: Engine, task: Task) -> Task:
+    """A new brief starts the lists of files afresh, but an undo takes all that the task ever changed."""
+    if task.isolation:
+        return task
+    runs = engine.store.evidence(task.task_id)
+    changed = {*task.changed_files, *(path for run in runs for path in run.changed)}
+    others = {*task.unattributed_files, *(path for run in runs for path in run.unattributed)}
+    return task.model_copy(
+        update={"changed_files": tuple(sorted(changed)), "unattributed_files": tuple(sorted(others))}
+    )
+
+
 async def apply(engine: Engine, task: Task) -> Task:
     """It has happened unless the task that is returned has conflicts."""
     if not task.isolation:
@@ -91,7 +103,7 @@ async def undo(engine: Engine, task: Task, *, also_unattributed: bool = False) -
         elif task.conflicts:  # Those of an apply, which must not pass for this undo's.
             engine.ledger.end_landing(task.task_id, task.landing)
 
-    return await _holding(engine, task, undoing)
+    return with_every_run(engine, await _holding(engine, task, undoing))
 
 
 def redo(engine: Engine, task: Task, callers: Environment) -> Task:

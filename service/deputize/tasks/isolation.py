@@ -45,8 +45,11 @@ async def prepare(
         f"You work in {worktree.top}, a private copy of {worktree.origin}. Read any path under the original "
         "as the same path in the copy, and change only the copy."
     ]
+    is_set_aside = (
+        task.landing in (Landing.UNDONE, Landing.DISCARDED) and task.changed_files and not task.worktree
+    )
     with run.waiting_for_us():
-        if task.conflicts and task.landing is not Landing.APPLIED:
+        if is_set_aside or (task.conflicts and task.landing is not Landing.APPLIED):
             run.progressed("Moving its work onto the current tree.")
             unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
             if setup and not task.worktree:
@@ -72,9 +75,8 @@ async def prepare(
                     ledger.note_worktree(task.task_id, None)
                     await _set_up(run, setup, worktree.environment(environment))
                     await asyncio.to_thread(worktrees.settle, task.task_id)
-                if task.landing:
-                    has = "includes" if task.landing is Landing.APPLIED else "lacks"
-                    told.append(f"It is a new copy of the user's tree, which {has} your earlier work.")
+                if task.landing is Landing.APPLIED:
+                    told.append("It is a new copy of the user's tree, which includes your earlier work.")
     ledger.note_worktree(task.task_id, str(run.job.rights.cwd))
     ledger.note_work(task.task_id, landing=task.landing or Landing.UNAPPLIED, conflicts=None)
     return " ".join(told)

@@ -27,7 +27,8 @@ async def delegate(service: Service, request: Request) -> Record:
 
 
 async def read(service: Service, request: Request) -> Record:
-    return service.engine.store.require(request.path_params["id"], with_prompt=True)
+    task = service.engine.store.require(request.path_params["id"], with_prompt=True)
+    return changes.with_every_run(service.engine, task)
 
 
 async def news(service: Service, request: Request) -> Record:
@@ -35,7 +36,8 @@ async def news(service: Service, request: Request) -> Record:
     task_id = service.task(request).task_id
     if engine.store.last_seq(task_id) <= watch.after_seq and "patient" in request.query_params:
         await engine.ledger.changed(task_id, WATCH_SECONDS)  # Even while it needs attention.
-    return await wait_for_news(engine, task_id, watch, WATCH_SECONDS)
+    found = await wait_for_news(engine, task_id, watch, WATCH_SECONDS)
+    return found.model_copy(update={"task": found.task and changes.with_every_run(engine, found.task)})
 
 
 async def cancel(service: Service, request: Request) -> Record:
