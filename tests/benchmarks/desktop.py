@@ -13,6 +13,7 @@ import sys
 import time
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import psutil
 import qasync
@@ -71,7 +72,7 @@ def measure(sandbox):
 def seed(sandbox):
     with (
         closing(sqlite3.connect(sandbox.home.database)) as stored,
-        closing(open_database(":memory:")) as database,
+        closing(open_database(Path(":memory:"))) as database,
     ):
         ledger = Ledger(database)
         for number in range(TASKS):
