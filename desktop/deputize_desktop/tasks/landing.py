@@ -24,6 +24,10 @@ def has_changes(task: Task) -> bool:
     return bool(task.landing if task.isolation else is_in_place)
 
 
+def _could_not_be_undone(task: Task) -> bool:
+    return bool(task.conflicts) and (task.landing is Landing.APPLIED or not task.isolation)
+
+
 class LandingPanel(QFrame):
     def __init__(self, connection: Connection, *, names_the_worktree: bool = True) -> None:
         super().__init__()
@@ -74,7 +78,7 @@ class LandingPanel(QFrame):
     def _look_of(self, task: Task) -> Look:
         if task.task_id in self._moving:
             return Look(Glyph.WAITING, self.tr("Working on it…"), Tone.QUIET)
-        if task.conflicts and (task.landing is Landing.APPLIED or not task.isolation):
+        if _could_not_be_undone(task):
             return Look(Glyph.ATTENTION, self.tr("Could not be undone"), Tone.AMBER)
         if task.conflicts:
             return Look(Glyph.ATTENTION, self.tr("In conflict"), Tone.AMBER)
@@ -91,7 +95,7 @@ class LandingPanel(QFrame):
         }[task.landing]
 
     def _note_on(self, task: Task) -> str:
-        if task.conflicts and (task.landing is Landing.APPLIED or not task.isolation):
+        if _could_not_be_undone(task):
             return self.tr("Its changes are still in your files.")
         if task.blocked_reason is BlockedReason.DISCARDED and task.isolation:
             return self.tr("Its result was rejected. Resume it before you apply it.")

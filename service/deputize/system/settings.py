@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from deputize.errors import DeputizeError
 from deputize.system.access import DEFAULT_ACCESS
+from deputize.system.directories import check_directory
 from deputize.system.files import write_atomically
 from deputize.system.home import Home, expand
 
@@ -116,6 +117,10 @@ class Settings(_Table):
                 f"There is no workspace named {name!r}.", "Add it with `deputize workspace add NAME DIR`."
             )
         return expand(self.workspaces[name].path)
+
+    def directory_in(self, workspace: str, given: str | None) -> str:
+        """It must exist. A relative one is taken from the workspace's."""
+        return check_directory(str(self.workspace_directory(workspace) / (given or "")))
 
     def workspace_of(self, directory: Path) -> Workspace | None:
         """The innermost that holds it."""

@@ -1,9 +1,6 @@
 """A workspace's board: ordinary tasks that start as drafts and end by being verified."""
 
-from pathlib import Path
-
 from deputize.errors import DeputizeError
-from deputize.system.directories import check_directory
 from deputize.tasks import decisions
 from deputize.tasks.admission import check_prompt
 from deputize.tasks.engine import Engine
@@ -33,7 +30,7 @@ def create(
     if not given.title or not given.agent_type:
         raise DeputizeError("title and agentType are required.")
     card = _edited(Card(title=given.title), given)
-    directory = _directory(engine, workspace_id, given.working_directory)
+    directory = engine.settings.read().directory_in(workspace_id, given.working_directory)
     new = _first_run(card, find_agent(given.agent_type, engine.settings.read()).id, directory)
     return engine.draft(
         new,
@@ -53,7 +50,7 @@ def update(engine: Engine, task: Task, given: CardEdit) -> Task:
     agent = find_agent(given.agent_type, engine.settings.read()).id if given.agent_type else task.target_agent
     directory = task.cwd
     if given.working_directory is not None:
-        directory = _directory(engine, task.workspace_id or "", given.working_directory)
+        directory = engine.settings.read().directory_in(task.workspace_id or "", given.working_directory)
     is_draft, new = task.stage is Stage.TODO, _first_run(card, agent, directory)
     if not is_draft and (agent, directory) != (task.target_agent, task.cwd):
         raise DeputizeError(
@@ -148,18 +145,13 @@ def _check_begun(task: Task) -> None:
 
 
 def _check_at_rest(engine: Engine, task: Task) -> None:
-    if task.status in AT_WORK or task.status is Status.WAITING_FOR_HUMAN or engine.is_busy_with(task.task_id):
+    if task.status is Status.WAITING_FOR_HUMAN or not engine.is_at_rest(task.task_id):
         raise DeputizeError(f"Task {task.task_id} is {task.status}.", "Stop it first.")
 
 
 def _edited(card: Card, given: CardEdit) -> Card:
     changes = given.model_dump(include=set(Card.model_fields), exclude_none=True, by_alias=False)
     return card.model_copy(update=changes)
-
-
-def _directory(engine: Engine, workspace_id: str, given: str | None) -> str:
-    """A relative one is taken from the workspace's."""
-    return check_directory(str(engine.settings.read().workspace_directory(workspace_id) / Path(given or "")))
 
 
 def _first_run(card: Card, agent: str, directory: str) -> NewTask:

@@ -13,7 +13,7 @@ from deputize.repos.records import Conflict
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
 from deputize.tasks.evidence import diff_of, misconduct_of
-from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Task
+from deputize.tasks.model import BlockedReason, Landing, Task
 from deputize.tasks.outfitter import Environment
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ async def apply(engine: Engine, task: Task) -> Task:
             if (
                 rival.race == "lost"
                 and rival.landing is Landing.UNAPPLIED
-                and _is_at_rest(engine, rival.task_id)
+                and engine.is_at_rest(rival.task_id)
             ):
                 await undo(engine, engine.store.require(rival.task_id))
     return applied
@@ -142,7 +142,7 @@ async def clear_worktrees(engine: Engine) -> None:
             await remove_worktree(engine, task.task_id)
 
     for task_id in await asyncio.to_thread(engine.worktrees.with_a_copy):
-        if (task := engine.store.task(task_id)) and task.is_settled and _is_at_rest(engine, task_id):
+        if (task := engine.store.task(task_id)) and task.is_settled and engine.is_at_rest(task_id):
             await _holding(engine, task, partial(clear, task))
 
 
@@ -154,13 +154,9 @@ async def remove_worktree(engine: Engine, task_id: str) -> None:
         log.warning("Task %s: %s", task_id, error)
 
 
-def _is_at_rest(engine: Engine, task_id: str) -> bool:
-    return engine.store.status(task_id) not in AT_WORK and not engine.is_busy_with(task_id)
-
-
 async def _holding(engine: Engine, task: Task, work: Callable[[], Awaitable[None]]) -> Task:
     """No run starts meanwhile, and a caller that goes away stops nothing halfway."""
-    if not _is_at_rest(engine, task.task_id):
+    if not engine.is_at_rest(task.task_id):
         state = "being applied or undone" if task.task_id in engine.held else "still at work"
         raise DeputizeError(f"Task {task.task_id} is {state}.", "Wait for it, or cancel it.")
 

@@ -26,6 +26,7 @@ from deputize.tasks.handles import Handles
 from deputize.tasks.isolation import rights_inside
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import (
+    AT_WORK,
     BlockedReason,
     Ending,
     Group,
@@ -185,9 +186,11 @@ class Engine:
             for agent in all_agents(settings).values()
         ]
 
-    def is_busy_with(self, task_id: str) -> bool:
+    def is_at_rest(self, task_id: str) -> bool:
+        """No run is under way or due, and its files are not being moved."""
         run = self.runs.get(task_id)
-        return task_id in self.held or (run is not None and not run.ended.done())
+        is_busy = task_id in self.held or (run is not None and not run.ended.done())
+        return not is_busy and self.store.status(task_id) not in AT_WORK
 
     def workers(self) -> list[LiveWorker]:
         live = (run for run in self.runs.values() if not run.ended.done())

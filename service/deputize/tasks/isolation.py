@@ -1,8 +1,9 @@
 """Getting a task's worktree ready for a run."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from deputize.errors import DeputizeError
@@ -10,13 +11,14 @@ from deputize.policy.rights import Rights
 from deputize.repos.copies import UNMERGED
 from deputize.repos.worktrees import Worktree, Worktrees
 from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import Landing
+from deputize.tasks.model import Landing, Task
 from deputize.tasks.run import Run
 from deputize.tasks.store import Store
 from deputize.tasks.verifying import run_command
 from deputize.text import name_some
 
 _FILES_NAMED = 50
+_SetUp = Callable[[], Awaitable[None]] | None
 
 
 def rights_inside(worktree: Worktree, rights: Rights) -> Rights:
@@ -41,51 +43,67 @@ async def prepare(
     assert worktree is not None
     workspace = run.job.settings.workspace_of(Path(task.cwd))
     bring, setup = (workspace.bring, workspace.setup) if workspace else (None, None)
-    told = [
-        f"You work in {worktree.top}, a private copy of {worktree.origin}. Read any path under the original "
-        "as the same path in the copy, and change only the copy."
-    ]
+    set_up = partial(_set_up, run, setup, worktree, environment) if setup else None
     is_set_aside = (
         task.landing in (Landing.UNDONE, Landing.DISCARDED) and task.changed_files and not task.worktree
     )
     with run.waiting_for_us():
         if is_set_aside or (task.conflicts and task.landing is not Landing.APPLIED):
             run.progressed("Moving its work onto the current tree.")
-            unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
-            if setup and not task.worktree:
-                await _set_up(run, setup, worktree.environment(environment))
-            told.append("The copy has been brought up to date with the user's later edits; keep those.")
-            if unmerged:
-                told.append(
-                    f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
-                    f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
-                )
+            news = await _refresh(task, worktrees, bring, set_up)
         else:
             if not task.worktree:
                 run.progressed("Making its worktree.")
-                if task.landing is Landing.APPLIED:  # The new copy will know nothing of that work.
-                    earlier, latest = (
-                        store.applied_diff(task.task_id),
-                        await asyncio.to_thread(worktrees.diff, task.task_id),
-                    )
-                    ledger.note_work(task.task_id, applied_diff=earlier.removesuffix(latest) + latest)
-                await asyncio.to_thread(worktrees.remove, task.task_id)  # One whose set-up was cut off.
-            if await asyncio.to_thread(worktrees.ensure, task.task_id, Path(task.cwd), bring):
-                if setup:
-                    ledger.note_worktree(task.task_id, None)
-                    await _set_up(run, setup, worktree.environment(environment))
-                    await asyncio.to_thread(worktrees.settle, task.task_id)
-                if task.landing is Landing.APPLIED:
-                    told.append("It is a new copy of the user's tree, which includes your earlier work.")
+                await _clear_away_the_last_copy(task, store, ledger, worktrees)
+            news = await _ensure(task, ledger, worktrees, bring, set_up)
     ledger.note_worktree(task.task_id, str(run.job.rights.cwd))
     ledger.note_work(task.task_id, landing=task.landing or Landing.UNAPPLIED, conflicts=None)
-    return " ".join(told)
+    where = (
+        f"You work in {worktree.top}, a private copy of {worktree.origin}. Read any path under the original "
+        "as the same path in the copy, and change only the copy."
+    )
+    return " ".join([where, *news])
 
 
-async def _set_up(run: Run, command: str, environment: Mapping[str, str]) -> None:
+async def _refresh(task: Task, worktrees: Worktrees, bring: list[str] | None, set_up: _SetUp) -> list[str]:
+    unmerged = await asyncio.to_thread(worktrees.refresh, task.task_id, bring)
+    if set_up and not task.worktree:
+        await set_up()
+    news = ["The copy has been brought up to date with the user's later edits; keep those."]
+    if unmerged:
+        news.append(
+            f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
+            f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
+        )
+    return news
+
+
+async def _clear_away_the_last_copy(task: Task, store: Store, ledger: Ledger, worktrees: Worktrees) -> None:
+    if task.landing is Landing.APPLIED:  # The new copy will know nothing of that work.
+        latest = await asyncio.to_thread(worktrees.diff, task.task_id)
+        earlier = store.applied_diff(task.task_id).removesuffix(latest)
+        ledger.note_work(task.task_id, applied_diff=earlier + latest)
+    await asyncio.to_thread(worktrees.remove, task.task_id)  # One whose set-up was cut off.
+
+
+async def _ensure(
+    task: Task, ledger: Ledger, worktrees: Worktrees, bring: list[str] | None, set_up: _SetUp
+) -> list[str]:
+    if not await asyncio.to_thread(worktrees.ensure, task.task_id, Path(task.cwd), bring):
+        return []
+    if set_up:
+        ledger.note_worktree(task.task_id, None)
+        await set_up()
+        await asyncio.to_thread(worktrees.settle, task.task_id)
+    if task.landing is Landing.APPLIED:
+        return ["It is a new copy of the user's tree, which includes your earlier work."]
+    return []
+
+
+async def _set_up(run: Run, command: str, worktree: Worktree, environment: Mapping[str, str]) -> None:
     """It is the user's own, so the policy has no say."""
     run.progressed(f"Setting it up: {command}")
-    if (check := await run_command(run, command, environment)).status != "passed":
+    if (check := await run_command(run, command, worktree.environment(environment))).status != "passed":
         raise DeputizeError(
             f"The workspace's set-up command failed with exit code {check.exit_code}.",
             f"Correct `setup` in config.toml. Its output ended:\n{check.output}",

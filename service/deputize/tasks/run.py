@@ -1,6 +1,7 @@
 """One live run: a worker at work, and the record of how that ended."""
 
 import asyncio
+import itertools
 import logging
 import secrets
 import time
@@ -83,7 +84,7 @@ class Run:
         self._worktrees = worktrees
         self.is_abandoned = False
         """Set when the service stops: if the end cannot be recorded now, the next start does it."""
-        self._is_waiting_for_us = self._is_unrecorded = False
+        self._is_waiting_for_us = False
         self._evidence = Evidence()
         self._flags: list[str] = []
         self._has_asked = False
@@ -146,16 +147,16 @@ class Run:
         await self._watch_for_stalls()
         self.gate.takes_approvals = False
         ending = self._ending()
-        while True:
+        for attempt in itertools.count():
             try:
                 await self._audit()
-                return self._record(ending)
+                self._record(ending)
+                break
             except StorageError as error:
                 if self.is_abandoned:
                     raise
-                if not self._is_unrecorded:
+                if attempt == 0:
                     log.warning("The end of task %s waits to be recorded: %s", self.task_id, error.cause)
-                self._is_unrecorded = True
                 await asyncio.sleep(STORAGE_RETRY_SECONDS)
 
     def _record(self, ending: Ending) -> None:

@@ -36,7 +36,7 @@ def sequel_to(task: Task, runs: Sequence[StoredRun], ending: Ending, *, may_edit
     prompt = "\n\n".join(
         ["Deputize ran the checks after your turn, and these failed. Fix the cause.", *reports]
     )
-    summary = f"A check failed, so it goes back to the worker once: {name_some([failed[0].command])}"
+    summary = f"A check failed, so it goes back to the worker once: {failed[0].command}"
     return Sequel(
         "check", NewTask(agent=last.agent, prompt=prompt, directory=task.cwd, terms=last.terms), summary
     )

@@ -207,7 +207,8 @@ class Store:
         return str(self._database.execute(sql, [task_id]).fetchone()[0])
 
     def evidence(self, task_id: str) -> list[Evidence]:
-        return [run.evidence for run in self.runs(task_id) if run.evidence]
+        sql = "SELECT evidence FROM runs WHERE task_id = ? AND evidence IS NOT NULL ORDER BY number"
+        return [Evidence.model_validate_json(row[0]) for row in self._database.execute(sql, [task_id])]
 
     def landings_under_way(self) -> dict[str, str]:
         """With the id of the landing that each would follow."""

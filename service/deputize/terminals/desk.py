@@ -13,7 +13,6 @@ from deputize.hosts.entry import DEFAULT_NAME
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
 from deputize.records import new_id, now
-from deputize.system.directories import check_directory
 from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.places import Places
@@ -89,8 +88,7 @@ class Terminals:
         """A shell; or `command` in one; or `host`, attached for this launch."""
         from deputize.terminals.terminal import Terminal  # With pyte, 4 MiB that most services never need.
 
-        root = self._settings.read().workspace_directory(workspace_id)
-        cwd = check_directory(str(root / (directory or "")))
+        cwd = self._settings.read().directory_in(workspace_id, directory)
         if command and ("\0" in command or len(command) > MAX_COMMAND_LENGTH):
             raise DeputizeError(
                 f"command has a NUL, or is over the limit of {MAX_COMMAND_LENGTH} characters.",
