@@ -3,9 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from acp import schema
+from pydantic import ValidationError
 
 from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Shell
@@ -33,6 +35,7 @@ class Pipes:
         try:
             async for message in self._incoming:
                 if message.get("jsonrpc") == "2.0" and isinstance(message.get("id"), str | int | None):
+                    self._count_tokens(message.get("result"))
                     return message
         except FloodError as error:
             self._observer.give_up(error)
@@ -42,6 +45,12 @@ class Pipes:
 
     async def close(self) -> None:
         """The process is ended by whoever started it."""
+
+    def _count_tokens(self, result: Any) -> None:
+        """Report the `usage` that agents put in the reply to a prompt, which the library's model drops."""
+        if isinstance(result, dict) and "stopReason" in result:
+            with suppress(ValidationError):
+                self._observer.used(Usage.model_validate(result.get("usage")))
 
 
 class AcpClient:

@@ -23,7 +23,6 @@ from deputize.workers.base import (
 )
 from deputize.workers.briefing import FORGOTTEN
 from deputize.workers.process import START_SECONDS
-from deputize.workers.records import Usage
 from deputize.workers.retries import Retries
 
 _AUTH_REQUIRED = -32000
@@ -77,8 +76,6 @@ class AcpTurn:
         )
         blocks: list[Any] = [schema.TextContentBlock(type="text", text=text) for text in texts if text]
         reply = await connection.prompt(session_id=session, prompt=blocks)
-        if usage := reply.usage:
-            self._observer.used(Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens))
         if reply.stop_reason == "max_turn_requests":
             raise TurnLimitError
         if reply.stop_reason in _EARLY_STOPS:
