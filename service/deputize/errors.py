@@ -10,6 +10,13 @@ class DeputizeError(Exception):
         self.remedy = remedy
 
 
+class BugError(DeputizeError):
+    """A fault in our own code. Whoever raises this has logged the traceback."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(f"Deputize hit a bug ({error!r}).", "The service's log has the details.")
+
+
 class ServiceOffError(DeputizeError):
     def __init__(self) -> None:
         super().__init__(

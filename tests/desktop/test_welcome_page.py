@@ -1,4 +1,5 @@
 from deputize_desktop.preferences import load_preferences
+from deputize_desktop.tasks.new_task import NewTaskDialog
 from tests.support.files import read, write
 
 
@@ -16,6 +17,9 @@ async def test_three_clicks_lead_from_first_launch_to_a_finished_task(sandbox, o
 
     await app.until(lambda: app.window.open_page.detail.answer.toPlainText().startswith("The link works"))
     assert '"deputize"' in read(config)
+    assert not sandbox.home.clears(sandbox.json("tasks", "list")[0]["cwd"])
+    await app.click(app.window.open_page.new)
+    assert app.window.findChild(NewTaskDialog).folder.text() == ""
     await app.until(lambda: load_preferences(sandbox.home).has_been_welcomed)
 
 

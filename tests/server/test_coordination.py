@@ -205,3 +205,20 @@ def test_a_task_whose_key_was_only_in_memory_waits_for_a_bridge_that_has_it(sand
     assert sandbox.json("tasks", "show", task_id)["blockedReason"] == "key_needed"
 
     assert host.finish(task_id)["resultText"] == "[hidden]"
+
+
+@pytest.mark.parametrize(
+    ("step", "can_be_done"),
+    [
+        (["wait_for", "never"], "it is running. Nothing was sent to it. Watch it"),
+        (["command", "npm install left-pad"], "awaits approval of `npm install left-pad`"),
+        (["say", "DEPUTIZE_FLAG: Unsure."], "Its result is contested"),
+        (["say", "Done."], "it is completed. It has ended. To go on in its conversation"),
+    ],
+)
+def test_an_answer_that_nothing_awaits_is_told_what_is_so_and_what_can_be_done(service, step, can_be_done):
+    host = service.bridge()
+    task_id = service.delegate(host, step)
+    host.progress_of(task_id, "Waiting") if step[0] == "wait_for" else host.finish(task_id)
+
+    assert can_be_done in host.error("coordinator_answer_question", taskId=task_id, answer="Yes")

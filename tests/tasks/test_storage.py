@@ -1,14 +1,17 @@
 import asyncio
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from deputize.errors import DeputizeError
+from deputize.errors import BugError, DeputizeError
+from deputize.system.processes import ProcessId
 from deputize.tasks import admission, upkeep
-from deputize.tasks.database import open_database
+from deputize.tasks.coordinators import Coordinators
+from deputize.tasks.database import StorageError, explained, open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handles
 from deputize.tasks.ledger import Ledger
@@ -16,6 +19,8 @@ from deputize.tasks.model import Ending, NewTask, Status
 from deputize.tasks.schema import MIGRATIONS
 from deputize.tasks.store import Store
 from deputize.text import shorten
+from tests.support.files import write
+from tests.support.repository import make_dirty_repository
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -106,3 +111,77 @@ def test_tidying_keeps_the_snapshots_of_the_latest_tasks_only(sandbox, monkeypat
     assert "+edited" in sandbox.start().cli("tasks", "diff", latest).stdout
     assert "no longer" in sandbox.cli("tasks", "diff", older, expect=1).stderr
     assert sandbox.json("tasks", "show", older)["changedFiles"] == ["a"]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A database with one queued task, and that task's id."""
+    with closing(open_database(tmp_path / "tasks.db")) as database:
+        yield database, Ledger(database).create(NewTask(agent="mock", prompt="x", directory="/"), "me")
+
+
+def test_a_wrong_statement_is_a_logged_bug_and_is_neither_retried_nor_dropped(stored, tmp_path, caplog):
+    database, task_id = stored
+    database.executescript("DROP TABLE events")
+    database.executescript("CREATE TRIGGER t BEFORE INSERT ON bridges BEGIN SELECT * FROM gone; END")
+    ledger = Ledger(database)
+
+    for change in (
+        lambda: ledger.move(task_id, Status.CANCELLED),
+        lambda: ledger.note_progress(task_id, "Reading"),
+        lambda: Coordinators(database, ledger).connect("me", ProcessId(1, 0)),
+    ):
+        caplog.clear()
+        with pytest.raises(BugError, match=r"hit a bug.*no such table"), explained(tmp_path / "tasks.db"):
+            change()
+        assert caplog.records[0].exc_info
+
+
+def test_a_locked_database_is_not_called_full_and_is_logged_once(stored, tmp_path, caplog):
+    database, task_id = stored
+    database.execute("PRAGMA busy_timeout = 0")
+    ledger = Ledger(database)
+
+    with closing(sqlite3.connect(tmp_path / "tasks.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        ledger.note_progress(task_id, "Dropped")
+        assert len(caplog.records) == 1
+        with pytest.raises(StorageError, match=r"locked.*Close the other program"):
+            ledger.move(task_id, Status.CANCELLED)
+
+    assert len(caplog.records) == 1
+    ledger.move(task_id, Status.CANCELLED)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There the folder's access list decides.")
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_a_home_that_all_may_read_shows_them_nothing_of_a_task(sandbox, is_upgraded):
+    def open_to_others(folder):
+        for path in folder.iterdir():
+            if path.stat().st_mode & 0o077:
+                yield from open_to_others(path) if path.is_dir() else [path.name]
+
+    sandbox.home.root.chmod(0o755)
+    make_dirty_repository(sandbox)
+    sandbox.plan(sandbox.start().bridge(), ["edit", "a.txt"], isolation="worktree")
+    if is_upgraded:
+        sandbox.kill_service()
+        for path in [*sandbox.home.root.glob("tasks.db*"), *sandbox.home.managed_dirs]:
+            path.chmod(0o755)
+        sandbox.start()
+
+    shown = {name for name in open_to_others(sandbox.home.root) if not name.endswith(".lock")}
+    assert shown <= {"config.toml", "switched-on"}
+    assert sandbox.home.root.stat().st_mode & 0o777 == 0o755
+
+
+def test_no_task_may_write_in_a_folder_that_we_clear(sandbox):
+    earlier_work = write(sandbox.home.runs_dir / "link-test" / "work.py", "from release 0.1.0")
+    leftover = write(sandbox.home.runs_dir / "tmpabc" / "prompt.md", "of a run that crashed")
+    host = sandbox.start().bridge()
+
+    assert (earlier_work.exists(), leftover.exists()) == (True, False)
+    for folder in (earlier_work.parent, *sandbox.home.managed_dirs):
+        brief = {"targetAgent": "mock", "task": "x", "workingDirectory": str(folder)}
+        assert "a folder that Deputize clears" in host.error("delegate_request", **brief)
+    assert host.data("delegate_request", **brief, role="reviewer")["taskId"]

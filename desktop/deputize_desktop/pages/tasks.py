@@ -1,5 +1,7 @@
 """The live list of tasks, beside the selected one's detail."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget
@@ -158,7 +160,9 @@ class TasksPage(Page):
 
     def _compose(self) -> None:
         selected = self._connection.tasks.by_id.get(self.list.task_id)
-        dialog = NewTaskDialog(self, self.desks, selected.cwd if selected else "")
+        home, folder = self.desks.home, selected.cwd if selected else ""
+        is_ours = folder and (home.clears(folder) or home.link_test_dir.resolve() == Path(folder))
+        dialog = NewTaskDialog(self, self.desks, "" if is_ours else folder)
         dialog.started.connect(self._show_started)
         dialog.open()
 

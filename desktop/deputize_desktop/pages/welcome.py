@@ -190,7 +190,7 @@ class WelcomePage(Page):
         self.desks.hosts.ask(attaching(ids, dry_run=True), offer)
 
     def _test(self) -> None:
-        folder, prompt = self.desks.home.runs_dir / "link-test", self.tr("Test the link")
+        folder, prompt = self.desks.home.link_test_dir, self.tr("Test the link")
 
         async def send(client: Client) -> Task:
             await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)

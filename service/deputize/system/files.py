@@ -34,6 +34,13 @@ def write_atomically(path: Path, content: bytes, last_check: Callable[[], None] 
         draft.unlink(missing_ok=True)
 
 
+def make_private(path: Path) -> None:
+    """Take away what group and others may do with a file or folder, if it exists."""
+    if sys.platform != "win32":  # There the folder's access list decides.
+        with suppress(FileNotFoundError, PermissionError):  # Not every file system has modes.
+            path.chmod(path.stat().st_mode & 0o700)
+
+
 def remove_drafts(path: Path) -> None:
     """What a killed write left behind. The caller makes sure that no other is under way."""
     target = path.resolve()

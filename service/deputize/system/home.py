@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from deputize.system.files import make_private
 from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 
 _OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock hosts.lock
@@ -109,6 +110,21 @@ class Home:
         return self.data_dir / "run-scratch"
 
     @property
+    def link_test_dir(self) -> Path:
+        """Where the first-run test runs."""
+        return self.data_dir / "link-test"
+
+    @property
+    def managed_dirs(self) -> tuple[Path, ...]:
+        """The folders whose content is ours to remove."""
+        of_tasks = (self.runs_dir, self.snapshots_dir, self.worktrees_dir, self.landings_dir)
+        return (*of_tasks, self.log_dir, self.hosts_dir, self.agents_dir)
+
+    def clears(self, folder: str | Path) -> bool:
+        """Tell whether files put in that folder could be removed by us."""
+        return any(Path(folder).resolve().is_relative_to(each.resolve()) for each in self.managed_dirs)
+
+    @property
     def variables(self) -> dict[str, str]:
         """What another process needs besides `arguments` to find this home's data."""
         moved = os.environ.get(DATA_VARIABLE)
@@ -120,9 +136,14 @@ class Home:
         return ["--home", str(self.root)] if self.root else []
 
     def create(self) -> None:
-        # Owner-only: prompts and results quote the user's code.
+        """Make our folders, owner-only, since they quote the user's code.
+
+        An existing home keeps its own mode: it may hold other things.
+        """
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.log_dir.mkdir(mode=0o700, exist_ok=True)
+        for folder in self.managed_dirs:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            make_private(folder)
 
     def erase(self) -> None:
         """Only what we put there: a home may be a folder that holds other things."""
@@ -136,6 +157,6 @@ class Home:
                     path.unlink()
         self.settings_file.unlink(missing_ok=True)
         # The worktrees' folder goes only if it is empty: it may hold the one copy of work never applied.
-        for folder in (self.worktrees_dir, self.log_dir, self.hosts_dir, self.config_dir, self.data_dir):
+        for folder in (*self.managed_dirs, self.link_test_dir, self.config_dir, self.data_dir):
             with suppress(OSError):
                 folder.rmdir()

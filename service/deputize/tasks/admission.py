@@ -4,9 +4,11 @@ from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES, MAX_UNFINISHED_TASKS, MIB
+from deputize.policy.rights import Role
 from deputize.records import new_id
 from deputize.repos.worktrees import Worktrees
 from deputize.system.directories import check_directory
+from deputize.system.home import Home
 from deputize.system.settings import Settings, SettingsFile
 from deputize.tasks.model import Approval, NewTask
 from deputize.tasks.outfitter import Environment, Outfitter
@@ -29,9 +31,9 @@ def check_prompt(prompt: str, field: str = "task") -> None:
 
 class Admission:
     def __init__(
-        self, store: Store, settings: SettingsFile, worktrees: Worktrees, outfitter: Outfitter
+        self, home: Home, store: Store, settings: SettingsFile, worktrees: Worktrees, outfitter: Outfitter
     ) -> None:
-        self._store, self._settings = store, settings
+        self._home, self._store, self._settings = home, store, settings
         self._worktrees, self._outfitter = worktrees, outfitter
 
     def check_room(self) -> None:
@@ -43,6 +45,11 @@ class Admission:
         """With its directory resolved, and its agents chosen."""
         check_prompt(new.prompt, "prompt" if new.terms.plan else "task")
         directory, settings = check_directory(new.directory), self._settings.read()
+        if self._home.clears(directory) and not Role.named(new.role).is_read_only:
+            raise DeputizeError(
+                f"{directory} is a folder that Deputize clears, so work done there would be lost.",
+                "Choose your project's folder. To go on in a task's worktree, resume that task.",
+            )
         named = new.agent or settings.default_agent
         agent = find_agent(named, settings) if named else self._first_ready_agent(settings, callers)
         others = [

@@ -1,12 +1,15 @@
 """Which coordinators are live, and so which tasks and groups each may see."""
 
+import logging
 import sqlite3
-from contextlib import suppress
 
 from deputize.system.processes import ProcessId
+from deputize.tasks.database import can_pass
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import PERSON, Group, Task
 from deputize.tasks.store import Store
+
+log = logging.getLogger(__name__)
 
 
 class Coordinators:
@@ -18,10 +21,15 @@ class Coordinators:
 
     def connect(self, coordinator: str, bridge: ProcessId) -> None:
         stored = [ProcessId(*row) for row in self._database.execute("SELECT pid, started FROM bridges")]
-        with suppress(sqlite3.OperationalError), self._database:  # On a full disk, a host can still read.
-            gone = [process for process in stored if not process.is_alive()]
-            self._database.executemany("DELETE FROM bridges WHERE pid = ? AND started = ?", gone)
-            self._database.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])
+        gone = [process for process in stored if not process.is_alive()]
+        try:
+            with self._database:
+                self._database.executemany("DELETE FROM bridges WHERE pid = ? AND started = ?", gone)
+                self._database.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])
+        except sqlite3.OperationalError as error:
+            if not can_pass(error):
+                raise
+            log.warning("The bridge of %s was not recorded: %s", coordinator, error)  # It can still read.
 
     def is_live(self, coordinator: str) -> bool:
         rows = self._database.execute("SELECT pid, started FROM bridges WHERE coordinator = ?", [coordinator])

@@ -8,8 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from deputize.errors import DeputizeError
+from deputize.errors import BugError, DeputizeError
 from deputize.limits import MIB
+from deputize.system.files import OWNER_ONLY, make_private
 from deputize.tasks.schema import MIGRATIONS
 
 log = logging.getLogger(__name__)
@@ -18,13 +19,30 @@ STORAGE_RETRY_SECONDS = 1.0
 _ALWAYS_CHECKED_BYTES = 16 * MIB
 """Checking reads every page, so a larger file is checked only once it has shown damage."""
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_HELD = "Close the other program that has it open."
+_UNWRITABLE = "Check the disk and the file's permissions."
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "Free some space on its disk.",
+    sqlite3.SQLITE_IOERR: "Free some space on its disk, or check the disk for faults.",
+    sqlite3.SQLITE_BUSY: _HELD,
+    sqlite3.SQLITE_PROTOCOL: _HELD,
+    sqlite3.SQLITE_READONLY: _UNWRITABLE,
+    sqlite3.SQLITE_CANTOPEN: _UNWRITABLE,
+    sqlite3.SQLITE_PERM: _UNWRITABLE,
+}
+"""For the faults that lie outside our code, and so can pass. Any other is a bug, and is never retried."""
 
 
 class StorageError(DeputizeError):
-    """Nothing was changed, and a later attempt may work."""
+    """The database could not be written. Nothing was changed, and a later attempt may work."""
 
-    def __init__(self, error: sqlite3.OperationalError) -> None:
-        super().__init__(f"The task database cannot be written ({error}).", "Free some space on its disk.")
+    def __init__(self, error: sqlite3.DatabaseError) -> None:
+        super().__init__(f"The task database cannot be written ({error}).", _REMEDIES[_code(error)])
+
+
+def can_pass(error: sqlite3.DatabaseError) -> bool:
+    """Tell whether the fault is the disk's or another program's, and so worth another attempt."""
+    return _code(error) in _REMEDIES
 
 
 def open_database(path: Path) -> sqlite3.Connection:
@@ -32,8 +50,10 @@ def open_database(path: Path) -> sqlite3.Connection:
     database = None
     try:
         if _is_damaged(path):
+            _make_private(path)
             _set_aside(path)
         _suspicion(path).unlink(missing_ok=True)
+        _make_private(path)
         database = sqlite3.connect(path)
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
@@ -47,16 +67,14 @@ def open_database(path: Path) -> sqlite3.Connection:
     except (sqlite3.DatabaseError, OSError) as error:
         if database:
             database.close()
-        raise DeputizeError(
-            f"The task database {path} cannot be opened ({error}).",
-            "Check the disk and the file's permissions.",
-        ) from error
+        raise DeputizeError(f"The task database {path} cannot be opened ({error}).", _UNWRITABLE) from error
     database.row_factory = sqlite3.Row
     return database
 
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into ones with a cause and a remedy."""
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -66,13 +84,27 @@ def explained(path: Path) -> Iterator[None]:
             raise DeputizeError(
                 f"The task database is damaged ({error}).", "Run `deputize restart`, which sets it aside."
             ) from error
-        if isinstance(error, sqlite3.OperationalError):
+        if can_pass(error):
             raise StorageError(error) from error
-        raise
+        log.exception("A database statement failed")
+        raise BugError(error) from error
+
+
+def _code(error: sqlite3.DatabaseError) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _shows_damage(error: sqlite3.DatabaseError) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+    return _code(error) in _DAMAGE
+
+
+def _make_private(path: Path) -> None:
+    """Keep other users from reading prompts and results. SQLite gives its new log files the same mode."""
+    real = path.resolve()
+    if not real.exists():
+        real.touch(OWNER_ONLY)
+    for suffix in ("", "-wal", "-shm"):
+        make_private(real.with_name(real.name + suffix))
 
 
 def _suspicion(path: Path) -> Path:

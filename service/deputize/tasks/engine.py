@@ -70,7 +70,7 @@ class Engine:
         """Tasks whose caller was last told to call again and go on waiting."""
         self.is_closed = False
         self._outfitter = Outfitter(home, self.store, self.ledger, self.worktrees, self.settings, environment)
-        self._admission = Admission(self.store, self.settings, self.worktrees, self._outfitter)
+        self._admission = Admission(home, self.store, self.settings, self.worktrees, self._outfitter)
         self._environment = environment
         self._retry: asyncio.TimerHandle | None = None
         self._callers_environments: dict[str, Environment] = {}

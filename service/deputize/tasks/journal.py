@@ -1,6 +1,7 @@
 """How the ledger writes: a change and its event are one commit, and then waiters are woken."""
 
 import asyncio
+import logging
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,10 +10,12 @@ from pydantic_core import to_json
 
 from deputize.records import now
 from deputize.system.keys import mask_keys
-from deputize.tasks.database import StorageError
+from deputize.tasks.database import StorageError, can_pass
 from deputize.tasks.model import TRANSITIONS, EventType, Stage, Status
 from deputize.tasks.store import JSON_COLUMNS, Store
 from deputize.text import shorten
+
+log = logging.getLogger(__name__)
 
 PROGRESS_LENGTH = 240
 
@@ -24,6 +27,7 @@ class Journal:
         self._database = database
         self._store = Store(database)
         self._waiters: dict[asyncio.Event, str | None] = {}
+        self._is_failing = False
 
     async def changed(self, task_id: str | None, seconds: float) -> None:
         """Wait until that task changes, or any task if None, but no longer than `seconds`."""
@@ -54,9 +58,15 @@ class Journal:
             with self._database:
                 yield
         except sqlite3.OperationalError as error:
+            if not can_pass(error):
+                raise
+            if not self._is_failing:  # Once for each spell, since every retry comes here.
+                log.warning("Changes cannot be recorded for now: %s", StorageError(error))
+            self._is_failing = True
             if durable or not is_dispensable:
                 raise StorageError(error) from error
             return
+        self._is_failing = False
         if durable and task_id:
             self.on_milestone(task_id)
         self.wake(task_id)

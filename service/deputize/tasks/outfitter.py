@@ -55,7 +55,9 @@ class Outfitter:
         )
 
     def clear_scratch(self) -> None:
-        shutil.rmtree(self._home.runs_dir, ignore_errors=True)
+        """Remove the runs' own folders and nothing else: release 0.1.0 let tasks work in here."""
+        for folder in self._home.runs_dir.glob("tmp*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     async def work(self, run: Run, callers: Environment) -> str:
         job, task = run.job, self._store.require(run.task_id)

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from deputize.errors import DeputizeError
+from deputize.errors import BugError, DeputizeError
 from deputize.limits import MAX_STEPS
 from deputize.policy.rights import Rights
 from deputize.records import new_id
@@ -206,7 +206,7 @@ class Run:
             self._evidence = self._evidence.model_copy(update={"gave_up": error.why})
         if not isinstance(error, DeputizeError):
             log.error("Task %s hit a bug", self.task_id, exc_info=error)
-            error = DeputizeError(f"Deputize hit a bug ({error!r}).", "The service's log has the details.")
+            error = BugError(error)
         return Ending(Status.FAILED, self.redact(str(error)))
 
     async def _audit(self) -> None:

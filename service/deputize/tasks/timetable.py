@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from deputize.errors import DeputizeError
 from deputize.records import as_text, local_time
+from deputize.tasks.database import explained
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import BlockedReason, NewTask, Task, TaskRow
 from deputize.tasks.outfitter import Environment
@@ -27,7 +28,8 @@ def schedule(engine: Engine, new: NewTask, due: datetime, coordinator: str, call
 async def keep_time(engine: Engine, switched_on: datetime) -> None:
     while not engine.is_closed:
         try:
-            seconds = start_what_is_due(engine, datetime.now(UTC), switched_on)
+            with explained(engine.home.database):
+                seconds = start_what_is_due(engine, datetime.now(UTC), switched_on)
         except DeputizeError as error:
             log.warning("A scheduled task could not be recorded: %s", error)
             seconds = _LOOK_SECONDS
