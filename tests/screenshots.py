@@ -20,6 +20,7 @@ import qasync
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPlainTextEdit, QScrollArea
 
+from deputize.agents.records import Usage
 from deputize.hosts import entry
 from deputize.orphans.records import Server
 from deputize.orphans.scanner import Scanner
@@ -28,7 +29,6 @@ from deputize.system.settings import SettingsFile
 from deputize.tasks.database import open_database
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Card, Ending, Group, NewTask, Stage, Status, Verification
-from deputize.workers.records import Usage
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
 from deputize_desktop.preferences import Preferences, save_preferences

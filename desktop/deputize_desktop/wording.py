@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 
+from deputize.agents.records import Gating
 from deputize.hosts.records import Check, HostState, Outcome
 from deputize.orphans.records import Server, ServerState, format_memory
 from deputize.tasks.model import BlockedReason, Stage, Status, TaskRow
-from deputize.workers.records import Gating
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line
 from deputize_desktop.ui.theme import Tone

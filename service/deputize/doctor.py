@@ -2,6 +2,9 @@
 
 import asyncio
 
+from deputize.agents.records import AgentState
+from deputize.agents.registry import MOCK, find_agent, states_without_the_service
+from deputize.agents.setup import GIT_REMEDY, unmet_needs
 from deputize.api.client import Client, connect
 from deputize.errors import DeputizeError
 from deputize.hosts import repair
@@ -13,10 +16,6 @@ from deputize.system.settings import Settings, SettingsFile
 from deputize.system.token import keyring_problem
 from deputize.tasks.model import Status
 from deputize.tasks.queries import TaskQuery
-from deputize.workers.mock import MOCK
-from deputize.workers.records import AgentState
-from deputize.workers.roster import find_agent, states_without_the_service
-from deputize.workers.setup import GIT_REMEDY, unmet_needs
 
 
 async def examine(hosts: Hosts) -> list[Check]:

@@ -120,4 +120,4 @@ def test_no_command_pays_for_what_only_some_need():
     code = "import sys, deputize.cli.main; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
-    assert not loaded & {"mcp", "acp", "tree_sitter", "PySide6", "deputize.workers.roster"}
+    assert not loaded & {"mcp", "acp", "tree_sitter", "PySide6", "deputize.agents.drivers"}

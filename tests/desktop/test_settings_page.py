@@ -6,8 +6,6 @@ from PySide6.QtWidgets import QPushButton
 
 from deputize.system.autostart import starts_at_login
 from deputize.system.settings import Settings, SettingsFile
-from deputize.workers.roster import all_agents
-from deputize_desktop.desks.agents import EFFORTS, MOCK, ON_NPM, PROGRAMS, PROVIDERS
 from deputize_desktop.pages.settings import SettingsPage
 from deputize_desktop.pages.worktree_setup import WorktreeSetupDialog
 from deputize_desktop.preferences import load_preferences
@@ -26,15 +24,6 @@ async def test_every_setting_has_a_control(open_app):
 
     lists = {"policy", "agents", "workspaces"}
     assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
-
-
-def test_what_the_app_knows_of_agents_is_what_their_records_say():
-    agents = all_agents(Settings())
-
-    for fact, copy in {"efforts": EFFORTS, "command": PROGRAMS, "provider": PROVIDERS}.items():
-        assert {name: value for name, agent in agents.items() if (value := getattr(agent, fact))} == copy
-    assert {name for name, agent in agents.items() if agent.package} == ON_NPM
-    assert MOCK in agents
 
 
 async def test_history_effort_and_a_workspaces_worktrees_are_set(sandbox, open_app):

@@ -2,13 +2,14 @@ import asyncio
 import os
 import sys
 
-from deputize.system.script import run_script
+from deputize.launch.launcher import PlainLauncher
+from deputize.launch.script import run_script
 
 PYTHON = f'"{sys.executable}" -X utf8 -c'
 
 
 def run(command, cwd, seconds=60):
-    return asyncio.run(run_script(command, cwd, os.environ, seconds, lambda _: None))
+    return asyncio.run(run_script(PlainLauncher(), command, cwd, os.environ, seconds))
 
 
 def test_quotes_and_operators_reach_the_shell_and_the_exit_code_comes_back(tmp_path):

@@ -13,7 +13,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
+from deputize.agents import registry
+from deputize.agents.drivers import DRIVERS
+from deputize.agents.events import ConversationOpened
+from deputize.agents.mock import MockSession
+from deputize.agents.registry import MOCK
 from deputize.errors import DeputizeError
+from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
 from deputize.system.home import Home
 from deputize.tasks import decisions
@@ -21,21 +27,15 @@ from deputize.tasks.database import open_database
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import BlockedReason, Ending, NewTask, Status
 from deputize.tasks.terms import Terms
-from deputize.workers import roster
-from deputize.workers.base import Action, Kind
-from deputize.workers.mock import MOCK
 
 SLOTS = 2
 
 
-class Puppet:
-    def __init__(self, agent, assignment, run):
-        self.run_of_the_engine = run
+class Puppet(MockSession):
+    async def _take_turn(self, text):
+        run = self.emit.__self__
         run.orders = asyncio.Queue()
-
-    async def run(self):
-        run = self.run_of_the_engine
-        run.conversation_opened(run.task_id)
+        run.emit(ConversationOpened(run.task_id))
         while (order := await run.orders.get()) != "end":
             if order == "fail":
                 raise DeputizeError("It failed.")
@@ -47,7 +47,7 @@ class Puppet:
                 run.flag_result("!")
             else:
                 await run.gate.permit(Action(new_id(), Kind.OTHER, "a tool"))
-        return "done"
+        self.speech.say("done")
 
 
 async def at_once(function, *arguments, **options):
@@ -62,11 +62,8 @@ class Tasks(RuleBasedStateMachine):
         self.home = Home(Path(tempfile.mkdtemp()))
         self.home.settings_file.write_text(f"max_parallel_tasks_per_agent = {SLOTS}")
         self.patches = [
-            patch.dict(
-                roster._LISTED,
-                mock=replace(MOCK, worker=Puppet),
-                spare=replace(MOCK, id="spare", worker=Puppet),
-            ),
+            patch.dict(registry.LISTED, spare=replace(MOCK, id="spare")),
+            patch.dict(DRIVERS, mock=Puppet),
             patch("asyncio.to_thread", at_once),
         ]
         for each in self.patches:

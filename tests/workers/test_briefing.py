@@ -1,7 +1,7 @@
 import pytest
 
+from deputize.agents.briefing import read_markers, with_project_notes
 from deputize.policy.rights import Rights
-from deputize.workers.briefing import read_markers, with_project_notes
 from tests.support.files import write
 
 

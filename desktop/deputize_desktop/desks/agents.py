@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, Signal
 
+from deputize.agents.records import AgentState
+from deputize.agents.registry import LISTED, MOCK
 from deputize.errors import DeputizeError
 from deputize.system import keys
 from deputize.system.environment import find_program, login_environment, with_our_installs
@@ -15,24 +17,16 @@ from deputize.system.launch import own_command
 from deputize.system.settings import SettingsFile
 from deputize.system.shims import real_command
 from deputize.system.terminal_window import open_terminal
-from deputize.workers.records import AgentState
 from deputize_desktop.desks import commands
 from deputize_desktop.desks.connection import Connection, State
 from deputize_desktop.jobs import Jobs
 
-# These repeat the agents' own records, which would bring the policy's parsers into the app.
-# A test compares them.
-MOCK = "mock"
-PROGRAMS = {"claude": "claude-agent-acp"} | {n: n for n in ("codex", "opencode", "pi", "gemini", "grok")}
-"""Of the built-in agents. The user's own are never run just to ask their version."""
-ON_NPM = PROGRAMS.keys() - {"grok"}
-PROVIDERS = {"claude": "anthropic", "pi": "deepseek", "gemini": "gemini", "grok": "xai"}
-EFFORTS = {
-    "claude": ("low", "medium", "high", "xhigh", "max"),
-    "codex": ("minimal", "low", "medium", "high", "xhigh"),
-    "pi": ("minimal", "low", "medium", "high", "xhigh"),
-}
 _VERSION_SECONDS = 15.0
+
+
+def provider_of(agent_id: str) -> str:
+    """Name the provider whose API key a built-in agent is given. Empty if there is none."""
+    return (agent_id in LISTED and LISTED[agent_id].provider) or ""
 
 
 class AgentDesk(QObject):
@@ -57,7 +51,7 @@ class AgentDesk(QObject):
     @property
     def agents(self) -> list[AgentState]:
         """Ready ones first. Empty until the first look."""
-        agents = (agent for agent in self._connection.agents or self._found if agent.id != MOCK)
+        agents = (agent for agent in self._connection.agents or self._found if agent.id != MOCK.id)
         return sorted(agents, key=lambda agent: not agent.ready)
 
     def refresh(self) -> None:
@@ -91,11 +85,11 @@ class AgentDesk(QObject):
         self._do(agent_id, opening(), self.tr("Finish signing in in the terminal that has opened."))
 
     def store_key(self, agent_id: str, key: str) -> None:
-        storing = asyncio.to_thread(keys.store_key, self._home, PROVIDERS[agent_id], key)
+        storing = asyncio.to_thread(keys.store_key, self._home, provider_of(agent_id), key)
         self._do(agent_id, storing, self.tr("The key is in the keyring."))
 
     def forget_key(self, agent_id: str) -> None:
-        forgetting = asyncio.to_thread(keys.forget_key, self._home, PROVIDERS[agent_id])
+        forgetting = asyncio.to_thread(keys.forget_key, self._home, provider_of(agent_id))
         self._do(agent_id, forgetting, self.tr("The key was removed."))
 
     def _do(self, agent_id: str, work: Awaitable[None], success: str) -> None:
@@ -131,7 +125,9 @@ class AgentDesk(QObject):
 
     async def _ask_versions(self, environment: Mapping[str, str]) -> None:
         own = (await asyncio.to_thread(SettingsFile(self._home).read_or_last_good)).agents
-        for agent_id, program in PROGRAMS.items():
+        # The user's own agents are never run just to ask their version.
+        programs = {agent.id: agent.command for agent in LISTED.values() if agent.command}
+        for agent_id, program in programs.items():
             named = (own[agent_id].command if agent_id in own else None) or program
             path = await asyncio.to_thread(find_program, named, environment)
             if path and agent_id not in self.versions:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from deputize.agents.records import AgentState
 from deputize.api import switch
 from deputize.api.client import Client, connect
 from deputize.api.records import Overview
@@ -17,7 +18,6 @@ from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.tasks.model import EventType, Status
 from deputize.tasks.queries import Change, LiveWorker, TaskQuery
-from deputize.workers.records import AgentState
 from deputize_desktop.desks.known_tasks import KnownTasks
 from deputize_desktop.jobs import Jobs
 

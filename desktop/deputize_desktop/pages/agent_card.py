@@ -3,8 +3,9 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QProgressBar, QWidget
 
-from deputize.workers.records import AgentState
-from deputize_desktop.desks.agents import ON_NPM, PROGRAMS, PROVIDERS, AgentDesk
+from deputize.agents.records import AgentState
+from deputize.agents.registry import LISTED
+from deputize_desktop.desks.agents import AgentDesk, provider_of
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import Card, Dialog, Entry, row
 from deputize_desktop.ui.theme import Tone
@@ -15,7 +16,7 @@ from deputize_desktop.wording import describe_gating, facts, translate
 class KeyDialog(Dialog):
     def __init__(self, parent: QWidget, desk: AgentDesk, agent_id: str) -> None:
         super().__init__(parent)
-        provider = PROVIDERS[agent_id]
+        provider = provider_of(agent_id)
         self.setWindowTitle(self.tr("API key for {0}").format(provider))
         self.setMinimumWidth(460)
         self.key = field(self.tr("Paste the key"))
@@ -52,7 +53,8 @@ class AgentEntry(Entry):
         self.title.setText(f"{agent.title}  {desk.versions.get(agent.id, '')}".strip())
         load = self.tr("{0} of {1} slots in use").format(agent.running, agent.slots)
         queued = self.tr("{0} queued").format(agent.queued) if agent.queued else None
-        can_install = not agent.ready and agent.id in ON_NPM
+        known = LISTED.get(agent.id)
+        can_install = not agent.ready and bool(known and known.package)
         if agent.ready:
             say(self.note, f"{facts(describe_gating(agent.gating), load, queued)}\n{agent.gating_note}")
             self.state.set_look(Look(Glyph.DONE, self.tr("Installed"), Tone.GREEN))
@@ -66,10 +68,10 @@ class AgentEntry(Entry):
         self._progress.setVisible(is_installing)
         self.install.setVisible(can_install)
         self.install.setEnabled(not is_installing)
-        self.sign_in.setVisible(agent.ready and agent.id in PROGRAMS)
-        self.key.setVisible(agent.ready and agent.id in PROVIDERS)
+        self.sign_in.setVisible(agent.ready and bool(known and known.sign_in))
+        self.key.setVisible(agent.ready and bool(provider_of(agent.id)))
         self.key.setText(
-            self.tr("Change key…") if PROVIDERS.get(agent.id) in desk.keys else self.tr("Add key…")
+            self.tr("Change key…") if provider_of(agent.id) in desk.keys else self.tr("Add key…")
         )
         for each in (self.install, self.sign_in, self.key):
             each.setAccessibleName(f"{each.text()} {agent.title}")

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from deputize.agents.registry import LISTED
 from deputize_desktop.desks import Desks
-from deputize_desktop.desks.agents import EFFORTS
 from deputize_desktop.ui.layout import Card, Entry
 from deputize_desktop.ui.widgets import Choice
 
@@ -21,29 +21,24 @@ class EffortCard(Card):
             "xhigh": self.tr("Very high"),
             "max": self.tr("Maximum"),
         }
-        self.choices = {agent_id: Choice() for agent_id in EFFORTS}
-        self._entries = {agent_id: Entry(agent_id, "", choice) for agent_id, choice in self.choices.items()}
+        self.choices = {agent.id: Choice() for agent in LISTED.values() if agent.efforts}
+        self._entries = {
+            agent_id: Entry(LISTED[agent_id].title, "", choice) for agent_id, choice in self.choices.items()
+        }
         self.add(*self._entries.values())
         for agent_id, choice in self.choices.items():
             choice.activated.connect(partial(self._save, agent_id))
         desks.settings.changed.connect(self._refresh)
-        desks.agents.changed.connect(self._name_the_agents)
         self._refresh()
-        self._name_the_agents()
 
     def _save(self, agent_id: str, _place: int) -> None:
         self._desks.settings.put(("agents", agent_id, "effort"), self.choices[agent_id].value or None)
-
-    def _name_the_agents(self) -> None:
-        for agent in self._desks.agents.agents:
-            if entry := self._entries.get(agent.id):
-                entry.title.setText(agent.title)
 
     def _refresh(self) -> None:
         settings = self._desks.settings.settings
         for agent_id, choice in self.choices.items():
             own = settings.agents.get(agent_id) if settings else None
             chosen = (own.effort if own else None) or ""
-            choice.offer({level: self._words[level] for level in ("", *EFFORTS[agent_id], chosen)})
+            choice.offer({level: self._words[level] for level in ("", *LISTED[agent_id].efforts, chosen)})
             choice.choose(chosen)
             choice.setEnabled(settings is not None)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 
+from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.hosts.records import HostState, HostStatus, Outcome
@@ -13,7 +14,6 @@ from deputize.hosts.status import Hosts
 from deputize.hosts.verify import verify
 from deputize.tasks.model import NewTask, Status, Task
 from deputize_desktop.desks import Desks
-from deputize_desktop.desks.agents import MOCK
 from deputize_desktop.desks.connection import State
 from deputize_desktop.desks.hosts import attaching
 from deputize_desktop.pages.agent_card import AgentCard
@@ -194,7 +194,7 @@ class WelcomePage(Page):
 
         async def send(client: Client) -> Task:
             await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
-            return await client.delegate(NewTask(agent=MOCK, prompt=prompt, directory=str(folder)))
+            return await client.delegate(NewTask(agent=MOCK.id, prompt=prompt, directory=str(folder)))
 
         def settle(outcome: Task | DeputizeError) -> None:
             self._is_sending = False

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
+from deputize.agents.registry import MOCK
 from deputize.limits import MAX_SAFEGUARDS
 from deputize.tasks.terms import Terms
-from deputize_desktop.desks.agents import MOCK
 from deputize_desktop.ui.layout import column, named, row
 from deputize_desktop.ui.widgets import Choices, Toggle, filled_lines, label, text_area
 
@@ -43,7 +43,7 @@ class Options(QFrame):
         return Terms(verify=tuple(filled_lines(self.checks)), fallback_agents=fallbacks)
 
     def go_with(self, agent_id: str) -> None:
-        others = {each: title for each, title in self._agents.items() if each not in (agent_id, MOCK)}
+        others = {each: title for each, title in self._agents.items() if each not in (agent_id, MOCK.id)}
         self.fallbacks.offer(others)
         self.rivals.offer(others)
 

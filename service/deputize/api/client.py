@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import httpx2
 
+from deputize.agents.records import AgentState
 from deputize.api.records import (
     WATCH_SECONDS,
     AgentList,
@@ -32,7 +33,6 @@ from deputize.system.token import read_token
 from deputize.system.variables import origin
 from deputize.tasks.model import CardEdit, Group, NewTask, Task
 from deputize.tasks.queries import News, TaskPage, TaskQuery
-from deputize.workers.records import AgentState
 
 R = TypeVar("R", bound=Record)
 

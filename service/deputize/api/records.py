@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from deputize.agents.records import AgentState
 from deputize.records import Record
 from deputize.tasks.model import CardEdit, Group, NewTask, TaskRow
 from deputize.tasks.queries import Change, DayOfUsage, LiveWorker
-from deputize.workers.records import AgentState
 
 WATCH_SECONDS = 20
 """How long the service holds a watch or an event stream before it sends something anyway."""

@@ -8,6 +8,9 @@ from typing import Annotated
 
 import typer
 
+from deputize.agents import setup
+from deputize.agents.agent import Agent
+from deputize.agents.registry import find_agent, states_without_the_service
 from deputize.api.client import Client
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, print_table, say
@@ -17,9 +20,6 @@ from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.launch import hand_over_to
 from deputize.system.settings import SettingsFile
-from deputize.workers import setup
-from deputize.workers.base import Agent
-from deputize.workers.records import AgentState
 
 app = typer.Typer()
 
@@ -34,7 +34,7 @@ def list_agents(context: typer.Context, as_json: JsonFlag = False) -> None:
     try:
         found = ask(context.obj, Client.agents)
     except ServiceOffError:
-        found = _found_from_here(context.obj)
+        found = states_without_the_service(context.obj, os.environ)
     if as_json:
         print_json([agent.to_json() for agent in found])
         return
@@ -90,12 +90,4 @@ def key(
 
 
 def _find(home: Home, name: str) -> Agent:
-    from deputize.workers.roster import find_agent  # It loads the adapters, which most commands do not need.
-
     return find_agent(name, SettingsFile(home).read())
-
-
-def _found_from_here(home: Home) -> list[AgentState]:
-    from deputize.workers.roster import states_without_the_service
-
-    return states_without_the_service(home, os.environ)

@@ -62,10 +62,11 @@ class Places:
         self.original = _real(rights.original) if rights.original else None
         self._scope = [_real(path) for path in rights.scope] or [self.cwd]
         self._context = [_real(path) for path in rights.context_files]
+        self._readable = [_real(path) for path in rights.readable]
         self._session = _real(rights.session) if rights.session else None
 
     def contains(self, path: Path) -> bool:
-        readable = (self.root, self.cwd, self._session, *self._context)
+        readable = (self.root, self.cwd, self._session, *self._context, *self._readable)
         return any(place and path.is_relative_to(place) for place in readable)
 
     def surrounds_scope(self, path: Path) -> bool:

@@ -76,6 +76,8 @@ class Rights:
     original: Path | None = None
     """The user's tree, if `cwd` is in a copy of it."""
     own_rules: tuple[PolicyRule, ...] = ()
+    readable: tuple[Path, ...] = ()
+    """Further folders that may be read, secrets excepted."""
 
     def describe(self) -> str:
         if self.role.is_read_only:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import psutil
 
+from deputize.agents.registry import PI
 from deputize.api.records import Introduction
 from deputize.errors import DeputizeError
 from deputize.hosts import sightings
@@ -20,7 +21,6 @@ from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Entry
 from deputize.terminals.desk import Terminals
 from deputize.terminals.records import TerminalInfo
-from deputize.workers.pi import PI
 
 _CLIENT_NAME_LENGTH = 40
 _DIRECT_CALLERS_KEPT = 256

@@ -11,7 +11,7 @@ from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 _OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
-    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock"""
+    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state"""
 
 
 def expand(path: str | Path) -> Path:
@@ -92,6 +92,11 @@ class Home:
     def agents_dir(self) -> Path:
         """Agents that we were asked to install."""
         return self.data_dir / "npm-agents"
+
+    @property
+    def agent_state_dir(self) -> Path:
+        """What agents keep for our runs alone, such as conversations that the user's own list should not show."""
+        return self.data_dir / "agent-state"
 
     @property
     def snapshots_dir(self) -> Path:

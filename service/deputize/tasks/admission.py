@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from deputize.agents.agent import Agent
+from deputize.agents.registry import MOCK, all_agents, find_agent
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES, MAX_UNFINISHED_TASKS, MIB
 from deputize.policy.rights import Role
@@ -14,9 +16,6 @@ from deputize.tasks.model import Approval, NewTask
 from deputize.tasks.outfitter import Environment, Outfitter
 from deputize.tasks.store import Store
 from deputize.tasks.verifying import check_commands
-from deputize.workers.base import Agent
-from deputize.workers.mock import MOCK
-from deputize.workers.roster import all_agents, find_agent
 
 
 def check_prompt(prompt: str, field: str = "task") -> None:

@@ -1,5 +1,6 @@
 """A workspace's board: ordinary tasks that start as drafts and end by being verified."""
 
+from deputize.agents.registry import find_agent
 from deputize.errors import DeputizeError
 from deputize.tasks import decisions
 from deputize.tasks.admission import check_prompt
@@ -18,7 +19,6 @@ from deputize.tasks.model import (
 )
 from deputize.tasks.outfitter import Environment
 from deputize.tasks.terms import Terms
-from deputize.workers.roster import find_agent
 
 _STOPPED = Ending(Status.BLOCKED, "It was stopped, and can be resumed.", BlockedReason.STOPPED)
 

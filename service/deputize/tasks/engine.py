@@ -7,6 +7,8 @@ import sqlite3
 from collections import Counter
 from dataclasses import replace
 
+from deputize.agents.records import AgentState, Gating
+from deputize.agents.registry import all_agents, find_agent, state_of
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.policy.rights import Rights
 from deputize.repos.landing import Landings
@@ -41,8 +43,6 @@ from deputize.tasks.race import referee
 from deputize.tasks.run import Job, Run
 from deputize.tasks.store import Store
 from deputize.tasks.terms import Terms
-from deputize.workers.records import AgentState, Gating
-from deputize.workers.roster import all_agents, find_agent, state_of
 
 log = logging.getLogger(__name__)
 

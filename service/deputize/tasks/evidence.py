@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from deputize.agents.records import Gating
 from deputize.policy.judge import judge_write
 from deputize.policy.rights import Rights, Verdict
 from deputize.records import Record
@@ -14,7 +15,6 @@ from deputize.repos.snapshots import Snapshot, Snapshots
 from deputize.repos.worktrees import Worktrees
 from deputize.tasks.model import Task
 from deputize.text import name_some
-from deputize.workers.records import Gating
 
 _STRAYED = "It left the commit that it started on, so applying it may take out your uncommitted work."
 

@@ -7,48 +7,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from deputize.agents.agent import Agent
+from deputize.agents.errors import FloodError, GateError, TurnLimitError
+from deputize.agents.records import Gating, Refusal
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_STEPS
-from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
-from deputize.policy.rights import Judgement, Level, Rights, Verdict
+from deputize.policy.actions import Action, Kind, judge
+from deputize.policy.rights import Judgement, Rights, Verdict
 from deputize.records import new_id
 from deputize.repos.blame import Activity
 from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Approval, CheckRun, Status
 from deputize.text import shorten
-from deputize.workers.base import Action, Agent, FloodError, GateError, Kind, TurnLimitError
-from deputize.workers.records import Gating, Refusal
 
 UNAVAILABLE = "interactive command approval is unavailable"
 _ALWAYS_ASKED = {Gating.FULL: {Kind.COMMAND, Kind.WRITE}, Gating.PARTIAL: {Kind.WRITE}, Gating.AUDITED: set()}
 """One of these that comes unasked shows that the gate does not hold."""
 _CHECK_LENGTH = 240
 _HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$|(^|\s)!\s")
-
-
-def judge(action: Action, rights: Rights) -> Judgement:
-    match action.kind:
-        case Kind.COMMAND:
-            return judge_command(action.text, rights, action.shell, rights.cwd / (action.cwd or ""))
-        case Kind.WRITE if action.paths:
-            each = [judge_write(path, rights) for path in action.paths]
-        case Kind.READ if action.paths:
-            each = [judge_read(path, rights) for path in action.paths]
-        case Kind.SEARCH:
-            each = [judge_search(path, action.glob, rights) for path in action.paths or ["."]]
-        case Kind.HARMLESS:
-            return Judgement(Verdict.ALLOW, "It changes nothing.")
-        case Kind.WRITE:
-            return Judgement(Verdict.DENY, "The agent did not say which file it would change.")
-        case Kind.FORBIDDEN:
-            return Judgement(Verdict.DENY, "A worker may not change its own permissions.")
-        case _:
-            grey = Verdict.ALLOW if rights.level is Level.TRUSTED else Verdict.ASK
-            verdict = Verdict.DENY if rights.role.is_read_only else grey
-            return Judgement(verdict, "The policy cannot tell what this tool does.", writes_unseen=True)
-    strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
-    return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))
 
 
 class _Running(NamedTuple):
@@ -119,7 +96,7 @@ class Gate:
         if action.id not in self._running and action.id not in self._refused:
             self._unasked_since.setdefault(action.id, time.time())
 
-    def finished(self, action: Action, exit_code: int | None, *, surely_ran: bool) -> None:
+    async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
         since = self._unasked_since.pop(action.id, None)
         may_have_run = surely_ran or (since is not None and self._agent.gating is Gating.AUDITED)
         if action.id not in self._running and action.id not in self._refused and may_have_run:

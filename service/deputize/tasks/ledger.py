@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
+from deputize.agents.records import Refusal, Usage
 from deputize.records import new_id, now
 from deputize.repos.diffs import by_file
 from deputize.repos.records import Conflict
@@ -29,7 +30,6 @@ from deputize.tasks.model import (
 )
 from deputize.tasks.sequels import Sequel, attempts_of
 from deputize.text import name_some, shorten
-from deputize.workers.records import Refusal, Usage
 
 _SUMMARY_LENGTH = 120
 _REMOVALS_KEPT = 100

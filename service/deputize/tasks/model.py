@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from deputize.agents.records import Refusal, Usage
 from deputize.records import Record
 from deputize.repos.records import Conflict
 from deputize.system.settings import ModelName
 from deputize.tasks.terms import Terms
-from deputize.workers.records import Refusal, Usage
 
 PERSON = "person"
 """The owner of tasks started from the command line or the window."""

@@ -6,6 +6,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from deputize.agents.agent import Agent
+from deputize.agents.drivers import open_session
+from deputize.agents.session import Assignment
 from deputize.repos.worktrees import Worktrees
 from deputize.system.directories import check_directory
 from deputize.system.environment import overlay, with_our_installs
@@ -20,7 +23,6 @@ from deputize.tasks.model import Task
 from deputize.tasks.run import Run
 from deputize.tasks.store import Store, StoredRun
 from deputize.tasks.verifying import verify
-from deputize.workers.base import Agent, Assignment
 
 Environment = Mapping[str, str]
 
@@ -79,18 +81,20 @@ class Outfitter:
         self._home.runs_dir.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._home.runs_dir, ignore_cleanup_errors=True) as scratch:
             assignment = Assignment(
-                prompt=f"{prompt}\n\n{note}" if note else prompt,
-                prompt_if_forgotten=f"{whole}\n\n{note}" if note else whole,
                 conversation=next(filter(None, own), lanes),
                 rights=job.rights,
                 max_turns=job.stored.terms.max_turns,
                 environment=environment,
                 tool_server=[*own_command(), *self._home.arguments, "mcp-stdio", "--tools", "worker"],
+                launcher=run.launcher,
                 scratch=Path(scratch),
+                state=self._home.agent_state_dir,
                 has_a_fallback=bool(job.stored.terms.fallback_agents),
             )
             try:
-                answer = await job.agent.worker(job.agent, assignment, run).run()
+                async with open_session(job.agent, assignment, run.gate, run.emit) as run.session:
+                    text = prompt if run.session.is_resumed else whole
+                    answer = await run.session.prompt(f"{text}\n\n{note}" if note else text)
             finally:
                 if job.worktree and job.rights.session:
                     session_files.fetch_handoff(job.rights.session, task)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from deputize.agents.records import Usage
 from deputize.records import Record
 from deputize.tasks.model import Event, Stage, Status, Task, TaskRow
-from deputize.workers.records import Usage
 
 EVENTS_PER_REPLY = 100
 

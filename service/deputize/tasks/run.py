@@ -9,7 +9,14 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from deputize.agents import events
+from deputize.agents.agent import Agent
+from deputize.agents.briefing import read_markers
+from deputize.agents.errors import FloodError, GateError, TurnLimitError, UnavailableError
+from deputize.agents.records import Refusal
+from deputize.agents.session import Session
 from deputize.errors import BugError, DeputizeError
+from deputize.launch.launcher import Launcher, PlainLauncher
 from deputize.limits import MAX_STEPS
 from deputize.policy.rights import Rights
 from deputize.records import new_id
@@ -26,9 +33,6 @@ from deputize.tasks.model import BlockedReason, Ending, Question, Review, Status
 from deputize.tasks.scheduler import Claim
 from deputize.tasks.sequels import sequel_to
 from deputize.tasks.store import Store, StoredRun
-from deputize.workers.base import Agent, FloodError, GateError, Hook, TurnLimitError, UnavailableError
-from deputize.workers.briefing import read_markers
-from deputize.workers.records import Refusal, Usage
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +53,7 @@ class Job(NamedTuple):
 
 
 class Run:
-    """Is its worker's `Observer`, so all of a worker's text passes the masking here."""
+    """Takes its session's events, so all of a worker's text passes the masking here."""
 
     def __init__(
         self,
@@ -65,7 +69,8 @@ class Run:
         self.credential = f"{self.task_id}.{secrets.token_hex(16)}"
         """Good for this run's worker tools, and nothing else."""
         self.pid: int | None = None
-        self.hook: Hook | None = None
+        self.session: Session | None = None
+        self.launcher: Launcher = PlainLauncher(self.adopt)
         self.neighbours: list[Activity] = []
         """What the runs that overlap this one do."""
         self.redact = Redactor({})
@@ -259,12 +264,25 @@ class Run:
             if self._saves > _PROMPT_SAVES:  # The record is long by now, and is written whole each time.
                 self._next_save = time.monotonic() + _SAVE_SECONDS
 
-    def process_started(self, pid: int) -> None:
-        self.adopt(pid)
-        self.progressed(f"Started {self.job.claim.agent}.")
-
-    def conversation_opened(self, conversation: str) -> None:
-        self._ledger.note_conversation(self.task_id, self.job.stored.number, conversation)
+    def emit(self, event: events.Event) -> None:
+        match event:
+            case events.ProcessStarted():
+                self.progressed(f"Started {self.job.claim.agent}.")
+            case events.ConversationOpened(conversation):
+                self._ledger.note_conversation(self.task_id, self.job.stored.number, conversation)
+            case events.Alive():
+                self.active()
+            case events.Notice(text) | events.Spoke(text):
+                self.progressed(text)
+            case events.Used(usage):
+                self._ledger.note_usage(self.task_id, usage)
+            case events.Asked(question, why_blocked, what_is_needed):
+                self.raise_question(question, why_blocked, what_is_needed)
+            case events.Flagged(reason):
+                self.flag_result(reason)
+            case events.Refused(refusal):
+                masked = Refusal(command=self.redact(refusal.command), reason=self.redact(refusal.reason))
+                self._ledger.note_refusal(self.task_id, masked)
 
     def active(self) -> None:
         if self._silence >= self.job.settings.stuck_after_seconds and not self._halted:
@@ -280,13 +298,6 @@ class Run:
         if self._reports > MAX_STEPS:
             self.give_up(FloodError(f"more than {MAX_STEPS:,} reports"))
         self._ledger.note_progress(self.task_id, self.redact(summary))
-
-    def refused(self, refusal: Refusal) -> None:
-        masked = Refusal(command=self.redact(refusal.command), reason=self.redact(refusal.reason))
-        self._ledger.note_refusal(self.task_id, masked)
-
-    def used(self, usage: Usage) -> None:
-        self._ledger.note_usage(self.task_id, usage)
 
     def raise_question(self, question: str, why_blocked: str | None, what_is_needed: str | None) -> None:
         """A second question in one turn waits for the next: only one can be open."""
@@ -307,6 +318,3 @@ class Run:
     def flag_result(self, reason: str) -> None:
         self._flags.append(f"The worker flagged it: {self.redact(reason)[:_LONGEST_QUESTION]}")
         self._save_activity()
-
-    def take_hooks_with(self, hook: Hook) -> None:
-        self.hook = hook

@@ -5,16 +5,16 @@ import time
 from collections.abc import Mapping
 
 from deputize.errors import DeputizeError
+from deputize.launch.script import HIDES_A_FAILURE, SHELL, run_script
+from deputize.policy.actions import Action, Kind
 from deputize.policy.judge import judge_command
 from deputize.policy.rights import Rights, Shell, Verdict
 from deputize.records import new_id
 from deputize.system.keys import KEY_VARIABLES
 from deputize.system.redaction import mask_likely_secrets
-from deputize.system.script import HIDES_A_FAILURE, SHELL, run_script
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Check
 from deputize.tasks.run import Run
-from deputize.workers.base import Action, Kind
 
 _LONGEST_COMMAND = 4000
 
@@ -58,7 +58,7 @@ async def run_command(run: Run, command: str, environment: Mapping[str, str]) ->
     limit, started = run.job.settings.check_timeout_seconds, time.monotonic()
     try:
         with run.waiting_for_us():
-            code, output = await run_script(command, run.job.rights.cwd, keyless, limit, run.adopt)
+            code, output = await run_script(run.launcher, command, run.job.rights.cwd, keyless, limit)
     except OSError as error:
         raise DeputizeError(f"`{command}` could not be started: {error}.") from error
     if code is None:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from deputize.agents.records import Refusal
+from deputize.agents.registry import CLAUDE_ON_DEEPSEEK, MOCK, PI
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
 from deputize.records import Record
@@ -31,10 +33,6 @@ from deputize.tasks.queries import Watch
 from deputize.tasks.session_files import handoff_of
 from deputize.tasks.terms import Plan, Terms
 from deputize.text import shorten
-from deputize.workers.claude import CLAUDE_ON_DEEPSEEK
-from deputize.workers.mock import MOCK
-from deputize.workers.pi import PI
-from deputize.workers.records import Refusal
 
 PublicStatus = Literal["completed", "failed", "blocked", "running"]
 _SUMMARY_LENGTH = 2000

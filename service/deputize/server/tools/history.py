@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from deputize.agents.registry import PI, PI_DEFAULT_MODEL
 from deputize.policy.rights import Role
 from deputize.records import Record
 from deputize.server.tools.base import READS, Call, Parameters, Reply, Tool
@@ -12,7 +13,6 @@ from deputize.server.tools.places import find_directory
 from deputize.tasks.engine import Engine
 from deputize.tasks.model import AT_WORK, Status, TaskRow
 from deputize.tasks.queries import TaskQuery
-from deputize.workers.pi import DEFAULT_MODEL, PI
 
 _HISTORY_SEARCHED = 500
 
@@ -39,7 +39,7 @@ class Summary(Record):
 def _summarise(engine: Engine, task: TaskRow, last_result: Record | None = None) -> Summary:
     own = engine.settings.read_or_last_good().agents.get(task.target_agent)
     model = engine.store.terms(task.task_id).model or (own and own.model)
-    usual = DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
+    usual = PI_DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
     facts = {"subagent_type": Role.named(task.role), "status": status_of(task), "model": model or usual}
     return Summary.model_validate(dict(task) | facts | {"last_result": last_result})
 

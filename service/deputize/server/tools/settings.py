@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from deputize.agents.registry import all_agents, find_agent
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.tools.base import OVERWRITES, READS, Call, Parameters, Reply, Tool
 from deputize.system.redaction import mask_likely_secrets
 from deputize.system.settings import ModelName
-from deputize.workers.roster import all_agents, find_agent
 
 
 class Preferences(Parameters):

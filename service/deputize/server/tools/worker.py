@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field
 
+from deputize.agents.briefing import FLAGGED, QUESTION_RAISED
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.tools.base import RECORDS, Call, Parameters, Reply, Tool
 from deputize.tasks.run import Run
-from deputize.workers.briefing import FLAGGED, QUESTION_RAISED
 
 
 class Noted(Record):
@@ -54,8 +54,8 @@ class Hooked(Parameters):
 
 
 async def worker_hook(call: Call, given: Hooked) -> Reply:
-    hook = _own_run(call).hook
-    return Reply(await hook(dict(given)) if hook else "{}", Record())
+    session = _own_run(call).session
+    return Reply(await session.answer_hook(dict(given)) if session else "{}", Record())
 
 
 TOOLS: list[Tool[Any]] = [

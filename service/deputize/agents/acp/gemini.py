@@ -4,10 +4,8 @@ from collections.abc import Mapping
 
 import tomlkit
 
-from deputize.workers.acp import AcpWorker
-from deputize.workers.base import Agent
-from deputize.workers.briefing import standing_orders, with_project_notes
-from deputize.workers.records import Gating
+from deputize.agents.acp.dialect import Dialect
+from deputize.agents.briefing import standing_orders, with_project_notes
 
 # Gemini runs what it deems safe whatever we ask for. Only a rule that denies stops `cat .env`.
 _NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
@@ -20,7 +18,7 @@ _RULES = [
 ]
 
 
-class GeminiWorker(AcpWorker):
+class Gemini(Dialect):
     mode = "default"
     retry_notice = "[Retry "
     takes_tools = False  # It would have to trust the repository, and so run its MCP servers.
@@ -40,19 +38,3 @@ class GeminiWorker(AcpWorker):
         rights = self.assignment.rights
         orders = standing_orders(rights, has_tools=False)
         return with_project_notes(orders, rights, "GEMINI.md", "AGENTS.md", "CLAUDE.md") + "\n\nThe task:\n"
-
-
-GEMINI = Agent(
-    "gemini",
-    "Gemini CLI",
-    GeminiWorker,
-    Gating.PARTIAL,
-    "It asks before every tool call but the read-only commands that it deems safe, which are only audited.",
-    command="gemini",
-    args=("--acp",),
-    provider="gemini",
-    takes_a_model=True,
-    package="@google/gemini-cli",
-    needs=("node",),
-    sign_in=("gemini",),
-)

@@ -9,18 +9,22 @@ import json
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from deputize import __version__
+from deputize.agents.agent import Agent
+from deputize.agents.briefing import standing_orders, with_project_notes
+from deputize.agents.errors import GateError
+from deputize.agents.events import Alive, Emit, Refused, Used
+from deputize.agents.process import Json
+from deputize.agents.records import Refusal, Usage
+from deputize.agents.rpc import Rpc, RpcError
+from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
+from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
 from deputize.system.keys import KEY_VARIABLES
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
-from deputize.workers.base import TOOL_SERVER, Action, Agent, Assignment, GateError, Kind, Observer
-from deputize.workers.briefing import FORGOTTEN, standing_orders, with_project_notes
-from deputize.workers.codex_rpc import Rpc, RpcError
-from deputize.workers.process import START_SECONDS, Json, fit_answer, started
-from deputize.workers.records import Gating, Refusal, Usage
 
 _SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
 _HOOK_SECONDS = 3600
@@ -32,76 +36,77 @@ _HOOKED = "^(Bash|view_image|mcp__.*)$"
 _SANDBOX_SIGN = re.compile("Read-only file system|Operation not permitted|EROFS|sandbox", re.IGNORECASE)
 
 
-class CodexWorker:
-    def __init__(self, agent: Agent, assignment: Assignment, observer: Observer) -> None:
-        self._agent = agent
-        self._assignment = assignment
-        self._observer = observer
+class CodexSession(Session):
+    def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
+        super().__init__(agent, assignment, gate, emit)
         self._actions: dict[str, Action] = {}
-        self._answer = ""
-        self._is_listening = False
+        self._turn_id: str | None = None
+        self._turn: asyncio.Future[Json] | None = None
 
-    async def run(self) -> str:
-        self._observer.take_hooks_with(self._answer_the_hook)
-        flags = ["-c", f'hooks.PreToolUse=[{{matcher = "{_HOOKED}", hooks = [{_HOOK}]}}]']
-        flags += ["-c", "features.hooks=true"]
-        environment = self._assignment.environment
-        async with started(self._agent, self._assignment, self._observer, flags, environment) as child:
-            with closing(Rpc(child, self._notice, self._decide)) as rpc:
-                try:
-                    return await self._converse(rpc)
-                except RpcError as error:
-                    raise self._agent.reported(str(error)) from error
+    def flags(self) -> list[str]:
+        hook = f'hooks.PreToolUse=[{{matcher = "{_HOOKED}", hooks = [{_HOOK}]}}]'
+        return ["-c", hook, "-c", "features.hooks=true"]
 
-    async def _converse(self, rpc: Rpc) -> str:
-        assignment = self._assignment
-        async with asyncio.timeout(START_SECONDS):
+    async def _open(self) -> str:
+        rpc = self._rpc = Rpc(self._process, self._notice, self._decide)
+        try:
             await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
             rpc.notify("initialized")
             account = await rpc.request("account/read")
             if account.get("requiresOpenaiAuth") and not account.get("account"):
-                raise self._agent.signed_out("it has no account")
-            thread = await self._open_thread(rpc)
-        self._observer.conversation_opened(thread)
-        self._is_listening = True
-        prompt = assignment.prompt if thread == assignment.conversation else assignment.prompt_if_forgotten
-        await rpc.request("turn/start", threadId=thread, input=[{"type": "text", "text": prompt}])
-        turn = (await rpc.until(lambda message: message.get("method") == "turn/completed"))["params"]["turn"]
+                raise self.agent.signed_out("it has no account")
+            return await self._open_thread(rpc)
+        except RpcError as error:
+            raise self.agent.reported(str(error)) from error
+
+    async def _take_turn(self, text: str) -> None:
+        self._turn = asyncio.get_running_loop().create_future()
+        try:
+            begun = await self._rpc.request(
+                "turn/start", threadId=self.conversation, input=[{"type": "text", "text": text}]
+            )
+        except RpcError as error:
+            raise self.agent.reported(str(error)) from error
+        self._turn_id = begun["turn"]["id"]
+        turn = await self._process.wait(self._turn)
         if turn["status"] == "completed":
-            return fit_answer(self._answer)
+            return
         said = (turn.get("error") or {}).get("message") or f"its turn was {turn['status']}"
         if re.search(r"\b401\b|unauthorized|Missing environment variable", said, re.IGNORECASE):
-            raise self._agent.signed_out(said)
-        raise RpcError(said)
+            raise self.agent.signed_out(said)
+        raise self.agent.reported(said)
+
+    async def _interrupt(self) -> None:
+        with suppress(RpcError):  # The turn has just ended.
+            await self._rpc.request("turn/interrupt", threadId=self.conversation, turnId=self._turn_id)
 
     async def _open_thread(self, rpc: Rpc) -> str:
         options = await self._thread_options(rpc)
         opened = None
-        if earlier := self._assignment.conversation:
+        if earlier := self.assignment.conversation:
             with suppress(RpcError):
                 opened = await rpc.request("thread/resume", threadId=earlier, excludeTurns=True, **options)
-            if opened is None:
-                self._observer.progressed(FORGOTTEN)
+            self.is_resumed = opened is not None
         try:
             opened = opened or await rpc.request("thread/start", **options)
         except RpcError as error:
-            raise GateError(self._agent.title, f"it refused our settings ({error})") from error
+            raise GateError(self.agent.title, f"it refused our settings ({error})") from error
         if (opened.get("approvalPolicy"), opened.get("approvalsReviewer")) != ("untrusted", "user"):
-            raise GateError(self._agent.title, "it would not ask before each command")
+            raise GateError(self.agent.title, "it would not ask before each command")
         return str(opened["thread"]["id"])
 
     async def _thread_options(self, rpc: Rpc) -> Json:
-        rights, (program, *arguments) = self._assignment.rights, self._assignment.tool_server
+        rights, (program, *arguments) = self.assignment.rights, self.assignment.tool_server
         listed = [hook for entry in (await rpc.request("hooks/list"))["data"] for hook in entry["hooks"]]
         if not (ours := [hook for hook in listed if hook.get("server") == TOOL_SERVER]):
-            raise GateError(self._agent.title, "it did not take our hook")
+            raise GateError(self.agent.title, "it did not take our hook")
         theirs = (await rpc.request("config/read"))["config"].get("developer_instructions") or ""
         folders = [rights.cwd, *rights.cwd.parents]
         config = {
             # Or Codex would record its trust in the user's config, and load the repository's.
             "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
             "hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours},
-            **({"model_reasoning_effort": self._agent.effort} if self._agent.effort else {}),
+            **({"model_reasoning_effort": self.agent.effort} if self.agent.effort else {}),
             "agents.enabled": False,
             "features.multi_agent": False,
             "features.unified_exec_tty": False,  # It could type into an approved terminal unasked.
@@ -125,7 +130,7 @@ class CodexWorker:
         orders = with_project_notes(standing_orders(rights), rights, "AGENTS.md", "CLAUDE.md")
         return {
             "cwd": str(rights.cwd),
-            "model": self._agent.model,
+            "model": self.agent.model,
             "approvalPolicy": "untrusted",
             "approvalsReviewer": "user",
             "sandbox": "workspace-write",
@@ -133,7 +138,7 @@ class CodexWorker:
             "config": config,
         }
 
-    async def _answer_the_hook(self, call: Mapping[str, Any]) -> str:
+    async def answer_hook(self, call: Mapping[str, Any]) -> str:
         name, given = call["name"], call["input"]
         if name == "Bash" and str(given["command"]).startswith("apply_patch"):
             return "{}"  # Codex takes that for an edit, and asks about it as one.
@@ -145,7 +150,7 @@ class CodexWorker:
             action = Action(
                 call["id"], Kind.HARMLESS if name.startswith(f"mcp__{TOOL_SERVER}__") else Kind.OTHER, name
             )
-        objection = await self._observer.gate.permit(action)
+        objection = await self.permit(action)
         verdict = {
             "hookEventName": "PreToolUse",
             "permissionDecision": "deny",
@@ -169,51 +174,35 @@ class CodexWorker:
             return {"action": "accept" if is_about_a_call else "decline", "content": None}
         else:
             return None
-        return {"decision": "decline" if await self._observer.gate.permit(action) else "accept"}
+        return {"decision": "decline" if await self.permit(action) else "accept"}
 
-    def _notice(self, method: str, params: Json) -> None:
-        if not self._is_listening:
+    async def _notice(self, method: str, params: Json) -> None:
+        if self._turn is None or self._turn.done():
             return
-        self._observer.active()
+        self.emit(Alive())
         match method, params.get("item", params):
             case "item/started", {"type": "fileChange", "id": item, "changes": changes}:
                 paths = tuple(
                     filter(None, (p for c in changes for p in (c["path"], c["kind"].get("move_path"))))
                 )
                 self._actions[item] = Action(item, Kind.WRITE, f"edit {' '.join(paths)}", paths)
-            case "item/completed", {"type": "agentMessage", "text": text, **rest}:
-                self._answer = text
-                if rest.get("phase") == "commentary":
-                    self._observer.progressed(text)
+            case "item/completed", {"type": "agentMessage", "text": text}:
+                self.speech.say(text)
+            case "turn/completed", {"turn": turn}:
+                self._turn.set_result(turn)
             case "item/completed", {"type": "commandExecution" | "fileChange" | "mcpToolCall" | "imageView"}:
-                self._complete(params["item"])
+                await self._complete(params["item"])
             case "thread/tokenUsage/updated", {"tokenUsage": {"last": last}}:
-                self._observer.used(
-                    Usage(input_tokens=last["inputTokens"], output_tokens=last["outputTokens"])
-                )
+                self.emit(Used(Usage(input_tokens=last["inputTokens"], output_tokens=last["outputTokens"])))
 
-    def _complete(self, item: Json) -> None:
+    async def _complete(self, item: Json) -> None:
         kind = Kind.COMMAND if "command" in item else Kind.OTHER
         action = self._actions.pop(item["id"], Action(item["id"], kind, item.get("command") or item["type"]))
         code = item.get("exitCode")
-        self._observer.gate.finished(
-            action, code, surely_ran=code is not None or item.get("status") == "completed"
+        output = item.get("aggregatedOutput") or ""
+        await self.finished(
+            action, code, output, surely_ran=code is not None or item.get("status") == "completed"
         )
-        if code and _SANDBOX_SIGN.search(item.get("aggregatedOutput") or ""):
+        if code and _SANDBOX_SIGN.search(output):
             reason = "The policy allowed it, but Codex's own sandbox seems to have stopped it."
-            self._observer.refused(Refusal(command=action.text, reason=reason))
-
-
-CODEX = Agent(
-    "codex",
-    "Codex",
-    CodexWorker,
-    Gating.FULL,
-    "It asks before every command and edit, and its own sandbox stays on.",
-    command="codex",
-    args=("app-server",),
-    takes_a_model=True,
-    efforts=("minimal", "low", "medium", "high", "xhigh"),
-    package="@openai/codex",
-    sign_in=("codex", "login"),
-)
+            self.emit(Refused(Refusal(command=action.text, reason=reason)))

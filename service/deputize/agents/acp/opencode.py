@@ -3,16 +3,14 @@
 import json
 from collections.abc import Mapping
 
+from deputize.agents.acp.dialect import Dialect
+from deputize.agents.briefing import standing_orders, with_project_notes
 from deputize.errors import DeputizeError
-from deputize.workers.acp import AcpWorker
-from deputize.workers.base import Agent
-from deputize.workers.briefing import standing_orders, with_project_notes
-from deputize.workers.records import Gating
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 
 
-class OpenCodeWorker(AcpWorker):
+class OpenCode(Dialect):
     # An agent of our own, because the user's settings for the built-in one outrank global rules.
     mode = "deputize-worker"
     retry_notice = "stream error"
@@ -39,17 +37,3 @@ class OpenCodeWorker(AcpWorker):
                 "Correct or unset it, then `deputize restart`.",
             ) from error
         return {**environment, _CONFIG_VARIABLE: json.dumps(config), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
-
-
-OPENCODE = Agent(
-    "opencode",
-    "OpenCode",
-    OpenCodeWorker,
-    Gating.PARTIAL,
-    "It asks before every tool call but a bare redirect such as `> file`, which is only audited.",
-    command="opencode",
-    args=("acp",),
-    takes_a_model=True,
-    package="opencode-ai",
-    sign_in=("opencode", "auth", "login"),
-)

@@ -1,18 +1,15 @@
 """Claude Code, through its ACP adapter."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
+from deputize.agents.acp.dialect import Dialect
+from deputize.agents.briefing import standing_orders, with_project_notes
 from deputize.policy.rights import Shell
 from deputize.system.keys import PROVIDERS, UNSET_KEYS
-from deputize.workers.acp import AcpWorker
-from deputize.workers.base import Agent
-from deputize.workers.briefing import standing_orders, with_project_notes
-from deputize.workers.records import Gating
 
 
-class ClaudeWorker(AcpWorker):
+class Claude(Dialect):
     mode = "default"  # The adapter starts in `auto`, where Claude decides for itself.
     shell_on_windows = Shell.BASH
     completed_means_success = True
@@ -54,7 +51,7 @@ class ClaudeWorker(AcpWorker):
         }
 
 
-class ClaudeOnDeepSeekWorker(ClaudeWorker):
+class ClaudeOnDeepSeek(Claude):
     setting_sources = ()  # They could name another endpoint, or another provider's key.
 
     def environment(self) -> Mapping[str, str]:
@@ -71,29 +68,3 @@ class ClaudeOnDeepSeekWorker(ClaudeWorker):
             **self.agent.env,
             "ANTHROPIC_AUTH_TOKEN": key,
         }
-
-
-CLAUDE = Agent(
-    "claude",
-    "Claude Code",
-    ClaudeWorker,
-    Gating.FULL,
-    "It asks before every tool call.",
-    command="claude-agent-acp",
-    takes_a_model=True,
-    efforts=("low", "medium", "high", "xhigh", "max"),
-    provider="anthropic",
-    counts_its_turns=True,
-    package="@agentclientprotocol/claude-agent-acp",
-    needs=("node", "bash"),
-    sign_in=("claude", "auth", "login"),
-)
-CLAUDE_ON_DEEPSEEK = replace(
-    CLAUDE,
-    id="claude-deepseek",
-    title="Claude Code on DeepSeek",
-    worker=ClaudeOnDeepSeekWorker,
-    model="deepseek-v4-pro",
-    provider="deepseek",
-    sign_in=(),
-)

@@ -3,13 +3,14 @@
 import asyncio
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from deputize.launch.launcher import Launcher
 from deputize.system.environment import find_program
-from deputize.system.spawn import Child, spawn
+from deputize.system.spawn import Child
 from deputize.text import without_escapes
 
 # Not PowerShell: the one that Windows ships has no `&&`, and by default may not run `npm`.
@@ -28,7 +29,7 @@ class Finished(NamedTuple):
 
 
 async def run_script(
-    command: str, cwd: Path, environment: Mapping[str, str], seconds: float, on_start: Callable[[int], None]
+    launcher: Launcher, command: str, cwd: Path, environment: Mapping[str, str], seconds: float
 ) -> Finished:
     """Raises `OSError` if the shell cannot start."""
     if sys.platform == "win32":
@@ -42,8 +43,7 @@ async def run_script(
         while chunk := await child.stdout.read(2**16):
             tail[:] = (tail + chunk)[-_TAIL_BYTES:]
 
-    async with spawn(program, cwd, environment) as child:
-        on_start(child.pid)
+    async with launcher.launch(program, cwd, environment) as child:
         child.stdin.close()
         reading = asyncio.create_task(keep_the_tail(child))
         try:

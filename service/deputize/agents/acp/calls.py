@@ -7,8 +7,10 @@ from typing import Any
 
 from acp import schema
 
+from deputize.agents.session import TOOL_SERVER
+from deputize.agents.speech import text_of
+from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
-from deputize.workers.base import TOOL_SERVER, Action, Kind
 
 ToolNews = schema.ToolCallUpdate | schema.ToolCallStart | schema.ToolCallProgress
 
@@ -59,6 +61,11 @@ class ToolCall:
 
     def _text(self, *keys: str) -> str | None:
         return next((value for key in keys if isinstance(value := self.given.get(key), str) and value), None)
+
+
+def output_of(news: ToolNews) -> str:
+    texts = [getattr(getattr(part, "content", None), "text", "") for part in news.content or []]
+    return "\n".join(filter(None, texts)) or text_of(news.raw_output)
 
 
 def exit_code(news: ToolNews, *, completed_means_success: bool) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from deputize.agents.agent import Agent
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
 from deputize.system.home import Home
@@ -10,7 +11,6 @@ from deputize.system.places import Places
 from deputize.system.redaction import mask_likely_secrets
 from deputize.system.shims import real_command
 from deputize.system.spawn import spawn
-from deputize.workers.base import Agent
 
 NODE_REMEDY = "Install Node 22 or later from https://nodejs.org."
 GIT_REMEDY = "Install it from https://git-scm.com."

@@ -7,6 +7,8 @@ from deputize.records import Record
 
 class Usage(Record):
     input_tokens: int | None = None
+    """With the cached ones."""
+    cached_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
 

@@ -1,0 +1,1 @@
+"""Sessions with the agents that speak the Agent Client Protocol."""

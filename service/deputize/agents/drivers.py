@@ -1,0 +1,35 @@
+"""Opens the right kind of session for an agent."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+
+from deputize.agents.acp.dialect import Dialect
+from deputize.agents.acp.gemini import Gemini
+from deputize.agents.acp.opencode import OpenCode
+from deputize.agents.acp.session import AcpSession
+from deputize.agents.agent import Agent
+from deputize.agents.claude import Claude, ClaudeOnDeepSeek
+from deputize.agents.codex import CodexSession
+from deputize.agents.events import Emit
+from deputize.agents.mock import MockSession
+from deputize.agents.pi import PiSession
+from deputize.agents.session import Assignment, Gatekeeper, Session
+
+DRIVERS: dict[str, Callable[[Agent, Assignment, Gatekeeper, Emit], Session]] = {
+    "claude": partial(AcpSession, Claude),
+    "claude-deepseek": partial(AcpSession, ClaudeOnDeepSeek),
+    "codex": CodexSession,
+    "pi": PiSession,
+    "mock": MockSession,
+    "acp": partial(AcpSession, Dialect),
+    "opencode": partial(AcpSession, OpenCode),
+    "gemini": partial(AcpSession, Gemini),
+}
+
+
+def open_session(
+    agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit
+) -> AbstractAsyncContextManager[Session]:
+    """Start the agent and open its conversation. Leaving the block, in any way, leaves no process."""
+    return DRIVERS[agent.driver](agent, assignment, gate, emit).opened()

@@ -1,0 +1,164 @@
+"""Which agents there are: the built-in ones, as the settings change and extend them.
+
+This is plain data, which the tray app reads too. It must import no session and none of the policy.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from deputize.agents.agent import Agent
+from deputize.agents.records import AgentState, Gating
+from deputize.errors import DeputizeError
+from deputize.hosts.table import HOSTS
+from deputize.system.environment import overlay, with_our_installs
+from deputize.system.home import Home
+from deputize.system.settings import AgentSettings, Settings, SettingsFile
+
+PI_DEFAULT_MODEL = "deepseek/deepseek-v4-pro"
+
+CLAUDE = Agent(
+    "claude",
+    "Claude Code",
+    "claude",
+    Gating.FULL,
+    "It asks before every tool call.",
+    command="claude-agent-acp",
+    takes_a_model=True,
+    efforts=("low", "medium", "high", "xhigh", "max"),
+    provider="anthropic",
+    counts_its_turns=True,
+    package="@agentclientprotocol/claude-agent-acp",
+    needs=("node", "bash"),
+    sign_in=("claude", "auth", "login"),
+)
+CLAUDE_ON_DEEPSEEK = replace(
+    CLAUDE,
+    id="claude-deepseek",
+    title="Claude Code on DeepSeek",
+    driver="claude-deepseek",
+    model="deepseek-v4-pro",
+    provider="deepseek",
+    sign_in=(),
+)
+CODEX = Agent(
+    "codex",
+    "Codex",
+    "codex",
+    Gating.FULL,
+    "It asks before every command and edit, and its own sandbox stays on.",
+    command="codex",
+    args=("app-server",),
+    takes_a_model=True,
+    efforts=("minimal", "low", "medium", "high", "xhigh"),
+    package="@openai/codex",
+    sign_in=("codex", "login"),
+)
+OPENCODE = Agent(
+    "opencode",
+    "OpenCode",
+    "opencode",
+    Gating.PARTIAL,
+    "It asks before every tool call but a bare redirect such as `> file`, which is only audited.",
+    command="opencode",
+    args=("acp",),
+    takes_a_model=True,
+    package="opencode-ai",
+    sign_in=("opencode", "auth", "login"),
+)
+PI = Agent(
+    "pi",
+    "Pi",
+    "pi",
+    Gating.FULL,
+    "Our extension holds every tool call.",
+    command="pi",
+    args=("--mode", "rpc"),
+    takes_a_model=True,
+    efforts=("minimal", "low", "medium", "high", "xhigh"),
+    provider="deepseek",
+    counts_its_turns=True,
+    package="@earendil-works/pi-coding-agent",
+    needs=("node", "bash"),
+    sign_in=("pi",),
+)
+GEMINI = Agent(
+    "gemini",
+    "Gemini CLI",
+    "gemini",
+    Gating.PARTIAL,
+    "It asks before every tool call but the read-only commands that it deems safe, which are only audited.",
+    command="gemini",
+    args=("--acp",),
+    provider="gemini",
+    takes_a_model=True,
+    package="@google/gemini-cli",
+    needs=("node",),
+    sign_in=("gemini",),
+)
+GROK = Agent(
+    "grok",
+    "Grok Build",
+    "acp",
+    Gating.AUDITED,
+    "Untested. What it asks permission for is judged, but it may not always ask.",
+    command="grok",
+    args=("--no-auto-update", "agent", "stdio"),
+    provider="xai",
+    sign_in=("grok", "login"),
+    how_to_install="Install it as https://docs.x.ai/build describes.",
+)
+MOCK = Agent("mock", "Mock", "mock", Gating.FULL, "Runs nothing and changes nothing.")
+
+LISTED = {agent.id: agent for agent in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, GROK, MOCK)}
+_BUILT_IN = LISTED | {CLAUDE_ON_DEEPSEEK.id: CLAUDE_ON_DEEPSEEK}
+
+
+def all_agents(settings: Settings) -> dict[str, Agent]:
+    return LISTED | {name: _configure(name, own) for name, own in settings.agents.items()}
+
+
+def find_agent(name: str, settings: Settings) -> Agent:
+    agents = all_agents(settings)
+    if agent := (_BUILT_IN | agents).get(name):
+        return agent
+    if host := HOSTS.get(name):
+        cause = f"{name} is a host's id: {host.title} can attach to Deputize, but that id executes no tasks."
+        raise DeputizeError(cause, f"The agents that execute tasks are {', '.join(agents)}.")
+    raise DeputizeError(
+        f"There is no agent named {name!r}.",
+        f"Choose from {', '.join(agents)}, or add an ACP agent under a new name in config.toml's [agents].",
+    )
+
+
+def state_of(
+    agent: Agent, environment: Mapping[str, str], settings: Settings, running: int = 0, queued: int = 0
+) -> AgentState:
+    return AgentState(
+        id=agent.id,
+        title=agent.title,
+        ready=(problem := agent.problem(environment)) is None,
+        problem=problem,
+        running=running,
+        queued=queued,
+        slots=settings.max_parallel_tasks_per_agent,
+        gating=agent.gating,
+        gating_note=agent.gating_note,
+    )
+
+
+def states_without_the_service(home: Home, environment: Mapping[str, str]) -> list[AgentState]:
+    settings = SettingsFile(home).read_or_last_good()
+    return [
+        state_of(agent, with_our_installs(home, overlay(environment, agent.env)), settings)
+        for agent in all_agents(settings).values()
+    ]
+
+
+def _configure(name: str, own: AgentSettings) -> Agent:
+    note = "What it asks permission for is judged, but it may not always ask."
+    agent = _BUILT_IN.get(name) or Agent(name, name, "acp", Gating.AUDITED, note, command=name)
+    if own.command or name not in _BUILT_IN:
+        remedy = f"Check `command` under [agents.{name}] in config.toml."
+        agent = replace(agent, command=own.command or name, how_to_install=remedy)
+    args = agent.args if own.args is None else tuple(own.args)
+    return replace(agent, args=args, env=own.env, model=own.model or agent.model, effort=own.effort)

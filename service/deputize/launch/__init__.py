@@ -1,0 +1,1 @@
+"""How a worker or a check becomes a process."""

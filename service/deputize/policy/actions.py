@@ -1,0 +1,72 @@
+"""One tool call of any agent, in the terms that the policy judges."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+
+from deputize.policy import rules
+from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
+from deputize.policy.rights import Judgement, Rights, Shell, Verdict
+
+
+class Kind(Enum):
+    COMMAND = auto()
+    READ = auto()
+    SEARCH = auto()
+    WRITE = auto()
+    WEB = auto()
+    """A web search, or the fetching of a page."""
+    HARMLESS = auto()
+    FORBIDDEN = auto()
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    kind: Kind
+    text: str
+    """The command, or else what to call it."""
+    paths: tuple[str, ...] = ()
+    glob: str | None = None
+    shell: Shell = Shell.BASH
+    cwd: str | None = None
+    url: str | None = None
+    escalation: str | None = None
+    """Why it needs an approval, however harmless the rest of it is."""
+    readable: tuple[Path, ...] = ()
+    """The agent's own skills and overflow files, which it may read although they are outside the workspace."""
+
+
+def judge(action: Action, rights: Rights) -> Judgement:
+    """Give the policy's verdict on an action."""
+    judgement = _judge_by_kind(action, replace(rights, readable=(*rights.readable, *action.readable)))
+    if action.escalation is None or judgement.verdict is Verdict.DENY:
+        return judgement
+    verdict = Verdict.DENY if rights.role.is_read_only else Verdict.ASK
+    return judgement._replace(verdict=verdict, reason=f"{action.escalation} {judgement.reason}")
+
+
+def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
+    grey = rules.verdict_on(rules.Kind.GREY, rights.role, rights.level)
+    match action.kind:
+        case Kind.COMMAND:
+            return judge_command(action.text, rights, action.shell, rights.cwd / (action.cwd or ""))
+        case Kind.WRITE if action.paths:
+            each = [judge_write(path, rights) for path in action.paths]
+        case Kind.READ if action.paths:
+            each = [judge_read(path, rights) for path in action.paths]
+        case Kind.SEARCH:
+            each = [judge_search(path, action.glob, rights) for path in action.paths or ["."]]
+        case Kind.WEB:
+            return Judgement(grey, "It uses the network.")
+        case Kind.HARMLESS:
+            return Judgement(Verdict.ALLOW, "It changes nothing.")
+        case Kind.WRITE:
+            return Judgement(Verdict.DENY, "The agent did not say which file it would change.")
+        case Kind.FORBIDDEN:
+            return Judgement(Verdict.DENY, "A worker may not change its own permissions.")
+        case _:
+            return Judgement(grey, "The policy cannot tell what this tool does.", writes_unseen=True)
+    strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
+    return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))

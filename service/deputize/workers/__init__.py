@@ -1,1 +1,0 @@
-"""The agents that do the work: one small protocol, and one adapter per agent."""
