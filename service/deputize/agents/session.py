@@ -3,6 +3,7 @@
 `drivers.open_session` opens one. A session tells its run things through events, and asks it through the gate.
 """
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -73,6 +74,7 @@ class Session(ABC):
         self.is_resumed = False
         """Whether the agent remembers the assignment's conversation. If not, it needs the whole brief."""
         self.speech = Speech(emit)
+        self._finishing = asyncio.Lock()
         self.is_in_a_turn = self._is_interrupted = False
 
     @asynccontextmanager
@@ -138,8 +140,10 @@ class Session(ABC):
 
     async def permit(self, action: Action) -> str | None:
         """Put an action to the gate, after whatever the agent said before it."""
-        self.speech.end_message()
+        async with self._finishing:  # A hook comes by another way, and could overtake the last action's end.
+            self.speech.end_message()
         return await self.gate.permit(action)
 
     async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
-        await self.gate.finished(action, exit_code, fit_output(output), surely_ran=surely_ran)
+        async with self._finishing:
+            await self.gate.finished(action, exit_code, fit_output(output), surely_ran=surely_ran)

@@ -35,7 +35,7 @@ class Action:
     escalation: str | None = None
     """Why it needs an approval, however harmless the rest of it is."""
     readable: tuple[Path, ...] = ()
-    """The agent's own skills and overflow files, which it may read although they are outside the workspace."""
+    """The agent's own skills and overflow files, which it may read even outside the workspace."""
 
 
 def judge(action: Action, rights: Rights) -> Judgement:

@@ -95,7 +95,7 @@ class Home:
 
     @property
     def agent_state_dir(self) -> Path:
-        """What agents keep for our runs alone, such as conversations that the user's own list should not show."""
+        """What agents keep for our runs alone, such as conversations that are not the user's own."""
         return self.data_dir / "agent-state"
 
     @property
