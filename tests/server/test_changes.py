@@ -50,7 +50,8 @@ def test_a_worktree_leaves_the_users_tree_alone_until_it_is_applied_and_undone(s
     assert host.data("task_diff", taskId=task_id, statOnly=True)["diff"] == "a.txt +1 -1\nb.txt +1 -0\n"
 
     write(file, LINES.replace("five", "FIVE"))
-    assert host.data("task_apply", taskId=task_id) == {"taskId": task_id, "applied": True, "conflicts": []}
+    applied = host.data("task_apply", taskId=task_id)
+    assert (applied["applied"], applied["files"], applied["conflicts"]) == (True, ["a.txt", "b.txt"], [])
     assert read(file) == LINES.replace("one", "ONE").replace("five", "FIVE")
     assert not Path(task["worktree"]).exists()
     assert "+ONE" in service.cli("tasks", "diff", task_id).stdout
@@ -97,7 +98,7 @@ def test_undo_in_place_keeps_what_is_not_the_workers(service, host):
     write(service.project / "a.txt", "zero\n" + LINES + "six\n")
     assert "ran in place" in host.error("task_apply", taskId=task_id)
 
-    assert "Left alone, as not the worker's: theirs.txt" in prose(host.call("task_undo", taskId=task_id))
+    assert host.data("task_undo", taskId=task_id)["leftAlone"] == ["theirs.txt"]
     assert (read(service.project / "a.txt"), (service.project / "theirs.txt").exists()) == (
         "zero\n" + LINES,
         True,
@@ -176,9 +177,7 @@ def test_a_check_that_fails_twice_contests_the_workers_claim(service, host):
 
     assert task["resultText"] == "All tests pass. turn 2"
     assert task["reviewPending"]["reason"] == f"A check failed: {CHECK}."
-    assert f"Checked by Deputize: {CHECK} (failed, exit code 1)" in prose(
-        host.call("task_get", taskId=task["taskId"])
-    )
+    assert [(check["status"], check["exitCode"]) for check in task["checks"]] == [("failed", 1)]
     assert "contested" in host.error("task_apply", taskId=task["taskId"])
 
 
@@ -425,4 +424,4 @@ def test_a_person_is_shown_all_that_an_undo_would_take_out(service, host):
     task = service.json("tasks", "show", task_id)
 
     assert (task["changedFiles"], task["unattributedFiles"]) == (["first.txt", "second.txt"], ["mine.txt"])
-    assert "Taken out: first.txt, second.txt." in prose(host.call("task_undo", taskId=task_id))
+    assert host.data("task_undo", taskId=task_id)["files"] == ["first.txt", "second.txt"]

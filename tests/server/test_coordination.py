@@ -25,7 +25,7 @@ def test_an_answer_waits_for_the_turn_and_goes_on_in_the_same_conversation(servi
     host = service.bridge()
     task_id = service.delegate(host, ASK, ["wait_for", "go"])
     news = host.call("task_watch", taskId=task_id)
-    assert "- Open question: Which? / Two fit." in prose(news)
+    assert "question: Which?\n    whyBlocked: Two fit." in prose(news)
     question = news["structuredContent"]["task"]["openQuestion"]
 
     assert "questionId is stale" in host.error(
@@ -175,7 +175,10 @@ def test_after_a_crash_questions_are_open_approvals_void_and_a_watch_goes_on(san
         host.finish(task_id)
     host.progress_of(working, "Waiting")
     watch = host.send(
-        "tools/call", name="task_watch", arguments={"taskId": working}, _meta={"progressToken": 1}
+        "tools/call",
+        name="task_watch",
+        arguments={"taskId": working, "includeProgress": True},
+        _meta={"progressToken": 1},
     )
     host.expect(lambda message: message.get("method") == "notifications/progress")
 

@@ -102,7 +102,7 @@ def test_the_official_client_delegates_and_accepts_every_result_under_its_schema
             assert (await call("task_get", taskId=task_id))["task"]["status"] == "completed"
             assert (await call("task_cancel", taskId=task_id))["status"] == "completed"
             assert (await call("task_list"))["tasks"][0]["taskId"] == task_id
-            assert await call("task_get", taskId="unknown") == {"task": None}
+            assert (await call("task_get", taskId="unknown"))["task"] is None
             assert (await call("task_watch", taskId="unknown"))["status"] == "not_found"
             assert (await call("agent_list"))["agents"]
 

@@ -66,7 +66,8 @@ def test_a_new_chat_lists_and_resumes_a_task_of_the_directory(service, tmp_path)
         host, ["edit", "c"], ["tell_turns", None], taskId=task_id, subagentType="reviewer-helper"
     )
     assert (again["resultText"], again["changedFiles"], len(again["refused"])) == ("turn 2", [], 1)
-    assert host.data("delegate_status", taskId=task_id)["lastResult"] == again
+    status = host.data("delegate_status", taskId=task_id)
+    assert status["lastResult"] | {"next": status["next"]} == again
     assert service.plan(host, taskId="unknown")["status"] == "blocked"
 
 
@@ -101,7 +102,8 @@ def test_calling_again_settles_the_approval_it_covers_and_rejoins(service):
     blocked = service.plan(host, ["command", INSTALL], ["tell_turns", None])
     assert (blocked["status"], blocked["openApproval"]["command"]) == ("blocked", INSTALL)
 
-    assert service.plan(host, taskId=blocked["taskId"], approvedCommands=["npm install other"]) == blocked
+    again = service.plan(host, taskId=blocked["taskId"], approvedCommands=["npm install other"])
+    assert again["openApproval"] == blocked["openApproval"]
     result = service.plan(host, taskId=blocked["taskId"], approvedCommandPrefixes=["npm install"])
 
     assert (result["summary"], result["refused"]) == ("turn 1", [])

@@ -115,7 +115,7 @@ def test_a_long_wait_reports_progress_and_ends_when_the_terminal_is_closed(user)
     host.expect(lambda message: message.get("method") == "notifications/progress")
     host.data("terminal_close", terminalId=terminal)
 
-    assert f"{terminal}: closed" in prose(host.reply_to(waiting)["result"])
+    assert "state: closed" in prose(host.reply_to(waiting)["result"])
 
 
 def test_an_exited_terminal_is_readable_until_closed_with_keys_masked(user):
@@ -130,6 +130,9 @@ def test_an_exited_terminal_is_readable_until_closed_with_keys_masked(user):
         "truncated": True,
         "matched": False,
         "exitCode": 3,
+        "state": "exited",
+        "notes": ["Earlier text is left out."],
+        "next": "Call terminal_close.",
     }
     assert "has exited" in host.error("terminal_write", terminalId=terminal, data="x")
     host.data("terminal_close", terminalId=terminal)

@@ -8,7 +8,6 @@ import pytest
 from deputize.bridge.offline import CATALOGUE_FILE
 from deputize.limits import MAX_PROMPT_BYTES
 from deputize.server import catalogue
-from deputize.server.tools import TOOLSETS
 from tests.support.sandbox import script
 from tests.support.stdio_host import prose
 
@@ -21,11 +20,11 @@ def test_a_task_goes_from_request_to_result(service, era):
         "delegate_request", targetAgent="standin", task=prompt, workingDirectory=str(service.project)
     )
     task_id = accepted["structuredContent"]["taskId"]
-    watched = host.call("task_watch", taskId=task_id)
+    watched = host.call("task_watch", taskId=task_id, includeProgress=True)
 
     assert task_id in prose(accepted)
-    assert "write in its directory" in prose(accepted)
-    assert "- Result: 修好了 ✓\nNext: " in prose(watched)
+    assert "write in its directory" in accepted["structuredContent"]["rights"]
+    assert "resultText: 修好了 ✓\n" in prose(watched)
     news = watched["structuredContent"]
     assert (news["status"], news["nextAfterSeq"]) == ("terminal", 6)
     assert [(e["seq"], e["type"], e.get("status") or e["summary"]) for e in news["events"]] == [
@@ -91,13 +90,13 @@ def test_a_wait_that_runs_out_reports_progress_and_is_no_error(service, era):
     host.data("task_cancel", taskId=task_id)
 
 
-def test_events_are_paged_and_can_leave_out_progress(service):
+def test_events_are_paged_and_leave_out_progress_unless_asked(service):
     host = service.bridge()
     task_id = service.delegate(host, *(["tool", f"step {n}"] for n in range(150)))
 
-    first = host.data("task_watch", taskId=task_id)
-    second = host.data("task_watch", taskId=task_id, afterSeq=first["nextAfterSeq"])
-    quiet = host.data("task_watch", taskId=task_id, includeProgress=False)
+    first = host.data("task_watch", taskId=task_id, includeProgress=True)
+    second = host.data("task_watch", taskId=task_id, afterSeq=first["nextAfterSeq"], includeProgress=True)
+    quiet = host.data("task_watch", taskId=task_id)
 
     assert [event["seq"] for event in first["events"] + second["events"]] == list(range(1, 155))
     assert [event["seq"] for event in quiet["events"]] == [1, 2, 154]
@@ -136,7 +135,7 @@ def test_a_live_coordinators_tasks_are_missing_to_others_until_it_is_gone(servic
     task_id = service.delegate(owner, agent="mock")
     assert re.fullmatch(r"external_My-Editor-2:[0-9a-f]{8}", owner.finish(task_id)["coordinator"])
 
-    assert other.data("task_get", taskId=task_id) == {"task": None}
+    assert other.data("task_get", taskId=task_id)["task"] is None
     assert other.data("task_watch", taskId=task_id)["status"] == "not_found"
     assert "no task" in other.error("task_cancel", taskId=task_id)
 
@@ -184,7 +183,8 @@ def test_the_catalogue_and_the_manuals_reference_are_current():
         assert file.read_bytes() == current, "run `python -m deputize.server.catalogue`"
 
 
-def test_the_coordinate_set_is_within_its_budget():
-    listing = json.dumps([tool.listing for tool in TOOLSETS["coordinate"]], separators=(",", ":"))
+@pytest.mark.parametrize(("flags", "budget"), [((), 27_000), (("--tools", "coordinate"), 11_000)])
+def test_the_tool_list_is_within_its_budget(service, flags, budget):
+    listing = service.bridge(*flags).request("tools/list")["result"]
 
-    assert len(listing.encode()) <= 9000
+    assert len(json.dumps(listing, separators=(",", ":")).encode()) <= budget

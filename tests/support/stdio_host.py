@@ -15,10 +15,12 @@ _META = "io.modelcontextprotocol/"
 
 
 class StdioHost:
-    def __init__(self, command, env, era=LEGACY, name="test-host", capabilities=(), **options):
+    def __init__(
+        self, command, env, era=LEGACY, name="test-host", capabilities=(), ascii_only=False, **options
+    ):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(command, env=env, **pipes, **options)
-        self.era = era
+        self.era, self._ascii_only = era, ascii_only
         self.capabilities = dict(capabilities)
         self.others = []
         """Messages that came while a reply to something else was awaited."""
@@ -66,7 +68,7 @@ class StdioHost:
                 "_meta", {}
             )
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
-        self.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
+        self.write(json.dumps(request, ensure_ascii=self._ascii_only).encode() + b"\n")
         return request["id"]
 
     def receive(self):
@@ -115,6 +117,7 @@ class StdioHost:
     def data(self, tool, **arguments):
         result = self.call(tool, **arguments)
         assert not result.get("isError"), prose(result)
+        assert result["structuredContent"]["next"]
         return result["structuredContent"]
 
     def error(self, tool, **arguments):

@@ -41,7 +41,7 @@ def test_the_secret_service_keeps_the_token_and_a_stripped_bridge_finds_it(
 
     del sandbox.env["DBUS_SESSION_BUS_ADDRESS"], sandbox.env["XDG_RUNTIME_DIR"]
 
-    assert sandbox.bridge().data("task_list") == {"tasks": []}
+    assert sandbox.bridge().data("task_list")["tasks"] == []
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="Windows' keyring")
@@ -51,7 +51,7 @@ def test_the_credential_manager_keeps_the_token(sandbox):
     sandbox.env["PYTHON_KEYRING_BACKEND"] = "keyring.backends.Windows.WinVaultKeyring"
     try:
         assert_token_is_only_in_the_keyring(sandbox.start())
-        assert sandbox.bridge().data("task_list") == {"tasks": []}
+        assert sandbox.bridge().data("task_list")["tasks"] == []
     finally:
         WinVaultKeyring().delete_password("Deputize", str(sandbox.home.data_dir))
 
@@ -69,4 +69,4 @@ def test_a_hanging_keyring_holds_up_neither_the_handshake_nor_the_tool_list(sand
     finally:
         keyring_daemon.send_signal(signal.SIGCONT)
 
-    assert host.reply_to(call)["result"]["structuredContent"] == {"tasks": []}
+    assert host.reply_to(call)["result"]["structuredContent"]["tasks"] == []

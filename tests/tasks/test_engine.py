@@ -104,7 +104,7 @@ def test_a_task_cut_off_is_blocked_and_queued_ones_run_after_the_restart(sandbox
         until(lambda: all(map(is_gone, pids)), "the workers to die with the service")
     sandbox.start()
 
-    assert sandbox.bridge().data("task_get", taskId=cut_off) == {"task": None}  # Its idle owner still lives.
+    assert sandbox.bridge().data("task_get", taskId=cut_off)["task"] is None  # Its idle owner still lives.
     task = host.finish(cut_off)
     assert (task["status"], task["blockedReason"]) == ("blocked", "interrupted")
     assert host.finish(queued)["resultText"] == "turn 1"  # The blocked task keeps the old conversation.

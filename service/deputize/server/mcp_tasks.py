@@ -13,7 +13,7 @@ from deputize.server.asking import Json
 from deputize.server.callers import Caller
 from deputize.server.tools import BY_NAME
 from deputize.server.tools.base import as_result
-from deputize.server.tools.prose import fit, tell, tools_to_call
+from deputize.server.tools.next_steps import tools_to_call
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
 from deputize.tasks.model import Status
@@ -106,7 +106,6 @@ class Legacy(Dialect):
             )
         result: Json = self.conclude(handle) | {"_meta": {_RELATED: {"taskId": handle.id}}}
         if waiting := next((task for task in handle.tasks if task.needs_attention), None):
-            result["content"] = [{"type": "text", "text": tell(fit(waiting))}]
             result["structuredContent"]["nextAction"] = {
                 "taskId": waiting.task_id,
                 "tools": tools_to_call(waiting),

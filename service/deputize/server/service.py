@@ -24,6 +24,7 @@ from deputize.server.guard import Guard
 from deputize.server.mcp import mcp_server
 from deputize.server.routes import api_routes
 from deputize.server.routes.base import Service
+from deputize.server.surrogates import mending_surrogates
 from deputize.system import token as tokens
 from deputize.system.endpoint import Endpoint, find_live, publish
 from deputize.system.environment import login_environment
@@ -96,7 +97,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
             *api_routes(Service(engine, terminals, callers, endpoint, stopping.set)),
         ]
         app = Guard(
-            RequestBodyLimitMiddleware(Router(routes), MAX_MESSAGE_BYTES),
+            RequestBodyLimitMiddleware(mending_surrogates(Router(routes)), MAX_MESSAGE_BYTES),
             token,
             endpoint.port,
             engine.run_with,

@@ -221,6 +221,8 @@ class Task(TaskRow):
     tests: tuple[CheckRun, ...] = ()
     refused: tuple[Refusal, ...] = ()
     usage: Usage | None = None
+    model: str | None = None
+    """The one chosen for this task, if any; else its agent uses its usual one."""
     worked_seconds: float | None = None
     checks: tuple[Check, ...] = ()
     attempts: tuple[Attempt, ...] = ()

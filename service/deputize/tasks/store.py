@@ -23,7 +23,11 @@ JSON_COLUMNS = {
     *("checks", "attempts", "conflicts"),
 }
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
-_TASK_COLUMNS = ", ".join(name for name in Task.model_fields if name != "prompt")
+_MODEL = (
+    "(SELECT json_extract(terms, '$.model') FROM runs WHERE runs.task_id = tasks.task_id "
+    "ORDER BY number DESC LIMIT 1) AS model"
+)
+_TASK_COLUMNS = ", ".join([*(name for name in Task.model_fields if name not in ("prompt", "model")), _MODEL])
 _SORT_COLUMNS = {"updatedAt": "updated_at", "createdAt": "created_at"}
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
 

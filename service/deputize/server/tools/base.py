@@ -12,8 +12,9 @@ from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.server.asking import Host
 from deputize.server.callers import Caller
+from deputize.server.tools.prose import as_text
 from deputize.system.keys import mask_keys
-from deputize.system.settings import describe_invalid
+from deputize.system.settings import Settings, describe_invalid
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Entry, Handle
 from deputize.terminals.desk import Terminals
@@ -50,14 +51,34 @@ class Call(NamedTuple):
     waits: bool = True
     """False where the host gets an MCP Tasks handle instead."""
 
+    @property
+    def settings(self) -> Settings:
+        return self.engine.settings.read_or_last_good()
+
+
+class Report(Record):
+    """A result that reports a task. Besides the fields that its schema names, it has those of a view."""
+
+    model_config = ConfigDict(extra="allow")
+
 
 class Reply(NamedTuple):
-    prose: str
-    """Short, and ending in what to do next."""
+    """What a tool answers. Hosts show their model `structuredContent` alone, so the text is made from it."""
+
     data: Record
+    next: str
+    """One sentence on what to do now."""
+    notes: Sequence[str] = ()
+    """What the data does not say by itself."""
     entries: Sequence[Entry] = ()
     """What a handle would follow."""
     group_id: str | None = None
+
+
+class Verbatim(Record):
+    """A result for a program, not a model: it is sent as that text alone."""
+
+    text: str
 
 
 READS = {"readOnlyHint": True, "openWorldHint": False}
@@ -68,14 +89,21 @@ OVERWRITES = ERASES | {"idempotentHint": True}
 
 
 def as_result(reply: Reply, tool: "Tool[Any]") -> dict[str, Any]:
+    if isinstance(reply.data, Verbatim):
+        return {"content": [{"type": "text", "text": mask_keys(reply.data.text)}], "structuredContent": {}}
     # The output schema requires these, so there a None stands as null instead of being left out.
-    data = dict.fromkeys(tool.listing["outputSchema"].get("required", []))
-    data |= json.loads(mask_keys(reply.data.model_dump_json(exclude_none=True)))
-    return {"content": [{"type": "text", "text": mask_keys(reply.prose)}], "structuredContent": data}
+    data: dict[str, Any] = dict.fromkeys(tool.listing["outputSchema"].get("required", []))
+    data |= reply.data.to_json()
+    if notes := [*reply.notes, *data.pop("notes", ())]:
+        data["notes"] = notes
+    data = json.loads(mask_keys(json.dumps(data | {"next": reply.next}, ensure_ascii=False)))
+    return {"content": [{"type": "text", "text": as_text(data)}], "structuredContent": data}
 
 
 def as_error(error: DeputizeError) -> dict[str, Any]:
-    return {"content": [{"type": "text", "text": mask_keys(str(error))}], "isError": True}
+    """Hosts show an error's text. Some would hold `structuredContent` to the schema of a success."""
+    text = f"{error.cause} {error.remedy or 'Correct the call, or tell the user.'}"
+    return {"content": [{"type": "text", "text": mask_keys(text)}], "isError": True}
 
 
 def parse(kind: type[P], arguments: object) -> P:
@@ -103,11 +131,13 @@ class Tool(Generic[P]):
 
     @cached_property
     def listing(self) -> dict[str, Any]:
+        result = _compact_schema(self.result)
+        result["properties"]["next"] = {"type": "string"}
         return {
             "name": self.name,
             "description": self.description,
             "inputSchema": _compact_schema(self.parameters),
-            "outputSchema": _compact_schema(self.result),
+            "outputSchema": result,
             "annotations": self.annotations,
             **({"execution": {"taskSupport": "optional"}} if self.conclude else {}),
         }

@@ -6,8 +6,20 @@ from pydantic import Field
 
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools.base import ACTS, ERASES, READS, RECORDS, Call, OneTask, Parameters, Reply, Tool
-from deputize.server.tools.prose import next_step
+from deputize.server.tools.base import (
+    ACTS,
+    ERASES,
+    READS,
+    RECORDS,
+    Call,
+    OneTask,
+    Parameters,
+    Reply,
+    Report,
+    Tool,
+)
+from deputize.server.tools.next_steps import next_step
+from deputize.server.tools.views import View, show
 from deputize.tasks import board
 from deputize.tasks.model import CardEdit, Status, Task, Verification
 from deputize.tasks.queries import Watch
@@ -38,26 +50,18 @@ async def workspace_list(call: Call, given: Parameters) -> Reply:
         )
         for name in settings.workspaces
     ]
-    lines = [
-        f"- {each.id}: {each.project_path}" + "".join(f", terminal {name}" for name in each.terminal_ids)
-        for each in found
-    ]
-    step = "Next: give one's id as workspaceId."
-    none = "There are no workspaces.\nNext: ask the user to run `deputize workspace add NAME DIR`."
-    return Reply("\n".join([*lines, step]) if found else none, Workspaces(workspaces=found))
+    none = "There are no workspaces: ask the user to run `deputize workspace add NAME DIR`."
+    return Reply(Workspaces(workspaces=found), "Give one's id as workspaceId." if found else none)
 
 
-class Placed(Record):
+class Placed(Report):
     task_id: str
     status: str
     stage: str
 
 
-def _placed(task: Task, done: str) -> Reply:
-    return Reply(
-        f"{done}. Task {task.task_id} is {task.status}, at stage {task.stage}.\n{next_step(task)}",
-        Placed.model_validate(task.to_json()),
-    )
+def _placed(call: Call, task: Task, *notes: str) -> Reply:
+    return Reply(Placed.model_validate(show(task, View.GLANCE)), next_step(task, call.settings), notes)
 
 
 def _on_a_board(call: Call, given: OneTask) -> Task:
@@ -82,7 +86,7 @@ async def task_create(call: Call, given: Create) -> Reply:
     task = board.create(
         call.engine, given.workspace_id, given, call.caller.coordinator, call.caller.environment
     )
-    return _placed(task, "Created")
+    return _placed(call, task)
 
 
 class Update(CardEdit, OneTask):
@@ -90,7 +94,7 @@ class Update(CardEdit, OneTask):
 
 
 async def task_update(call: Call, given: Update) -> Reply:
-    return _placed(board.update(call.engine, _on_a_board(call, given), given), "Updated")
+    return _placed(call, board.update(call.engine, _on_a_board(call, given), given))
 
 
 class Deleted(Record):
@@ -99,15 +103,12 @@ class Deleted(Record):
 
 async def task_delete(call: Call, given: OneTask) -> Reply:
     board.delete(call.engine, _on_a_board(call, given))
-    return Reply(
-        f"Task {given.task_id} is deleted. Edits it made stay.\nNext: nothing.",
-        Deleted(task_id=given.task_id),
-    )
+    return Reply(Deleted(task_id=given.task_id), "Nothing more.", ["It is deleted. Edits it made stay."])
 
 
 async def task_execute(call: Call, given: OneTask) -> Reply:
     task = board.execute(call.engine, _on_a_board(call, given), call.caller.environment)
-    return _placed(await _once_started(call, task), "Executing")
+    return _placed(call, await _once_started(call, task))
 
 
 async def _once_started(call: Call, task: Task) -> Task:
@@ -123,7 +124,7 @@ async def _once_started(call: Call, task: Task) -> Task:
 
 
 async def task_stop(call: Call, given: OneTask) -> Reply:
-    return _placed(await board.stop(call.engine, _on_a_board(call, given)), "Nothing of it is running")
+    return _placed(call, await board.stop(call.engine, _on_a_board(call, given)), "Nothing of it is running.")
 
 
 class Resume(OneTask):
@@ -132,11 +133,11 @@ class Resume(OneTask):
 
 async def task_resume(call: Call, given: Resume) -> Reply:
     task = board.resume(call.engine, _on_a_board(call, given), given.feedback, call.caller.environment)
-    return _placed(await _once_started(call, task), "Resumed")
+    return _placed(call, await _once_started(call, task))
 
 
 async def task_complete(call: Call, given: OneTask) -> Reply:
-    return _placed(board.complete(call.engine, _on_a_board(call, given)), "Done")
+    return _placed(call, board.complete(call.engine, _on_a_board(call, given)))
 
 
 class Verify(OneTask):
@@ -149,9 +150,9 @@ async def task_verify(call: Call, given: Verify) -> Reply:
         call.engine, _on_a_board(call, given), Verification(passed=given.passed, note=given.note)
     )
     if given.passed:
-        return _placed(task, "Verified")
-    prose = f"Task {task.task_id} did not pass.\nNext: task_resume with feedback sends it back."
-    return Reply(prose, Placed.model_validate(task.to_json()))
+        return _placed(call, task)
+    step = f"Call task_resume with taskId={task.task_id} and feedback, to send it back."
+    return _placed(call, task, "It did not pass.")._replace(next=step)
 
 
 WORKSPACE_LIST: Tool[Any] = Tool(

@@ -7,15 +7,15 @@ from pydantic import Field
 from deputize.errors import DeputizeError
 from deputize.records import Record
 from deputize.repos.diffs import by_file
-from deputize.repos.records import Conflict
-from deputize.server.tools.base import OVERWRITES, READS, Call, OneTask, Reply, Tool
-from deputize.server.tools.prose import RESULT_CHARACTERS, next_step
+from deputize.server.tools.base import OVERWRITES, READS, Call, OneTask, Reply, Report, Tool
+from deputize.server.tools.next_steps import next_step
+from deputize.server.tools.views import RESULT_CHARACTERS, Json, cut_lists
 from deputize.system.keys import mask_keys
 from deputize.tasks import changes
 from deputize.tasks.model import AT_WORK, Landing, Task
-from deputize.text import name_some
 
-_FILES_NAMED = 30
+_THE_REST = "task_diff with statOnly=true for changed files, task_get with listOffset=0 for others"
+_UNTOUCHED = "Nothing was changed, because of the conflicts."
 
 
 def _task(call: Call, given: OneTask) -> Task:
@@ -54,57 +54,63 @@ async def task_diff(call: Call, given: Diff) -> Reply:
     page = Page(
         task_id=task.task_id, diff=whole[given.offset : end], next_offset=end if end < len(whole) else None
     )
-    step = f"Next: task_diff with offset={end} for the rest." if page.next_offset else next_step(task)
+    rest = f"Call task_diff with offset={end} for the rest."
+    notes = [] if whole else ["No changes."]
     if task.status in AT_WORK and not task.isolation:
-        return Reply(f"{page.diff}The changes of the run under way are shown once it ends.\n{step}", page)
-    return Reply(f"{page.diff or 'No changes.'}\n{step}", page)
+        notes = ["The changes of the run under way are shown once it ends."]
+    return Reply(page, rest if page.next_offset else next_step(task, call.settings), notes)
 
 
-class Applied(Record):
+def _moved(task: Task, **facts: object) -> Json:
+    """Return what an apply or undo did, with long lists cut. After a conflict it moved no file."""
+    conflicts = [each.to_json() for each in task.conflicts]
+    usual = {"taskId": task.task_id, "cwd": task.cwd, "landing": task.landing, "conflicts": conflicts}
+    return cut_lists(usual | facts | ({"files": []} if conflicts else {}), _THE_REST)
+
+
+class Applied(Report):
     task_id: str
     applied: bool
-    conflicts: tuple[Conflict, ...]
-
-
-def _tell_conflicts(task: Task, step: str) -> str:
-    lines = [f"- {each.path}: {each.reason}" for each in task.conflicts[:_FILES_NAMED]]
-    return "\n".join([f"Nothing was changed. {len(task.conflicts)} in conflict:", *lines, f"Next: {step}"])
+    conflicts: list[Json]
+    files: list[str]
 
 
 async def task_apply(call: Call, given: OneTask) -> Reply:
     task = await changes.apply(call.engine, _task(call, given))
-    prose = f"Applied to {task.cwd}, uncommitted: {name_some(task.changed_files, _FILES_NAMED) or 'nothing'}."
-    if task.artifact_files:
-        prose += f"\n- Left out, as build output or brought along: {name_some(task.artifact_files)}"
-    prose += "\nNext: tell the user. task_undo takes it out again."
+    left_out = {"artifactFiles": list(task.artifact_files)} if task.artifact_files else {}
+    facts = _moved(task, applied=not task.conflicts, files=list(task.changed_files), **left_out)
     if task.conflicts:
         redo = (
-            f"call coordinator_answer_question with taskId={task.task_id} to have it redone "
-            "on the current tree (or delegate_task, repeating its scope), then task_apply."
+            f"Call coordinator_answer_question with taskId={task.task_id} to have it redone "
+            "on the current tree (or delegate_task with that taskId), then task_apply."
         )
-        prose = _tell_conflicts(task, redo if task.can_be_redone else "ask the user how to settle them.")
-    return Reply(prose, Applied(task_id=task.task_id, applied=not task.conflicts, conflicts=task.conflicts))
+        step = redo if task.can_be_redone else "Ask the user how to settle the conflicts."
+        return Reply(Applied.model_validate(facts), step, [_UNTOUCHED])
+    notes = ["artifactFiles were left out, as build output or brought along."] if left_out else []
+    step = "Tell the user that the work is in their directory, uncommitted; task_undo takes it out again."
+    return Reply(Applied.model_validate(facts), step, notes)
 
 
-class Undone(Record):
+class Undone(Report):
     task_id: str
     undone: bool
-    conflicts: tuple[Conflict, ...]
+    conflicts: list[Json]
+    files: list[str]
+    left_alone: list[str]
 
 
 async def task_undo(call: Call, given: OneTask) -> Reply:
     task = await changes.undo(call.engine, _task(call, given))
-    lines = [
-        "Its unapplied work is discarded."
-        if task.landing is Landing.DISCARDED
-        else f"Taken out: {name_some(task.changed_files, _FILES_NAMED)}."
-    ]
-    if task.unattributed_files:
-        lines.append(f"- Left alone, as not the worker's: {name_some(task.unattributed_files)}")
-    prose = "\n".join([*lines, "Next: tell the user."])
+    is_discarded = task.landing is Landing.DISCARDED
+    files = [] if is_discarded else list(task.changed_files)
+    facts = _moved(task, undone=not task.conflicts, files=files, leftAlone=list(task.unattributed_files))
     if task.conflicts:
-        prose = _tell_conflicts(task, "task_diff shows its changes; take them out by hand, or ask the user.")
-    return Reply(prose, Undone(task_id=task.task_id, undone=not task.conflicts, conflicts=task.conflicts))
+        step = "Read its changes with task_diff and take them out by hand, or ask the user."
+        return Reply(Undone.model_validate(facts), step, [_UNTOUCHED])
+    notes = ["Its unapplied work is discarded."] if is_discarded else []
+    if task.unattributed_files:
+        notes.append("leftAlone changed meanwhile, and are not known to be the worker's.")
+    return Reply(Undone.model_validate(facts), "Tell the user.", notes)
 
 
 TOOLS: list[Tool[Any]] = [

@@ -7,19 +7,22 @@ from pydantic import Field, model_validator
 from deputize.api.records import AgentList
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools.base import ACTS, ERASES, READS, Call, OneTask, Parameters, Reply, Tool
-from deputize.server.tools.prose import fit, fit_all, next_step, one_line, tell, tell_of_group
+from deputize.server.tools.base import ACTS, ERASES, READS, Call, OneTask, Parameters, Reply, Report, Tool
+from deputize.server.tools.next_steps import next_for_group, next_step
 from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
+from deputize.server.tools.views import Json, Room, View, show, show_all
 from deputize.server.tools.waiting import wait
 from deputize.tasks import decisions
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Handle
-from deputize.tasks.model import Status, Task, TaskRow
-from deputize.tasks.queries import News, Outcome, TaskPage, TaskQuery, Watch
+from deputize.tasks.model import Event, Status, Task, TaskRow
+from deputize.tasks.queries import News, Outcome, TaskQuery, Watch
+from deputize.tasks.watch import outcome_of
 
 _DEFAULT_WATCH_SECONDS = 60
 _EARLIER_SEEN, _EARLIER_ENDED = 100, 3
-_UNKNOWN = "There is no task or group {!r} of yours.\nNext: call task_list for your tasks' ids."
+_UNKNOWN = "There is no task or group {!r} of yours."
+_LOOK_IT_UP = "Call task_list for your tasks' ids."
 
 
 class TaskOrGroup(Parameters):
@@ -45,27 +48,28 @@ class TaskOrGroup(Parameters):
 def _own_task(call: Call, task_id: str) -> Task:
     task = call.engine.coordinators.task_for(call.caller.coordinator, task_id)
     if task is None:
-        raise DeputizeError(f"taskId: {_UNKNOWN.format(task_id)}")
+        raise DeputizeError(f"taskId: {_UNKNOWN.format(task_id)}", _LOOK_IT_UP)
     return task
 
 
 class Get(OneTask):
     include_prompt: bool = False
     result_offset: int = Field(0, ge=0, description="Where to go on reading a cut result.")
+    list_offset: int | None = Field(None, ge=0, description="Likewise for cut lists.")
 
 
 class Found(Record):
-    task: Task | None
+    task: Json | None
 
 
 async def task_get(call: Call, given: Get) -> Reply:
     task = call.engine.coordinators.task_for(call.caller.coordinator, given.task_id)
     if task is None:
-        return Reply(_UNKNOWN.format(given.task_id), Found(task=None))
+        return Reply(Found(task=None), _LOOK_IT_UP, [_UNKNOWN.format(given.task_id)])
     if given.include_prompt or task.status is Status.NEEDS_CONFIRMATION:
         task = call.engine.store.require(task.task_id, with_prompt=True)
-    task = fit(task, given.result_offset)
-    return Reply(tell(task), Found(task=task))
+    room = Room(text_offset=given.result_offset, list_offset=given.list_offset)
+    return Reply(Found(task=show(task, room=room)), next_step(task, call.settings))
 
 
 class List(Parameters):
@@ -78,8 +82,10 @@ class List(Parameters):
     cursor: str | None = None
 
 
-class Listing(TaskPage):
-    earlier: list[TaskRow] | None = None
+class Listing(Record):
+    tasks: list[Json]
+    next_cursor: str | None = None
+    earlier: list[Json] | None = None
 
 
 async def task_list(call: Call, given: List) -> Reply:
@@ -88,15 +94,26 @@ async def task_list(call: Call, given: List) -> Reply:
     owner = None if given.workspace_id else call.caller.coordinator
     page = call.engine.store.page(TaskQuery(coordinator=owner, **dict(given)))
     earlier = [] if given.cursor or given.workspace_id else _left_by_earlier_sessions(call, given)
-    lines = list(map(one_line, page.tasks)) or ["There are no such tasks."]
-    if earlier:
-        lines += ["Left by earlier sessions of this host; naming one takes it over:"]
-        lines += [f"{one_line(task)} (in {task.cwd})" for task in earlier]
+    tasks = [call.engine.store.require(row.task_id) for row in (*page.tasks, *earlier)]
+    rows, own = _as_rows(tasks, View.GLANCE), len(page.tasks)
     more = f", or task_list with cursor={page.next_cursor} for more" if page.next_cursor else ""
-    step = (
-        f"task_get or task_watch with an id{more}" if page.tasks or earlier else "delegate_request starts one"
+    return Reply(
+        Listing(tasks=rows[:own], next_cursor=page.next_cursor, earlier=rows[own:] or None),
+        f"Call task_get or task_watch with an id{more}."
+        if tasks
+        else "Call delegate_request to start a task.",
+        ["`earlier` were left by earlier sessions of this host. Naming one takes it over."]
+        if earlier
+        else [],
     )
-    return Reply("\n".join([*lines, f"Next: {step}."]), Listing(**dict(page), earlier=earlier or None))
+
+
+def _as_rows(tasks: list[Task], view: View) -> list[Json]:
+    """Return each task's row, which says whose and where it is, with that view of it."""
+    return [
+        TaskRow(**dict(task)).to_json() | shown
+        for task, shown in zip(tasks, show_all(tasks, view), strict=True)
+    ]
 
 
 def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
@@ -119,38 +136,61 @@ def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
     return [task for task in left if not task.is_settled or task in ended][: given.limit]
 
 
-class WatchTask(Watch, TaskOrGroup):
+class WatchTask(TaskOrGroup):
+    after_seq: int = Field(0, ge=0, lt=2**31)
+    mode: Literal["next_event", "until_attention_or_terminal"] = "until_attention_or_terminal"
+    include_progress: bool | None = Field(None, description="Default: only with next_event.")
     timeout_ms: int | None = Field(
         None, ge=0, le=LONGEST_WAIT_MS, description="Leave out to stay within your call limit."
     )
     poll_interval_ms: int | None = Field(None, description="Ignored.")
 
+    @property
+    def watch(self) -> Watch:
+        with_progress = self.mode == "next_event" if self.include_progress is None else self.include_progress
+        return Watch(after_seq=self.after_seq, mode=self.mode, include_progress=with_progress)
+
+
+class Watched(Record):
+    status: Outcome
+    task: Json | None
+    events: list[Event]
+    next_after_seq: int
+    tasks: list[Json] | None = None
+
 
 async def task_watch(call: Call, given: WatchTask) -> Reply:
     if not given.is_visible_to(call):
-        nothing = News(status=Outcome.NOT_FOUND, task=None, events=[], next_after_seq=given.after_seq)
-        return Reply(_UNKNOWN.format(given.id), nothing)
+        nothing = Watched(status=Outcome.NOT_FOUND, task=None, events=[], next_after_seq=given.after_seq)
+        return Reply(nothing, _LOOK_IT_UP, [_UNKNOWN.format(given.id)])
     default = min(_DEFAULT_WATCH_SECONDS, call.caller.max_wait)
     seconds = default if given.timeout_ms is None else given.timeout_ms / 1000
-    news = await wait(call, given.id, given, seconds, is_group=not given.task_id)
+    news = await wait(call, given.id, given.watch, seconds, is_group=not given.task_id)
     tasks = [news.task] if news.task else [call.engine.store.require(row.task_id) for row in news.tasks or []]
-    return _tell_news(news, given.group_id, tasks)
+    return _tell_news(call.engine, news, given.group_id, tasks)
 
 
-def _tell_news(news: News, group_id: str | None, tasks: list[Task]) -> Reply:
-    tasks, entries = fit_all(tasks), [(task.task_id, None) for task in tasks]
-    if group_id:
-        return Reply(tell_of_group(group_id, tasks), news, entries, group_id)
-    return Reply(tell(tasks[0], news.next_after_seq), news.model_copy(update={"task": tasks[0]}), entries)
+def _tell_news(engine: Engine, news: News, group_id: str | None, tasks: list[Task]) -> Reply:
+    settings, seq = engine.settings.read_or_last_good(), news.next_after_seq
+    watched = Watched(
+        status=news.status,
+        task=None if group_id else show(tasks[0]),
+        tasks=_as_rows(tasks, View.RESULT) if group_id else None,
+        events=news.events,
+        next_after_seq=seq,
+    )
+    step = next_for_group(group_id, tasks, settings, seq) if group_id else next_step(tasks[0], settings, seq)
+    notes = [] if news.is_complete else [f"More events may follow afterSeq={seq}."]
+    return Reply(watched, step, notes, [(task.task_id, None) for task in tasks], group_id)
 
 
 def _conclude_watch(engine: Engine, handle: Handle) -> Reply:
-    group_id, rows = handle.origin.group_id, [TaskRow(**dict(task)) for task in handle.tasks]
-    last = engine.store.last_position() if group_id else engine.store.last_seq(rows[0].task_id)
+    group_id = handle.origin.group_id
+    last = engine.store.last_position() if group_id else engine.store.last_seq(handle.tasks[0].task_id)
     news = News(
-        status=Outcome.TERMINAL, task=None, tasks=rows if group_id else None, events=[], next_after_seq=last
+        status=outcome_of(handle.tasks) or Outcome.TERMINAL, task=None, events=[], next_after_seq=last
     )
-    return _tell_news(news, group_id, handle.tasks)
+    return _tell_news(engine, news, group_id, handle.tasks)
 
 
 class Approve(OneTask):
@@ -169,7 +209,7 @@ async def task_approve(call: Call, given: Approve) -> Reply:
         request_id=given.request_id,
         reason=given.reason,
     )
-    return _confirm(task, "Approved" if given.approve else "Refused")
+    return _confirm(call, task, "It is approved." if given.approve else "It is refused.")
 
 
 class Answer(OneTask):
@@ -179,10 +219,8 @@ class Answer(OneTask):
 
 async def coordinator_answer_question(call: Call, given: Answer) -> Reply:
     task = _own_task(call, given.task_id)
-    return _confirm(
-        decisions.answer(call.engine, task, given.answer, call.caller.environment, given.question_id),
-        "Answered",
-    )
+    task = decisions.answer(call.engine, task, given.answer, call.caller.environment, given.question_id)
+    return _confirm(call, task, "The answer starts its next run.")
 
 
 class Decide(OneTask):
@@ -193,53 +231,39 @@ class Decide(OneTask):
 async def coordinator_review_contested_result(call: Call, given: Decide) -> Reply:
     task, accept = _own_task(call, given.task_id), given.decision == "accept"
     task = decisions.review(call.engine, task, accept=accept, review_id=given.review_id)
-    return _confirm(task, "Accepted" if accept else "Discarded")
+    discarded = "The result is discarded. Its edits stay until task_undo takes them out."
+    return _confirm(call, task, "The result is accepted." if accept else discarded)
 
 
-def _confirm(task: Task, done: str) -> Reply:
-    return Reply(f"{done}. Task {task.task_id} is {task.status}.\n{next_step(task)}", receipt(task))
+def _confirm(call: Call, task: Task, done: str) -> Reply:
+    return Reply(receipt(task), next_step(task, call.settings), [done])
 
 
-class Cancelled(Record):
+class Cancelled(Report):
     task_id: str | None = None
     status: str | None = None
     group_id: str | None = None
-    tasks: list[Receipt] | None = None
+    tasks: list[Json] | None = None
 
 
 async def task_cancel(call: Call, given: TaskOrGroup) -> Reply:
     if not given.is_visible_to(call):
-        raise DeputizeError(f"{'taskId' if given.task_id else 'groupId'}: {_UNKNOWN.format(given.id)}")
+        field = "taskId" if given.task_id else "groupId"
+        raise DeputizeError(f"{field}: {_UNKNOWN.format(given.id)}", _LOOK_IT_UP)
     if given.group_id:
-        rows = await call.engine.cancel_group(given.group_id)
-        lines = [
-            f"Group {given.id} has stopped.",
-            *map(one_line, rows),
-            "Next: check for edits already made.",
-        ]
+        tasks = [call.engine.store.require(row.task_id) for row in await call.engine.cancel_group(given.id)]
         return Reply(
-            "\n".join(lines), Cancelled(group_id=given.id, tasks=[Receipt(**dict(row)) for row in rows])
+            Cancelled(group_id=given.id, tasks=show_all(tasks, View.GLANCE)),
+            "Edits already made stay: task_diff shows a task's, and task_undo takes them out.",
         )
     before, task = call.engine.store.status(given.id), await call.engine.cancel(given.id)
-    state = f"was already {task.status}; nothing changed" if before.is_terminal else f"is {task.status}"
-    return Reply(
-        f"Task {task.task_id} {state}.\n{next_step(task)}",
-        Cancelled(task_id=task.task_id, status=task.status),
-    )
+    notes = [f"It was already {task.status}; nothing changed."] if before.is_terminal else []
+    return Reply(Cancelled.model_validate(show(task, View.GLANCE)), next_step(task, call.settings), notes)
 
 
 async def agent_list(call: Call, given: Parameters) -> Reply:
     agents = call.engine.agents(call.caller.environment)
-    lines = [
-        f"- {agent.id}: ready, {agent.running} of {agent.slots} slots in use, {agent.queued} queued. "
-        + agent.gating_note
-        if agent.ready
-        else f"- {agent.id}: not ready. {agent.problem}"
-        for agent in agents
-    ]
-    return Reply(
-        "\n".join([*lines, "Next: delegate_request with a ready agent's id."]), AgentList(agents=agents)
-    )
+    return Reply(AgentList(agents=agents), "Call delegate_request with a ready agent's id.")
 
 
 TOOLS: list[Tool[Any]] = [
@@ -250,7 +274,7 @@ TOOLS: list[Tool[Any]] = [
         "Wait until a task or group ends or needs attention, and get its result. On timeout it goes on: "
         "call again with afterSeq set to nextAfterSeq.",
         WatchTask,
-        News,
+        Watched,
         READS,
         task_watch,
         _conclude_watch,

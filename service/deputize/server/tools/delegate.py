@@ -4,38 +4,27 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from deputize.agents.records import Refusal
 from deputize.agents.registry import CLAUDE_ON_DEEPSEEK, MOCK, PI
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
-from deputize.records import Record
-from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, Tool
+from deputize.server.tools.next_steps import next_step
 from deputize.server.tools.places import find_directory, inside
-from deputize.server.tools.prose import describe, fit, next_step
 from deputize.server.tools.starting import Safeguards
+from deputize.server.tools.views import Json, Room, View, cut_lists, show
 from deputize.server.tools.waiting import wait
 from deputize.system.keys import mask_keys
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import (
-    AT_WORK,
-    Approval,
-    Attempt,
-    Check,
-    CheckRun,
-    NewTask,
-    Question,
-    Review,
-    Status,
-    Task,
-    TaskRow,
-)
+from deputize.tasks.model import AT_WORK, NewTask, Status, Task, TaskRow
 from deputize.tasks.queries import Watch
 from deputize.tasks.session_files import handoff_of
 from deputize.tasks.terms import Plan, Terms
 from deputize.text import shorten
 
-PublicStatus = Literal["completed", "failed", "blocked", "running"]
+PublicStatus = Literal["completed", "failed", "cancelled", "blocked", "running"]
 _SUMMARY_LENGTH = 2000
+_KEPT_IF_OMITTED = {"allowed_paths", "context_files", "max_turns", "verify", "fallback_agents"}
+"""What a resumed task keeps of its last run. Pre-approvals widen it, so they hold for one run."""
 
 
 class Planned(Safeguards):
@@ -51,70 +40,79 @@ class Planned(Safeguards):
     execution_plan: list[str] = Field([])
     acceptance_criteria: list[str] = Field([])
     bash_policy: Level = Level.BALANCED
-    task_id: str | None = Field(None, description="Resumes that task, or rejoins its wait.")
+    task_id: str | None = Field(
+        None, description="Resumes that task, or rejoins its wait. Omitted limits stay."
+    )
     max_turns: int = Field(100, ge=1, le=1000)
     run_verification: bool = True
     fallback_policy: str | None = Field(None, description="Ignored.")
 
 
-class Result(Record):
+class Result(Report):
     task_id: str
     subagent_type: Role
     status: PublicStatus
     summary: str
-    changed_files: tuple[str, ...] = ()
-    artifact_files: tuple[str, ...] = ()
-    unattributed_files: tuple[str, ...] = ()
-    tests: tuple[CheckRun, ...] = ()
-    checks: tuple[Check, ...] | None = None
-    attempts: tuple[Attempt, ...] | None = None
+    changed_files: list[str] = Field([])
+    artifact_files: list[str] = Field([])
+    unattributed_files: list[str] = Field([])
+    tests: list[Json] = Field([])
+    checks: list[Json] | None = None
+    attempts: list[Json] | None = None
     landing: str | None = None
     handoff_file: str | None = None
     evidence_files: list[str] = Field([])
-    refused: tuple[Refusal, ...] = ()
+    refused: list[Json] = Field([])
     result_text: str | None = None
     blocked_reason: str | None = None
-    open_approval: Approval | None = None
-    open_question: Question | None = None
-    review_pending: Review | None = None
+    open_approval: Json | None = None
+    open_question: Json | None = None
+    review_pending: Json | None = None
 
 
 def status_of(task: TaskRow) -> PublicStatus:
     if task.needs_attention:
         return "blocked"
-    if task.status is Status.COMPLETED:
-        return "completed"
-    return "failed" if task.status.is_terminal else "running"
-
-
-def report(task: Task) -> Reply:
-    task, role = fit(task), Role.named(task.role)
-    handoff, evidence = handoff_of(task.cwd, task.task_id)
-    said = "It was cancelled." if task.status is Status.CANCELLED else task.last_progress_summary
-    summary = task.error or task.result_text or said or f"It is {task.status}."
-    own = {
-        "subagent_type": role,
-        "status": status_of(task),
-        "summary": summary if len(summary) <= _SUMMARY_LENGTH else summary[:_SUMMARY_LENGTH] + "…",
-        "checks": task.checks or None,
-        "attempts": task.attempts or None,
-        "handoff_file": handoff,
-        "evidence_files": evidence,
-        "result_text": task.result_text if role.is_read_only else None,
+    ended: dict[Status, PublicStatus] = {
+        Status.COMPLETED: "completed",
+        Status.FAILED: "failed",
+        Status.CANCELLED: "cancelled",
     }
-    result = Result.model_validate(dict(task) | own)
-    again = f"call delegate_task again with taskId={task.task_id}"
-    if result.status == "running":
-        step = f"Next: {again} and the same arguments, to go on waiting."
-    elif task.open_approval and task.open_approval.kind == "command":
-        step = f"Next: {again} and the command in approvedCommands, or refuse it with task_approve."
-    elif task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED):
-        step = f"Next: {again} and your answer as the prompt. Repeat the scope: each call sets it anew."
-    else:
-        step = next_step(task)
-    shown = task if role.is_read_only else task.model_copy(update={"result_text": result.summary})
-    lines = [describe(shown), *([f"- Handoff: {handoff}"] if handoff else []), step]
-    return Reply("\n".join(lines), result, [(task.task_id, None)])
+    return ended.get(task.status, "running")
+
+
+def report(engine: Engine, task: Task) -> Reply:
+    role, shown = Role.named(task.role), show(task, View.RESULT)
+    short = show(task, View.RESULT, Room(_SUMMARY_LENGTH))
+    said = "It was cancelled." if task.status is Status.CANCELLED else shown.pop("lastProgressSummary", None)
+    if not role.is_read_only:  # Its handoff has the details.
+        shown.pop("resultText", None)
+    handoff, evidence = handoff_of(task.cwd, task.task_id)
+    listed = cut_lists({"evidenceFiles": evidence}, "beside these, in the task's handoff folder")
+    own = {
+        "subagentType": role,
+        "status": status_of(task),
+        "summary": short.get("error") or short.get("resultText") or said or f"It is {task.status}.",
+        "handoffFile": handoff,
+        "evidenceFiles": listed["evidenceFiles"],
+        "omitted": shown.get("omitted", {}) | listed.get("omitted", {}) or None,
+    }
+    step = next_for_planned(engine, task)
+    return Reply(Result.model_validate(shown | own), step, entries=[(task.task_id, None)])
+
+
+def next_for_planned(engine: Engine, task: Task) -> str:
+    settings, again = (
+        engine.settings.read_or_last_good(),
+        f"Call delegate_task again with taskId={task.task_id}",
+    )
+    if status_of(task) == "running":
+        return f"{again} and the same arguments, to go on waiting."
+    if task.open_approval and task.open_approval.kind == "command" and settings.approver == "anyone":
+        return f"{again} and the command in approvedCommands, or refuse it with task_approve."
+    if task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED):
+        return f"{again} and your answer as the prompt; its limits stay, but repeat any pre-approvals."
+    return next_step(task, settings)
 
 
 def _default_agent(call: Call) -> str:
@@ -135,7 +133,7 @@ async def task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
 
 
 async def delegate_task(call: Call, given: Planned) -> Reply:
-    task_id = call.host.state or await _begin(call, given)
+    task_id, notes = (call.host.state, []) if call.host.state else await _begin(call, given)
     if task_id is None:
         summary = f"There is no task {given.task_id!r} in that directory."
         unknown = Result(
@@ -145,21 +143,20 @@ async def delegate_task(call: Call, given: Planned) -> Reply:
             summary=summary,
             blocked_reason="unknown_task",
         )
-        return Reply(
-            f"{summary}\nNext: delegate_history lists them; leave taskId out to start afresh.", unknown
-        )
+        return Reply(unknown, "Call delegate_history to list them, or leave taskId out to start afresh.")
     news = await wait(call, task_id, Watch(), call.caller.max_wait)
     assert news.task is not None
     is_at_work = news.task.status in AT_WORK and call.waits
     (call.engine.awaited.add if is_at_work else call.engine.awaited.discard)(task_id)
-    return report(news.task)
+    return report(call.engine, news.task)._replace(notes=notes)
 
 
-async def _begin(call: Call, given: Planned) -> str | None:
+async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
+    """Start, resume or rejoin the task. Return its id, if there is one, and notes for the reply."""
     engine, caller = call.engine, call.caller
     known = await task_here(call, given.task_id, given.cwd) if given.task_id else None
     if given.task_id and known is None:
-        return None
+        return None, []
     if known and given.agent not in (None, *(run.agent for run in engine.store.runs(known.task_id))):
         raise DeputizeError(
             f"agent: that task's conversation is with {known.target_agent}.", "Leave agent or taskId out."
@@ -186,11 +183,8 @@ async def _begin(call: Call, given: Planned) -> str | None:
             run_verification=given.run_verification,
         ),
     )
-    if known:  # They are no rights, so a resumed task keeps them.
-        kept = {"verify", "fallback_agents"} - given.model_fields_set
-        terms = terms.model_copy(
-            update=engine.store.terms(known.task_id).model_dump(include=kept, by_alias=False)
-        )
+    if known:
+        terms = _with_earlier_limits(engine, known, terms, given.model_fields_set)
     new = NewTask(
         agent=agent,
         prompt=given.prompt,
@@ -201,18 +195,25 @@ async def _begin(call: Call, given: Planned) -> str | None:
         terms=terms,
     )
     if known is None:
-        return engine.submit(new, caller.coordinator, caller.environment).task_id
-    is_at_work = engine.store.status(known.task_id) in AT_WORK
-    # It ended between two calls of one wait, and the caller has yet to hear how.
-    is_rejoining = known.task_id in engine.awaited and mask_keys(given.prompt) == engine.store.prompt(
-        known.task_id
-    )
-    if not is_at_work and not is_rejoining:
-        engine.resume(known.task_id, new, caller.environment, is_answer=False)
-        engine.ledger.hand_over(known.task_id, caller.coordinator)
-    else:
+        return engine.submit(new, caller.coordinator, caller.environment).task_id, []
+    is_repeat = mask_keys(given.prompt) == engine.store.prompt(known.task_id)
+    # It may have ended between two calls of one wait, and then the caller has yet to hear how.
+    if engine.store.status(known.task_id) in AT_WORK or (is_repeat and known.task_id in engine.awaited):
         _approve_by_terms(engine, known, terms, names_a_level="bash_policy" in given.model_fields_set)
-    return known.task_id
+        unheard = "It was still at work, so the worker was given neither this call's prompt nor its limits."
+        return known.task_id, [] if is_repeat else [unheard]
+    engine.resume(known.task_id, new, caller.environment, is_answer=False)
+    engine.ledger.hand_over(known.task_id, caller.coordinator)
+    return known.task_id, []
+
+
+def _with_earlier_limits(engine: Engine, task: Task, terms: Terms, named: set[str]) -> Terms:
+    """Keep each limit that the call does not name. After a `trusted` run, the level before it holds."""
+    earlier = [run.terms for run in reversed(engine.store.runs(task.task_id))]
+    kept = {name: value for name, value in earlier[0] if value and name in _KEPT_IF_OMITTED - named}
+    if "bash_policy" not in named:
+        kept["level"] = next((each.level for each in earlier if each.level is not Level.TRUSTED), terms.level)
+    return terms.model_copy(update=kept)
 
 
 def _approve_by_terms(engine: Engine, task: Task, terms: Terms, *, names_a_level: bool) -> None:
@@ -239,13 +240,14 @@ class Execute(Parameters):
 async def delegate_execute(call: Call, given: Execute) -> Reply:
     if not given.task.strip():
         raise DeputizeError("task is empty.", "Say what the worker should do.")
+    scope: Json = {"allowed_paths": given.allowed_files} if "allowed_files" in given.model_fields_set else {}
     planned = Planned(
         subagent_type=Role.IMPLEMENTER,
         description=shorten(given.task, 80),
         prompt=given.task,
         execution_plan=[given.plan] if isinstance(given.plan, str) else given.plan or [],
-        allowed_paths=given.allowed_files,
-        **given.model_dump(include={"cwd", "max_turns", "run_verification", "task_id"}),
+        **given.model_dump(include={"cwd", "max_turns", "run_verification", "task_id"}, exclude_unset=True),
+        **scope,
     )
     return await delegate_task(call, planned)
 
@@ -259,7 +261,7 @@ TOOLS: list[Tool[Any]] = [
         Result,
         ACTS,
         delegate_task,
-        lambda _, handle: report(handle.tasks[0]),
+        lambda engine, handle: report(engine, handle.tasks[0]),
     ),
     Tool("delegate_execute", "delegate_task as an implementer.", Execute, Result, ACTS, delegate_execute),
 ]

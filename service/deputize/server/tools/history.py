@@ -7,11 +7,12 @@ from pydantic import Field
 from deputize.agents.registry import PI, PI_DEFAULT_MODEL
 from deputize.policy.rights import Role
 from deputize.records import Record
-from deputize.server.tools.base import READS, Call, Parameters, Reply, Tool
-from deputize.server.tools.delegate import PublicStatus, Result, report, status_of, task_here
+from deputize.server.tools.base import READS, Call, Parameters, Reply, Report, Tool
+from deputize.server.tools.delegate import PublicStatus, report, status_of, task_here
 from deputize.server.tools.places import find_directory
+from deputize.server.tools.views import Json, View, show
 from deputize.tasks.engine import Engine
-from deputize.tasks.model import AT_WORK, Status, TaskRow
+from deputize.tasks.model import AT_WORK, Status, Task
 from deputize.tasks.queries import TaskQuery
 
 _HISTORY_SEARCHED = 500
@@ -23,7 +24,7 @@ class Which(Parameters):
     include_last_result: bool = True
 
 
-class Summary(Record):
+class Summary(Report):
     found: bool = True
     task_id: str
     subagent_type: Role | None = None
@@ -33,31 +34,30 @@ class Summary(Record):
     model: str | None = None
     created_at: str | None = None
     updated_at: str | None = None
-    last_result: Result | None = None
+    last_result: Json | None = None
 
 
-def _summarise(engine: Engine, task: TaskRow, last_result: Record | None = None) -> Summary:
+def _summarise(engine: Engine, task: Task, last_result: Record | None = None) -> Summary:
     own = engine.settings.read_or_last_good().agents.get(task.target_agent)
     model = engine.store.terms(task.task_id).model or (own and own.model)
     usual = PI_DEFAULT_MODEL if task.target_agent == PI.id else task.target_agent
-    facts = {"subagent_type": Role.named(task.role), "status": status_of(task), "model": model or usual}
-    return Summary.model_validate(dict(task) | facts | {"last_result": last_result})
+    facts = task.model_dump(include={"task_id", "summary", "cwd", "created_at", "updated_at"})
+    facts |= {"subagentType": Role.named(task.role), "status": status_of(task), "model": model or usual}
+    details = {"lastResult": last_result.to_json()} if last_result else show(task, View.GLANCE)
+    return Summary.model_validate(details | facts)
 
 
 async def delegate_status(call: Call, given: Which) -> Reply:
     task = await task_here(call, given.task_id, given.cwd)
     if task is None:
-        prose = f"There is no task {given.task_id!r} in that directory.\nNext: delegate_history lists them."
-        return Reply(prose, Summary(found=False, task_id=given.task_id))
-    last = report(task)
-    if given.include_last_result:
-        if task.status not in AT_WORK:
-            call.engine.awaited.discard(task.task_id)
-        return Reply(last.prose, _summarise(call.engine, task, last.data))
-    prose = (
-        f"Task {task.task_id} is {status_of(task)}.\nNext: delegate_task with this taskId goes on with it."
-    )
-    return Reply(prose, _summarise(call.engine, task))
+        note = f"There is no task {given.task_id!r} in that directory."
+        return Reply(
+            Summary(found=False, task_id=given.task_id), "Call delegate_history to list them.", [note]
+        )
+    last = report(call.engine, task)
+    if given.include_last_result and task.status not in AT_WORK:
+        call.engine.awaited.discard(task.task_id)
+    return Reply(_summarise(call.engine, task, last.data if given.include_last_result else None), last.next)
 
 
 class Filter(Parameters):
@@ -82,12 +82,13 @@ async def delegate_history(call: Call, given: Filter) -> Reply:
         and given.subagent_type in (None, Role.named(row.role))
         and given.status in (None, status_of(row))
     ]
-    tasks = [_summarise(call.engine, row) for row in rows[: given.limit]]
-    lines = [f"- {task.task_id} [{task.status}] {task.subagent_type}: {task.summary}" for task in tasks]
-    step = "Next: delegate_status shows one, and delegate_task with its taskId resumes it."
+    tasks = [_summarise(call.engine, call.engine.store.require(row.task_id)) for row in rows[: given.limit]]
+    step = "Call delegate_status to see one, or delegate_task with its taskId to resume it."
+    older = len(rows) - len(tasks)
     return Reply(
-        "\n".join([*lines, step]) if tasks else f"No such tasks in {cwd}.\nNext: delegate_task starts one.",
         History(cwd=cwd, tasks=tasks),
+        step if tasks else "Call delegate_task to start one.",
+        [f"At least {older} more are left out. Raise limit, or filter them."] if older else [],
     )
 
 

@@ -11,18 +11,19 @@ from pydantic import Field
 from deputize.errors import DeputizeError
 from deputize.hosts.table import HOSTS
 from deputize.records import Record, local_time
-from deputize.server.tools.base import ACTS, ERASES, READS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import ACTS, ERASES, READS, Call, Parameters, Reply, Report, Tool
+from deputize.server.tools.views import View, show
 from deputize.system.directories import check_directory
 from deputize.tasks import timetable
 from deputize.tasks.admission import check_prompt
-from deputize.tasks.model import BlockedReason, NewTask, Status, TaskRow
+from deputize.tasks.model import BlockedReason, NewTask, Status, Task
 from deputize.tasks.queries import TaskQuery
 from deputize.tasks.when import read_time
 
 _LISTED = 100
 
 
-class Scheduled(Record):
+class Scheduled(Report):
     id: str
     task_id: str
     status: str
@@ -32,19 +33,16 @@ class Scheduled(Record):
     message: str
 
 
-def _scheduled(task: TaskRow) -> Scheduled:
-    return Scheduled(
-        id=task.task_id,
-        task_id=task.task_id,
-        status="missed" if task.blocked_reason is BlockedReason.MISSED else task.status,
-        due_at=task.due_at or "",
-        agent=task.target_agent,
-        message=task.summary,
-    )
-
-
-def _line(each: Scheduled) -> str:
-    return f"- {each.id} [{each.status}] {local_time(each.due_at)}, {each.agent}: {each.message}"
+def _scheduled(task: Task) -> Scheduled:
+    own = {
+        "id": task.task_id,
+        "status": "missed" if task.blocked_reason is BlockedReason.MISSED else task.status,
+        "dueLocally": local_time(task.due_at or ""),
+        "agent": task.target_agent,
+        "message": task.summary,
+        "cwd": task.cwd,
+    }
+    return Scheduled.model_validate(show(task, View.GLANCE) | own)
 
 
 def _directory(call: Call) -> str:
@@ -76,8 +74,7 @@ async def scheduled_create(call: Call, given: Create) -> Reply:
     due, caller = read_time(given.time_text, datetime.now(UTC)), call.caller
     new = NewTask(agent=_agent(call), prompt=given.message, directory=_directory(call), parallel=True)
     task = timetable.schedule(call.engine, new, due, caller.coordinator, caller.environment)
-    step = "Next: tell the user that Deputize must be on at that time."
-    return Reply(f"Scheduled in {task.cwd}:\n{_line(_scheduled(task))}\n{step}", _scheduled(task))
+    return Reply(_scheduled(task), "Tell the user that Deputize must be on at that time.")
 
 
 class Timetable(Record):
@@ -86,11 +83,10 @@ class Timetable(Record):
 
 async def scheduled_list(call: Call, given: Parameters) -> Reply:
     rows = call.engine.store.page(TaskQuery(cwd=_directory(call), scheduled=True, limit=_LISTED)).tasks
-    tasks = sorted(map(_scheduled, rows), key=lambda each: each.due_at)
-    step = (
-        "scheduled_cancel drops one" if tasks else "nothing is scheduled here; scheduled_create adds a task"
-    )
-    return Reply("\n".join([*map(_line, tasks), f"Next: {step}."]), Timetable(tasks=tasks))
+    found = (_scheduled(call.engine.store.require(row.task_id)) for row in rows)
+    tasks = sorted(found, key=lambda each: each.due_at)
+    step = "Call scheduled_cancel to drop one." if tasks else "Call scheduled_create to schedule a task here."
+    return Reply(Timetable(tasks=tasks), step)
 
 
 class Which(Parameters):
@@ -106,8 +102,7 @@ async def scheduled_cancel(call: Call, given: Which) -> Reply:
         raise DeputizeError(
             f"{given.id} has already begun; it is {task.status}.", "task_cancel stops a task."
         )
-    dropped = _scheduled(await call.engine.cancel(given.id))
-    return Reply(f"{_line(dropped)}\nNext: nothing.", dropped)
+    return Reply(_scheduled(await call.engine.cancel(given.id)), "Nothing more.")
 
 
 TOOLS: list[Tool[Any]] = [

@@ -1,6 +1,5 @@
 """The `settings` set. Each tool names all that it can change, so nothing else can be reached through it."""
 
-import json
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -77,8 +76,8 @@ async def settings_get(call: Call, given: Parameters) -> Reply:
             if value is not None
         },
     )
-    step = "Next: settings_update, model_profile_update or network_profile_update. readOnly is the user's."
-    return Reply(f"{json.dumps(shown.to_json(), ensure_ascii=False)}\n{step}", shown)
+    step = "Change them with settings_update, model_profile_update or network_profile_update."
+    return Reply(shown, step, ["Only the user can change readOnly."])
 
 
 async def _save(call: Call, table: list[str], given: Parameters, *ids: str) -> Reply:
@@ -88,7 +87,7 @@ async def _save(call: Call, table: list[str], given: Parameters, *ids: str) -> R
     call.engine.settings.put(table, values)
     call.engine.start_what_can()
     now = await settings_get(call, given)
-    return Reply("Saved.\nNext: nothing; it applies to the next run of each task.", now.data)
+    return Reply(now.data, "Nothing more: it is saved, and applies to the next run of each task.")
 
 
 async def settings_update(call: Call, given: Preferences) -> Reply:

@@ -7,12 +7,13 @@ from pydantic import Field, WithJsonSchema
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_BATCH_TASKS, MAX_SAFEGUARDS
 from deputize.records import Record, new_id
-from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Tool, parse
-from deputize.server.tools.prose import describe, fit, fit_all, next_step, tell, tell_of_group
+from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, Tool, parse
+from deputize.server.tools.next_steps import next_for_group, next_step
+from deputize.server.tools.views import Json, View, show, show_all
 from deputize.server.tools.waiting import wait
 from deputize.tasks.engine import Engine
 from deputize.tasks.handles import Entry, Handle
-from deputize.tasks.model import Group, NewTask, Status, Task
+from deputize.tasks.model import Group, NewTask, Task
 from deputize.tasks.queries import Watch
 from deputize.tasks.terms import Terms
 
@@ -46,14 +47,14 @@ class Delegate(Safeguards):
     )
 
 
-class Receipt(Record):
+class Receipt(Report):
     task_id: str
     status: str
     """A `Status`. Its values are left out of the schema, which hosts pay for."""
 
 
-def receipt(task: Task) -> Receipt:
-    return Receipt(task_id=task.task_id, status=task.status)
+def receipt(task: Task, **more: str) -> Receipt:
+    return Receipt.model_validate(show(task, View.GLANCE) | more)
 
 
 def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: bool = False) -> Task:
@@ -81,15 +82,14 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: 
 
 async def delegate_request(call: Call, given: Delegate) -> Reply:
     task = _submit(call, given)
-    rights = Terms().rights(task.task_id, task.cwd, task.role, call.engine.settings.read_or_last_good())
-    where = f"a worktree of {task.cwd}" if task.isolation else task.cwd
-    prose = f"{describe(task)}\n- Directory: {where}\n- Rights: {rights.describe()}\n{next_step(task)}"
-    return Reply(prose, receipt(task), [(task.task_id, None)])
+    rights = Terms().rights(task.task_id, task.cwd, task.role, call.settings).describe()
+    accepted = receipt(task, cwd=task.cwd, rights=rights)
+    return Reply(accepted, next_step(task, call.settings), entries=[(task.task_id, None)])
 
 
 def _conclude_request(engine: Engine, handle: Handle) -> Reply:
-    task = fit(handle.tasks[0])
-    return Reply(tell(task), task)
+    task = handle.tasks[0]
+    return Reply(Receipt.model_validate(show(task)), next_step(task, engine.settings.read_or_last_good()))
 
 
 _ENTRY = {
@@ -117,17 +117,9 @@ class Batch(Parameters):
     timeout_ms: int | None = Field(None, ge=0, le=LONGEST_WAIT_MS)
 
 
-class BatchEntry(Record):
-    index: int
-    task_id: str | None = None
-    status: Status | None = None
-    result_text: str | None = None
-    error: str | None = None
-
-
 class BatchResult(Record):
     group_id: str | None = None
-    tasks: list[BatchEntry]
+    tasks: list[Json]
     winner: str | None = None
 
 
@@ -142,7 +134,7 @@ async def delegate_batch(call: Call, given: Batch) -> Reply:
         call.caller.batches[watched] = group_id, entries  # The host may be asked something, and call again.
         await wait(call, watched, Watch(), seconds, is_group=bool(group_id))
         del call.caller.batches[watched]
-    return _tell_of_batch(group_id, entries, list(map(call.engine.store.require, ids)))
+    return _tell_of_batch(call.engine, group_id, entries, list(map(call.engine.store.require, ids)))
 
 
 def _submit_all(call: Call, given: Batch) -> tuple[str | None, list[Entry]]:
@@ -162,26 +154,24 @@ def _submit_all(call: Call, given: Batch) -> tuple[str | None, list[Entry]]:
     return group_id, entries
 
 
-def _tell_of_batch(group_id: str | None, entries: list[Entry], tasks: list[Task]) -> Reply:
-    by_id = {task.task_id: task for task in fit_all(tasks)}
+def _tell_of_batch(engine: Engine, group_id: str | None, entries: list[Entry], tasks: list[Task]) -> Reply:
+    by_id = {shown["taskId"]: shown for shown in show_all(tasks, View.RESULT)}
     rows = [
-        BatchEntry(
-            index=index, **by_id[task_id].model_dump(include={"task_id", "status", "result_text", "error"})
-        )
-        if task_id
-        else BatchEntry(index=index, error=error)
+        {"index": index, **(by_id[task_id] if task_id else {"error": error})}
         for index, (task_id, error) in enumerate(entries)
     ]
-    errors = [f"Entry {row.index} was not started: {row.error}" for row in rows if not row.task_id]
-    prose = (
-        tell_of_group(group_id, list(by_id.values()), errors)
-        if tasks
-        else "\n".join([*errors, "Next: correct them, and call again."])
-    )
     winner = next((task.task_id for task in tasks if task.race == "won"), None)
-    return Reply(
-        prose, BatchResult(group_id=group_id, tasks=rows, winner=winner), entries if tasks else (), group_id
-    )
+    result = BatchResult(group_id=group_id, tasks=rows, winner=winner)
+    if not tasks:
+        return Reply(result, "No entry was started: correct them, and call again.")
+    refused = len(entries) - len(tasks)
+    notes = [f"Not started: {refused} of the entries. Correct those, and send them alone."] if refused else []
+    step = next_for_group(group_id, tasks, engine.settings.read_or_last_good())
+    return Reply(result, step, notes, entries, group_id)
+
+
+def _conclude_batch(engine: Engine, handle: Handle) -> Reply:
+    return _tell_of_batch(engine, handle.origin.group_id, list(handle.origin.entries), handle.tasks)
 
 
 TOOLS: list[Tool[Any]] = [
@@ -201,6 +191,6 @@ TOOLS: list[Tool[Any]] = [
         BatchResult,
         ACTS,
         delegate_batch,
-        lambda _, handle: _tell_of_batch(handle.origin.group_id, list(handle.origin.entries), handle.tasks),
+        _conclude_batch,
     ),
 ]

@@ -26,19 +26,14 @@ class Listing(Record):
     terminals: list[TerminalInfo]
 
 
-def _state(info: TerminalInfo) -> str:
-    return "running" if info.exit_code is None else f"exited with code {info.exit_code}"
-
-
 async def terminal_list(call: Call, given: List) -> Reply:
     found = call.terminals.list(given.workspace_id)
     if given.workspace_id is not None and not found:
         call.engine.settings.read().workspace_directory(given.workspace_id)  # A misspelt id is an error.
-    lines = [f"- {each.terminal_id}: {each.name}, in {each.workspace_id}, {_state(each)}" for each in found]
-    step = "terminal_read or terminal_write with an id" if found else "terminal_create opens one"
-    return Reply(
-        "\n".join([*(lines or ["No terminal is open."]), f"Next: {step}."]), Listing(terminals=found)
+    step = (
+        "Call terminal_read or terminal_write with an id." if found else "Call terminal_create to open one."
     )
+    return Reply(Listing(terminals=found), step)
 
 
 class Create(Parameters):
@@ -52,6 +47,10 @@ class Named(Record):
     terminal_id: str
 
 
+class Opened(Named):
+    working_directory: str
+
+
 async def terminal_create(call: Call, given: Create) -> Reply:
     opener = call.caller.coordinator
     info = await call.terminals.open(
@@ -63,10 +62,8 @@ async def terminal_create(call: Call, given: Create) -> Reply:
         command=given.command,
     )
     step = "terminal_read" if given.command else "terminal_write with submit=true, then terminal_read"
-    return Reply(
-        f"Terminal {info.terminal_id} is open in {info.working_directory}.\nNext: {step} with waitFor.",
-        Named(terminal_id=info.terminal_id),
-    )
+    opened = Opened(terminal_id=info.terminal_id, working_directory=info.working_directory)
+    return Reply(opened, f"Call {step} with waitFor.")
 
 
 class One(Parameters):
@@ -81,6 +78,8 @@ class Read(One):
 
 
 class Reading(Named):
+    state: str
+    """`running`, `exited` or `closed`."""
     text: str
     truncated: bool
     matched: bool | None = None
@@ -96,26 +95,23 @@ async def terminal_read(call: Call, given: Read) -> Reply:
         matched = await _wait(call, terminal, given.wait_for, milliseconds / 1000)
     text, truncated = terminal.text(min(given.max_chars, _MOST_CHARACTERS), ansi=given.format == "ansi")
     info = terminal.info
-    was_closed = terminal.is_over and info.exit_code is None
-    facts = [f"Terminal {info.terminal_id}: {'closed' if was_closed else _state(info)}."]
-    if matched is not None:
-        facts.append("waitFor was printed." if matched else "waitFor has not been printed.")
-    if truncated:
-        facts.append("Earlier text is left out.")
-    if terminal.is_over:
-        step = "terminal_create opens another" if was_closed else "terminal_close"
+    if info.exit_code is not None:
+        state, step = "exited", "Call terminal_close."
+    elif terminal.is_over:
+        state, step = "closed", "Call terminal_create to open another."
+    elif matched is False:
+        state, step = "running", "waitFor has not been printed: call terminal_read again to wait longer."
     else:
-        step = "terminal_read to wait longer" if matched is False else "terminal_write, or terminal_close"
-    return Reply(
-        f"{' '.join(facts)}\n{text}\nNext: {step}.",
-        Reading(
-            terminal_id=info.terminal_id,
-            text=text,
-            truncated=truncated,
-            matched=matched,
-            exit_code=info.exit_code,
-        ),
+        state, step = "running", "Call terminal_write, or terminal_close."
+    reading = Reading(
+        terminal_id=info.terminal_id,
+        state=state,
+        text=text,
+        truncated=truncated,
+        matched=matched,
+        exit_code=info.exit_code,
     )
+    return Reply(reading, step, ["Earlier text is left out."] if truncated else [])
 
 
 async def _wait(call: Call, terminal: "Terminal", wanted: str, seconds: float) -> bool:
@@ -135,18 +131,14 @@ class Write(One):
 
 async def terminal_write(call: Call, given: Write) -> Reply:
     await call.terminals.require(given.terminal_id).write(given.data, submit=given.submit)
-    return Reply(
-        f"The input was delivered to terminal {given.terminal_id}, which says nothing of its effect.\n"
-        "Next: terminal_read with waitFor.",
-        Named(terminal_id=given.terminal_id),
-    )
+    note = "The input was delivered, which says nothing of its effect."
+    return Reply(Named(terminal_id=given.terminal_id), "Call terminal_read with waitFor.", [note])
 
 
 async def terminal_close(call: Call, given: One) -> Reply:
     await call.terminals.close(given.terminal_id)
     return Reply(
-        f"Terminal {given.terminal_id} is closed, and its processes have ended.\nNext: nothing.",
-        Named(terminal_id=given.terminal_id),
+        Named(terminal_id=given.terminal_id), "Nothing more: it is closed, and its processes have ended."
     )
 
 
@@ -156,7 +148,7 @@ TOOLS: list[Tool[Any]] = [
         "terminal_create",
         "Open a shell that the user can watch. With command, it runs that and exits.",
         Create,
-        Named,
+        Opened,
         ACTS,
         terminal_create,
     ),

@@ -7,14 +7,12 @@ from pydantic import Field
 from deputize.agents.briefing import FLAGGED, QUESTION_RAISED
 from deputize.errors import DeputizeError
 from deputize.records import Record
-from deputize.server.tools.base import RECORDS, Call, Parameters, Reply, Tool
+from deputize.server.tools.base import RECORDS, Call, Parameters, Reply, Tool, Verbatim
 from deputize.tasks.run import Run
 
 
 class Noted(Record):
     task_id: str
-    next: str
-    """Claude Code shows its model this in place of the prose."""
 
 
 def _own_run(call: Call, task_id: str | None = None) -> Run:
@@ -34,7 +32,7 @@ class Raise(Parameters):
 async def worker_raise_question(call: Call, given: Raise) -> Reply:
     run = _own_run(call, given.task_id)
     run.raise_question(given.question, given.why_blocked, given.what_is_needed)
-    return Reply(QUESTION_RAISED, Noted(task_id=run.task_id, next=QUESTION_RAISED))
+    return Reply(Noted(task_id=run.task_id), QUESTION_RAISED)
 
 
 class Flag(Parameters):
@@ -44,7 +42,7 @@ class Flag(Parameters):
 async def worker_flag_result(call: Call, given: Flag) -> Reply:
     run = _own_run(call)
     run.flag_result(given.reason)
-    return Reply(FLAGGED, Noted(task_id=run.task_id, next=FLAGGED))
+    return Reply(Noted(task_id=run.task_id), FLAGGED)
 
 
 class Hooked(Parameters):
@@ -55,7 +53,7 @@ class Hooked(Parameters):
 
 async def worker_hook(call: Call, given: Hooked) -> Reply:
     session = _own_run(call).session
-    return Reply(await session.answer_hook(dict(given)) if session else "{}", Record())
+    return Reply(Verbatim(text=await session.answer_hook(dict(given)) if session else "{}"), "")
 
 
 TOOLS: list[Tool[Any]] = [

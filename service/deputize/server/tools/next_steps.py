@@ -1,0 +1,87 @@
+"""Says what a coordinator should do now about a task or a group: the `next` of its reply."""
+
+from collections.abc import Sequence
+
+from deputize.records import local_time
+from deputize.system.settings import Settings
+from deputize.tasks.model import AT_WORK, Landing, Stage, Status, Task, TaskRow
+
+
+def tools_to_call(task: TaskRow) -> list[str]:
+    if task.review_pending:
+        return ["coordinator_review_contested_result"]
+    if task.status is Status.NEEDS_CONFIRMATION:
+        return ["task_approve", "task_cancel"]
+    return ["coordinator_answer_question", "task_cancel"] if task.needs_attention else ["task_watch"]
+
+
+def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> str:
+    which = f"with taskId={task.task_id}"
+    call = f"{tools_to_call(task)[0]} {which}"
+    match task.status:
+        case _ if task.review_pending:
+            return f"Its result is contested: check the work, then call {call} to accept or discard it."
+        case _ if task.stage is Stage.TODO:
+            return f"Call task_execute {which} to start it."
+        case _ if task.stage is Stage.VERIFIED:
+            return "Tell the user."
+        case Status.COMPLETED if task.stage:
+            return f"Check the work, then call task_verify {which}, or task_resume."
+        case Status.BLOCKED | Status.FAILED | Status.CANCELLED if task.stage:
+            return f"Call task_resume {which}, or task_complete if it is done."
+        case _ if task.can_be_redone:
+            return f"Call coordinator_answer_question {which} to have it redone on the current tree."
+        case _ if task.race == "lost" and task.is_settled:
+            return "It lost its race, so leave its work unapplied."
+        case Status.COMPLETED if task.landing is Landing.UNAPPLIED and task.changed_files:
+            return f"Read the work with task_diff, then call task_apply {which} to bring it in."
+        case _ if task.is_settled and task.landing in (Landing.UNDONE, Landing.DISCARDED):
+            return "Tell the user that its changes are not in their directory."
+        case Status.PENDING:
+            return f"Nothing: it starts at {local_time(task.due_at or '')}."
+        case Status.COMPLETED:
+            return "Check the work before relying on it, then tell the user."
+        case Status.FAILED:
+            return "Deal with the cause in `error` and delegate again, or tell the user."
+        case Status.CANCELLED:
+            return f"Edits it had made stay: task_diff {which} shows them, and task_undo takes them out."
+        case Status.NEEDS_CONFIRMATION if settings.approver == "person":
+            return (
+                f"Only the user may approve: ask them to, in the window or with `deputize tasks approve "
+                f"{task.task_id}`, then call task_watch; or refuse it with task_approve and approve=false."
+            )
+        case Status.NEEDS_CONFIRMATION:
+            return f"Call {call} (approve=false refuses), or leave it to the user and call task_watch."
+        case Status.WAITING_FOR_HUMAN:
+            return f"Call {call}, asking the user first if only they can know."
+        case Status.BLOCKED:
+            return f"Call {call} to resume it with instructions, or task_cancel."
+    return f"Call {call}{f' and afterSeq={after_seq}' if after_seq else ''} to wait for the result."
+
+
+def next_for_group(
+    group_id: str | None, tasks: Sequence[Task], settings: Settings, after_seq: int | None = None
+) -> str:
+    if group_id is None:
+        return next_step(tasks[0], settings)
+    watch = f"task_watch with groupId={group_id}{f' and afterSeq={after_seq}' if after_seq else ''}"
+    is_at_work = any(task.status in AT_WORK for task in tasks)
+    # While a race is open, an entry whose checks failed is merely behind.
+    waiting = [t for t in tasks if t.needs_attention and not (t.race and is_at_work and t.review_pending)]
+    if winner := next((task for task in tasks if task.race == "won"), None):
+        return next_step(winner, settings)
+    if waiting:
+        step = next_step(waiting[0], settings).removesuffix(".")
+        is_all = len(waiting) == 1 and not is_at_work
+        return f"Task {waiting[0].task_id}: {step}{'' if is_all else f'; then call {watch} for the rest'}."
+    if not all(task.is_settled for task in tasks):
+        return f"Call {watch} to wait for the rest."
+    if all(task.race == "lost" for task in tasks):
+        return "No entry's checks passed, so there is no winner: tell the user, or delegate again."
+    completed = [task for task in tasks if task.status is Status.COMPLETED]
+    steps = ["Check the work before relying on it"] if completed else ["No task completed"]
+    if any(task.landing is Landing.UNAPPLIED and task.changed_files for task in completed):
+        steps.append("call task_apply for each unapplied task that you want")
+    if completed and len(completed) < len(tasks):
+        steps.append(f"deal with the {len(tasks) - len(completed)} that did not complete")
+    return f"{'; '.join(steps)}; then tell the user."
