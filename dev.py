@@ -2,6 +2,7 @@
 
     python dev.py app [ARGUMENTS]     the tray app, or any `deputize` command
     python dev.py test [ARGUMENTS]    the tests; arguments go to pytest
+    python dev.py smoke [ARGUMENTS]   fresh installs, tried with the real agents (Linux)
     python dev.py wine [ARGUMENTS]    the platform-sensitive tests, on Windows Python under Wine
     python dev.py lint                ruff, mypy and actionlint
     python dev.py bench [NAME]        the benchmarks
@@ -212,6 +213,17 @@ def test(arguments: list[str]) -> None:
     run(install_project(), "-m", "pytest", *(arguments or [WORKERS, "--dist=worksteal"]))
 
 
+def smoke(arguments: list[str]) -> None:
+    from tests.smoke import installs
+
+    install_system_packages(f"{QT_PACKAGES} git")
+    install_agents()
+    with tempfile.TemporaryDirectory(prefix="deputize-installs-") as folder:
+        installs.install_all(Path(folder))
+        options = ["tests/smoke", *(arguments or ["--numprocesses=2", "--dist=worksteal"])]
+        run(install_project(), "-m", "pytest", *options, env={**os.environ, installs.VARIABLE: folder})
+
+
 def wine(arguments: list[str]) -> None:
     from installer import wine as windows
 
@@ -246,7 +258,7 @@ def bench(arguments: list[str]) -> None:
 
 
 def main() -> None:
-    commands = {command.__name__: command for command in (app, test, wine, lint, bench)}
+    commands = {command.__name__: command for command in (app, test, smoke, wine, lint, bench)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

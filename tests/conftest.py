@@ -13,6 +13,7 @@ from tests.support.stdio_host import LEGACY, MODERN
 isolate()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+collect_ignore = ["smoke"]  # `python dev.py smoke` names it, after making its installs.
 
 
 def pytest_collection_modifyitems(items):

@@ -16,7 +16,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import qasync
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPlainTextEdit, QScrollArea
 
@@ -31,6 +30,7 @@ from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Card, Ending, Group, NewTask, Stage, Status, Verification
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
+from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.files import write
@@ -359,7 +359,7 @@ def main():
         application = QApplication(["Deputize"])
         application.setFont(QFont("Noto Sans CJK SC", 10))
         theme.prepare()
-        with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+        with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
             runner.run(take_all(sandbox))
 
 

@@ -37,6 +37,9 @@ jobs:
       - name: Test with the real agents
         if: runner.os == 'Linux'
         run: python dev.py test --numprocesses=2 --ignore=tests/e2e/test_installer.py
+      - name: Test fresh installs
+        if: runner.os == 'Linux'
+        run: python dev.py smoke
       - name: Test
         if: runner.os != 'Linux'
         run: python dev.py test --numprocesses=2 -m "not real or frozen"

@@ -5,7 +5,6 @@ import gc
 import signal
 from collections.abc import Sequence
 
-import qasync
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from deputize.hosts.records import Outcome
@@ -14,6 +13,7 @@ from deputize.system.logs import log_to
 from deputize.system.signals import STOP_SIGNALS
 from deputize_desktop import language
 from deputize_desktop.desks import Desks
+from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.instance import Instance
 from deputize_desktop.notices import Notices
 from deputize_desktop.pages.hosts import HostsPage
@@ -92,7 +92,7 @@ def run(home: Home, *, in_background: bool) -> None:
     QApplication.setWindowIcon(badge(Mood.IDLE))
     QApplication.setQuitOnLastWindowClosed(False)
     theme.prepare()
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+    with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
         runner.run(_live(home, instance, in_background))
 
 

@@ -16,7 +16,6 @@ from itertools import pairwise
 from pathlib import Path
 
 import psutil
-import qasync
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -25,6 +24,7 @@ from deputize.system.launch import tray_command
 from deputize.tasks.database import open_database
 from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import NewTask, Status
+from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.sandbox import STANDIN
@@ -64,7 +64,7 @@ def measure(sandbox):
     os.environ.update(sandbox.env)
     application = QApplication.instance() or QApplication([])
     theme.prepare()
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+    with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
         figures = runner.run(under_load(sandbox))
     yield from figures
 

@@ -5,9 +5,9 @@ import os
 import statistics
 import time
 
-import qasync
 from PySide6.QtWidgets import QApplication
 
+from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.pages.terminals import TerminalsPage
 from deputize_desktop.ui import theme
 from tests.support.views import WatchedApp
@@ -56,5 +56,5 @@ def measure(sandbox):
     os.environ.update(sandbox.env)
     application = QApplication.instance() or QApplication(["Deputize"])
     theme.prepare()
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+    with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
         return runner.run(watch_the_flood(sandbox, host))

@@ -4,10 +4,10 @@ import asyncio
 import inspect
 
 import pytest
-import qasync
 from PySide6.QtCore import QEvent
 
 from deputize.orphans import reaper
+from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.views import WatchedApp
@@ -65,6 +65,6 @@ def pytest_pyfunc_call(pyfuncitem):
             for app in fixtures["open_app"]:
                 await app.close()
 
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(fixtures["qapp"])) as runner:
+    with asyncio.Runner(loop_factory=lambda: EventLoop(fixtures["qapp"])) as runner:
         runner.run(run())
     return True
