@@ -187,8 +187,8 @@ def test_a_workers_text_cannot_pass_for_our_next_step(service):
 def test_a_cancelled_task_is_called_cancelled(service):
     host, here = service.bridge("--max-wait", "0.2"), {"cwd": str(service.project)}
     task_id = service.plan(host, ["wait_for", "never"])["taskId"]
-    host.data("task_cancel", taskId=task_id)
 
+    assert "task_undo" not in host.data("task_cancel", taskId=task_id)["next"]  # It has nothing to undo.
     assert [task["status"] for task in host.data("delegate_history", **here)["tasks"]] == ["cancelled"]
     assert host.data("delegate_history", **here, status="failed")["tasks"] == []
     assert host.data("delegate_status", taskId=task_id)["lastResult"]["status"] == "cancelled"

@@ -34,7 +34,7 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
         case _ if task.race == "lost" and task.is_settled:
             return "It lost its race, so leave its work unapplied."
         case Status.COMPLETED if task.landing is Landing.UNAPPLIED and task.changed_files:
-            return f"Read the work with task_diff, then call task_apply {which} to bring it in."
+            return f"Call task_apply {which} to bring the work in, if what task_diff shows is right."
         case _ if task.is_settled and task.landing in (Landing.UNDONE, Landing.DISCARDED):
             return "Tell the user that its changes are not in their directory."
         case Status.PENDING:
@@ -43,6 +43,8 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
             return "Check the work before relying on it, then tell the user."
         case Status.FAILED:
             return "Deal with the cause in `error` and delegate again, or tell the user."
+        case Status.CANCELLED if not task.changed_files:
+            return "Tell the user that it is cancelled, with no change to a file seen."
         case Status.CANCELLED:
             return f"Edits it had made stay: task_diff {which} shows them, and task_undo takes them out."
         case Status.NEEDS_CONFIRMATION if settings.approver == "person":
