@@ -31,6 +31,7 @@ UV = "uv==0.13.15"
 MCP_REMOTE, MCP_PROXY = "mcp-remote@0.15.1", "mcp-proxy==0.13.0"
 NODE_VERSION = 24
 OLDEST_NODE = (22, 19)
+UNPACKED_BY_A_SCRIPT = ("@anthropic-ai/claude-code", "@xai-official/grok", "opencode-ai", "opencode-v2")
 
 QT_PACKAGES = """libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-xcb1 libxkbcommon-x11-0
     libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
@@ -153,14 +154,14 @@ def find_node() -> Path:
     return node
 
 
-def npm(*arguments: str, cwd: Path) -> None:
+def npm(*arguments: str, cwd: Path, **variables: str) -> None:
     node, script = find_node(), next((TOOLS / "node").glob("**/node_modules/npm/bin/npm-cli.js"), None)
     command: list[str | Path] = [node, script] if script else [shutil.which("npm") or "npm"]
     run(
         *command,
         *arguments,
         cwd=cwd,
-        env={**os.environ, "PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"},
+        env={**os.environ, **variables, "PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"},
     )
 
 
@@ -169,11 +170,29 @@ def install_agents() -> None:
     node = find_node()
     lock, stamp = ROOT / "tests" / "agents" / "package-lock.json", AGENTS / "installed-from"
     if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
-        print("Installing the real agents (about 3 GB)…", flush=True)
+        print("Installing the real agents (about 4 GB)…", flush=True)
         shutil.copytree(lock.parent, AGENTS, dirs_exist_ok=True)
-        npm("ci", "--no-audit", "--no-fund", "--loglevel=error", cwd=AGENTS)
+        npm("ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", cwd=AGENTS)
+        with tempfile.TemporaryDirectory() as folder:  # Grok's script also writes into its user's home.
+            npm("rebuild", *UNPACKED_BY_A_SCRIPT, cwd=AGENTS, GROK_HOME=folder)
         shutil.copyfile(lock, stamp)
     (AGENTS / "node-path").write_text(str(node), encoding="utf-8")
+    install_vibe()
+
+
+def install_vibe() -> None:
+    """Mistral Vibe, which is on PyPI and needs Python 3.12, at the versions in `tests/agents/vibe.txt`."""
+    folder, lock = TOOLS / "vibe", ROOT / "tests" / "agents" / "vibe.txt"
+    stamp = folder / "installed-from"
+    if not stamp.exists() or stamp.read_bytes() != lock.read_bytes():
+        shutil.rmtree(folder, ignore_errors=True)
+        if find_conda():
+            conda_create(folder, "python=3.12")
+        else:
+            run(find_uv(), "venv", "--quiet", "--no-project", "--python", "3.12", folder)
+        python = program_in(folder, "python")
+        run(find_uv(), "pip", "install", "--quiet", "--compile-bytecode", "--python", python, "-r", lock)
+        shutil.copyfile(lock, stamp)
 
 
 def install_rivals() -> None:

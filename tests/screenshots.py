@@ -347,7 +347,7 @@ def main():
         write(sandbox.project / "src" / "cart.ts", BEFORE)
         for config in (".claude.json", ".cursor/mcp.json"):
             write(sandbox.user_home / config, "{}\n")
-        for program, version in (("claude-agent-acp", "2.1.4"), ("opencode", "1.8.2"), ("goose", "1.0")):
+        for program, version in (("claude", "2.1.4"), ("opencode", "1.8.2"), ("goose", "1.0")):
             install_standin(sandbox, program, version)
         install_script(sandbox, "npm", NPM)
         subprocess.run(["git", "init", "-q"], cwd=sandbox.project, env=sandbox.env, check=True)

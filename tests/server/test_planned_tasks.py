@@ -174,10 +174,10 @@ def test_a_change_that_matches_no_action_is_not_the_workers(service, role, is_co
 
 
 def test_an_agent_that_stops_asking_is_stopped(service):
-    service.configure(agents={"claude": standin()})
-    unasked = {"toolCallId": "1", "title": "rm x", "kind": "execute", "status": "completed"}
+    service.configure(agents={"opencode": standin()})
+    unasked = {"toolCallId": "1", "title": "x", "kind": "edit", "status": "completed"}
 
-    result = service.plan(service.bridge(), ["announce", unasked], ["wait_for", "never"], agent="claude")
+    result = service.plan(service.bridge(), ["announce", unasked], ["wait_for", "never"], agent="opencode")
 
     assert result["status"] == "failed"
     assert "cannot be held to the policy" in result["summary"]

@@ -49,7 +49,7 @@ def test_a_task_goes_from_request_to_result(service, era):
         ({"workingDirectory": __file__ + "\0"}, "workingDirectory"),
         ({"targetAgent": None}, "targetAgent is required"),
         ({"targetAgent": "nobody"}, "no agent named 'nobody'. Choose from claude, codex, opencode, pi"),
-        ({"targetAgent": "claude"}, "npm install -g @agentclientprotocol/claude-agent-acp"),
+        ({"targetAgent": "claude"}, "npm install -g @anthropic-ai/claude-code"),
         ({"task": " "}, "task is empty"),
         ({"task": "字" * (MAX_PROMPT_BYTES // 3 + 1)}, "task is over the limit of 1 MiB"),
         ({"parallel": "sometimes"}, "parallel is wrong"),

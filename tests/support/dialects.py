@@ -1,5 +1,7 @@
 """How each real agent's model writes the same tool calls."""
 
+import json
+
 from tests.support.scripted_model import Use
 
 
@@ -28,11 +30,28 @@ class Codex:
     def write(self, path, text="written\n"):
         return Use("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch")
 
-    def shell(self, command):
-        return Use("exec_command", {"cmd": command, "yield_time_ms": 30000})
+    def shell(self, command, **options):
+        return Use("exec_command", {"cmd": command, "yield_time_ms": 30000, **options})
 
     def ask(self, question):
         return [Use("worker_raise_question", {"question": question}, "mcp__deputize_worker"), "I have asked."]
+
+
+class CodexByScript(Codex):
+    """On its default model, which writes a script that calls the tools."""
+
+    def write(self, path, text="written\n"):
+        return self.script("apply_patch", super().write(path, text).arguments)
+
+    def shell(self, command, **options):
+        return self.script("exec_command", super().shell(command, **options).arguments)
+
+    def ask(self, question):
+        return [Use("request_user_input_async", {"questions": [{"title": question}]}), "I have asked."]
+
+    def script(self, tool, given):
+        pragma = '// @exec: {"yield_time_ms": 120000}'
+        return Use("exec", f"{pragma}\ntext(await tools.{tool}({json.dumps(given)}))")
 
 
 class OpenCode:

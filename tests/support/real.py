@@ -11,11 +11,12 @@ import tomlkit
 
 from deputize.hosts.table import HOSTS
 from deputize.system.places import Places
-from tests.support.files import write
+from tests.support.files import read, write
 from tests.support.isolation import has_only_loopback
 from tests.support.scripted_model import ScriptedModel, Use
 
 AGENTS = Path(__file__).parents[2] / ".tools" / "agents"
+VIBE = AGENTS.with_name("vibe") / "bin"
 BIN = AGENTS / "node_modules" / ".bin"
 DUMMY_KEY = "sk-dummy-0123456789abcdef"
 ONE_TURN = {
@@ -99,7 +100,57 @@ class RealAgents:
             "model": {"name": "gemini-2.5-flash"},
         }
         write(sandbox.user_home / ".gemini" / "settings.json", json.dumps(gemini, indent=2))
+        self._configure_the_other_workers()
         subprocess.run(["git", "init", "--quiet"], cwd=sandbox.project, env=sandbox.env, check=True)
+
+    def _configure_the_other_workers(self):
+        home, url = self.sandbox.user_home, f"{self.model.url}/v1"
+        (home / "bin").mkdir(exist_ok=True)
+        (home / "bin" / "vibe-acp").symlink_to(VIBE / "vibe-acp")  # Without the Python beside it.
+        self.sandbox.env["PATH"] += f"{os.pathsep}{home / 'bin'}"
+        self.sandbox.env |= {
+            "COPILOT_PROVIDER_BASE_URL": url,
+            "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+            "COPILOT_MODEL": "m",
+            "COPILOT_OFFLINE": "true",
+            "CLINE_PROVIDER": "openai-compatible",
+            "CLINE_API_KEY": DUMMY_KEY,
+        }
+        settings = {"provider": "openai-compatible", "apiKey": DUMMY_KEY, "model": "m", "baseUrl": url}
+        cline = {"settings": settings, "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"}
+        providers = {"version": 1, "lastUsedProvider": settings["provider"]}
+        write(
+            home / ".cline" / "data" / "settings" / "providers.json",
+            json.dumps(providers | {"providers": {settings["provider"]: cline}}),
+        )
+        qwen = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": DUMMY_KEY, "OPENAI_MODEL": "m"}
+        write(home / ".qwen" / ".env", "".join(f"{name}={value}\n" for name, value in qwen.items()))
+        vibe = {
+            "active_model": "m",
+            "providers": [{"name": "scripted", "api_base": url, "api_key_env_var": "SCRIPTED_API_KEY"}],
+            "models": [{"name": "m", "alias": "m", "provider": "scripted"}],
+        }
+        write(home / ".vibe" / "config.toml", tomlkit.dumps(vibe))
+        kimi = {
+            "default_model": "m",
+            "providers": {"scripted": {"type": "openai", "base_url": url, "api_key": DUMMY_KEY}},
+            "models": {"m": {"provider": "scripted", "model": "m", "max_context_size": 200_000}},
+        }
+        write(home / ".kimi-code" / "config.toml", tomlkit.dumps(kimi))
+        grok = {
+            "models": {"default": "m"},
+            "model": {"m": {"model": "m", "base_url": url, "env_key": "SCRIPTED_API_KEY"}},
+        }
+        write(home / ".grok" / "config.toml", tomlkit.dumps(grok))
+
+    def use_codex_default_model(self):
+        """Its tools are called from a script. The other tests name a model that calls them directly."""
+        self.change_codex_config(lambda config: config.pop("model"))
+
+    def change_codex_config(self, change):
+        config = tomlkit.parse(read(file := self.sandbox.user_home / ".codex" / "config.toml"))
+        change(config)
+        write(file, tomlkit.dumps(config))
 
     def run(self, *command):
         done = subprocess.run(

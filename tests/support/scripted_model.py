@@ -22,8 +22,26 @@ class Use:
     namespace: str | None = None
 
 
-class RateLimit:
-    """A step that answers 429."""
+@dataclass
+class Failure:
+    """A step that answers with an HTTP error."""
+
+    status: int
+    error: dict
+
+
+def RateLimit():  # noqa: N802 (it reads as a step)
+    return Failure(429, {"type": "rate_limit_error", "code": 429, "message": "Rate limit reached."})
+
+
+@dataclass
+class Call:
+    """What a reply says of its request."""
+
+    id: str
+    model: str
+    cached: int
+    """Input tokens on top of `TOKENS_IN`."""
 
 
 @dataclass
@@ -33,22 +51,23 @@ class Script:
     """Each as JSON text."""
 
 
-def _messages(step, call_id):
+def _messages(step, call):
     if isinstance(step, Use):
-        opening = {"type": "tool_use", "id": call_id, "name": step.name, "input": {}}
+        opening = {"type": "tool_use", "id": call.id, "name": step.name, "input": {}}
         delta, why = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
     else:
         opening, delta, why = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    usage = {"input_tokens": TOKENS_IN, "cache_read_input_tokens": call.cached, "output_tokens": 0}
     message = {
-        "id": f"msg_{call_id}",
+        "id": f"msg_{call.id}",
         "type": "message",
         "role": "assistant",
-        "model": "scripted",
+        "model": call.model,
         "content": [],
     }
     yield {
         "type": "message_start",
-        "message": message | {"usage": {"input_tokens": TOKENS_IN, "output_tokens": 0}},
+        "message": message | {"usage": usage},
     }
     yield {"type": "content_block_start", "index": 0, "content_block": opening}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -57,47 +76,57 @@ def _messages(step, call_id):
     yield {"type": "message_stop"}
 
 
-def _responses(step, call_id):
-    yield {"type": "response.created", "response": {"id": call_id}}
+def _responses(step, call):
+    yield {"type": "response.created", "response": {"id": call.id}}
     if isinstance(step, Use) and isinstance(step.arguments, str):
-        item = {"type": "custom_tool_call", "call_id": call_id, "name": step.name, "input": step.arguments}
+        item = {"type": "custom_tool_call", "call_id": call.id, "name": step.name, "input": step.arguments}
     elif isinstance(step, Use):
-        item = {"type": "function_call", "call_id": call_id, "name": step.name, "namespace": step.namespace}
+        item = {"type": "function_call", "call_id": call.id, "name": step.name, "namespace": step.namespace}
         item["arguments"] = json.dumps(step.arguments)
     else:
-        item = {"type": "message", "role": "assistant", "id": f"msg_{call_id}"}
+        item = {"type": "message", "role": "assistant", "id": f"msg_{call.id}"}
         item["content"] = [{"type": "output_text", "text": step}]
     yield {"type": "response.output_item.done", "item": item}
-    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS_IN + TOKENS_OUT}
-    yield {"type": "response.completed", "response": {"id": call_id, "usage": usage}}
+    usage = {
+        "input_tokens": TOKENS_IN + call.cached,
+        "input_tokens_details": {"cached_tokens": call.cached},
+        "output_tokens": TOKENS_OUT,
+        "total_tokens": TOKENS_IN + call.cached + TOKENS_OUT,
+    }
+    yield {"type": "response.completed", "response": {"id": call.id, "usage": usage}}
 
 
-def _chat(step, call_id):
+def _chat(step, call):
     if isinstance(step, Use):
         function = {"name": step.name, "arguments": json.dumps(step.arguments)}
         delta, why = (
-            {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]},
+            {"tool_calls": [{"index": 0, "id": call.id, "type": "function", "function": function}]},
             "tool_calls",
         )
     else:
         delta, why = {"content": step}, "stop"
-    chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    chunk = {"id": call.id, "object": "chat.completion.chunk", "created": 0, "model": call.model}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     usage = {
-        "prompt_tokens": TOKENS_IN,
+        "prompt_tokens": TOKENS_IN + call.cached,
+        "prompt_tokens_details": {"cached_tokens": call.cached},
         "completion_tokens": TOKENS_OUT,
-        "total_tokens": TOKENS_IN + TOKENS_OUT,
+        "total_tokens": TOKENS_IN + call.cached + TOKENS_OUT,
     }
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": why}], "usage": usage}
 
 
-def _gemini(step, call_id):
+def _gemini(step, call):
     part = (
         {"functionCall": {"name": step.name, "args": step.arguments}}
         if isinstance(step, Use)
         else {"text": step}
     )
-    usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+    usage = {
+        "promptTokenCount": TOKENS_IN + call.cached,
+        "cachedContentTokenCount": call.cached,
+        "candidatesTokenCount": TOKENS_OUT,
+    }
     yield {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
         "usageMetadata": usage,
@@ -121,6 +150,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.call_numbers = itertools.count()
         self.rejects_keys = False
         self.keys_seen = set()
+        self.cached_tokens = 0
+        self.reply_headers = {}
         self._scripts = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -133,7 +164,8 @@ class ScriptedModel(ThreadingHTTPServer):
         history = request.get("messages") or request.get("input") or request.get("contents")
         wants_structure = any("format" in (request.get(key) or {}) for key in ("text", "output_config"))
         text = json.dumps(request, ensure_ascii=False)
-        has_tools = request.get("tools") or '"additional_tools"' in text
+        is_for_a_title = '"name": "session_title"' in text  # Grok's comes with that one tool.
+        has_tools = (request.get("tools") and not is_for_a_title) or '"additional_tools"' in text
         for marker, script in self._scripts.items():
             if has_tools and not wants_structure and marker in json.dumps(history):
                 script.requests.append(text)
@@ -154,24 +186,22 @@ class _Handler(BaseHTTPRequestHandler):
         if events is None or self.server.rejects_keys:
             self.send_error(401 if events else 404)
             return
-        if isinstance(step := self.server.step_for(request), RateLimit):
-            self._limit()
+        if isinstance(step := self.server.step_for(request), Failure):
+            self._reply(step.status, "application/json", json.dumps({"type": "error", "error": step.error}))
             return
+        call = Call(f"call_{next(self.server.call_numbers)}", request.get("model"), self.server.cached_tokens)
         stream = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in events(step, f"call_{next(self.server.call_numbers)}")
+            for event in events(step, call)
         )
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
-        self.wfile.write((stream + ("data: [DONE]\n\n" if events is _chat else "")).encode())
+        self._reply(200, "text/event-stream", stream + ("data: [DONE]\n\n" if events is _chat else ""))
 
-    def _limit(self):
-        error = {"type": "rate_limit_error", "code": 429, "message": "Rate limit reached."}
-        self.send_response(429)
-        self.send_header("content-type", "application/json")
+    def _reply(self, status, content_type, body):
+        self.send_response(status)
+        for name, value in {"content-type": content_type, **self.server.reply_headers}.items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+        self.wfile.write(body.encode())
 
     def log_message(self, *_):
         pass

@@ -32,7 +32,7 @@ SLOTS = 2
 
 
 class Puppet(MockSession):
-    async def _take_turn(self, text):
+    async def _take_turn(self, text, images):
         run = self.emit.__self__
         run.orders = asyncio.Queue()
         run.emit(ConversationOpened(run.task_id))

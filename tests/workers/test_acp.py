@@ -32,12 +32,23 @@ def test_a_program_that_is_no_agent_fails_with_what_it_printed(service):
 
 
 def test_a_signed_out_agent_gives_the_remedy(service):
-    service.configure(agents={"claude": standin("--signed-out")})
+    service.configure(agents={"opencode": standin("--signed-out")})
 
-    error = outcome(service, agent="claude")["error"]
+    error = outcome(service, agent="opencode")["error"]
 
-    assert "Claude Code is not signed in" in error
-    assert "claude auth login" in error
+    assert "OpenCode is not signed in" in error
+    assert "opencode auth login" in error
+
+
+@pytest.mark.parametrize(
+    "old", [{"command": "claude-agent-acp"}, {"command": "npx", "args": ["@zed-industries/claude-code-acp"]}]
+)
+def test_a_command_that_names_claudes_adapter_gets_the_upgrade_step(service, old):
+    service.configure(agents={"claude": old})
+
+    (claude,) = (agent for agent in service.json("agents") if agent["id"] == "claude")
+
+    assert "Remove `command` and `args`" in claude["problem"]
 
 
 def test_a_turn_that_stops_early_is_no_success(service):

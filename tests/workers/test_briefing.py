@@ -1,6 +1,6 @@
 import pytest
 
-from deputize.agents.briefing import read_markers, with_project_notes
+from deputize.agents.briefing import project_notes, read_markers
 from deputize.policy.rights import Rights
 from tests.support.files import write
 
@@ -26,7 +26,7 @@ def test_notes_come_from_the_top_of_the_repository_down(tmp_path):
     write(tmp_path / "AGENTS.md", "顶层\r\n")
     write(tmp_path / "sub" / "AGENTS.md", "below")
 
-    text = with_project_notes("orders", Rights(tmp_path / "sub"), "CLAUDE.md", "AGENTS.md")
+    text = project_notes(Rights(tmp_path / "sub"), ("CLAUDE.md", "AGENTS.md"))
 
-    assert text.index("orders") < text.index("顶层") < text.index("below")
+    assert text.index("顶层") < text.index("below")
     assert "\ufeff" not in text

@@ -1,5 +1,6 @@
 """The record of one agent."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +10,8 @@ from deputize.agents.records import Gating
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
 from deputize.system.shims import real_command
+
+_CLAUDE_ADAPTER = re.compile(r"claude-(agent|code)-acp")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ class Agent:
         """Raises, with the remedy, if the agent is not installed."""
         if self.command is None:
             return []
+        if self.driver == "claude" and _CLAUDE_ADAPTER.search(" ".join([self.command, *self.args])):
+            raise UnavailableError(
+                "missing",
+                f"{self.title} is now run directly, but [agents.{self.id}] names its ACP adapter.",
+                "Remove `command` and `args` there in config.toml, or set `command` to the `claude` program.",
+            )
         program = find_program(self.command, environment)
         if program is None:
             raise UnavailableError(

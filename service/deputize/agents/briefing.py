@@ -1,6 +1,8 @@
 """What a worker is told besides its task."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from deputize.policy.judge import judge_read
@@ -10,6 +12,10 @@ FORGOTTEN = "The earlier conversation could not be reopened, so this is a new on
 QUESTION_RAISED = "Your question is on its way. End your turn now; the answer will start your next one."
 FLAGGED = "Your result will be held for review. Finish as usual."
 _NOTES_CHARACTERS = 32_000
+_DESCRIPTION_CHARACTERS = 1024
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---", re.DOTALL)
+_DESCRIPTION = re.compile(r"^description:[ \t]*[>|]?[+-]?(.*(?:\n+[ \t].*)*)", re.MULTILINE)
+_ONLY_FOR_PEOPLE = re.compile(r"^disable-model-invocation:\s*true", re.MULTILINE)
 _WITH_TOOLS = (
     "If you cannot go on without an answer, call worker_raise_question and end your turn. "
     "If your result should not be trusted without a review, call worker_flag_result."
@@ -22,36 +28,76 @@ _MARKER = re.compile(r"^[ \t*`]*DEPUTIZE_(QUESTION|FLAG)[*`]*:[*`]*", re.MULTILI
 _FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
 
 
+def _texts(required: str, *optional: str) -> dict[str, object]:
+    properties = {name: {"type": "string"} for name in (required, *optional)}
+    return {"type": "object", "properties": properties, "required": [required]}
+
+
+WORKER_TOOLS = {
+    "worker_raise_question": {
+        "description": "Ask the coordinator something that you cannot go on without, then end your turn.",
+        "inputSchema": _texts("question", "whyBlocked", "whatIsNeeded"),
+    },
+    "worker_flag_result": {
+        "description": "Have your result held for review.",
+        "inputSchema": _texts("reason"),
+    },
+}
+
+
 def standing_orders(rights: Rights, *, has_tools: bool = True) -> str:
     return (
         f"You are doing a task for another agent, and nobody is watching. {rights.describe()} "
         "A refused action is the policy's doing: find another way, or say what is left. "
+        "Background commands are ended with your turn, so wait for any whose result you need. "
         f"Start no sub-agents. {_WITH_TOOLS if has_tools else _WITH_MARKERS}"
     )
 
 
-def with_project_notes(orders: str, rights: Rights, *names: str) -> str:
-    """Keeping a repository's hooks from running also keeps the agent from reading its notes.
+def project_notes(rights: Rights, names: Sequence[str], skills: Sequence[str] = ()) -> str:
+    """Gather the repository's instructions and skills, which an agent ignores along with its hooks.
 
-    In each folder from the repository's top down, the first of `names` is taken.
+    In each folder from the repository's top down, the first of `names` is taken, and the skills under each
+    of the folders that `skills` names.
     """
     folders = [rights.cwd, *rights.cwd.parents]
     top = next((folder for folder in folders if (folder / ".git").exists()), rights.root or rights.cwd)
-    parts = [orders]
+    parts, offered = [], {}
     for folder in reversed(folders[: folders.index(top) + 1]):
         notes = [folder / name for name in names if (folder / name).is_file()]
         parts += [_quote(notes[0], top)] if notes else []
         # Claude Code's way to share one file with other agents.
         if len(notes) > 1 and f"@{notes[1].name}" in parts[-1]:
             parts.append(_quote(notes[1], top))
+        for owner in skills:
+            for file in sorted((folder / owner).glob("skills/*/SKILL.md")):
+                offered[file.parent.name] = _offer(file, top)
+    if lines := "\n".join(filter(None, offered.values()))[:_NOTES_CHARACTERS]:
+        parts.append(f"The project's skills. When one fits the task, read its file and follow it:\n{lines}")
     return "\n\n".join(filter(None, parts))
 
 
-def _quote(file: Path, top: Path) -> str:
-    if judge_read(str(file), Rights(top)).verdict is not Verdict.ALLOW:  # A link to a secret.
+def skill_folders(*owners: Path) -> tuple[Path, ...]:
+    """List the user's skills under each of an agent's folders. One by one, since each may be a link."""
+    return tuple(folder for owner in owners for folder in owner.glob("skills/*"))
+
+
+def _offer(file: Path, top: Path) -> str:
+    header = found[1] if (found := _FRONT_MATTER.match(_read(file, top))) else ""
+    if not (described := _DESCRIPTION.search(header)) or _ONLY_FOR_PEOPLE.search(header):
         return ""
-    with file.open(encoding="utf-8-sig", errors="replace") as text:
-        return f"The project's instructions, from {file}:\n\n{text.read(_NOTES_CHARACTERS)}"
+    return f"- {file}: {' '.join(described[1].split())[:_DESCRIPTION_CHARACTERS]}"
+
+
+def _quote(file: Path, top: Path) -> str:
+    return f"The project's instructions, from {file}:\n\n{text}" if (text := _read(file, top)) else ""
+
+
+def _read(file: Path, top: Path) -> str:
+    if file.is_file() and judge_read(str(file), Rights(top)).verdict is Verdict.ALLOW:  # No link to a secret.
+        with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as text:
+            return text.read(_NOTES_CHARACTERS)
+    return ""
 
 
 def read_markers(answer: str) -> dict[str, str]:

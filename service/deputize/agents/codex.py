@@ -7,165 +7,185 @@ MCP tools). The hook calls a tool of our own MCP server, so it needs no shell.
 import asyncio
 import json
 import re
-import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from deputize import __version__
+from deputize.agents import codex_setup
 from deputize.agents.agent import Agent
-from deputize.agents.briefing import standing_orders, with_project_notes
+from deputize.agents.briefing import skill_folders
 from deputize.agents.errors import GateError
-from deputize.agents.events import Alive, Emit, Refused, Used
+from deputize.agents.events import Alive, Asked, Emit, ModelChosen, Refused
+from deputize.agents.images import Image
 from deputize.agents.process import Json
-from deputize.agents.records import Refusal, Usage
+from deputize.agents.records import Account, Quota, Refusal, Usage
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
+from deputize.agents.speech import text_of
+from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
-from deputize.system.keys import KEY_VARIABLES
-from deputize.system.variables import SOURCE_HANDLE_VARIABLE
+from deputize.system.places import Places
 
-_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
-_HOOK_SECONDS = 3600
-_HOOK = (
-    f'{{type = "mcp_tool", server = "{TOOL_SERVER}", tool = "worker_hook", timeout = {_HOOK_SECONDS}, '
-    'input = {id = "${tool_use_id}", name = "${tool_name}", input = "${tool_input}"}}'
-)
-_HOOKED = "^(Bash|view_image|mcp__.*)$"
 _SANDBOX_SIGN = re.compile("Read-only file system|Operation not permitted|EROFS|sandbox", re.IGNORECASE)
+_LIMITED = re.compile(
+    r"(usage|Spend|rate)LimitExceeded|serverOverloaded|(flex|Capacity)Unavailable|Code\W+(402|429|529)"
+)
+_SIGNED_OUT = re.compile(r"\b401\b|unauthorized|Missing environment variable|sign in again", re.IGNORECASE)
+_ARCHIVE_SECONDS = 5.0
+_ESCALATION = "It would run outside Codex's own sandbox."
 
 
 class CodexSession(Session):
+    # It has saved a turn before it reports the end, and would wait 2 s for our MCP server to go.
+    leaves_by_itself = False
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
+        places = Places(assignment.environment)
+        home = places.folder("CODEX_HOME", places.home / ".codex")
+        self._readable = (
+            *skill_folders(home, places.home / ".agents"),
+            home / "plugins" / "cache",
+        )
+        self._rollout: Path | None = None
         self._actions: dict[str, Action] = {}
         self._turn_id: str | None = None
         self._turn: asyncio.Future[Json] | None = None
+        self._asides: list[str] = []
+        """What it has sent for the user's attention in this turn, other than questions."""
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[Session]:
+        try:
+            async with super().opened():
+                yield self
+        finally:
+            if self.conversation:
+                await self._archive()
+
+    async def _archive(self) -> None:
+        """Archive the thread, or `codex resume --last` would take it for the user's last one.
+
+        That takes a new process: the one that has the thread open needs 2 s, and a cancellation ends it.
+        """
+        with suppress(DeputizeError, RpcError, TimeoutError):
+            async with asyncio.timeout(_ARCHIVE_SECONDS), self._started():
+                await self._shake_hands()
+                await self._rpc.request("thread/archive", threadId=self.conversation)
 
     def flags(self) -> list[str]:
-        hook = f'hooks.PreToolUse=[{{matcher = "{_HOOKED}", hooks = [{_HOOK}]}}]'
-        return ["-c", hook, "-c", "features.hooks=true"]
+        return codex_setup.FLAGS
 
     async def _open(self) -> str:
-        rpc = self._rpc = Rpc(self._process, self._notice, self._decide)
         try:
-            await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
-            rpc.notify("initialized")
-            account = await rpc.request("account/read")
-            if account.get("requiresOpenaiAuth") and not account.get("account"):
+            await self._shake_hands()
+            if not await self._is_signed_in():
                 raise self.agent.signed_out("it has no account")
-            return await self._open_thread(rpc)
+            return await self._open_thread()
         except RpcError as error:
-            raise self.agent.reported(str(error)) from error
+            raise self._explain({"message": str(error)}) from error
 
-    async def _take_turn(self, text: str) -> None:
-        self._turn = asyncio.get_running_loop().create_future()
-        try:
-            begun = await self._rpc.request(
-                "turn/start", threadId=self.conversation, input=[{"type": "text", "text": text}]
-            )
-        except RpcError as error:
-            raise self.agent.reported(str(error)) from error
-        self._turn_id = begun["turn"]["id"]
-        turn = await self._process.wait(self._turn)
-        if turn["status"] == "completed":
-            return
-        said = (turn.get("error") or {}).get("message") or f"its turn was {turn['status']}"
-        if re.search(r"\b401\b|unauthorized|Missing environment variable", said, re.IGNORECASE):
-            raise self.agent.signed_out(said)
-        raise self.agent.reported(said)
+    async def _shake_hands(self) -> None:
+        self._rpc = Rpc(self._process, self._notice, self._decide)
+        await self._rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
+        self._rpc.notify("initialized")
 
-    async def _interrupt(self) -> None:
-        with suppress(RpcError):  # The turn has just ended.
-            await self._rpc.request("turn/interrupt", threadId=self.conversation, turnId=self._turn_id)
+    async def _is_signed_in(self) -> bool:
+        account = await self._rpc.request("account/read")
+        return bool(account.get("account")) or not account.get("requiresOpenaiAuth")
 
-    async def _open_thread(self, rpc: Rpc) -> str:
-        options = await self._thread_options(rpc)
+    async def _inspect(self) -> Account:
+        is_signed_in, models = None, []
+        with suppress(RpcError):  # Only a subscription has limits to read.
+            await self._shake_hands()
+            is_signed_in = await self._is_signed_in()
+            models = [model["model"] for model in (await self._rpc.request("model/list"))["data"]]
+            self._note_limits((await self._rpc.request("account/rateLimits/read"))["rateLimits"])
+        return Account(signed_in=is_signed_in, models=models)
+
+    async def _open_thread(self) -> str:
+        rpc = self._rpc
+        listed, config = await asyncio.gather(rpc.request("hooks/list"), rpc.request("config/read"))
+        hooks = [
+            hook for entry in listed["data"] for hook in entry["hooks"] if hook.get("server") == TOOL_SERVER
+        ]
+        if not hooks:
+            raise GateError(self.agent.title, "it did not take our hook")
+        options = codex_setup.thread_options(self.agent, self.assignment, config["config"], hooks)
         opened = None
         if earlier := self.assignment.conversation:
             with suppress(RpcError):
+                await rpc.request("thread/unarchive", threadId=earlier)
+            with suppress(RpcError):
                 opened = await rpc.request("thread/resume", threadId=earlier, excludeTurns=True, **options)
-            self.is_resumed = opened is not None
+        self.is_resumed = opened is not None
         try:
             opened = opened or await rpc.request("thread/start", **options)
         except RpcError as error:
             raise GateError(self.agent.title, f"it refused our settings ({error})") from error
         if (opened.get("approvalPolicy"), opened.get("approvalsReviewer")) != ("untrusted", "user"):
             raise GateError(self.agent.title, "it would not ask before each command")
+        self._rollout = Path(path) if (path := opened["thread"].get("path")) else None
+        self.emit(ModelChosen(opened["model"]))
         return str(opened["thread"]["id"])
 
-    async def _thread_options(self, rpc: Rpc) -> Json:
-        rights, (program, *arguments) = self.assignment.rights, self.assignment.tool_server
-        listed = [hook for entry in (await rpc.request("hooks/list"))["data"] for hook in entry["hooks"]]
-        if not (ours := [hook for hook in listed if hook.get("server") == TOOL_SERVER]):
-            raise GateError(self.agent.title, "it did not take our hook")
-        theirs = (await rpc.request("config/read"))["config"].get("developer_instructions") or ""
-        folders = [rights.cwd, *rights.cwd.parents]
-        config = {
-            # Or Codex would record its trust in the user's config, and load the repository's.
-            "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
-            "hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in ours},
-            **({"model_reasoning_effort": self.agent.effort} if self.agent.effort else {}),
-            "agents.enabled": False,
-            "features.multi_agent": False,
-            "features.unified_exec_tty": False,  # It could type into an approved terminal unasked.
-            "web_search": "disabled",
-            "allow_login_shell": False,  # It would reset the PATH that we were given.
-            # The policy has its say on each of these first, and an approved command must be able to work.
-            "sandbox_workspace_write.network_access": True,
-            "sandbox_workspace_write.writable_roots": [
-                str(folder / ".git") for folder in folders if (folder / ".git").is_dir()
-            ][: not rights.role.is_read_only],
-            **{f"shell_environment_policy.set.{name}": "" for name in KEY_VARIABLES},
-            f"mcp_servers.{TOOL_SERVER}": {
-                "command": program,
-                "args": arguments,
-                "env_vars": [SOURCE_HANDLE_VARIABLE, "XDG_DATA_HOME"],
-                "required": True,
-                "tool_timeout_sec": _HOOK_SECONDS,
-                "default_tools_approval_mode": "approve",
-            },
-        }
-        orders = with_project_notes(standing_orders(rights), rights, "AGENTS.md", "CLAUDE.md")
-        return {
-            "cwd": str(rights.cwd),
-            "model": self.agent.model,
-            "approvalPolicy": "untrusted",
-            "approvalsReviewer": "user",
-            "sandbox": "workspace-write",
-            "developerInstructions": f"{theirs}\n\n{orders}".strip(),
-            "config": config,
-        }
+    async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
+        self._turn, self._turn_id, self._asides = asyncio.get_running_loop().create_future(), None, []
+        try:
+            begun = await self._rpc.request(
+                "turn/start", threadId=self.conversation, input=_input(text, images)
+            )
+        except RpcError as error:
+            raise self._explain({"message": str(error)}) from error
+        self._turn_id = begun["turn"]["id"]
+        turn = await self._process.wait(self._turn)
+        if turn["status"] != "completed":
+            raise self._explain(turn.get("error") or {"message": f"its turn was {turn['status']}"})
+        self.speech.add("".join(f"\n\nOn the way, it wrote to the user: {aside}" for aside in self._asides))
+
+    async def _steer(self, text: str, images: Sequence[Image]) -> bool:
+        turn = {"threadId": self.conversation, "expectedTurnId": self._turn_id}
+        with suppress(RpcError):  # The turn has just ended.
+            return bool(await self._rpc.request("turn/steer", **turn, input=_input(text, images)))
+        return False
+
+    async def _interrupt(self) -> None:
+        with suppress(RpcError):
+            await self._rpc.request("turn/interrupt", threadId=self.conversation, turnId=self._turn_id or "")
+
+    def _explain(self, error: Json) -> DeputizeError:
+        said, code = str(error.get("message")), json.dumps(error.get("codexErrorInfo"))
+        if _LIMITED.search(code):
+            return self.rate_limited(said)
+        return (
+            self.agent.signed_out(said) if _SIGNED_OUT.search(f"{code} {said}") else self.agent.reported(said)
+        )
 
     async def answer_hook(self, call: Mapping[str, Any]) -> str:
         name, given = call["name"], call["input"]
         if name == "Bash" and str(given["command"]).startswith("apply_patch"):
             return "{}"  # Codex takes that for an edit, and asks about it as one.
         if name == "Bash":
-            action = Action(call["id"], Kind.COMMAND, str(given["command"]), shell=_SHELL)
+            action = self._as_command(call["id"], str(given["command"]), codex_setup.USUAL_SHELL, {})
         elif name == "view_image":
-            action = Action(call["id"], Kind.READ, f"view {given['path']}", (str(given["path"]),))
+            path = str(given["path"])
+            action = Action(call["id"], Kind.READ, f"view {path}", (path,), readable=self._readable)
         else:
-            action = Action(
-                call["id"], Kind.HARMLESS if name.startswith(f"mcp__{TOOL_SERVER}__") else Kind.OTHER, name
-            )
-        objection = await self.permit(action)
-        verdict = {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": objection,
-        }
-        if not objection:
-            self._actions[action.id] = action
-        return json.dumps({"hookSpecificOutput": verdict} if objection else {})
+            is_ours = name.startswith(f"mcp__{TOOL_SERVER}__")
+            action = Action(call["id"], Kind.HARMLESS if is_ours else Kind.OTHER, name)
+        if objection := await self.permit(action):
+            verdict = {"permissionDecision": "deny", "permissionDecisionReason": objection}
+            return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}})
+        self._actions[action.id] = action
+        return "{}"
 
     async def _decide(self, method: str, params: Json) -> Json | None:
         item = params.get("itemId", "")
         if method == "item/commandExecution/requestApproval":
-            action = Action(
-                item, Kind.COMMAND, params.get("command") or "", shell=_SHELL, cwd=params.get("cwd")
-            )
+            action = self._as_command(item, *codex_setup.script_in(params.get("command") or ""), params)
         elif method == "item/fileChange/requestApproval":
             action = self._actions.get(item, Action(item, Kind.WRITE, "edit"))
         elif method == "mcpServer/elicitation/request":
@@ -174,35 +194,79 @@ class CodexSession(Session):
             return {"action": "accept" if is_about_a_call else "decline", "content": None}
         else:
             return None
+        self._actions[item] = action
         return {"decision": "decline" if await self.permit(action) else "accept"}
 
+    def _as_command(self, call: str, script: str, shell: Shell, request: Json) -> Action:
+        escalates = request.get("reason") is not None or codex_setup.asks_to_escalate(self._rollout, call)
+        return Action(
+            call,
+            Kind.COMMAND,
+            script,
+            shell=shell,
+            cwd=request.get("cwd"),
+            escalation=_ESCALATION if escalates else None,
+            readable=self._readable,
+        )
+
     async def _notice(self, method: str, params: Json) -> None:
-        if self._turn is None or self._turn.done():
-            return
-        self.emit(Alive())
-        match method, params.get("item", params):
-            case "item/started", {"type": "fileChange", "id": item, "changes": changes}:
+        match method, params:
+            case "account/rateLimits/updated", {"rateLimits": limits}:
+                self._note_limits(limits)
+            case "turn/started", {"turn": {"id": turn_id}}:
+                self._turn_id = turn_id
+            case "thread/tokenUsage/updated", {"tokenUsage": {"total": total}, "turnId": turn_id}:
+                usage = Usage(cached_tokens=total.get("cachedInputTokens"), **total)
+                # On resuming, it repeats the total of an earlier turn.
+                (self.meter.reach if turn_id == self._turn_id else self.meter.start_from)(usage)
+        if self._turn and not self._turn.done():
+            self.emit(Alive())
+            if method == "turn/completed":
+                self._turn.set_result(params["turn"])
+            else:
+                await self._follow(method, params.get("item"))
+
+    async def _follow(self, method: str, item: Json | None) -> None:
+        match method, item:
+            case "item/started", {"type": "fileChange", "id": call, "changes": changes}:
                 paths = tuple(
                     filter(None, (p for c in changes for p in (c["path"], c["kind"].get("move_path"))))
                 )
-                self._actions[item] = Action(item, Kind.WRITE, f"edit {' '.join(paths)}", paths)
+                self._actions[call] = Action(call, Kind.WRITE, f"edit {' '.join(paths)}", paths)
+            case "item/completed", {"type": "agentMessage", "text": text, "delivery": "async", **rest}:
+                if rest.get("questions") or re.search(r"[?？](?![\w=])|？", text):
+                    self.emit(Asked(text))
+                else:
+                    self._asides.append(text)
             case "item/completed", {"type": "agentMessage", "text": text}:
                 self.speech.say(text)
-            case "turn/completed", {"turn": turn}:
-                self._turn.set_result(turn)
+            case "item/completed", {"type": "webSearch", "id": call, **rest}:
+                search = Action(call, Kind.HARMLESS, f"search the web for {rest.get('query')}")
+                await self.finished(search, None, "", surely_ran=True)
             case "item/completed", {"type": "commandExecution" | "fileChange" | "mcpToolCall" | "imageView"}:
-                await self._complete(params["item"])
-            case "thread/tokenUsage/updated", {"tokenUsage": {"last": last}}:
-                self.emit(Used(Usage(input_tokens=last["inputTokens"], output_tokens=last["outputTokens"])))
+                await self._complete(item or {})
 
     async def _complete(self, item: Json) -> None:
         kind = Kind.COMMAND if "command" in item else Kind.OTHER
         action = self._actions.pop(item["id"], Action(item["id"], kind, item.get("command") or item["type"]))
-        code = item.get("exitCode")
-        output = item.get("aggregatedOutput") or ""
+        code, output = item.get("exitCode"), item.get("aggregatedOutput") or text_of(item.get("result"))
         await self.finished(
             action, code, output, surely_ran=code is not None or item.get("status") == "completed"
         )
         if code and _SANDBOX_SIGN.search(output):
             reason = "The policy allowed it, but Codex's own sandbox seems to have stopped it."
             self.emit(Refused(Refusal(command=action.text, reason=reason)))
+
+    def _note_limits(self, limits: Json) -> None:
+        for name in ("primary", "secondary"):
+            if window := limits.get(name):
+                minutes = window.get("windowDurationMins")
+                label = (
+                    name if not minutes else f"{minutes / 60:g}h" if minutes % 1440 else f"{minutes // 1440}d"
+                )
+                self.quota[label] = Quota.of(label, window["usedPercent"], window.get("resetsAt"))
+
+
+def _input(text: str, images: Sequence[Image]) -> list[Json]:
+    pictures = [{"type": "image", "url": f"data:{each.media_type};base64,{each.data}"} for each in images]
+    return [{"type": "text", "text": text}, *pictures]

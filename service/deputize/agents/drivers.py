@@ -9,7 +9,7 @@ from deputize.agents.acp.gemini import Gemini
 from deputize.agents.acp.opencode import OpenCode
 from deputize.agents.acp.session import AcpSession
 from deputize.agents.agent import Agent
-from deputize.agents.claude import Claude, ClaudeOnDeepSeek
+from deputize.agents.claude import ClaudeSession
 from deputize.agents.codex import CodexSession
 from deputize.agents.events import Emit
 from deputize.agents.mock import MockSession
@@ -17,8 +17,7 @@ from deputize.agents.pi import PiSession
 from deputize.agents.session import Assignment, Gatekeeper, Session
 
 DRIVERS: dict[str, Callable[[Agent, Assignment, Gatekeeper, Emit], Session]] = {
-    "claude": partial(AcpSession, Claude),
-    "claude-deepseek": partial(AcpSession, ClaudeOnDeepSeek),
+    "claude": ClaudeSession,
     "codex": CodexSession,
     "pi": PiSession,
     "mock": MockSession,

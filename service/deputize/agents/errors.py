@@ -8,7 +8,8 @@ from deputize.errors import DeputizeError
 
 _RATE_LIMITED = re.compile(
     r"\b(429|529)\b|rate.?limit|too many requests|(usage|session|weekly|your) limit|quota|overloaded"
-    r"|resource.exhausted|insufficient balance|balance is too low",
+    r"|resource.exhausted|insufficient balance|balance is too low|out of (extra usage|credits)"
+    r"|spend(ing)? (cap|limit)|at capacity|\b402\b",
     re.IGNORECASE,
 )
 

@@ -1,9 +1,10 @@
 """The agent that changes nothing, and exists to prove a link."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from deputize.agents.events import Notice
+from deputize.agents.images import Image
 from deputize.agents.session import Session
 
 
@@ -17,7 +18,7 @@ class MockSession(Session):
     async def _open(self) -> str:
         return ""
 
-    async def _take_turn(self, text: str) -> None:
+    async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         self.emit(Notice("The mock agent has the task."))
         self.speech.say(
             f"The link works: the mock agent received {len(text)} characters "

@@ -4,16 +4,19 @@ import asyncio
 import json
 import re
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from deputize.agents.agent import Agent
-from deputize.agents.briefing import FLAGGED, QUESTION_RAISED, standing_orders
-from deputize.agents.errors import GateError, TurnLimitError
-from deputize.agents.events import Alive, Asked, Emit, Flagged, Used
+from deputize.agents.briefing import WORKER_TOOLS, project_notes, skill_folders, standing_orders
+from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
+from deputize.agents.events import Alive, Emit, ModelChosen
+from deputize.agents.images import Image
 from deputize.agents.process import Json
-from deputize.agents.records import Usage
+from deputize.agents.records import Account, Usage
 from deputize.agents.registry import PI_DEFAULT_MODEL
 from deputize.agents.rpc import Replies
 from deputize.agents.session import Assignment, Gatekeeper, Session
@@ -32,6 +35,7 @@ _KINDS = {
     **dict.fromkeys(("worker_raise_question", "worker_flag_result"), Kind.HARMLESS),
     "read": Kind.READ,
 }
+_OVERFLOW = re.compile(r"Full output: (.+[\\/]pi-\w+-[0-9a-f]{16}\.log)\]")
 _SIGNED_OUT = re.compile(r"\b401\b|API key|/login", re.IGNORECASE)
 
 
@@ -43,12 +47,19 @@ class PiSession(Session):
         self._last_message: Json = {}
         self._replies = Replies()
         self._settled: asyncio.Future[None] | None = None
+        self._steered: dict[str, Sequence[Image]] = {}
+        places = Places(assignment.environment)
+        self._home = places.folder("PI_CODING_AGENT_DIR", places.home / ".pi" / "agent")
+        packages = (self._home / name for name in ("git", "npm"))
+        self._readable = [*skill_folders(self._home, places.home / ".agents"), *packages]
 
     def flags(self) -> list[str]:
-        orders = self.assignment.file("orders.md", standing_orders(self.assignment.rights))
+        rights, earlier = self.assignment.rights, self.assignment.conversation
+        orders = f"{standing_orders(rights)}\n\n{project_notes(rights, (), skills=('.agents', '.pi'))}"
         return [
-            *("--session-id", self._id, "--no-approve", "--no-mcp", "--extension", str(_GATE)),
-            *("--append-system-prompt", orders),
+            *("--session-id", self._id, *session_flags(self.assignment.state, earlier)),
+            *("--no-approve", "--no-mcp", "--extension", str(_GATE)),
+            *("--append-system-prompt", self.assignment.file("orders.md", orders)),
             *(["--model", model] if (model := self._model()) else []),
             *(["--thinking", self.agent.effort] if self.agent.effort else []),
         ]
@@ -57,17 +68,44 @@ class PiSession(Session):
         self._process.listen(self._handle)
         if "deputize-gate" not in json.dumps(await self._request("get_commands")):
             raise GateError(self.agent.title, "our extension did not load")
-        self.is_resumed = bool((await self._request("get_state")).get("messageCount"))
+        state = await self._request("get_state")
+        self.is_resumed = bool(state.get("messageCount"))
+        if state.get("model"):
+            self.emit(ModelChosen(_name_of(state["model"])))
         return self._id
 
-    async def _take_turn(self, text: str) -> None:
-        self._settled = asyncio.get_running_loop().create_future()
-        # A leading slash would run one of Pi's own commands.
-        await self._request("prompt", message=re.sub("^/", " /", text))
-        await self._process.wait(self._settled)
-        said = self._last_message
-        if said.get("stopReason") != "stop":
-            raise self._explain(said.get("errorMessage") or f"its turn ended with {said.get('stopReason')}")
+    async def _inspect(self) -> Account:
+        self._process.listen(self._handle)
+        # It lists only the models that it has a key or a login for.
+        models = [_name_of(model) for model in (await self._request("get_available_models"))["models"]]
+        chosen = (await self._request("get_state")).get("model") or {}
+        return Account(
+            signed_in=any(name.startswith(f"{chosen.get('provider')}/") for name in models), models=models
+        )
+
+    async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
+        while text:
+            self._settled = asyncio.get_running_loop().create_future()
+            await self._request("prompt", **_message(text, images))
+            await self._process.wait(self._settled)
+            # It accepts a message that comes too late for the turn, and then leaves it lying.
+            late = (await self._request("clear_queue")).get("steering", []) if self._steered else []
+            if (said := self._last_message).get("stopReason") != "stop":
+                raise self._explain(
+                    said.get("errorMessage") or f"its turn ended with {said.get('stopReason')}"
+                )
+            text, images = (
+                "\n\n".join(late),
+                [image for each in late for image in self._steered.get(each, ())],
+            )
+            self._steered.clear()
+
+    async def _steer(self, text: str, images: Sequence[Image]) -> bool:
+        if self._settled is None or self._settled.done():
+            return False
+        self._steered[text] = images
+        await self._request("steer", **_message(text, images))
+        return True
 
     async def _interrupt(self) -> None:
         await self._request("abort")
@@ -77,10 +115,8 @@ class PiSession(Session):
         environment = self.assignment.environment
         if self.agent.model or environment.get(PROVIDERS["deepseek"]):
             return self.agent.model or PI_DEFAULT_MODEL
-        places = Places(environment)
-        settings = places.folder("PI_CODING_AGENT_DIR", places.home / ".pi" / "agent") / "settings.json"
         with suppress(OSError):
-            if b'"defaultModel"' in settings.read_bytes():
+            if b'"defaultModel"' in (self._home / "settings.json").read_bytes():
                 return None
         return PI_DEFAULT_MODEL
 
@@ -105,6 +141,7 @@ class PiSession(Session):
             case {"type": "tool_execution_end", "toolCallId": call, "toolName": name}:
                 action = self._actions.pop(call, Action(call, _KINDS.get(name, Kind.OTHER), name))
                 failed, output = bool(message.get("isError")), text_of(message.get("result"))
+                self._readable += map(Path, _OVERFLOW.findall(output)[-1:])
                 await self.finished(action, int(failed), output, surely_ran=not failed)
             case {"type": "message_end", "message": {"role": "assistant"}}:
                 self._hear(message["message"])
@@ -119,34 +156,46 @@ class PiSession(Session):
             case "turn" if not self.gate.turn_began():
                 raise TurnLimitError
             case "call":
-                action = self._actions[question["id"]] = _as_action(question["id"], question["name"], given)
+                action = _as_action(question["id"], question["name"], given)
+                action = self._actions[action.id] = replace(action, readable=tuple(self._readable))
                 prefix = UNSET_KEYS if question["name"] == "bash" else ""
                 return {"objection": await self.permit(action), "prefix": prefix}
-            case "worker_raise_question":
-                self.emit(Asked(given["question"], given.get("whyBlocked"), given.get("whatIsNeeded")))
-                return {"text": QUESTION_RAISED}
-            case "worker_flag_result":
-                self.emit(Flagged(given["reason"]))
-                return {"text": FLAGGED}
+            case name if name in WORKER_TOOLS:
+                return {"text": self.use_worker_tool(name, given)}
         return {}
 
     def _hear(self, said: Json) -> None:
         self._last_message, usage = said, said.get("usage") or {}
-        self.emit(
-            Used(
-                Usage(
-                    input_tokens=sum(usage.get(key, 0) for key in ("input", "cacheRead", "cacheWrite")),
-                    output_tokens=usage.get("output"),
-                    cost_usd=usage.get("cost", {}).get("total") or None,
-                )
+        self.meter.add(
+            Usage(
+                input_tokens=sum(usage.get(key, 0) for key in ("input", "cacheRead", "cacheWrite")),
+                cached_tokens=usage.get("cacheRead"),
+                output_tokens=usage.get("output"),
+                cost_usd=usage.get("cost", {}).get("total") or None,
             )
         )
         self.speech.say(text_of(said))
 
     def _explain(self, said: str) -> DeputizeError:
-        if _SIGNED_OUT.search(said):
+        if _SIGNED_OUT.search(said) and not is_a_rate_limit(said):
             return self.agent.signed_out(said.partition("\n")[0])
         return self.agent.reported(said)
+
+
+def session_flags(state: Path, conversation: str | None) -> list[str]:
+    """Keep conversations apart from the user's, where `pi --continue` looks. One begun there stays there."""
+    folder = state / "pi"
+    is_ours = conversation is None or any(folder.glob(f"*_{conversation}.jsonl"))
+    return ["--session-dir", str(folder)] if is_ours else []
+
+
+def _name_of(model: Json) -> str:
+    return f"{model.get('provider')}/{model.get('id')}"
+
+
+def _message(text: str, images: Sequence[Image]) -> Json:
+    pictures = [{"type": "image", "data": each.data, "mimeType": each.media_type} for each in images]
+    return {"message": re.sub("^/", " /", text), "images": pictures}  # A slash would run a command of Pi's.
 
 
 def _as_action(call: str, name: str, given: dict[str, Any]) -> Action:

@@ -17,7 +17,6 @@ from deputize.system.spawn import Child
 START_SECONDS = 180.0
 """For the handshake. OpenCode has taken 140 s to give up on a plugin while offline."""
 LEAVE_SECONDS = 2.0
-"""For an agent to save its conversation and exit by itself once its input is closed."""
 _DYING_SECONDS = 10.0
 """For the exit code, which comes only once what the agent left behind has been ended too."""
 _ERROR_TAIL_LINES = 20
@@ -44,7 +43,8 @@ class AgentProcess:
         self.in_background(self._read(handle))
 
     def send(self, message: Json) -> None:
-        self.child.stdin.write(json.dumps(message).encode() + b"\n")
+        if not self.child.stdin.is_closing():
+            self.child.stdin.write(json.dumps(message).encode() + b"\n")
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:
         self._background.add(task := asyncio.create_task(work))
@@ -69,6 +69,11 @@ class AgentProcess:
                 yield
         except TimeoutError as error:
             raise self._died(f"did not answer its protocol in {START_SECONDS:.0f} s") from error
+
+    async def let_leave(self) -> None:
+        """Close its input, and give it a moment to save its conversation and exit."""
+        self.child.stdin.close()
+        await self.child.exits_within(LEAVE_SECONDS)
 
     def stop_listening(self) -> None:
         for task in self._background:
@@ -106,7 +111,7 @@ class AgentProcess:
 async def started(
     agent: Agent, launcher: Launcher, flags: Sequence[str], cwd: Path, environment: Mapping[str, str]
 ) -> AsyncIterator[AgentProcess]:
-    """Run the agent for the length of the block. If all went well, it gets a moment to exit by itself."""
+    """Run the agent for the length of the block."""
     command = [*agent.command_line(environment), *flags]
     async with AsyncExitStack() as stack:
         try:
@@ -118,8 +123,6 @@ async def started(
         process = AgentProcess(agent.title, child)
         stack.callback(process.stop_listening)
         yield process
-        child.stdin.close()
-        await child.exits_within(LEAVE_SECONDS)
 
 
 async def _messages(child: Child) -> AsyncIterator[Json]:

@@ -1,8 +1,9 @@
 """What is stored and shown about a worker's run."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 
-from deputize.records import Record
+from deputize.records import Record, as_text
 
 
 class Usage(Record):
@@ -31,6 +32,30 @@ class Gating(StrEnum):
     AUDITED = "audited"
 
 
+class Quota(Record):
+    """How much of a subscription's allowance is used."""
+
+    window: str
+    """Its length, such as `5h` or `7d`."""
+    used_percent: float
+    resets_at: str | None = None
+
+    @classmethod
+    def of(cls, window: str, used_percent: float, resets_at: float | None) -> "Quota":
+        """Make one from a time in seconds since 1970."""
+        moment = as_text(datetime.fromtimestamp(resets_at, UTC)) if resets_at else None
+        return cls(window=window, used_percent=round(used_percent, 1), resets_at=moment)
+
+
+class Account(Record):
+    """What an agent tells without a model call. None is for what it does not tell."""
+
+    signed_in: bool | None = None
+    """Whether it has a login or a key. Only a task shows whether that still works."""
+    quota: list[Quota] | None = None
+    models: list[str] | None = None
+
+
 class AgentState(Record):
     id: str
     title: str
@@ -41,3 +66,6 @@ class AgentState(Record):
     slots: int
     gating: Gating
     gating_note: str
+    signed_in: bool | None = None
+    quota: list[Quota] | None = None
+    models: list[str] | None = None

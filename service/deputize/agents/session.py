@@ -5,16 +5,21 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
 from deputize.agents.agent import Agent
-from deputize.agents.briefing import FORGOTTEN
-from deputize.agents.events import ConversationOpened, Emit, Notice, ProcessStarted
+from deputize.agents.briefing import FLAGGED, FORGOTTEN, QUESTION_RAISED
+from deputize.agents.events import Asked, ConversationOpened, Emit, Flagged, Notice, ProcessStarted
+from deputize.agents.images import Image, read_image
+from deputize.agents.meter import Meter
 from deputize.agents.process import started
+from deputize.agents.quota import keep_quota
+from deputize.agents.records import Account, Quota
 from deputize.agents.speech import Speech, fit_output
 from deputize.errors import DeputizeError
 from deputize.launch.launcher import Launcher
@@ -68,20 +73,23 @@ class Gatekeeper(Protocol):
 class Session(ABC):
     """Each protocol has a subclass. All failures are `DeputizeError`s, raised by opening or by `prompt`."""
 
+    leaves_by_itself = True
+    """Whether it needs a moment after its last turn, to save the conversation."""
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         self.agent, self.assignment, self.gate, self.emit = agent, assignment, gate, emit
         self.conversation = ""
         self.is_resumed = False
         """Whether the agent remembers the assignment's conversation. If not, it needs the whole brief."""
-        self.speech = Speech(emit)
+        self.speech, self.meter = Speech(emit), Meter(emit)
+        self.quota: dict[str, Quota] = {}
         self._finishing = asyncio.Lock()
         self.is_in_a_turn = self._is_interrupted = False
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Session"]:
         """Start the process, and open or resume the conversation. Leaving the block leaves no process."""
-        launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
-        async with started(self.agent, launcher, self.flags(), cwd, self.environment()) as self._process:
+        async with self._started():
             self.emit(ProcessStarted(self._process.child.pid))
             async with self._process.handshake():
                 self.conversation = await self._open()
@@ -89,13 +97,31 @@ class Session(ABC):
                 self.emit(Notice(FORGOTTEN))
             self.emit(ConversationOpened(self.conversation))
             yield self
+            if self.leaves_by_itself:
+                await self._process.let_leave()
 
-    async def prompt(self, text: str) -> str:
+    async def inspect(self) -> Account:
+        """Start the agent only to ask about its account. No model is called."""
+        async with self._started():
+            return await self._inspect()
+
+    @asynccontextmanager
+    async def _started(self) -> AsyncIterator[None]:
+        launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
+        try:
+            async with started(self.agent, launcher, self.flags(), cwd, self.environment()) as self._process:
+                yield
+        finally:
+            if self.quota:
+                keep_quota(self.assignment.state, self.agent.id, self.quota.values())
+
+    async def prompt(self, text: str, images: Sequence[Path] = ()) -> str:
         """Do one turn, and return the agent's last message."""
+        pictures = [read_image(path) for path in images]
         self.speech.forget()
         self.is_in_a_turn, self._is_interrupted = True, False
         try:
-            await self._take_turn(text)
+            await self._take_turn(text, pictures)
         except DeputizeError:
             if not self._is_interrupted:  # Agents report an interruption as a failure.
                 self.speech.end_message()
@@ -104,9 +130,12 @@ class Session(ABC):
             self.is_in_a_turn = False
         return self.speech.latest
 
-    async def message(self, text: str) -> bool:
+    async def message(self, text: str, images: Sequence[Path] = ()) -> bool:
         """Steer the live turn. False means that the agent did not get the text, and never will."""
-        return self.is_in_a_turn and not self._is_interrupted and await self._steer(text)
+        pictures = [read_image(path) for path in images]
+        with suppress(DeputizeError):  # It has died, which `prompt` reports.
+            return self.is_in_a_turn and not self._is_interrupted and await self._steer(text, pictures)
+        return False
 
     async def interrupt(self) -> None:
         """Ask the agent to end its turn early. `prompt` then returns what it last said."""
@@ -130,13 +159,33 @@ class Session(ABC):
         """Shake hands, set `is_resumed`, and return the conversation's id."""
 
     @abstractmethod
-    async def _take_turn(self, text: str) -> None: ...
+    async def _take_turn(self, text: str, images: Sequence[Image]) -> None: ...
 
     @abstractmethod
     async def _interrupt(self) -> None: ...
 
-    async def _steer(self, text: str) -> bool:
+    async def _steer(self, text: str, images: Sequence[Image]) -> bool:
         return False
+
+    async def _inspect(self) -> Account:
+        return Account()
+
+    def use_worker_tool(self, name: str, given: Mapping[str, Any]) -> str:
+        """Do what one of `WORKER_TOOLS` does, for an agent that can call us without an MCP server."""
+        texts = {key: value for key, value in given.items() if isinstance(value, str) and value.strip()}
+        match name, texts:
+            case "worker_raise_question", {"question": question}:
+                self.emit(Asked(question, texts.get("whyBlocked"), texts.get("whatIsNeeded")))
+                return QUESTION_RAISED
+            case "worker_flag_result", {"reason": reason}:
+                self.emit(Flagged(reason))
+                return FLAGGED
+        return "Nothing was done, as a required text is missing."
+
+    def rate_limited(self, said: str) -> DeputizeError:
+        """Make the error, with the time at which all the windows that are used up will have been reset."""
+        ends = [each.resets_at for each in self.quota.values() if each.used_percent >= 100 and each.resets_at]
+        return self.agent.rate_limited(said, datetime.fromisoformat(max(ends)) if ends else None)
 
     async def permit(self, action: Action) -> str | None:
         """Put an action to the gate, after whatever the agent said before it."""

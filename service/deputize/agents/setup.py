@@ -14,8 +14,6 @@ from deputize.system.spawn import spawn
 
 NODE_REMEDY = "Install Node 22 or later from https://nodejs.org."
 GIT_REMEDY = "Install it from https://git-scm.com."
-_SIGNS_IN_WITH = {"claude": "@anthropic-ai/claude-code"}
-"""Claude Code's adapter has no command to sign in with."""
 
 
 def unmet_needs(agent: Agent, places: Places) -> list[DeputizeError]:
@@ -42,20 +40,13 @@ async def install(
         raise DeputizeError(f"{agent.title} is not on npm.", agent.install_remedy)
     if (npm := find_program("npm", environment)) is None:
         raise DeputizeError("npm is not on PATH.", NODE_REMEDY)
-    packages = [agent.package]
-    if (
-        agent.sign_in
-        and agent.sign_in[0] in _SIGNS_IN_WITH
-        and not find_program(agent.sign_in[0], environment)
-    ):
-        packages.append(_SIGNS_IN_WITH[agent.sign_in[0]])
     home.create()
     home.agents_dir.mkdir(exist_ok=True)
-    options = ["--prefix=.", "--no-audit", "--no-fund", *(f"{package}@latest" for package in packages)]
+    options = ["--prefix=.", "--no-audit", "--no-fund", f"{agent.package}@latest"]
     async with spawn(
         [*real_command(npm, environment), "install", *options], home.agents_dir, environment
     ) as child:
-        progress(f"Installing {' and '.join(packages)}…")
+        progress(f"Installing {agent.package}…")
         child.stdin.close()
         async for line in child.stdout:
             if text := line.decode(errors="replace").strip():

@@ -43,12 +43,15 @@ def judge(action: Action, rights: Rights) -> Judgement:
     judgement = _judge_by_kind(action, replace(rights, readable=(*rights.readable, *action.readable)))
     if action.escalation is None or judgement.verdict is Verdict.DENY:
         return judgement
-    verdict = Verdict.DENY if rights.role.is_read_only else Verdict.ASK
+    verdict = max(judgement.verdict, _grey(rights), key=lambda each: each.strictness)
     return judgement._replace(verdict=verdict, reason=f"{action.escalation} {judgement.reason}")
 
 
+def _grey(rights: Rights) -> Verdict:
+    return rules.verdict_on(rules.Kind.GREY, rights.role, rights.level)
+
+
 def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
-    grey = rules.verdict_on(rules.Kind.GREY, rights.role, rights.level)
     match action.kind:
         case Kind.COMMAND:
             return judge_command(action.text, rights, action.shell, rights.cwd / (action.cwd or ""))
@@ -59,7 +62,7 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case Kind.SEARCH:
             each = [judge_search(path, action.glob, rights) for path in action.paths or ["."]]
         case Kind.WEB:
-            return Judgement(grey, "It uses the network.")
+            return Judgement(_grey(rights), "It uses the network.")
         case Kind.HARMLESS:
             return Judgement(Verdict.ALLOW, "It changes nothing.")
         case Kind.WRITE:
@@ -67,6 +70,6 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case Kind.FORBIDDEN:
             return Judgement(Verdict.DENY, "A worker may not change its own permissions.")
         case _:
-            return Judgement(grey, "The policy cannot tell what this tool does.", writes_unseen=True)
+            return Judgement(_grey(rights), "The policy cannot tell what this tool does.", writes_unseen=True)
     strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
     return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))

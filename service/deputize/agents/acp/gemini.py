@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import tomlkit
 
 from deputize.agents.acp.dialect import Dialect
-from deputize.agents.briefing import standing_orders, with_project_notes
+from deputize.agents.briefing import project_notes, standing_orders
 
 # Gemini runs what it deems safe whatever we ask for. Only a rule that denies stops `cat .env`.
 _NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
@@ -37,4 +37,9 @@ class Gemini(Dialect):
     def preamble(self) -> str:
         rights = self.assignment.rights
         orders = standing_orders(rights, has_tools=False)
-        return with_project_notes(orders, rights, "GEMINI.md", "AGENTS.md", "CLAUDE.md") + "\n\nThe task:\n"
+        return (
+            orders
+            + "\n\n"
+            + project_notes(rights, ("GEMINI.md", "AGENTS.md", "CLAUDE.md"))
+            + "\n\nThe task:\n"
+        )

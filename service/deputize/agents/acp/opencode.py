@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from deputize.agents.acp.dialect import Dialect
-from deputize.agents.briefing import standing_orders, with_project_notes
+from deputize.agents.briefing import project_notes, standing_orders
 from deputize.errors import DeputizeError
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
@@ -20,7 +20,7 @@ class OpenCode(Dialect):
 
     def environment(self) -> Mapping[str, str]:
         environment, rights = super().environment(), self.assignment.rights
-        orders = with_project_notes(standing_orders(rights), rights, "AGENTS.md", "CLAUDE.md")
+        orders = standing_orders(rights) + "\n\n" + project_notes(rights, ("AGENTS.md", "CLAUDE.md"))
         try:
             config = json.loads(environment.get(_CONFIG_VARIABLE) or "{}")
             config["default_agent"] = self.mode

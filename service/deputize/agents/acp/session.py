@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from deputize.agents.acp.retries import Retries
 from deputize.agents.agent import Agent
 from deputize.agents.errors import GateError, TurnLimitError
 from deputize.agents.events import Alive, Emit, Used
+from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.rpc import Rpc, RpcError
@@ -105,7 +106,7 @@ class AcpSession(Session):
             seen = self._notifications
             await asyncio.sleep(_REPLAY_SILENCE_SECONDS)
 
-    async def _take_turn(self, text: str) -> None:
+    async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         texts, self._preamble = (self._preamble, text), ""
         blocks = [{"type": "text", "text": each} for each in texts if each]
         try:

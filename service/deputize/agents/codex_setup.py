@@ -1,0 +1,120 @@
+"""The settings of a Codex thread, and what its commands mean."""
+
+import json
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from deputize.agents.agent import Agent
+from deputize.agents.briefing import project_notes, standing_orders
+from deputize.agents.process import Json
+from deputize.agents.session import TOOL_SERVER, Assignment
+from deputize.policy.actions import Action, Kind, judge
+from deputize.policy.rights import Shell, Verdict
+from deputize.system.keys import KEY_VARIABLES
+from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
+
+USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
+_HOOK_SECONDS = 3600
+_HOOK = (
+    f'{{type = "mcp_tool", server = "{TOOL_SERVER}", tool = "worker_hook", timeout = {_HOOK_SECONDS}, '
+    'input = {id = "${tool_use_id}", name = "${tool_name}", input = "${tool_input}"}}'
+)
+FLAGS = [
+    *("-c", f'hooks.PreToolUse=[{{matcher = "^(Bash|view_image|mcp__.*)$", hooks = [{_HOOK}]}}]'),
+    *("-c", "features.hooks=true"),
+]
+_SHELLS = {
+    **dict.fromkeys(("bash", "sh", "zsh"), Shell.BASH),
+    **dict.fromkeys(("powershell", "pwsh"), Shell.POWERSHELL),
+    "cmd": Shell.CMD,
+}
+_SHELL_FLAGS = {"-c", "-lc", "-noprofile", "-nologo", "-command", "/c"}
+_ROLLOUT_TAIL_BYTES = 2**18
+
+
+def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: list[Json]) -> Json:
+    """Give the options of `thread/start`. `theirs` is the user's config, and `hooks` are ours."""
+    rights, (program, *arguments) = assignment.rights, assignment.tool_server
+    folders = [rights.cwd, *rights.cwd.parents]
+    git = [str(folder / ".git") for folder in folders if (folder / ".git").is_dir()]
+    their_roots = (theirs.get("sandbox_workspace_write") or {}).get("writable_roots") or []
+    may_go_online = judge(Action("", Kind.WEB, ""), rights).verdict is Verdict.ALLOW
+    config = {
+        # Or Codex would record its trust in the user's config, and load the repository's.
+        "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
+        "hooks.state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks},
+        **({"model_reasoning_effort": agent.effort} if agent.effort else {}),
+        "agents.enabled": False,
+        "features.multi_agent": False,
+        "features.unified_exec_tty": False,  # It could type into an approved terminal unasked.
+        # A search runs at its provider, so it cannot be asked about. A cached one reaches no other site.
+        **({} if may_go_online or theirs.get("web_search") == "disabled" else {"web_search": "cached"}),
+        "allow_login_shell": False,  # It would reset the PATH that we were given.
+        # The policy has its say on each of these first, and an approved command must be able to work.
+        "sandbox_workspace_write.network_access": True,
+        "sandbox_workspace_write.writable_roots": [*their_roots, *git[: not rights.role.is_read_only]],
+        **{f"shell_environment_policy.set.{name}": "" for name in KEY_VARIABLES},
+        f"mcp_servers.{TOOL_SERVER}": {
+            "command": program,
+            "args": arguments,
+            "env_vars": [SOURCE_HANDLE_VARIABLE, DATA_VARIABLE],
+            "required": True,
+            "tool_timeout_sec": _HOOK_SECONDS,
+            "default_tools_approval_mode": "approve",
+        },
+    }
+    orders = (
+        theirs.get("developer_instructions"),
+        standing_orders(rights),
+        "No answer comes during your turn, so end it after asking in any way.",
+        project_notes(rights, ("AGENTS.md", "CLAUDE.md")),
+    )
+    return {
+        "cwd": str(rights.cwd),
+        "model": agent.model,
+        "approvalPolicy": "untrusted",
+        "approvalsReviewer": "user",
+        "sandbox": "workspace-write",
+        "developerInstructions": "\n\n".join(filter(None, orders)),
+        "config": config,
+    }
+
+
+def script_in(command: str) -> tuple[str, Shell]:
+    """Take the script out of a command line, which Codex quotes in the POSIX way on every system."""
+    with suppress(ValueError):
+        program, *flags, script = shlex.split(command)
+        path = PureWindowsPath(program)
+        shell = _SHELLS.get(path.name.lower().removesuffix(".exe"))
+        # The model can name the shell, and a program of its own could be called `bash`.
+        if shell and flags and {flag.lower() for flag in flags} <= _SHELL_FLAGS and _is_the_systems(path):
+            return script, shell
+    return command, Shell.BASH
+
+
+def _is_the_systems(shell: PureWindowsPath) -> bool:
+    top = [part.lower() for part in shell.parts[1:2]] if shell.root and ".." not in shell.parts else []
+    is_from_the_store = shell.parent.name.lower() == "windowsapps"
+    systems = {"bin", "usr", "opt", "nix", "run", "windows", "program files", "program files (x86)"}
+    return len(shell.parts) == 1 or is_from_the_store or bool(systems.intersection(top))
+
+
+def asks_to_escalate(rollout: Path | None, call: str) -> bool:
+    """Say whether the model wants a call run outside the sandbox.
+
+    Unless the model gives a reason, only the thread's file shows that. A call from within a script has no
+    record of its own there, so the latest script stands for it.
+    """
+    latest_script = ""
+    with suppress(OSError), (rollout or Path()).open("rb") as file:
+        file.seek(max(0, file.seek(0, 2) - _ROLLOUT_TAIL_BYTES))
+        for line in file:
+            with suppress(ValueError):
+                match json.loads(line) if b'_call"' in line else None:
+                    case {"payload": {"call_id": found, "arguments": str(arguments)}} if found == call:
+                        return bool(json.loads(arguments).get("sandbox_permissions") == "require_escalated")
+                    case {"payload": {"name": "exec", "input": str(script)}}:
+                        latest_script = script
+    return "require_escalated" in latest_script
