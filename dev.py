@@ -4,7 +4,7 @@
     python dev.py test [ARGUMENTS]    the tests; arguments go to pytest
     python dev.py smoke [ARGUMENTS]   fresh installs, tried with the real agents (Linux)
     python dev.py wine [ARGUMENTS]    the platform-sensitive tests, on Windows Python under Wine
-    python dev.py lint                ruff, mypy and actionlint
+    python dev.py lint                ruff, import-linter, mypy and actionlint
     python dev.py bench [NAME]        the benchmarks
 
 Python packages go into `.venv`, other tools into `.tools`.
@@ -14,114 +14,42 @@ from __future__ import annotations  # So that an older Python gets as far as bei
 
 import os
 import platform
-import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
-import venv
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent
-TOOLS = ROOT / ".tools"
-AGENTS = TOOLS / "agents"
-WINDOWS = os.name == "nt"
+from installer.toolchain import (
+    QT_PACKAGES,
+    ROOT,
+    TOOLS,
+    WINDOWS,
+    conda_create,
+    find_conda,
+    find_uv,
+    install_project,
+    install_system_packages,
+    output_of,
+    program_in,
+    run,
+)
 
-UV = "uv==0.13.15"
+AGENTS = TOOLS / "agents"
+
+
 MCP_REMOTE, MCP_PROXY = "mcp-remote@0.15.1", "mcp-proxy==0.13.0"
 NODE_VERSION = 24
 OLDEST_NODE = (22, 19)
 UNPACKED_BY_A_SCRIPT = ("@anthropic-ai/claude-code", "@xai-official/grok", "opencode-ai", "opencode-v2")
 
-QT_PACKAGES = """libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-xcb1 libxkbcommon-x11-0
-    libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
-    libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxcb-xkb1 fonts-dejavu-core"""
 TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git"
-PLATFORM_TESTS = """system bridge orphans policy repos hosts/test_attach.py hosts/test_safe_writes.py
+PLATFORM_TESTS = """system bridge orphans policy checkout hosts/test_attach.py hosts/test_safe_writes.py
     hosts/test_table.py tasks/test_engine.py"""
 # Starting a program takes seconds under Wine. These start many, and others there cover the same code.
 NOT_UNDER_WINE = """still_works[attach] after_the_restart[stop] entries_follow_the_switch
     the_skill_comes_and_goes a_new_port_and_token[2026-07-28] policy_check_needs_no_service"""
 WORKERS = "--numprocesses=3"
 """One more than two cores, as many tests mostly wait."""
-
-
-def run(*command: str | Path, env: dict[str, str] | None = None, cwd: Path = ROOT) -> None:
-    if code := subprocess.run(command, cwd=cwd, env=env).returncode:
-        sys.exit(code)
-
-
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, text=True).stdout
-
-
-def program_in(environment: Path, name: str) -> Path:
-    return environment / "Scripts" / f"{name}.exe" if WINDOWS else environment / "bin" / name
-
-
-def install_system_packages(packages: str) -> None:
-    if sys.platform != "linux":
-        return
-    if not shutil.which("apt-get"):
-        print(f"If something is missing, install your system's equivalents of: {' '.join(packages.split())}")
-        return
-    listing = output_of("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n")
-    # Newer releases rename some of these, and provide the old name.
-    present = {name for line in listing.splitlines() if line.startswith("installed") for name in line.split()}
-    missing = [name for name in packages.split() if name not in present and f"{name}," not in present]
-    if not missing:
-        return
-    steps = [
-        ["apt-get", "update", "-qq"],
-        ["apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing],
-    ]
-    if output_of("id", "-u").strip() != "0":
-        if not shutil.which("sudo") or subprocess.run(["sudo", "-n", "true"], capture_output=True).returncode:
-            line = " && ".join(f"sudo {shlex.join(step)}" for step in steps)
-            sys.exit(f"Some system packages are missing. Run this line, then this command again:\n\n{line}")
-        steps = [["sudo", *step] for step in steps]
-    for step in steps:
-        run(*step, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
-
-
-def find_uv() -> Path:
-    uv = program_in(TOOLS / "uv", "uv")
-    if not uv.exists():
-        try:
-            import ensurepip  # noqa: F401
-        except ImportError:  # Debian ships it apart from Python.
-            install_system_packages("python3-venv")
-        venv.create(TOOLS / "uv", with_pip=True, clear=True)
-        run(program_in(TOOLS / "uv", "python"), "-m", "pip", "install", "--quiet", UV)
-    return uv
-
-
-def install_project() -> Path:
-    """Returns the project's Python."""
-    environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
-    python = getattr(sys, "_base_executable", sys.executable)
-    run(find_uv(), "sync", "--quiet", "--frozen", "--compile-bytecode", "--python", python, env=environment)
-    return program_in(ROOT / ".venv", "python")
-
-
-def find_conda() -> str | None:
-    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-
-
-def conda_create(prefix: Path, *what: str) -> None:
-    conda = find_conda() or sys.exit(f"Install micromamba first, to get {what[-1]} from conda-forge.")
-    run(
-        conda,
-        "create",
-        "--quiet",
-        "--yes",
-        "--prefix",
-        prefix,
-        "--override-channels",
-        "-c",
-        "conda-forge",
-        *what,
-    )
 
 
 def find_node() -> Path:
@@ -259,6 +187,7 @@ def lint(arguments: list[str]) -> None:
     python = install_project()
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
+    run(program_in(ROOT / ".venv", "lint-imports"), "--no-cache", env={**os.environ, "PYTHONPATH": str(ROOT)})
     for system in ("linux", "win32", "darwin"):
         run(python, "-m", "mypy", "--platform", system)
     actionlint = shutil.which("actionlint") or TOOLS / "actionlint" / "bin" / "actionlint"

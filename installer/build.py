@@ -10,16 +10,15 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
-import dev
-from installer import packages, wine
+from installer import packages, toolchain, wine
 
-BUILD, DIST = dev.ROOT / "build", dev.ROOT / "dist"
+BUILD, DIST = toolchain.ROOT / "build", toolchain.ROOT / "dist"
 
 
 def for_this_system() -> Path:
-    dev.install_system_packages(f"{dev.QT_PACKAGES} binutils")
+    toolchain.install_system_packages(f"{toolchain.QT_PACKAGES} binutils")
     wrap = {"win32": packages.windows_installer, "darwin": packages.disk_image}
-    frozen = packages.freeze(dev.install_project(), BUILD / sys.platform)
+    frozen = packages.freeze(toolchain.install_project(), BUILD / sys.platform)
     return wrap.get(sys.platform, packages.linux_archive)(frozen, DIST)
 
 
@@ -33,5 +32,5 @@ def for_windows() -> Path:
 if __name__ == "__main__":
     if sys.argv[1:] not in ([], ["windows"]):
         sys.exit(__doc__)
-    package = for_windows() if sys.argv[1:] and not dev.WINDOWS else for_this_system()
+    package = for_windows() if sys.argv[1:] and not toolchain.WINDOWS else for_this_system()
     print(f"{package} ({package.stat().st_size / 1e6:.1f} MB)")

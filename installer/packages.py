@@ -8,11 +8,12 @@ import sys
 import tomllib
 from pathlib import Path
 
-import dev
-from installer import notices, wine
+from installer import notices, toolchain, wine
 
 HERE = Path(__file__).parent
-VERSION: str = tomllib.loads((dev.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+VERSION: str = tomllib.loads((toolchain.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
+    "version"
+]
 
 
 def build_name() -> str:
@@ -33,7 +34,7 @@ def _pyinstaller(work: str) -> list[str]:
 
 
 def freeze(python: Path, work: Path) -> Path:
-    dev.run(python, *_pyinstaller(str(work)), env={**os.environ, "DEPUTIZE_BUILD": build_name()})
+    toolchain.run(python, *_pyinstaller(str(work)), env={**os.environ, "DEPUTIZE_BUILD": build_name()})
     return work / "frozen" / "deputize"
 
 
@@ -47,22 +48,22 @@ def windows_installer(frozen: Path, output: Path, *, compress: bool = True) -> P
     installer, (libraries,) = output / f"Deputize-{VERSION}-setup.exe", frozen.glob("lib-*")
     output.mkdir(parents=True, exist_ok=True)
     values = {"VERSION": VERSION, "FROZEN": frozen, "LIBRARIES": libraries.name, "OUTPUT": installer}
-    values |= {"ASSETS": dev.ROOT / "assets"}
+    values |= {"ASSETS": toolchain.ROOT / "assets"}
     if not compress:
         values["UNCOMPRESSED"] = "yes"
     if signer := os.environ.get("DEPUTIZE_SIGN"):
         values["SIGNER"] = signer
         for program in frozen.glob("*.exe"):
-            dev.run(signer, program)
+            toolchain.run(signer, program)
     default = Path(os.environ.get("PROGRAMFILES(X86)", ""), "NSIS", "makensis.exe")
     makensis = shutil.which("makensis") or shutil.which(default) or sys.exit("Install NSIS 3 first.")
     defines = (f"-D{name}={value}" for name, value in values.items())
-    dev.run(makensis, "-V2", "-WX", "-INPUTCHARSET", "UTF8", *defines, HERE / "deputize.nsi")
+    toolchain.run(makensis, "-V2", "-WX", "-INPUTCHARSET", "UTF8", *defines, HERE / "deputize.nsi")
     return installer
 
 
 def linux_archive(frozen: Path, output: Path) -> Path:
-    extras = [*(HERE / "linux").iterdir(), dev.ROOT / "assets" / "deputize.png"]
+    extras = [*(HERE / "linux").iterdir(), toolchain.ROOT / "assets" / "deputize.png"]
     for file in (*extras, *frozen.glob(f"lib-*/{notices.FILE_NAME}")):
         shutil.copy(file, frozen)
     name = output / f"deputize-{VERSION}-linux-{platform.machine()}"
@@ -75,7 +76,7 @@ def disk_image(frozen: Path, output: Path) -> Path:
     shutil.copytree(frozen.with_name("Deputize.app"), contents / "Deputize.app", symlinks=True)
     (contents / "Applications").symlink_to("/Applications")
     output.mkdir(parents=True, exist_ok=True)
-    dev.run(
+    toolchain.run(
         "hdiutil", "create", "-ov", "-format", "ULFO", "-volname", "Deputize", "-srcfolder", contents, image
     )
     return image

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import dev
+from installer import toolchain
 
 PACKAGES = "wine wine64 nsis gcc-mingw-w64-x86-64-win32"
-PYTHON_HOME = dev.TOOLS / "windows" / "python"
+PYTHON_HOME = toolchain.TOOLS / "windows" / "python"
 PYTHON = PYTHON_HOME / "python.exe"
-STUBS = dev.TOOLS / "windows" / "stubs"
+STUBS = toolchain.TOOLS / "windows" / "stubs"
 """Test-only DLLs for what Wine 8 lacks. They go into each prefix, and never into a build."""
 
-NODE = dev.TOOLS / "windows" / "node" / "node.exe"
+NODE = toolchain.TOOLS / "windows" / "node" / "node.exe"
 """For running a real agent under Wine."""
 
 _SITE = PYTHON_HOME / "Lib" / "site-packages"
@@ -31,14 +31,14 @@ def windows_path(path: Path) -> str:
 
 def install() -> None:
     """Needs the network, unlike the rest."""
-    dev.install_system_packages(PACKAGES)
-    lock, stamp = (dev.ROOT / "uv.lock").read_bytes(), PYTHON_HOME / "installed-from"
+    toolchain.install_system_packages(PACKAGES)
+    lock, stamp = (toolchain.ROOT / "uv.lock").read_bytes(), PYTHON_HOME / "installed-from"
     if not stamp.exists() or stamp.read_bytes() != lock:
         shutil.rmtree(PYTHON_HOME.parent, ignore_errors=True)
         # 3.11: under Wine 8, later ones crash on importing keyring.
-        dev.conda_create(PYTHON_HOME, "--platform", "win-64", "python=3.11")
-        pinned, uv = PYTHON_HOME / "requirements.txt", dev.find_uv()
-        dev.run(uv, "export", "--quiet", "--frozen", "--no-emit-project", "--output-file", pinned)
+        toolchain.conda_create(PYTHON_HOME, "--platform", "win-64", "python=3.11")
+        pinned, uv = PYTHON_HOME / "requirements.txt", toolchain.find_uv()
+        toolchain.run(uv, "export", "--quiet", "--frozen", "--no-emit-project", "--output-file", pinned)
         target = [
             "--python-platform",
             "windows",
@@ -48,7 +48,7 @@ def install() -> None:
             ":all:",
             "--compile-bytecode",
         ]
-        dev.run(
+        toolchain.run(
             uv,
             "pip",
             "install",
@@ -63,18 +63,18 @@ def install() -> None:
         )
         _compile_stubs()
         stamp.write_bytes(lock)
-    sources = (windows_path(dev.ROOT / name) for name in ("service", "desktop"))
+    sources = (windows_path(toolchain.ROOT / name) for name in ("service", "desktop"))
     (_SITE / "deputize.pth").write_text("\n".join(sources), encoding="utf-8")
 
 
 def install_node() -> None:
     if not NODE.exists():
-        dev.conda_create(NODE.parent, "--platform", "win-64", "nodejs>=22")
+        toolchain.conda_create(NODE.parent, "--platform", "win-64", "nodejs>=22")
 
 
 def _compile_stubs() -> None:
     def doing_nothing(importer: str, pattern: str) -> str:
-        imports = dev.output_of("x86_64-w64-mingw32-objdump", "-p", _SITE / "PySide6" / importer)
+        imports = toolchain.output_of("x86_64-w64-mingw32-objdump", "-p", _SITE / "PySide6" / importer)
         return "\n".join(f"void *{name}(void) {{ return 0; }}" for name in set(re.findall(pattern, imports)))
 
     STUBS.mkdir(parents=True)
@@ -109,7 +109,7 @@ class Wine:
         path = ";".join(map(windows_path, (PYTHON_HOME, PYTHON_HOME / "Library" / "bin")))
         with subprocess.Popen(
             ["wine", PYTHON, "-u", *arguments],
-            cwd=dev.ROOT,
+            cwd=toolchain.ROOT,
             env=self.environment | variables | {"WINEPATH": path},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,  # Given a file, Python dies at its start.

@@ -23,11 +23,11 @@ from deputize.agents.records import Usage
 from deputize.hosts import entry
 from deputize.orphans.records import Server
 from deputize.orphans.scanner import Scanner
+from deputize.runs.spec import Outcome
+from deputize.storage.database import open_database
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
-from deputize.tasks.database import open_database
-from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import Card, Ending, Group, NewTask, Stage, Status, Verification
+from deputize.tasks.model import Card, Ending, Group, NewTask, SignOff, Stage, Status
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
 from deputize_desktop.event_loop import EventLoop
@@ -36,6 +36,7 @@ from deputize_desktop.ui import theme
 from tests.support.files import write
 from tests.support.isolation import isolate
 from tests.support.sandbox import Sandbox, script
+from tests.support.stored import lifecycle_of
 from tests.support.views import WatchedApp, install_script, install_standin, rows_of
 from tests.support.waiting import until
 
@@ -165,8 +166,9 @@ def made_up_servers(_):
 def seed_history(sandbox):
     dice = random.Random(1)
     with closing(open_database(sandbox.home.database)) as database:
-        ledger = Ledger(database)
-        ledger.put_group(Group(group_id="checkout", title="Checkout", coordinator="someone"))
+        lifecycle = lifecycle_of(database)
+        with lifecycle.writer.transaction(None):
+            lifecycle.writer.put_group(Group(group_id="checkout", title="Checkout", coordinator="someone"))
         for number in range(70):
             new = NewTask(
                 agent=dice.choice(["claude", "codex", "pi"]),
@@ -174,12 +176,14 @@ def seed_history(sandbox):
                 directory=str(sandbox.project),
                 group_id="checkout" if number % 3 else None,
             )
-            task_id = ledger.create(new, "someone")
-            ledger.start(task_id, 1)
-            ledger.note_usage(
-                task_id, Usage(input_tokens=dice.randrange(20_000, 300_000), cost_usd=dice.random())
+            task_id = lifecycle.create(new, "someone")
+            lifecycle.start_run(task_id, 1)
+            with lifecycle.noting(task_id):
+                usage = Usage(input_tokens=dice.randrange(20_000, 300_000), cost_usd=dice.random())
+                lifecycle.writer.update(task_id, usage=usage)
+            lifecycle.end_run(
+                task_id, 1, Outcome(Ending(Status.COMPLETED if number % 11 else Status.FAILED, "Done."))
             )
-            ledger.end_run(task_id, 1, Ending(Status.COMPLETED if number % 11 else Status.FAILED, "Done."))
             moment = datetime.now(UTC) - timedelta(days=29 - 28 * (number / 69) ** 0.6 + dice.random() / 2)
             with database:
                 database.execute(
@@ -190,18 +194,20 @@ def seed_history(sandbox):
 
 def seed_board(sandbox):
     with closing(open_database(sandbox.home.database)) as database:
-        ledger = Ledger(database)
+        lifecycle = lifecycle_of(database)
         for title, agent, priority, stage in CARDS:
             new = NewTask(agent=agent, prompt=title, directory=str(sandbox.project))
             card = Card(title=title, acceptance_criteria="The tests pass, and a new one covers this.")
             columns = {"workspace_id": "shop", "stage": Stage.TODO, "priority": priority, "card": card}
-            task_id = ledger.create_pending(new, "someone", **columns)
+            task_id = lifecycle.create_pending(new, "someone", **columns)
             if stage is not Stage.TODO:
-                ledger.release(task_id, new, None)
-                ledger.start(task_id, 1)
-                ledger.end_run(task_id, 1, Ending(Status.COMPLETED, "Done, with two new tests. All 14 pass."))
+                lifecycle.queue_run(task_id, new.first_run, None, None)
+                lifecycle.start_run(task_id, 1)
+                lifecycle.end_run(
+                    task_id, 1, Outcome(Ending(Status.COMPLETED, "Done, with two new tests. All 14 pass."))
+                )
             if stage is Stage.VERIFIED:
-                ledger.verify(task_id, Verification(passed=True))
+                lifecycle.sign_off(task_id, SignOff(passed=True))
 
 
 def revise(sandbox, task_id, **columns):
@@ -300,10 +306,10 @@ async def tour(home, variant, ids):
     save_preferences(home, Preferences(**VARIANTS[variant]))
     app, prefix = WatchedApp(home), variant if ids else f"{variant}-empty"
     app.open()
-    desks, window = app.desks, app.window
+    controllers, window = app.controllers, app.window
     if variant == "small":
         window.resize(window.minimumSize())
-    await app.until(lambda: desks.agents.versions.get("opencode") and desks.hosts.statuses)
+    await app.until(lambda: controllers.agents.versions.get("opencode") and controllers.hosts.statuses)
     for kind in pages.PAGES:
         page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
         if name == "tasks" and ids:

@@ -12,7 +12,7 @@ from deputize.system.home import Home
 from deputize.system.logs import log_to
 from deputize.system.signals import STOP_SIGNALS
 from deputize_desktop import language
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.instance import Instance
 from deputize_desktop.notices import Notices
@@ -30,16 +30,16 @@ from deputize_desktop.wording import describe_leaks, describe_outcomes
 class App:
     def __init__(self, home: Home) -> None:
         self.quitting = asyncio.Event()
-        self.desks = desks = Desks(home, load_preferences(home))
-        language.speak(desks.settings.preferences.language)
+        self.controllers = controllers = Controllers(home, load_preferences(home))
+        language.speak(controllers.settings.preferences.language)
         self._apply_theme()
-        self.window, self.tray = Window(desks), Tray(desks)
-        self._notices = Notices(desks, self.tray, self.window)
-        desks.leaks.found.connect(
-            lambda _: self.tray.notify(describe_leaks(desks.leaks.leaks), self._show_leaks)
+        self.window, self.tray = Window(controllers), Tray(controllers)
+        self._notices = Notices(controllers, self.tray, self.window)
+        controllers.leaks.found.connect(
+            lambda _: self.tray.notify(describe_leaks(controllers.leaks.leaks), self._show_leaks)
         )
-        desks.hosts.reported.connect(self._report)
-        desks.settings.preferences_changed.connect(self._apply_theme)
+        controllers.hosts.reported.connect(self._report)
+        controllers.settings.preferences_changed.connect(self._apply_theme)
         self.tray.leaks.triggered.connect(self._show_leaks)
         self.tray.open_requested.connect(self.window.bring_forward)
         self.tray.task_requested.connect(self.window.open_task)
@@ -51,16 +51,16 @@ class App:
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.tray.show()
         self.window.setVisible(not (in_background and QSystemTrayIcon.isSystemTrayAvailable()))
-        self.desks.open()
+        self.controllers.open()
 
     async def close(self) -> None:
         QApplication.styleHints().colorSchemeChanged.disconnect(self._apply_theme)
         self.tray.hide()
         self.window.hide()
-        await self.desks.jobs.close()
+        await self.controllers.jobs.close()
 
     def _apply_theme(self) -> None:
-        theme.apply(self.desks.settings.preferences.appearance)
+        theme.apply(self.controllers.settings.preferences.appearance)
 
     def _show_leaks(self) -> None:
         self.window.present(ProcessesPage)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from deputize_desktop.desks.connection import Connection, State
+from deputize_desktop.controllers.connection import Connection, State
 from deputize_desktop.ui.icons import Mood
 from deputize_desktop.wording import translate
 

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QTimer
 
 from deputize.tasks.model import TaskRow
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.pages.board import BoardPage
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.tray import Tray
@@ -15,14 +15,14 @@ _GATHER_MILLISECONDS = 700
 
 
 class Notices(QObject):
-    def __init__(self, desks: Desks, tray: Tray, window: Window) -> None:
+    def __init__(self, controllers: Controllers, tray: Tray, window: Window) -> None:
         super().__init__(window)
-        self._desks, self._tray, self._window = desks, tray, window
+        self._controllers, self._tray, self._window = controllers, tray, window
         self._gathered: dict[str, bool] = {}
         """With whether each needed the person."""
         self._timer = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
         self._timer.timeout.connect(self._tell)
-        desks.connection.milestone.connect(self._gather)
+        controllers.connection.milestone.connect(self._gather)
 
     def _gather(self, task: TaskRow) -> None:
         self._gathered[task.task_id] = task.needs_attention
@@ -35,7 +35,7 @@ class Notices(QObject):
         return is_on_its_board or isinstance(page, TasksPage)
 
     def _tell(self) -> None:
-        known, wants = self._desks.connection.tasks.by_id, self._desks.settings.preferences
+        known, wants = self._controllers.connection.tasks.by_id, self._controllers.settings.preferences
         gathered, self._gathered = self._gathered, {}
         tasks = [
             known[task_id]

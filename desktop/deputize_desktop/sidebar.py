@@ -7,8 +7,8 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from deputize.system.endpoint import LOOPBACK
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
 from deputize_desktop.headline import headline_of
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui import glyphs
@@ -22,9 +22,9 @@ _WIDTH = 212
 
 
 class _PageCells(QStyledItemDelegate):
-    def __init__(self, view: QListWidget, pages: Sequence[type[Page]], desks: Desks) -> None:
+    def __init__(self, view: QListWidget, pages: Sequence[type[Page]], controllers: Controllers) -> None:
         super().__init__(view)
-        self._view, self._pages, self._desks = view, pages, desks
+        self._view, self._pages, self._controllers = view, pages, controllers
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(100, option.fontMetrics.height() + 20)
@@ -40,7 +40,7 @@ class _PageCells(QStyledItemDelegate):
         glyphs.draw(painter, page.glyph, icon, Tone.BLUE if is_open else Tone.QUIET)
         painter.setFont(font(bold=is_open))
         glyphs.write(painter, index.data(), box.adjusted(36, 0, -36, 0), Tone.TEXT)
-        if count := page.count(self._desks):
+        if count := page.count(self._controllers):
             painter.setFont(font(-1.5, bold=True))
             width = painter.fontMetrics().horizontalAdvance(str(count)) + 14
             pill = QRectF(box.right() - 8 - width, box.center().y() - 9, width, 18)
@@ -49,15 +49,15 @@ class _PageCells(QStyledItemDelegate):
 
 
 class Sidebar(QFrame):
-    def __init__(self, pages: Sequence[type[Page]], desks: Desks) -> None:
+    def __init__(self, pages: Sequence[type[Page]], controllers: Controllers) -> None:
         super().__init__()
-        self._connection = desks.connection
+        self._connection = controllers.connection
         self.setProperty("kind", "sidebar")
         self.setFixedWidth(_WIDTH)
         self.pages = QListWidget()
         self.pages.setAccessibleName(self.tr("Pages"))
         self.pages.addItems([page.name() for page in pages])
-        self.pages.setItemDelegate(_PageCells(self.pages, pages, desks))
+        self.pages.setItemDelegate(_PageCells(self.pages, pages, controllers))
         self.pages.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         self._badge, self.switch = QLabel(), Toggle(self.tr("Service"))
         self.headline, self._address = label(kind="strong"), label(kind="small")
@@ -67,9 +67,9 @@ class Sidebar(QFrame):
         layout = column(brand, self.pages, service, gap=12, grow=self.pages)
         layout.setContentsMargins(12, 18, 12, 12)
         self.setLayout(layout)
-        desks.connection.changed.connect(self.refresh)
-        for desk in (desks.hosts, desks.leaks):
-            desk.changed.connect(self.pages.viewport().update)
+        controllers.connection.changed.connect(self.refresh)
+        for controller in (controllers.hosts, controllers.leaks):
+            controller.changed.connect(self.pages.viewport().update)
         self.refresh()
 
     def refresh(self) -> None:

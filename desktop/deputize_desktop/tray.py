@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from deputize.tasks.model import TaskRow
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.headline import headline_of
 from deputize_desktop.host_menu import HostMenu
 from deputize_desktop.ui.icons import badge
@@ -53,9 +53,9 @@ class Tray(QSystemTrayIcon):
     switch_requested = Signal()
     quit_requested = Signal()
 
-    def __init__(self, desks: Desks) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self._connection = desks.connection
+        self._connection = controllers.connection
         self._on_click: Callable[[], object] = self.open_requested.emit
         self.menu = QMenu()
         self._headline = self.menu.addAction("")
@@ -65,15 +65,19 @@ class Tray(QSystemTrayIcon):
         self.menu.addSeparator()
         self.waiting = _TaskEntries(self.menu, self.tr("Needs you"), self.task_requested.emit)
         self.running = _TaskEntries(self.menu, self.tr("Running"), self.task_requested.emit)
-        self.hosts = HostMenu(desks.hosts, self.menu)
+        self.hosts = HostMenu(controllers.hosts, self.menu)
         self.menu.addMenu(self.hosts)
         self.leaks = self.menu.addAction(self.tr("Looking for leaked MCP servers…"))
-        desks.leaks.changed.connect(lambda: self.leaks.setText(describe_leaks(desks.leaks.leaks)))
+        controllers.leaks.changed.connect(lambda: self.leaks.setText(describe_leaks(controllers.leaks.leaks)))
         self.at_login = self.menu.addAction(self.tr("Start at login"))
         self.at_login.setCheckable(True)
-        self.at_login.triggered.connect(lambda: desks.settings.start_at_login(self.at_login.isChecked()))
-        desks.settings.changed.connect(lambda: self.at_login.setChecked(desks.settings.starts_at_login))
-        self.menu.aboutToShow.connect(desks.hosts.refresh)
+        self.at_login.triggered.connect(
+            lambda: controllers.settings.start_at_login(self.at_login.isChecked())
+        )
+        controllers.settings.changed.connect(
+            lambda: self.at_login.setChecked(controllers.settings.starts_at_login)
+        )
+        self.menu.aboutToShow.connect(controllers.hosts.refresh)
         self.menu.addSeparator()
         self.menu.addAction(self.tr("Open Deputize")).triggered.connect(self.open_requested)
         self.quit = self.menu.addAction("")

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages import PAGES
 from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.tasks import TasksPage
@@ -26,14 +26,14 @@ P = TypeVar("P", bound=Page)
 class Window(QWidget):
     closed = Signal()
 
-    def __init__(self, desks: Desks) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self._desks, self._connection = desks, desks.connection
+        self._controllers, self._connection = controllers, controllers.connection
         self._last_problem: Exception | None = None
         self.setWindowTitle("Deputize")
         self.setMinimumSize(980, 560)
         self.resize((self.screen().availableSize() * 0.92).boundedTo(QSize(1160, 740)))
-        self.sidebar, self._stack, self.problem = Sidebar(PAGES, desks), QStackedWidget(), label()
+        self.sidebar, self._stack, self.problem = Sidebar(PAGES, controllers), QStackedWidget(), label()
         dismiss = button(self.tr("Dismiss"), lambda: self._connection.report(None), "link")
         alarm = row(Mark(Glyph.FAILED, Tone.RED), self.problem, dismiss, pad=10, grow=self.problem)
         self.damage, self.dismiss_damage = label(), button(self.tr("Dismiss"), self._note_the_damage, "link")
@@ -59,7 +59,7 @@ class Window(QWidget):
 
     def turn_to(self, kind: type[P]) -> P:
         if (page := self._stack.findChild(kind)) is None:
-            page = kind(self._desks)
+            page = kind(self._controllers)
             page.task_requested.connect(self.open_task)
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(page)
@@ -83,7 +83,7 @@ class Window(QWidget):
     def switch(self) -> None:
         """On if it is off, and off if it is on, asking first if that would interrupt work."""
         self.sidebar.refresh()  # The toggle shows what is so, not what was asked for.
-        if not self._connection.workers and not self._desks.terminals.running:
+        if not self._connection.workers and not self._controllers.terminals.running:
             self._connection.switch(self._connection.state is State.OFF)
             return
         self.bring_forward()
@@ -92,14 +92,14 @@ class Window(QWidget):
         )
         counts = {
             text: len(self._connection.workers),
-            self.tr("Switching off closes the running terminals ({0})."): self._desks.terminals.running,
+            self.tr("Switching off closes the running terminals ({0})."): self._controllers.terminals.running,
         }
         question = "\n".join(loss.format(count) for loss, count in counts.items() if count)
         confirm(self, question, self.tr("Switch off"), lambda: self._connection.switch(False))
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.open_page is None:  # An app that stays in the tray makes no page at all.
-            is_new = not self._desks.settings.preferences.has_been_welcomed
+            is_new = not self._controllers.settings.preferences.has_been_welcomed
             self.turn_to(WelcomePage if is_new else TasksPage)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -120,10 +120,10 @@ class Window(QWidget):
             "The damaged file is kept as {0}"
         )
         self.damage.setText(text.format(short_path(path)) if path else "")
-        self._warning.setVisible(path not in ("", self._desks.settings.preferences.known_damage))
+        self._warning.setVisible(path not in ("", self._controllers.settings.preferences.known_damage))
 
     def _note_the_damage(self) -> None:
-        self._desks.settings.prefer(known_damage=self._connection.damaged_database or "")
+        self._controllers.settings.prefer(known_damage=self._connection.damaged_database or "")
         self._show_damage()
 
 

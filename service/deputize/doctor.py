@@ -8,9 +8,9 @@ from deputize.agents.setup import GIT_REMEDY, unmet_needs
 from deputize.api.client import Client, connect
 from deputize.errors import DeputizeError
 from deputize.hosts import repair
+from deputize.hosts.proof import check_service, prove
 from deputize.hosts.records import Check
 from deputize.hosts.status import Hosts
-from deputize.hosts.verify import check_service, verify
 from deputize.system.home import Home
 from deputize.system.settings import Settings, SettingsFile
 from deputize.system.token import keyring_problem
@@ -127,8 +127,7 @@ async def _check_hosts(hosts: Hosts) -> list[Check]:
         checks.append(Check(name="hosts", passed=None, detail="No host is attached.", remedy=remedy))
     for host in attached:
         checks += [
-            check.model_copy(update={"name": f"{host.id} {check.name}"})
-            for check in await verify(hosts, host)
+            check.model_copy(update={"name": f"{host.id} {check.name}"}) for check in await prove(hosts, host)
         ]
     for host in hosts.installed():
         findings = await asyncio.to_thread(repair.lint, hosts, host)

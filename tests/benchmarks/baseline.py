@@ -5,6 +5,7 @@ import subprocess
 import time
 
 from deputize.repos.snapshots import Snapshots
+
 from tests.benchmarks.attach import milliseconds
 from tests.support.files import write
 

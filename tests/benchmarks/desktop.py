@@ -20,15 +20,15 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from deputize.limits import MIB
+from deputize.storage.database import open_database
 from deputize.system.launch import tray_command
-from deputize.tasks.database import open_database
-from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import NewTask, Status
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
 from tests.support.sandbox import STANDIN
 from tests.support.session import running
+from tests.support.stored import lifecycle_of
 from tests.support.views import WatchedApp
 
 TASKS, WORKERS, EVENTS_A_SECOND, STREAM_SECONDS, IDLE_SECONDS = 10_000, 20, 5, 10, 30
@@ -74,10 +74,10 @@ def seed(sandbox):
         closing(sqlite3.connect(sandbox.home.database)) as stored,
         closing(open_database(Path(":memory:"))) as database,
     ):
-        ledger = Ledger(database)
+        lifecycle = lifecycle_of(database)
         for number in range(TASKS):
             new = NewTask(agent="mock", prompt=f"Task number {number}", directory=str(sandbox.project))
-            ledger.move(ledger.create(new, "someone"), Status.CANCELLED)
+            lifecycle.move(lifecycle.create(new, "someone"), Status.CANCELLED)
         database.backup(stored)
 
 
@@ -122,7 +122,7 @@ async def under_load(sandbox):
     app = WatchedApp(sandbox.home)
     app.open()
     gc.freeze()  # As the app does.
-    page, tasks = app.window.open_page, app.desks.connection.tasks
+    page, tasks = app.window.open_page, app.controllers.connection.tasks
     await app.until(lambda: page.load_older() or len(tasks.by_id) == TASKS + WORKERS)
     await app.until(lambda: all(tasks.by_id[each].last_progress_summary == "Waiting" for each in ids))
     page.open_task(ids[-1])

@@ -4,13 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
-from deputize.tasks.database import open_database
-from deputize.tasks.ledger import Ledger
+from deputize.storage.database import open_database
 from deputize.tasks.model import Card, NewTask, Stage, Status
 from deputize_desktop.board.dialogs import CardDialog, FeedbackDialog, VerifyDialog
 from deputize_desktop.board.steps import Step
 from deputize_desktop.pages.board import BoardPage
 from tests.support.sandbox import script
+from tests.support.stored import lifecycle_of
 from tests.support.views import tasks_in
 
 
@@ -86,22 +86,25 @@ async def test_old_cards_show_and_the_keyboard_moves_them(sandbox, open_app):
     sandbox.configure(workspaces={name: {"path": str(sandbox.project)} for name in ("shop", "other")})
     with closing(open_database(sandbox.home.database)) as database:
         database.execute("PRAGMA synchronous = OFF")
-        ledger, new = Ledger(database), NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
+        lifecycle, new = (
+            lifecycle_of(database),
+            NewTask(agent="mock", prompt="x", directory=str(sandbox.project)),
+        )
 
         def card(title, workspace="shop", priority="low"):
             columns = {"stage": Stage.TODO, "priority": priority, "card": Card(title=title), "summary": title}
-            return ledger.create_pending(new, "someone", workspace_id=workspace, **columns)
+            return lifecycle.create_pending(new, "someone", workspace_id=workspace, **columns)
 
         old = card("Old")
         for status in (Status.QUEUED, Status.RUNNING, Status.COMPLETED):
-            ledger.move(old, status)
+            lifecycle.move(old, status)
         for _ in range(500):
-            ledger.move(ledger.create(new, "someone"), Status.CANCELLED)
+            lifecycle.move(lifecycle.create(new, "someone"), Status.CANCELLED)
         later, urgent, _ = card("Later"), card("Urgent", priority="high"), card("Elsewhere", "other")
     sandbox.start()
     app = open_app()
     await app.until_headline("On")
-    assert old not in app.desks.connection.tasks.by_id
+    assert old not in app.controllers.connection.tasks.by_id
     page = app.window.turn_to(BoardPage)
     await app.until(lambda: board(page) == [*2 * [(Stage.TODO, "Draft")], (Stage.COMPLETED, "Completed")])
 

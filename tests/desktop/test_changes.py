@@ -96,7 +96,7 @@ async def test_a_race_is_started_compared_and_its_winner_applied(user, open_app)
     dialog.options.checks.setPlainText(CHECK)
     dialog.start.click()
 
-    race, known = await app.dialog(RaceDialog), app.desks.connection.tasks.by_id
+    race, known = await app.dialog(RaceDialog), app.controllers.connection.tasks.by_id
     await app.until(
         lambda: ["Waiting" in (t.last_progress_summary or "") for t in known.values()] == [True] * 2
     )

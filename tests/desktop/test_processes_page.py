@@ -2,7 +2,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from deputize.orphans import reaper, watch
 from deputize.orphans.scanner import Scanner
-from deputize_desktop.desks import leaks as leak_desk
+from deputize_desktop.controllers import leaks as leak_controller
 from tests.orphans.test_watch import server
 from tests.support.views import rows_of
 from tests.support.waiting import is_gone
@@ -45,7 +45,7 @@ async def test_it_tells_of_leaks_once_and_hands_only_our_orphaned_bridge_to_the_
     # Nothing real is scanned or ended.
     monkeypatch.setattr(Scanner, "scan", lambda _: scans.append(1) or servers)
     monkeypatch.setattr(reaper, "end", lambda _, chosen, by: handed.append((chosen, by)) or [])
-    monkeypatch.setattr(leak_desk, "_SCAN_SECONDS", 0.01)
+    monkeypatch.setattr(leak_controller, "_SCAN_SECONDS", 0.01)
     monkeypatch.setattr(watch, "_SETTLE_SECONDS", 0)
     sandbox.home.settings_file.write_text("[orphans]\ngrace_seconds = 0")
     app = open_app()

@@ -42,7 +42,9 @@ async def test_history_effort_and_a_workspaces_worktrees_are_set(sandbox, open_a
         dialog.setup.setText(command)
         app.screenshot("worktree-setup", dialog)
         dialog.save.click()
-        await app.until(lambda: app.desks.settings.settings.workspaces["shop"].setup == (command or None))
+        await app.until(
+            lambda: app.controllers.settings.settings.workspaces["shop"].setup == (command or None)
+        )
         return shown, file.read().workspaces["shop"].bring
 
     page.controls["keep_history_days"].setValue(30)
@@ -83,7 +85,7 @@ async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open
         for field, text in zip(card.inputs, texts, strict=False):
             field.setText(text)
         card.add_button.click()
-    await app.until(lambda: app.desks.settings.settings.workspaces)
+    await app.until(lambda: app.controllers.settings.settings.workspaces)
 
     saved = file.read()
     assert (saved.confirm_tasks, saved.access.terminals, saved.max_parallel_tasks_per_agent) == (
@@ -100,7 +102,7 @@ async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open
     )
     first[-1].findChild(type(page.rules.add_button)).click()
     await app.until(
-        lambda: [rule.command for rule in app.desks.settings.settings.policy.rules] == ["make docs"]
+        lambda: [rule.command for rule in app.controllers.settings.settings.policy.rules] == ["make docs"]
     )
 
 
@@ -116,7 +118,7 @@ async def test_a_bad_value_and_a_broken_file_are_reported_and_change_nothing(san
     assert [field.text() for field in page.workspaces.inputs] == ["shop", "relative"]
 
     sandbox.home.settings_file.write_text(f"oops\n{before}", encoding="utf-8")
-    app.desks.settings.refresh()
+    app.controllers.settings.refresh()
     await app.until(lambda: "not valid TOML" in page.problem.text())
     assert not page.controls["port"].isEnabled()
 
@@ -168,16 +170,19 @@ async def test_the_token_is_replaced_and_doctor_and_the_log_are_shown(sandbox, o
 async def test_an_agents_new_command_drops_the_old_arguments_and_removing_it_asks(sandbox, open_app):
     sandbox.configure({"mine": {"command": "old", "args": ["--old"], "env": {"A": "b"}}})
     app = open_app()
-    card, desk = (await settings_page(app)).agents, app.desks.settings
+    card, controller = (await settings_page(app)).agents, app.controllers.settings
 
     card.inputs[0].setText("mine")
     card.add_button.click()  # With nothing to save, the name stays.
     card.inputs[1].setText("new")
     card.add_button.click()
-    await app.until(lambda: desk.settings.agents["mine"].command == "new")
-    assert (desk.settings.agents["mine"].args, desk.settings.agents["mine"].env) == (None, {"A": "b"})
+    await app.until(lambda: controller.settings.agents["mine"].command == "new")
+    assert (controller.settings.agents["mine"].args, controller.settings.agents["mine"].env) == (
+        None,
+        {"A": "b"},
+    )
 
     entry = [each for each in card.findChildren(Entry) if each.title.text() == "mine"][-1]
     entry.findChild(QPushButton).click()
     await app.confirm("Remove")
-    await app.until(lambda: "mine" not in desk.settings.agents)
+    await app.until(lambda: "mine" not in controller.settings.agents)

@@ -4,8 +4,7 @@ from contextlib import closing
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from deputize.tasks.database import open_database
-from deputize.tasks.ledger import Ledger
+from deputize.storage.database import open_database
 from deputize.tasks.model import Approval, NewTask, Status
 from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.tasks.new_task import NewTaskDialog
@@ -13,6 +12,7 @@ from deputize_desktop.ui.text_view import diff_lines
 from deputize_desktop.ui.theme import Tone
 from tests.support.files import write
 from tests.support.sandbox import script
+from tests.support.stored import lifecycle_of
 from tests.support.views import tasks_in
 
 
@@ -123,10 +123,10 @@ async def test_a_new_task_is_started_reviewed_and_followed_up(sandbox, open_app)
 
 async def test_search_and_scrolling_reach_tasks_older_than_the_snapshot(sandbox, open_app):
     with closing(open_database(sandbox.home.database)) as database:
-        ledger = Ledger(database)
+        lifecycle = lifecycle_of(database)
         for number in range(520):
             new = NewTask(agent="mock", prompt=f"Job {number}.", directory=str(sandbox.project))
-            ledger.move(ledger.create(new, "someone"), Status.CANCELLED)
+            lifecycle.move(lifecycle.create(new, "someone"), Status.CANCELLED)
     sandbox.start()
     app = open_app()
     page = app.window.open_page
@@ -167,7 +167,7 @@ async def test_a_scheduled_task_is_not_running_work_and_a_missed_one_can_be_run_
     with closing(open_database(sandbox.home.database)) as database:
         new = NewTask(agent="standin", prompt="Tidy up.", directory=str(sandbox.project))
         missed, to_come = (
-            Ledger(database).create_pending(new, "someone", due_at=f"{year}-06-15T12:00:00.000Z")
+            lifecycle_of(database).create_pending(new, "someone", due_at=f"{year}-06-15T12:00:00.000Z")
             for year in (2001, 2999)
         )
     sandbox.start()

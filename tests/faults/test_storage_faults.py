@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from deputize.tasks import upkeep
-from deputize.tasks.database import open_database
-from deputize.tasks.engine import Engine
+from deputize.storage.database import open_database
+from deputize.tasks.service import TaskService
 from tests.support.real import require
 from tests.support.sandbox import script
 from tests.support.waiting import PATIENCE, until
@@ -121,10 +120,14 @@ def test_old_history_is_pruned_by_a_setting_but_nothing_that_is_still_wanted(san
     with closing(open_database(sandbox.home.database)) as database:
         with database:
             database.execute("UPDATE tasks SET updated_at = '2020-01-01' WHERE group_id IS NOT 'Recent.'")
-        asyncio.run(upkeep.tidy(engine := Engine(database, sandbox.home, sandbox.env)))
+        asyncio.run((engine := TaskService(database, sandbox.home, sandbox.env)).upkeep.clean())
 
-        assert all(map(engine.store.task, wanted))
+        assert all(map(engine.reader.task, wanted))
         assert [
             bool(found)
-            for found in (engine.store.task(done), engine.store.last_seq(done), engine.store.group("Done."))
+            for found in (
+                engine.reader.task(done),
+                engine.reader.last_seq(done),
+                engine.reader.group("Done."),
+            )
         ] == [not prunes] * 3

@@ -131,11 +131,14 @@ def test_a_judgement_says_what_the_command_touches(project):
     def effects(command):
         return judge_command(command, Rights(project), Shell.BASH, project / "src")[2:]
 
-    assert effects("ls > /dev/null") == ((), False, False)
-    assert effects("mv a.py b.py") == ((project / "src/b.py", project / "src/a.py"), False, False)
-    assert effects("npm test") == ((), True, True)
-    assert effects("git commit -m x") == ((), False, False)
-    assert effects("npm install") == ((), True, False)
+    assert effects("ls > /dev/null") == effects("git commit -m x") == ((), False, False, False)
+    assert effects("mv a.py b.py") == ((project / "src/b.py", project / "src/a.py"), False, False, False)
+    assert effects("mkdir -p . new && npm test") == ((), False, True, False)
+    assert effects("python gen.py && npm test") == ((), True, True, False)
+    assert effects("npm install") == ((), True, False, True)
+    for number in range(300):
+        (project / f"src/{number}.log").touch()
+    assert len(set(effects("rm *.log")[0])) == 300
 
 
 def test_policy_check_needs_no_service_and_exits_0_for_any_verdict(sandbox):

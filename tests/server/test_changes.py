@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from deputize.tasks import upkeep
-from deputize.tasks.database import open_database
-from deputize.tasks.engine import Engine
+from deputize.storage.database import open_database
+from deputize.tasks.service import TaskService
 from tests.support.files import contents, read, write
 from tests.support.repository import CHECK, LINES, make_dirty_repository
 from tests.support.sandbox import script, standin
@@ -296,7 +295,7 @@ def test_work_outlasts_a_crash_and_tidying_takes_only_empty_worktrees(sandbox):
         sql = "UPDATE tasks SET landing = 'unapplied', landing_after = '' WHERE task_id IN (?, ?)"
         database.execute(sql, [kept["taskId"], landed["taskId"]])
     with closing(open_database(sandbox.home.database)) as database:
-        asyncio.run(upkeep.tidy(Engine(database, sandbox.home, sandbox.env)))
+        asyncio.run(TaskService(database, sandbox.home, sandbox.env).upkeep.clean())
 
     sandbox.start()
 

@@ -5,10 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from deputize.tasks import timetable
-from deputize.tasks.database import open_database
-from deputize.tasks.engine import Engine
+from deputize.storage.database import open_database
 from deputize.tasks.model import NewTask
+from deputize.tasks.service import TaskService
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Its terminals run a POSIX shell.")
@@ -54,12 +53,12 @@ def test_a_command_in_our_terminal_is_no_person(sandbox):
 
 def scheduled(engine, sandbox, due):
     new = NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
-    return timetable.schedule(engine, new, due, "me", {}).task_id
+    return engine.scheduled.add(new, due, "me", {}).task_id
 
 
 def test_a_schedule_survives_a_restart_and_one_that_was_missed_is_not_run_late(sandbox):
     with closing(open_database(sandbox.home.database)) as database:
-        engine, now = Engine(database, sandbox.home, sandbox.env), datetime.now(UTC)
+        engine, now = TaskService(database, sandbox.home, sandbox.env), datetime.now(UTC)
         missed, to_come = (scheduled(engine, sandbox, now + timedelta(hours=hours)) for hours in (0, 1))
 
     task = sandbox.start().json("tasks", "show", missed)
@@ -74,10 +73,10 @@ def test_a_schedule_survives_a_restart_and_one_that_was_missed_is_not_run_late(s
 def test_a_time_slept_through_is_missed(sandbox):
     async def wake_up():
         with closing(open_database(sandbox.home.database)) as database:
-            engine, start = Engine(database, sandbox.home, sandbox.env), datetime.now(UTC)
+            engine, start = TaskService(database, sandbox.home, sandbox.env), datetime.now(UTC)
             ids = [scheduled(engine, sandbox, start + timedelta(minutes=minutes)) for minutes in (1, 59, 61)]
-            timetable.start_what_is_due(engine, start + timedelta(hours=1), start)
-            statuses = list(map(engine.store.status, ids))
+            engine.scheduled.start_what_is_due(start + timedelta(hours=1), start)
+            statuses = list(map(engine.reader.status, ids))
             await engine.close()
             return statuses
 

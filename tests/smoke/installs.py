@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-import dev
+from installer import toolchain
 
 OLDEST_PYTHON, NEWEST_PYTHON = "3.11", "3.15"
 """The newest is the newest that every dependency supports, which a test checks."""
@@ -17,8 +17,8 @@ NAMES = ("wheel", "git", "lowest", "newest-python")
 
 
 def install_all(folder: Path) -> None:
-    source, uv = _commit_the_working_tree(folder / "source"), dev.find_uv()
-    dev.run(
+    source, uv = _commit_the_working_tree(folder / "source"), toolchain.find_uv()
+    toolchain.run(
         uv, "build", "--quiet", "--wheel", "--python", sys.executable, "--out-dir", folder, source, cwd=folder
     )
     wheel, url, oldest = next(folder.glob("*.whl")), f"git+{source.as_uri()}", _python(OLDEST_PYTHON)
@@ -32,7 +32,7 @@ def install_all(folder: Path) -> None:
     for name, way in zip(NAMES, ways, strict=True):
         print(f"Installing: {name}", flush=True)
         places = {"UV_TOOL_DIR": str(folder / name), "UV_TOOL_BIN_DIR": str(folder / name / "bin")}
-        dev.run(
+        toolchain.run(
             uv, "tool", "install", "--quiet", "--compile-bytecode", *way, env=os.environ | places, cwd=folder
         )
     shutil.rmtree(source)
@@ -41,7 +41,7 @@ def install_all(folder: Path) -> None:
 def requirements() -> list[str]:
     import tomllib
 
-    project = tomllib.loads((dev.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    project = tomllib.loads((toolchain.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     return list(project["dependencies"])
 
 
@@ -52,16 +52,16 @@ def _declared(folder: Path) -> Path:
 
 def _commit_the_working_tree(copy: Path) -> Path:
     """Make a repository of the checkout's files, so that uncommitted edits are tested too."""
-    listing = dev.output_of(
-        "git", "-C", dev.ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
+    listing = toolchain.output_of(
+        "git", "-C", toolchain.ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
     )
     for name in listing.split("\0"):
-        if (dev.ROOT / name).is_file():
+        if (toolchain.ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(dev.ROOT / name, copy / name)
+            shutil.copy(toolchain.ROOT / name, copy / name)
     bare = {"PATH": os.environ["PATH"], "HOME": str(copy.parent)}
     for command in ("init -q", "add .", "-c user.name=U -c user.email=u@example.com commit -qm copy"):
-        dev.run("git", *command.split(), env=bare, cwd=copy)
+        toolchain.run("git", *command.split(), env=bare, cwd=copy)
     return copy
 
 
@@ -69,7 +69,7 @@ def _python(version: str) -> str | Path:
     """Return this Python if it is that version, else conda-forge's, else the number for uv to find."""
     if sys.version.startswith(f"{version}."):
         return sys.executable
-    home = dev.TOOLS / f"python-{version}"
-    if not home.exists() and dev.find_conda():
-        dev.conda_create(home, f"python={version}")
+    home = toolchain.TOOLS / f"python-{version}"
+    if not home.exists() and toolchain.find_conda():
+        toolchain.conda_create(home, f"python={version}")
     return home if home.exists() else version

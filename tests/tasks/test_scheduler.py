@@ -3,7 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deputize.tasks.scheduler import Claim, pick
+from deputize.tasks.model import Claim
+from deputize.tasks.scheduler import pick
 
 arrivals = st.tuples(st.sampled_from("ab"), st.sampled_from([None, "x", "y"]))
 departures = st.integers(0, 5)

@@ -15,18 +15,18 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from deputize.agents import registry
 from deputize.agents.drivers import DRIVERS
-from deputize.agents.events import ConversationOpened
+from deputize.agents.events import Asked, ConversationOpened, Flagged
 from deputize.agents.mock import MockSession
 from deputize.agents.registry import MOCK
+from deputize.checkout.threads import Threads
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
+from deputize.storage.database import open_database
 from deputize.system.home import Home
-from deputize.tasks import decisions
-from deputize.tasks.database import open_database
-from deputize.tasks.engine import Engine
 from deputize.tasks.model import BlockedReason, Ending, NewTask, Status
-from deputize.tasks.terms import Terms
+from deputize.tasks.options import RunOptions
+from deputize.tasks.service import TaskService
 
 SLOTS = 2
 
@@ -42,9 +42,9 @@ class Puppet(MockSession):
             if order == "limit":
                 raise MOCK.rate_limited("429")
             if order == "ask":
-                run.raise_question("?", None, None)
+                run.emit(Asked("?"))
             elif order == "flag":
-                run.flag_result("!")
+                run.emit(Flagged("!"))
             else:
                 await run.gate.permit(Action(new_id(), Kind.OTHER, "a tool"))
         self.speech.say("done")
@@ -65,6 +65,7 @@ class Tasks(RuleBasedStateMachine):
             patch.dict(registry.LISTED, spare=replace(MOCK, id="spare")),
             patch.dict(DRIVERS, mock=Puppet),
             patch("asyncio.to_thread", at_once),
+            patch.object(Threads, "run", staticmethod(at_once)),
         ]
         for each in self.patches:
             each.start()
@@ -74,25 +75,27 @@ class Tasks(RuleBasedStateMachine):
     def open(self):
         self.runner = asyncio.Runner()
         self.database = open_database(self.home.database)
-        self.engine = engine = Engine(self.database, self.home, {})
-        start = engine.ledger.start
+        self.engine = engine = TaskService(self.database, self.home, {})
+        start = engine._lifecycle.start_run
 
         def start_in_order(task_id, number):
-            queued = engine.store.claims(Status.QUEUED)
+            queued = engine.reader.claims(Status.QUEUED)
             older = queued[: [claim.task_id for claim in queued].index(task_id)]
             self.passed_over += filter(self.could_start, older)
             start(task_id, number)
 
-        engine.ledger.start = start_in_order
+        engine._lifecycle.start_run = start_in_order
         self.do(engine.open)
 
+    @property
+    def live(self):
+        return self.engine._queue.live
+
     def could_start(self, claim):
-        lanes = {run.job.claim.lane for run in self.engine.runs.values()}
-        has_a_slot = sum(run.job.claim.agent == claim.agent for run in self.engine.runs.values()) < SLOTS
+        lanes = {run.claim.lane for run in self.live.values()}
+        has_a_slot = sum(run.claim.agent == claim.agent for run in self.live.values()) < SLOTS
         return (
-            has_a_slot
-            and claim.task_id not in self.engine.runs
-            and (claim.lane is None or claim.lane not in lanes)
+            has_a_slot and claim.task_id not in self.live and (claim.lane is None or claim.lane not in lanes)
         )
 
     def do(self, action):
@@ -106,7 +109,7 @@ class Tasks(RuleBasedStateMachine):
         self.runner.run(and_settle())
 
     def task(self, task_id):
-        return self.engine.store.require(task_id)
+        return self.engine.reader.require(task_id)
 
     @rule(target=tasks, parallel=st.booleans())
     def delegate(self, parallel):
@@ -115,7 +118,7 @@ class Tasks(RuleBasedStateMachine):
             prompt="x",
             directory=str(self.home.root),
             parallel=parallel,
-            terms=Terms(fallback_agents=["spare"]),
+            options=RunOptions(fallback_agents=["spare"]),
         )
         self.do(lambda: self.ids.append(self.engine.submit(new, "me", {}).task_id))
         return self.ids[-1]
@@ -127,30 +130,34 @@ class Tasks(RuleBasedStateMachine):
         ),
     )
     def work(self, task_id, orders):
-        if run := self.engine.runs.get(task_id):
-            self.do(lambda: list(map(run.orders.put_nowait, orders)))
+        if run := self.live.get(task_id):
+            self.do(lambda: list(map(run.run.orders.put_nowait, orders)))
 
     @rule(task_id=tasks, yes=st.booleans())
     def decide(self, task_id, yes):
         task = self.task(task_id)
         if task.open_approval:
-            self.do(lambda: decisions.approve(self.engine, task, yes=yes, by_a_person=False))
+            self.do(lambda: self.engine.approve(task, yes=yes, by_a_person=False))
         elif task.review_pending:
-            self.do(lambda: decisions.review(self.engine, task, accept=yes))
+            self.do(lambda: self.engine.review(task, accept=yes))
         else:
-            self.do(lambda: decisions.answer(self.engine, task, "go on", {}))
+            self.do(lambda: self.engine.answer(task, "go on", {}))
 
     @rule(task_id=tasks)
     def cancel(self, task_id):
         self.do(lambda: self.engine.cancel(task_id))
         assert self.task(task_id).status.is_terminal
-        assert task_id not in self.engine.runs
+        assert task_id not in self.live
 
     @rule(task_id=tasks)
     def stop(self, task_id):
-        self.do(lambda: self.engine.halt(task_id, Ending(Status.BLOCKED, "Stopped.", BlockedReason.STOPPED)))
+        self.do(
+            lambda: self.engine._queue.stop(
+                task_id, Ending(Status.BLOCKED, "Stopped.", BlockedReason.STOPPED)
+            )
+        )
         assert self.task(task_id).status.is_terminal or self.task(task_id).status is Status.BLOCKED
-        assert task_id not in self.engine.runs
+        assert task_id not in self.live
 
     @rule(crash=st.booleans())
     def restart(self, crash):
@@ -171,18 +178,18 @@ class Tasks(RuleBasedStateMachine):
 
     @invariant()
     def no_status_lies_and_no_slot_is_exceeded_or_leaked(self):
-        runs = self.engine.runs
+        runs = self.live
         for task in map(self.task, self.ids):
             assert task.task_id in runs or task.status not in (Status.RUNNING, Status.NEEDS_CONFIRMATION)
             assert task.task_id not in runs or not (task.status.is_terminal or task.status is Status.BLOCKED)
-        assert all(count <= SLOTS for count in Counter(run.job.claim.agent for run in runs.values()).values())
-        assert not any(map(self.could_start, self.engine.store.claims(Status.QUEUED)))
+        assert all(count <= SLOTS for count in Counter(run.claim.agent for run in runs.values()).values())
+        assert not any(map(self.could_start, self.engine.reader.claims(Status.QUEUED)))
         assert not self.passed_over
 
     @invariant()
     def events_have_no_gap_and_end_in_the_status(self):
         for task_id in self.ids:
-            events = self.engine.store.events(task_id, 0, 1000)
+            events = self.engine.reader.events(task_id, 0, 1000)
             assert [event.seq for event in events] == list(range(1, len(events) + 1))
             assert [event.status for event in events if event.status][-1] == self.task(task_id).status
 

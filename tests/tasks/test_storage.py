@@ -1,5 +1,3 @@
-import asyncio
-import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,30 +6,30 @@ from pathlib import Path
 import pytest
 
 from deputize.errors import BugError, DeputizeError
+from deputize.runs.spec import Outcome
+from deputize.storage.database import StorageError, explained, open_database
+from deputize.storage.handles import Handles
+from deputize.storage.reader import Reader
 from deputize.system.processes import ProcessId
-from deputize.tasks import admission, upkeep
+from deputize.tasks import admission
 from deputize.tasks.coordinators import Coordinators
-from deputize.tasks.database import StorageError, explained, open_database
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Handles
-from deputize.tasks.ledger import Ledger
 from deputize.tasks.model import Ending, NewTask, Status
-from deputize.tasks.schema import MIGRATIONS
-from deputize.tasks.store import Store
+from deputize.tasks.service import TaskService
 from deputize.text import shorten
 from tests.support.files import write
 from tests.support.repository import make_dirty_repository
+from tests.support.stored import lifecycle_of
 
 FORMATS = Path(__file__).with_name("formats")
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", [1])
 def test_every_released_format_opens_whole(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "tasks.db")) as old:
         old.executescript((FORMATS / f"{version}.sql").read_text(encoding="utf-8"))
 
     with closing(open_database(tmp_path / "tasks.db")) as database:
-        store = Store(database)
+        store = Reader(database)
         done, blocked, asking, queued = (
             store.require(row.task_id, with_prompt=True) for row in store.unfinished_and_latest(9)
         )
@@ -47,7 +45,12 @@ def test_every_released_format_opens_whole(tmp_path, version):
         assert (done.stage, done.card.title, done.verification.note) == ("completed", "Fix add", "No.")
         assert (done.landing, done.checks[0].exit_code, done.conflicts[0].path) == ("unapplied", 0, "a.js")
         (run,) = store.runs(done.task_id)
-        assert (run.terms.plan.description, run.evidence.changed) == ("Fix add", ("a.js",))
+        assert (run.options.plan.description, run.evidence.changed) == ("Fix add", ("a.js",))
+        items = store.transcript(done.task_id, 0, 99).items
+        assert [(items[at].kind, items[at].text) for at in (0, -1)] == [
+            ("brief", "修复 add"),
+            ("result", "Fixed."),
+        ]
         assert (asking.open_question.question, store.group("g").title) == ("Which?", "Two jobs")
         assert Handles(database).find(done.task_id).origin.tool == "delegate_task"
         assert (blocked.status, blocked.blocked_reason) == ("blocked", "interrupted")
@@ -68,13 +71,15 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
 
 def test_a_forbidden_move_changes_nothing(tmp_path):
     with closing(open_database(tmp_path / "tasks.db")) as database:
-        ledger = Ledger(database)
-        task = Store(database).require(ledger.create(NewTask(agent="mock", prompt="x", directory="/"), "me"))
+        lifecycle = lifecycle_of(database)
+        task = Reader(database).require(
+            lifecycle.create(NewTask(agent="mock", prompt="x", directory="/"), "me")
+        )
 
         with pytest.raises(ValueError, match="cannot go from queued to completed"):
-            ledger.end_run(task.task_id, 1, Ending(Status.COMPLETED))
-        assert Store(database).require(task.task_id) == task
-        assert Store(database).runs(task.task_id)[0].ended_at is None
+            lifecycle.end_run(task.task_id, 1, Outcome(Ending(Status.COMPLETED)))
+        assert Reader(database).require(task.task_id) == task
+        assert Reader(database).runs(task.task_id)[0].ended_at is None
 
 
 def test_unfinished_tasks_are_limited(sandbox, monkeypatch):
@@ -83,7 +88,7 @@ def test_unfinished_tasks_are_limited(sandbox, monkeypatch):
     new = NewTask(agent="mock", prompt="x", directory=str(sandbox.project))
 
     with closing(open_database(sandbox.home.database)) as database:
-        engine = Engine(database, sandbox.home, sandbox.env)
+        engine = TaskService(database, sandbox.home, sandbox.env)
         for _ in range(2):
             engine.submit(new, "me", {})
         with pytest.raises(DeputizeError, match="limit of 2 unfinished tasks"):
@@ -97,39 +102,28 @@ def test_a_summary_is_one_short_line(text, short):
     assert shorten(text, 5) == short
 
 
-def test_tidying_keeps_the_snapshots_of_the_latest_tasks_only(sandbox, monkeypatch):
-    host = sandbox.start().bridge()
-    older, latest = (sandbox.plan(host, ["edit", name])["taskId"] for name in "ab")
-    sandbox.cli("stop")
-    for path in sandbox.home.snapshots_dir.rglob("*"):
-        os.utime(path, (1e9, 1e9))
-    monkeypatch.setattr(upkeep, "_TASKS_WITH_SNAPSHOTS", 1)
-
-    with closing(open_database(sandbox.home.database)) as database:
-        asyncio.run(upkeep.tidy(Engine(database, sandbox.home, sandbox.env)))
-
-    assert "+edited" in sandbox.start().cli("tasks", "diff", latest).stdout
-    assert "no longer" in sandbox.cli("tasks", "diff", older, expect=1).stderr
-    assert sandbox.json("tasks", "show", older)["changedFiles"] == ["a"]
+def note(lifecycle, task_id):
+    with lifecycle.noting(task_id):
+        lifecycle.progress(task_id, "Reading")
 
 
 @pytest.fixture
 def stored(tmp_path):
     """A database with one queued task, and that task's id."""
     with closing(open_database(tmp_path / "tasks.db")) as database:
-        yield database, Ledger(database).create(NewTask(agent="mock", prompt="x", directory="/"), "me")
+        yield database, lifecycle_of(database).create(NewTask(agent="mock", prompt="x", directory="/"), "me")
 
 
 def test_a_wrong_statement_is_a_logged_bug_and_is_neither_retried_nor_dropped(stored, tmp_path, caplog):
     database, task_id = stored
     database.executescript("DROP TABLE events")
     database.executescript("CREATE TRIGGER t BEFORE INSERT ON bridges BEGIN SELECT * FROM gone; END")
-    ledger = Ledger(database)
+    lifecycle = lifecycle_of(database)
 
     for change in (
-        lambda: ledger.move(task_id, Status.CANCELLED),
-        lambda: ledger.note_progress(task_id, "Reading"),
-        lambda: Coordinators(database, ledger).connect("me", ProcessId(1, 0)),
+        lambda: lifecycle.move(task_id, Status.CANCELLED),
+        lambda: note(lifecycle, task_id),
+        lambda: Coordinators(lifecycle.reader, lifecycle.writer).connect("me", ProcessId(1, 0)),
     ):
         caplog.clear()
         with pytest.raises(BugError, match=r"hit a bug.*no such table"), explained(tmp_path / "tasks.db"):
@@ -140,17 +134,17 @@ def test_a_wrong_statement_is_a_logged_bug_and_is_neither_retried_nor_dropped(st
 def test_a_locked_database_is_not_called_full_and_is_logged_once(stored, tmp_path, caplog):
     database, task_id = stored
     database.execute("PRAGMA busy_timeout = 0")
-    ledger = Ledger(database)
+    lifecycle = lifecycle_of(database)
 
     with closing(sqlite3.connect(tmp_path / "tasks.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        ledger.note_progress(task_id, "Dropped")
+        note(lifecycle, task_id)
         assert len(caplog.records) == 1
         with pytest.raises(StorageError, match=r"locked.*Close the other program"):
-            ledger.move(task_id, Status.CANCELLED)
+            lifecycle.move(task_id, Status.CANCELLED)
 
     assert len(caplog.records) == 1
-    ledger.move(task_id, Status.CANCELLED)
+    lifecycle.move(task_id, Status.CANCELLED)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There the folder's access list decides.")

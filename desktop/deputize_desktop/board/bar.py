@@ -14,7 +14,7 @@ from deputize.tasks.model import Status, Task, TaskRow
 from deputize_desktop.board.columns import Columns
 from deputize_desktop.board.dialogs import CardDialog, FeedbackDialog, VerifyDialog
 from deputize_desktop.board.steps import Step, name_of, next_step, steps_for
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.layout import column, row
 from deputize_desktop.ui.widgets import OneLine, button, confirm, set_kind
 
@@ -24,10 +24,10 @@ _MINOR = (Step.DELETE, Step.EDIT, Step.OPEN)
 class CardBar(QFrame):
     task_requested = Signal(str)
 
-    def __init__(self, desks: Desks, columns: Columns) -> None:
+    def __init__(self, controllers: Controllers, columns: Columns) -> None:
         super().__init__()
         self.setProperty("kind", "card")
-        self._desks, self._connection, self._columns = desks, desks.connection, columns
+        self._controllers, self._connection, self._columns = controllers, controllers.connection, columns
         self._busy: set[str] = set()
         """The cards that the service is being asked about."""
         self._next: Step | None = None
@@ -79,7 +79,7 @@ class CardBar(QFrame):
 
     def _open_a_form(self, step: Step, task: Task) -> None:
         if step is Step.EDIT:
-            CardDialog(self, self._desks, task.workspace_id or "", task).open()
+            CardDialog(self, self._controllers, task.workspace_id or "", task).open()
         else:
             (VerifyDialog if step is Step.VERIFY else FeedbackDialog)(self, self._connection, task).open()
 

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewIt
 
 from deputize.tasks.model import Stage, TaskRow
 from deputize_desktop.board.steps import look_of_card, priorities
-from deputize_desktop.desks.full_tasks import FullTasks
+from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Look
 from deputize_desktop.ui.rows import Index

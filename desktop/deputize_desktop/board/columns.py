@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame
 from deputize.tasks.model import Stage, TaskRow
 from deputize.tasks.queries import TaskQuery
 from deputize_desktop.board.cards import CardList
-from deputize_desktop.desks.connection import Connection
-from deputize_desktop.desks.full_tasks import FullTasks
+from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.ui.layout import GAP, column, frame, row
 from deputize_desktop.ui.widgets import label
 

@@ -10,8 +10,8 @@ from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.tasks.model import Card, CardEdit, Stage, Status, Task
 from deputize_desktop.board.steps import priorities
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import Connection
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.tasks.report import result_lines
 from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named, row
 from deputize_desktop.ui.text_view import Line, Span, TextView, line, lines_of
@@ -54,8 +54,10 @@ class _Form(Dialog):
 
 
 class CardDialog(_Form):
-    def __init__(self, parent: QWidget, desks: Desks, workspace_id: str, task: Task | None = None) -> None:
-        super().__init__(parent, desks.connection)
+    def __init__(
+        self, parent: QWidget, controllers: Controllers, workspace_id: str, task: Task | None = None
+    ) -> None:
+        super().__init__(parent, controllers.connection)
         self.setWindowTitle(self.tr("Edit card") if task else self.tr("New card"))
         self.resize(580, 500)
         self._workspace_id, self._task = workspace_id, task
@@ -66,7 +68,7 @@ class CardDialog(_Form):
             self.tr("Acceptance criteria"), self.tr("How will you tell that it is done?"), lines=2
         )
         missing = self.tr("{0} (not installed)")
-        agents = {a.id: a.title if a.ready else missing.format(a.title) for a in desks.agents.agents}
+        agents = {a.id: a.title if a.ready else missing.format(a.title) for a in controllers.agents.agents}
         if task:
             agents.setdefault(task.target_agent, task.target_agent)
         self.agent = Choice(self.tr("Agent"), agents)
@@ -92,7 +94,7 @@ class CardDialog(_Form):
         self.title.textChanged.connect(lambda text: self.save.setEnabled(bool(text.strip())))
         self.title.returnPressed.connect(self.save.click)
         self.save.setEnabled(False)
-        default = desks.settings.settings.default_agent if desks.settings.settings else None
+        default = controllers.settings.settings.default_agent if controllers.settings.settings else None
         self.agent.choose(task.target_agent if task else default or "")
         self.priority.choose((task.priority if task else None) or "medium")
         if task and task.card:

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from deputize.tasks.model import AT_WORK, Stage, Status, Task, TaskRow
+from deputize.tasks.model import Stage, Task, TaskAction, TaskRow
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.wording import look_of_task, translate
@@ -21,6 +21,17 @@ class Step(Enum):
     EXECUTE = auto()
 
 
+_STEPS = {
+    TaskAction.DELETE: Step.DELETE,
+    TaskAction.EDIT: Step.EDIT,
+    TaskAction.STOP: Step.STOP,
+    TaskAction.COMPLETE: Step.COMPLETE,
+    TaskAction.RESUME: Step.RESUME,
+    TaskAction.SIGN_OFF: Step.VERIFY,
+    TaskAction.EXECUTE: Step.EXECUTE,
+}
+
+
 def name_of(step: Step) -> str:
     return {
         Step.DELETE: translate("Board", "Delete…"),
@@ -37,16 +48,11 @@ def name_of(step: Step) -> str:
 
 
 def steps_for(card: TaskRow) -> set[Step]:
-    if card.status in (Status.NEEDS_CONFIRMATION, Status.WAITING_FOR_HUMAN):
-        return {Step.EDIT, Step.STOP, Step.RESPOND}
-    if card.status in AT_WORK:
-        return {Step.EDIT, Step.OPEN, Step.STOP}
-    return {Step.DELETE, Step.EDIT, Step.OPEN} | {
-        Stage.TODO: {Step.EXECUTE},
-        Stage.EXECUTING: {Step.COMPLETE, Step.RESUME},
-        Stage.COMPLETED: {Step.SEND_BACK, Step.VERIFY},
-        Stage.VERIFIED: {Step.SEND_BACK},
-    }[card.stage or Stage.TODO]
+    """Gives the buttons for the actions that the service allows."""
+    steps = {_STEPS[action] for action in card.actions if action in _STEPS}
+    if Step.RESUME in steps and card.stage is not Stage.EXECUTING:
+        steps ^= {Step.RESUME, Step.SEND_BACK}
+    return steps | {Step.RESPOND if Step.STOP in steps and card.needs_attention else Step.OPEN}
 
 
 def next_step(card: TaskRow, whole: Task | None) -> Step | None:

@@ -9,8 +9,8 @@ from deputize.tasks.model import Task
 from deputize_desktop.board.bar import CardBar
 from deputize_desktop.board.columns import Columns
 from deputize_desktop.board.dialogs import CardDialog
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Empty, column, frame, row
@@ -27,25 +27,25 @@ class BoardPage(Page):
     def name() -> str:
         return translate("Pages", "Board")
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._connection, self._settings = desks.connection, desks.settings
-        self._wanted = desks.settings.preferences.board
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._connection, self._settings = controllers.connection, controllers.settings
+        self._wanted = controllers.settings.preferences.board
         """The workspace to show, once the settings have it."""
         self.workspace, self._folder, self.problem = Choice(self.tr("Workspace")), OneLine("small"), label()
         self.workspace.setFixedWidth(_CHOICE_WIDTH)
         self.add = button(self.tr("Add a folder…"), self._browse, "link")
         self.remove = button(self.tr("Remove…"), self._remove, "link")
         self.new = button(self.tr("New card"), self._compose, "primary")
-        self.columns = Columns(desks.connection)
-        self.bar = CardBar(desks, self.columns)
+        self.columns = Columns(controllers.connection)
+        self.bar = CardBar(controllers, self.columns)
         self.add_first = button(self.tr("Add a folder…"), self._browse, "primary")
-        self.switch_on = button(self.tr("Switch on"), lambda: desks.connection.switch(True), "primary")
+        self.switch_on = button(self.tr("Switch on"), lambda: controllers.connection.switch(True), "primary")
         self._lay_out()
         self.bar.task_requested.connect(self.task_requested)
         self.workspace.activated.connect(self._note_the_pick)
-        desks.settings.changed.connect(self._offer_workspaces)
-        desks.connection.changed.connect(self._refresh)
+        controllers.settings.changed.connect(self._offer_workspaces)
+        controllers.connection.changed.connect(self._refresh)
         QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.new.click)
         self._offer_workspaces()
 
@@ -120,7 +120,7 @@ class BoardPage(Page):
         )
 
     def _compose(self) -> None:
-        dialog = CardDialog(self, self.desks, self.workspace.value)
+        dialog = CardDialog(self, self.controllers, self.workspace.value)
         dialog.saved.connect(self._show_new)
         dialog.open()
 

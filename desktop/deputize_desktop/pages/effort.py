@@ -3,15 +3,15 @@
 from functools import partial
 
 from deputize.agents.registry import LISTED
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.layout import Card, Entry
 from deputize_desktop.ui.widgets import Choice
 
 
 class EffortCard(Card):
-    def __init__(self, desks: Desks) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self._desks = desks
+        self._controllers = controllers
         self._words = {
             "": self.tr("The agent's default"),
             "minimal": self.tr("Minimal"),
@@ -28,14 +28,14 @@ class EffortCard(Card):
         self.add(*self._entries.values())
         for agent_id, choice in self.choices.items():
             choice.activated.connect(partial(self._save, agent_id))
-        desks.settings.changed.connect(self._refresh)
+        controllers.settings.changed.connect(self._refresh)
         self._refresh()
 
     def _save(self, agent_id: str, _place: int) -> None:
-        self._desks.settings.put(("agents", agent_id, "effort"), self.choices[agent_id].value or None)
+        self._controllers.settings.put(("agents", agent_id, "effort"), self.choices[agent_id].value or None)
 
     def _refresh(self) -> None:
-        settings = self._desks.settings.settings
+        settings = self._controllers.settings.settings
         for agent_id, choice in self.choices.items():
             own = settings.agents.get(agent_id) if settings else None
             chosen = (own.effort if own else None) or ""

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtGui import QGuiApplication, QShowEvent
 
 from deputize.hosts import repair
+from deputize.hosts.proof import check_service, prove
 from deputize.hosts.records import Check, Finding, HostState, HostStatus, Outcome
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
-from deputize.hosts.verify import check_service, verify
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.hosts import Change, attaching, detaching
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.hosts import Change, attaching, detaching
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
@@ -33,12 +33,12 @@ class HostsPage(Page):
         return translate("Pages", "Hosts")
 
     @staticmethod
-    def count(desks: Desks) -> int:
-        return sum(status.state.is_repairable for status in desks.hosts.statuses)
+    def count(controllers: Controllers) -> int:
+        return sum(status.state.is_repairable for status in controllers.hosts.statuses)
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._desk = desk = desks.hosts
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._controller = controller = controllers.hosts
         self.list = Rows(self.tr("Hosts"), self.tr("Host"), self.tr("State"))
         self._title, self._state, self.file = label(kind="title"), Chip(), label(kind="small")
         self.note = label(kind="quiet")
@@ -48,21 +48,21 @@ class HostsPage(Page):
         )
         self.attach = button(self.tr("Attach…"), lambda: self._attach([self._selected().id]))
         self.detach = button(self.tr("Detach…"), self._detach)
-        self.verify = button(self.tr("Verify"), self._verify)
+        self.verify = button(self.tr("Verify"), self._prove)
         self.copy = button(self.tr("Copy"), self._copy, "link")
-        self.undo = button(self.tr("Undo repair"), lambda: desk.make(repair.undo))
-        self.repair = button(self.tr("Check configs…"), lambda: desk.ask(_examine, self._offer_repair))
+        self.undo = button(self.tr("Undo repair"), lambda: controller.make(repair.undo))
+        self.repair = button(self.tr("Check configs…"), lambda: controller.ask(_examine, self._offer_repair))
         self.attach_all = button(
             self.tr("Attach all…"), lambda: self._attach(self._not_yet_attached()), "primary"
         )
         self._lay_out()
         self.list.currentItemChanged.connect(self._show_host)
-        desk.changed.connect(self._refresh)
-        desk.reported.connect(self.show_outcomes)
+        controller.changed.connect(self._refresh)
+        controller.reported.connect(self.show_outcomes)
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._desk.refresh()
+        self._controller.refresh()
 
     def show_outcomes(self, outcomes: Sequence[Outcome]) -> None:
         self._say(describe_outcomes(outcomes))
@@ -101,7 +101,7 @@ class HostsPage(Page):
 
     def _refresh(self) -> None:
         self.list.fill(
-            {status.id: [status.title, look_of_host(status.state)] for status in self._desk.statuses}
+            {status.id: [status.title, look_of_host(status.state)] for status in self._controller.statuses}
         )
         if self.list.currentItem() is None:
             self.list.setCurrentIndex(self.list.model().index(0, 0))
@@ -109,23 +109,23 @@ class HostsPage(Page):
 
     def _refresh_controls(self) -> None:
         status = self._selected() if self.list.current_key else None
-        state, is_free = status and status.state, status is not None and not self._desk.is_busy
+        state, is_free = status and status.state, status is not None and not self._controller.is_busy
         is_in_order = status is not None and state is HostState.ATTACHED and not status.detail
         self.attach.setEnabled(is_free and not is_in_order)
         self.detach.setEnabled(is_free and state not in (HostState.DETACHED, HostState.NOT_INSTALLED))
         self.verify.setEnabled(is_free and state in (HostState.ATTACHED, HostState.MOVED))
         self.repair.setEnabled(is_free)
         self.undo.setEnabled(is_free)
-        self.undo.setVisible(self._desk.can_undo)
+        self.undo.setVisible(self._controller.can_undo)
         self.attach_all.setEnabled(is_free and bool(self._not_yet_attached()))
         if status:
             self._title.setText(status.title)
             self._state.set_look(look_of_host(status.state))
             self.file.setText(short_path(status.file))
-            if self.snippet.toPlainText() != (snippet := self._desk.snippets[status.id]):
+            if self.snippet.toPlainText() != (snippet := self._controller.snippets[status.id]):
                 self.snippet.show_text(snippet)
-        if self._desk.problem:
-            self.note.setText(str(self._desk.problem))
+        if self._controller.problem:
+            self.note.setText(str(self._controller.problem))
         elif status is None or not is_free:
             self.note.setText(self.tr("Working…"))
         else:
@@ -133,21 +133,21 @@ class HostsPage(Page):
             self.note.setText(status.detail or usual)
 
     def _selected(self) -> HostStatus:
-        return next(status for status in self._desk.statuses if status.id == self.list.current_key)
+        return next(status for status in self._controller.statuses if status.id == self.list.current_key)
 
     def _not_yet_attached(self) -> list[str]:
-        return [s.id for s in self._desk.statuses if s.installed and s.state is not HostState.ATTACHED]
+        return [s.id for s in self._controller.statuses if s.installed and s.state is not HostState.ATTACHED]
 
     def _attach(self, ids: Sequence[str]) -> None:
         reach = self.tr("The entry reaches every window of its host. Those that are open need a restart.")
-        self._desk.ask(
+        self._controller.ask(
             attaching(ids, dry_run=True),
             lambda previews: self._offer(self.tr("Attach"), reach, previews, attaching(ids)),
         )
 
     def _detach(self) -> None:
         ids, scope = [self._selected().id], self.tr("Only the entry that Deputize added is removed.")
-        self._desk.ask(
+        self._controller.ask(
             detaching(ids, dry_run=True),
             lambda previews: self._offer(self.tr("Detach"), scope, previews, detaching(ids)),
         )
@@ -166,21 +166,21 @@ class HostsPage(Page):
     def _offer(self, verb: str, explanation: str, previews: Sequence[Outcome], change: Change) -> None:
         if any(preview.changed for preview in previews):
             dialog = ConsentDialog(self, verb, explanation, previews)
-            dialog.accepted.connect(lambda: self._desk.make(change))
+            dialog.accepted.connect(lambda: self._controller.make(change))
             dialog.open()
         elif any(preview.failed for preview in previews):
             self._say(describe_outcomes(previews))
         else:
-            self._desk.make(change)  # It touches no host's file, but may tidy our own record.
+            self._controller.make(change)  # It touches no host's file, but may tidy our own record.
 
-    def _verify(self) -> None:
+    def _prove(self) -> None:
         host = HOSTS[self._selected().id]
 
-        async def prove(hosts: Hosts) -> list[Check]:
-            return [await check_service(hosts.home), *await verify(hosts, host)]
+        async def check_all(hosts: Hosts) -> list[Check]:
+            return [await check_service(hosts.home), *await prove(hosts, host)]
 
-        self._desk.ask(
-            lambda hosts: asyncio.run(prove(hosts)),
+        self._controller.ask(
+            lambda hosts: asyncio.run(check_all(hosts)),
             lambda checks: self._report(check_lines(checks)) if self.list.current_key == host.id else None,
         )
 

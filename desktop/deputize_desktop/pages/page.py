@@ -5,7 +5,7 @@ from typing import ClassVar
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, TIGHT, Part, column, row
 from deputize_desktop.ui.widgets import label
@@ -17,16 +17,16 @@ class Page(QWidget):
     glyph: ClassVar[Glyph]
     task_requested = Signal(str)
 
-    def __init__(self, desks: Desks) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self.desks = desks
+        self.controllers = controllers
 
     @staticmethod
     def name() -> str:
         raise NotImplementedError
 
     @staticmethod
-    def count(desks: Desks) -> int:
+    def count(controllers: Controllers) -> int:
         """How many things on it want the person's attention."""
         return 0
 

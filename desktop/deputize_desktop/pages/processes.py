@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView, QStackedWidget
 from deputize.hosts.table import HOSTS
 from deputize.orphans import reaper
 from deputize.orphans.records import UNKNOWN_HOST, Ending, Server, ServerState, format_age, format_memory
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import GAP, PAD, Empty, column, frame, row, rule
@@ -28,12 +28,12 @@ class ProcessesPage(Page):
         return translate("Pages", "Processes")
 
     @staticmethod
-    def count(desks: Desks) -> int:
-        return len(desks.leaks.leaks)
+    def count(controllers: Controllers) -> int:
+        return len(controllers.leaks.leaks)
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._desk = desk = desks.leaks
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._controller = controller = controllers.leaks
         headings = [self.tr("Host"), self.tr("Server"), self.tr("State"), self.tr("Memory"), self.tr("Age")]
         self.list = Rows(self.tr("MCP servers"), *headings, self.tr("Process"), self.tr("Command"))
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -56,16 +56,16 @@ class ProcessesPage(Page):
         )
         self._lay_out()
         self.list.itemSelectionChanged.connect(self._refresh_controls)
-        desk.changed.connect(self._refresh)
-        desk.ended.connect(self._show_result)
+        controller.changed.connect(self._refresh)
+        controller.ended.connect(self._show_result)
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._desk.set_watched(True)
+        self._controller.set_watched(True)
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._desk.set_watched(False)
+        self._controller.set_watched(False)
 
     def _lay_out(self) -> None:
         words = column(self.summary, self._by_host, self.result, gap=3)
@@ -80,33 +80,35 @@ class ProcessesPage(Page):
             self.list.fill(
                 {
                     str(server.id): self._row(server)
-                    for server in sorted(self._desk.servers or (), key=self._host_of)
+                    for server in sorted(self._controller.servers or (), key=self._host_of)
                 }
             )
-            self._body.setCurrentIndex(int(self._desk.servers != []))
+            self._body.setCurrentIndex(int(self._controller.servers != []))
             self._refresh_controls()
 
     def _refresh_controls(self) -> None:
-        desk, selected = self._desk, self._selected()
-        self.end_selected.setEnabled(bool(selected) and not desk.is_ending)
-        self.end_orphans.setEnabled(bool(self._orphans()) and not desk.is_ending)
-        if desk.servers is None or desk.is_ending:
-            self.summary.setText(self.tr("Ending…") if desk.is_ending else self.tr("Looking…"))
+        controller, selected = self._controller, self._selected()
+        self.end_selected.setEnabled(bool(selected) and not controller.is_ending)
+        self.end_orphans.setEnabled(bool(self._orphans()) and not controller.is_ending)
+        if controller.servers is None or controller.is_ending:
+            self.summary.setText(self.tr("Ending…") if controller.is_ending else self.tr("Looking…"))
         else:
-            self.summary.setText(describe_leaks(desk.leaks))
-            self._mark.set_glyph(*((Glyph.ATTENTION, Tone.AMBER) if desk.leaks else (Glyph.DONE, Tone.GREEN)))
+            self.summary.setText(describe_leaks(controller.leaks))
+            self._mark.set_glyph(
+                *((Glyph.ATTENTION, Tone.AMBER) if controller.leaks else (Glyph.DONE, Tone.GREEN))
+            )
         memory: Counter[str] = Counter()
-        for server in desk.leaks:
+        for server in controller.leaks:
             memory[self._host_of(server)] += server.memory
         say(self._by_host, facts(*(f"{host} {format_memory(size)}" for host, size in memory.most_common())))
-        self._footer.setVisible(bool(desk.servers or desk.problem))
-        if desk.problem:
-            self.note.setText(str(desk.problem))
+        self._footer.setVisible(bool(controller.servers or controller.problem))
+        if controller.problem:
+            self.note.setText(str(controller.problem))
         elif len(selected) == 1:
             self.note.setText(f"{selected[0].reason} {selected[0].evidence}\n{selected[0].command[:400]}")
         else:
             self.note.setText(
-                self.tr("Select a server to see the reason for its state.") if desk.servers else ""
+                self.tr("Select a server to see the reason for its state.") if controller.servers else ""
             )
 
     def _host_of(self, server: Server) -> str:
@@ -127,10 +129,10 @@ class ProcessesPage(Page):
 
     def _selected(self) -> list[Server]:
         keys = self.list.selected_keys
-        return [server for server in self._desk.servers or () if str(server.id) in keys]
+        return [server for server in self._controller.servers or () if str(server.id) in keys]
 
     def _orphans(self) -> list[Server]:
-        return reaper.pick(self._desk.servers or [], [])
+        return reaper.pick(self._controller.servers or [], [])
 
     def _ask_to_end(self, servers: Sequence[Server]) -> None:
         memory = format_memory(sum(server.memory for server in servers))
@@ -139,7 +141,7 @@ class ProcessesPage(Page):
         )
         if any(server.state is not ServerState.ORPHANED for server in servers):
             text += "\n\n" + self.tr("A chat that still uses one loses its tools until the host reconnects.")
-        confirm(self, text, self.tr("End"), lambda: self._desk.end(servers))
+        confirm(self, text, self.tr("End"), lambda: self._controller.end(servers))
 
     def _show_result(self, endings: Sequence[Ending]) -> None:
         count, freed = sum(each.ended for each in endings), format_memory(sum(each.freed for each in endings))

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from deputize.system.settings import Network
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.pages.effort import EffortCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.pages.settings_lists import AgentList, IgnoreList, ListCard, RuleList, WorkspaceList
@@ -30,17 +30,17 @@ class SettingsPage(Page):
     def name() -> str:
         return translate("Pages", "Settings")
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._desk = desks.settings
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._controller = controllers.settings
         self.controls: dict[str, Control] = {}
         """By their keys in `config.toml`."""
         self.preferences: dict[str, Control] = {}
         self.at_login, self._default_agent = Toggle(), Choice()
-        self.at_login.clicked.connect(self._desk.start_at_login)
-        self.rules, self.workspaces = RuleList(self._desk), WorkspaceList(self._desk)
-        self.ignored, self.agents = IgnoreList(self._desk), AgentList(self._desk)
-        self.efforts, self.upkeep, self.problem = EffortCard(desks), Upkeep(desks), label()
+        self.at_login.clicked.connect(self._controller.start_at_login)
+        self.rules, self.workspaces = RuleList(self._controller), WorkspaceList(self._controller)
+        self.ignored, self.agents = IgnoreList(self._controller), AgentList(self._controller)
+        self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), label()
         self._banner = frame(column(self.problem, pad=12), "problem")
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName(self.name())
@@ -54,15 +54,15 @@ class SettingsPage(Page):
         self.lay_out(
             self.tr("Changes are saved at once. Your comments in config.toml stay."), body, scrolls=True
         )
-        self._desk.changed.connect(self._refresh)
-        desks.agents.changed.connect(self._offer_agents)
+        self._controller.changed.connect(self._refresh)
+        controllers.agents.changed.connect(self._offer_agents)
         self._refresh()
         for card in self.findChildren(ListCard):
             card.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._desk.refresh()
-        self.desks.agents.refresh()
+        self._controller.refresh()
+        self.controllers.agents.refresh()
 
     def _add_tab(self, name: str, *parts: Part) -> None:
         area = scrolling(*parts)
@@ -193,31 +193,31 @@ class SettingsPage(Page):
 
     def _setting(self, key: str, control: Control, title: str, note: str = "") -> QWidget:
         self.controls[key] = control
-        _on_edit(control, partial(self._desk.put, tuple(key.split("."))))
+        _on_edit(control, partial(self._controller.put, tuple(key.split("."))))
         return Entry(title, note, control)
 
     def _preference(self, key: str, control: Control, title: str, note: str = "") -> QWidget:
         self.preferences[key] = control
-        _on_edit(control, lambda value: self._desk.prefer(**{key: value}))
+        _on_edit(control, lambda value: self._controller.prefer(**{key: value}))
         return Entry(title, note, control)
 
     def _offer_agents(self) -> None:
-        chosen = self._desk.settings.default_agent if self._desk.settings else None
-        agents = {agent.id: agent.title for agent in self.desks.agents.agents}
+        chosen = self._controller.settings.default_agent if self._controller.settings else None
+        agents = {agent.id: agent.title for agent in self.controllers.agents.agents}
         self._default_agent.offer({"": self.tr("Automatic")} | ({chosen: chosen} if chosen else {}) | agents)
 
     def _refresh(self) -> None:
-        desk = self._desk
-        self.problem.setText(str(desk.problem or ""))
-        self._banner.setVisible(desk.problem is not None)
-        self.at_login.setChecked(desk.starts_at_login)
+        controller = self._controller
+        self.problem.setText(str(controller.problem or ""))
+        self._banner.setVisible(controller.problem is not None)
+        self.at_login.setChecked(controller.starts_at_login)
         self._offer_agents()
         for key, control in self.preferences.items():
-            _show(control, getattr(desk.preferences, key))
+            _show(control, getattr(controller.preferences, key))
         for key, control in self.controls.items():
-            control.setEnabled(desk.settings is not None)
-            if desk.settings:
-                _show(control, reduce(getattr, key.split("."), desk.settings))
+            control.setEnabled(controller.settings is not None)
+            if controller.settings:
+                _show(control, reduce(getattr, key.split("."), controller.settings))
 
 
 def _on_edit(control: Control, save: Callable[[object], None]) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from deputize.system.settings import Settings
-from deputize_desktop.desks.settings import Refused, SettingsDesk
+from deputize_desktop.controllers.settings import Refused, SettingsController
 from deputize_desktop.pages.worktree_setup import WorktreeSetupDialog
 from deputize_desktop.ui.layout import Card, Entry, frame, row
 from deputize_desktop.ui.widgets import Choice, button, confirm, field
@@ -20,9 +20,9 @@ Item = tuple[str, str, Callable[[], None]]
 class ListCard(Card):
     """The items, above a row that adds one."""
 
-    def __init__(self, desk: SettingsDesk, *inputs: QLineEdit | Choice) -> None:
+    def __init__(self, controller: SettingsController, *inputs: QLineEdit | Choice) -> None:
         super().__init__()
-        self.desk, self.inputs = desk, inputs
+        self.controller, self.inputs = controller, inputs
         self._items, self._shown = Card(), [("", "")]
         self._items.setProperty("kind", "")
         self.add_button = button(translate("ListCard", "Add"), self._submit)
@@ -30,7 +30,7 @@ class ListCard(Card):
         for each in inputs:
             if isinstance(each, QLineEdit):
                 each.returnPressed.connect(self._submit)
-        desk.changed.connect(self.refresh)
+        controller.changed.connect(self.refresh)
 
     def items(self, settings: Settings) -> Iterator[Item]:
         raise NotImplementedError
@@ -43,7 +43,7 @@ class ListCard(Card):
         return []
 
     def refresh(self) -> None:
-        items = list(self.items(self.desk.settings)) if self.desk.settings else []
+        items = list(self.items(self.controller.settings)) if self.controller.settings else []
         if (shown := [item[:2] for item in items]) != self._shown:
             self._shown, verb = shown, translate("ListCard", "Remove")
             entries = [
@@ -60,21 +60,21 @@ class ListCard(Card):
             for each, text in typed.items():
                 each.setText(each.text() or text)
 
-        if self.desk.settings and values[0]:
+        if self.controller.settings and values[0]:
             for each in typed:
                 each.clear()
             self.append(values, give_back)
 
 
 class RuleList(ListCard):
-    def __init__(self, desk: SettingsDesk) -> None:
+    def __init__(self, controller: SettingsController) -> None:
         verdicts = {
             "allow": translate("ListCard", "Allow"),
             "ask": translate("ListCard", "Ask"),
             "deny": translate("ListCard", "Deny"),
         }
         command = field(translate("ListCard", "Command, such as make deploy"))
-        super().__init__(desk, command, Choice(translate("ListCard", "Verdict"), verdicts))
+        super().__init__(controller, command, Choice(translate("ListCard", "Verdict"), verdicts))
         self._verdicts = verdicts
 
     def items(self, settings: Settings) -> Iterator[Item]:
@@ -82,28 +82,30 @@ class RuleList(ListCard):
             yield (
                 rule.command,
                 facts(self._verdicts[rule.verdict], rule.reason),
-                partial(self.desk.remove_item, ("policy", "rules"), place),
+                partial(self.controller.remove_item, ("policy", "rules"), place),
             )
 
     def append(self, values: list[str], refused: Refused) -> None:
-        self.desk.add_item(("policy", "rules"), {"command": values[0], "verdict": values[1]}, refused)
+        self.controller.add_item(("policy", "rules"), {"command": values[0], "verdict": values[1]}, refused)
 
 
 class IgnoreList(ListCard):
-    def __init__(self, desk: SettingsDesk) -> None:
-        super().__init__(desk, field(translate("ListCard", "Part of a server's name or command")))
+    def __init__(self, controller: SettingsController) -> None:
+        super().__init__(controller, field(translate("ListCard", "Part of a server's name or command")))
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for place, text in enumerate(settings.orphans.ignore):
-            yield text, "", partial(self.desk.remove_item, ("orphans", "ignore"), place)
+            yield text, "", partial(self.controller.remove_item, ("orphans", "ignore"), place)
 
     def append(self, values: list[str], refused: Refused) -> None:
-        self.desk.add_item(("orphans", "ignore"), values[0], refused)
+        self.controller.add_item(("orphans", "ignore"), values[0], refused)
 
 
 class WorkspaceList(ListCard):
-    def __init__(self, desk: SettingsDesk) -> None:
-        super().__init__(desk, field(translate("ListCard", "Name")), field(translate("ListCard", "Folder")))
+    def __init__(self, controller: SettingsController) -> None:
+        super().__init__(
+            controller, field(translate("ListCard", "Name")), field(translate("ListCard", "Folder"))
+        )
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, workspace in settings.workspaces.items():
@@ -119,25 +121,25 @@ class WorkspaceList(ListCard):
             self,
             text.format(name),
             translate("ListCard", "Remove"),
-            partial(self.desk.put, ("workspaces", name), None),
+            partial(self.controller.put, ("workspaces", name), None),
         )
 
     def controls(self, title: str) -> list[QWidget]:
         verb = translate("ListCard", "Worktrees…")
-        return [button(verb, lambda: WorktreeSetupDialog(self, self.desk, title).open(), "link")]
+        return [button(verb, lambda: WorktreeSetupDialog(self, self.controller, title).open(), "link")]
 
     def append(self, values: list[str], refused: Refused) -> None:
-        self.desk.name_a_workspace(values[0], values[1], refused)
+        self.controller.name_a_workspace(values[0], values[1], refused)
 
 
 class AgentList(ListCard):
-    def __init__(self, desk: SettingsDesk) -> None:
+    def __init__(self, controller: SettingsController) -> None:
         names = (
             translate("ListCard", "Name"),
             translate("ListCard", "Command, if not the usual"),
             translate("ListCard", "Model, if not the usual"),
         )
-        super().__init__(desk, *map(field, names))
+        super().__init__(controller, *map(field, names))
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, agent in settings.agents.items():
@@ -149,14 +151,14 @@ class AgentList(ListCard):
         if words := _split(command):  # An earlier command's arguments go with it.
             given = {"command": words[0], "args": words[1:] or None} | given
         if given:
-            self.desk.put_all(("agents", name), given, refused)
+            self.controller.put_all(("agents", name), given, refused)
         elif refused:
             refused()
             self.inputs[1].setFocus()
 
     def _remove(self, name: str) -> None:
         question = translate("ListCard", "Remove “{0}” from config.toml, with its arguments and variables?")
-        remove = partial(self.desk.put, ("agents", name), None)
+        remove = partial(self.controller.put, ("agents", name), None)
         confirm(self, question.format(name), translate("ListCard", "Remove"), remove)
 
 

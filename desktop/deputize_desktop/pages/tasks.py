@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QStackedWidget
 from deputize.errors import DeputizeError
 from deputize.tasks.model import Status, Task
 from deputize.tasks.queries import TaskPage, TaskQuery
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages.page import Page
 from deputize_desktop.tasks.detail import TaskDetail
 from deputize_desktop.tasks.list_view import TaskList
@@ -35,12 +35,12 @@ class TasksPage(Page):
         return translate("Pages", "Tasks")
 
     @staticmethod
-    def count(desks: Desks) -> int:
-        return len(desks.connection.tasks.needing_attention)
+    def count(controllers: Controllers) -> int:
+        return len(controllers.connection.tasks.needing_attention)
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._connection = connection = desks.connection
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._connection = connection = controllers.connection
         self._older: TaskQuery | None = None
         """What to ask for next. None at the end, and while a question is out."""
         self._search_number = 0
@@ -160,9 +160,9 @@ class TasksPage(Page):
 
     def _compose(self) -> None:
         selected = self._connection.tasks.by_id.get(self.list.task_id)
-        home, folder = self.desks.home, selected.cwd if selected else ""
+        home, folder = self.controllers.home, selected.cwd if selected else ""
         is_ours = folder and (home.clears(folder) or home.link_test_dir.resolve() == Path(folder))
-        dialog = NewTaskDialog(self, self.desks, "" if is_ours else folder)
+        dialog = NewTaskDialog(self, self.controllers, "" if is_ours else folder)
         dialog.started.connect(self._show_started)
         dialog.open()
 

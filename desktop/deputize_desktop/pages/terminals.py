@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar
 from deputize.tasks.model import PERSON
 from deputize.terminals.records import TerminalInfo
 from deputize.text import shorten
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages.page import Page
 from deputize_desktop.terminals.new_terminal import NewTerminalDialog
 from deputize_desktop.terminals.view import TerminalView
@@ -29,9 +29,9 @@ class TerminalsPage(Page):
     def name() -> str:
         return translate("Pages", "Terminals")
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._terminals = desks.terminals
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._terminals = controllers.terminals
         self._shown = self._wanted = ""
         self.tabs, self.view = QTabBar(drawBase=False, expanding=False), TerminalView()
         self.tabs.setAccessibleName(self.name())
@@ -40,7 +40,7 @@ class TerminalsPage(Page):
         self.about.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.end = button(self.tr("Close terminal"), self._close, "link")
         self.new = button(self.tr("New terminal"), self._compose, "primary")
-        self.switch_on = button(self.tr("Switch on"), lambda: desks.connection.switch(True), "primary")
+        self.switch_on = button(self.tr("Switch on"), lambda: controllers.connection.switch(True), "primary")
         self._lay_out()
         self._resizing = QTimer(self, singleShot=True, interval=_RESIZING_MILLISECONDS)
         self._resizing.timeout.connect(self._fit)
@@ -52,7 +52,7 @@ class TerminalsPage(Page):
         self._terminals.framed.connect(self.view.show_frame)
         self._terminals.refused.connect(self._show_problem)
         self._terminals.changed.connect(self._refresh)
-        desks.connection.changed.connect(self._refresh)
+        controllers.connection.changed.connect(self._refresh)
         self._refresh()
 
     @property
@@ -86,7 +86,7 @@ class TerminalsPage(Page):
         self.lay_out(purpose, frame(row(self._body), "card"), self.new)
 
     def _refresh(self) -> None:
-        known, state = self._terminals.by_id, self.desks.connection.state
+        known, state = self._terminals.by_id, self.controllers.connection.state
         self.tabs.blockSignals(True)
         for place in reversed(range(self.tabs.count())):
             if self.tabs.tabData(place) not in known:
@@ -149,7 +149,7 @@ class TerminalsPage(Page):
             self._terminals.press(terminal.terminal_id, text)
 
     def _compose(self) -> None:
-        dialog = NewTerminalDialog(self, self.desks, self.current.workspace_id if self.current else "")
+        dialog = NewTerminalDialog(self, self.controllers, self.current.workspace_id if self.current else "")
         dialog.opened.connect(self.open_terminal)
         dialog.open()
 

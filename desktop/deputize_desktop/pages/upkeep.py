@@ -11,7 +11,7 @@ from deputize import __version__
 from deputize.errors import DeputizeError
 from deputize.hosts.records import Check
 from deputize.system.token import forget_token
-from deputize_desktop.desks import Desks, commands
+from deputize_desktop.controllers import Controllers, commands
 from deputize_desktop.ui.layout import GAP, PAD, Card, Entry, column, frame
 from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import Tone
@@ -22,20 +22,20 @@ _LOG_BYTES = 64 * 1024
 
 
 class Upkeep(QWidget):
-    def __init__(self, desks: Desks) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self._desks, home = desks, desks.home
-        self.doctor = button(self.tr("Run checks"), lambda: desks.jobs.spawn(self._examine()))
+        self._controllers, home = controllers, controllers.home
+        self.doctor = button(self.tr("Run checks"), lambda: controllers.jobs.spawn(self._examine()))
         self.log = Choice(
             self.tr("Log"), {name: f"{name}.log" for name in ("service", "tray", "orphans", "start")}
         )
-        self.show_log = button(self.tr("Show"), lambda: desks.jobs.spawn(self._show_log()))
+        self.show_log = button(self.tr("Show"), lambda: controllers.jobs.spawn(self._show_log()))
         self.rotate = button(self.tr("Replace…"), self._rotate)
         self.output = TextView(self.tr("Output"))
         self.output.setFixedHeight(240)
         self._output_card = frame(column(self.output, pad=GAP), "card")
         folder = button(self.tr("Open folder"), lambda: _open(home.log_dir), "link")
-        edit = button(self.tr("Open"), lambda: desks.jobs.spawn(self._edit()))
+        edit = button(self.tr("Open"), lambda: controllers.jobs.spawn(self._edit()))
         card = Card(
             Entry(self.tr("Config file"), short_path(home.settings_file), edit),
             Entry(self.tr("Access token"), self.tr("Hosts pick up a new one by themselves."), self.rotate),
@@ -54,7 +54,7 @@ class Upkeep(QWidget):
         self._output_card.show()
         self.output.show_lines(lines_of(self.tr("Checking…"), Tone.QUIET))
         try:
-            checks = await commands.listing(self._desks.home, "doctor", list[Check])
+            checks = await commands.listing(self._controllers.home, "doctor", list[Check])
             self.output.show_lines(
                 check_lines(sorted(checks, key=lambda c: (False, None, True).index(c.passed)))
             )
@@ -65,18 +65,18 @@ class Upkeep(QWidget):
     async def _show_log(self) -> None:
         self._output_card.show()
         try:
-            lines = await asyncio.to_thread(_tail, self._desks.home.log_dir / f"{self.log.value}.log")
+            lines = await asyncio.to_thread(_tail, self._controllers.home.log_dir / f"{self.log.value}.log")
         except OSError:
             lines = []
         self.output.show_text("\n".join(lines) or self.tr("This log is empty."))
 
     async def _edit(self) -> None:
-        file = self._desks.home.settings_file
+        file = self._controllers.home.settings_file
         try:
             await asyncio.to_thread(file.parent.mkdir, parents=True, exist_ok=True)
             await asyncio.to_thread(file.touch)
         except OSError as error:
-            self._desks.connection.report(DeputizeError(str(error)))
+            self._controllers.connection.report(DeputizeError(str(error)))
         else:
             _open(file)
 
@@ -88,7 +88,7 @@ class Upkeep(QWidget):
                 "Terminals close; running tasks stop, and can be resumed."
             ),
             self.tr("Replace"),
-            lambda: self._desks.connection.restart(lambda: forget_token(self._desks.home)),
+            lambda: self._controllers.connection.restart(lambda: forget_token(self._controllers.home)),
         )
 
 

@@ -9,13 +9,13 @@ from PySide6.QtGui import QDesktopServices, QShowEvent
 from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
+from deputize.hosts.proof import prove
 from deputize.hosts.records import HostState, HostStatus, Outcome
 from deputize.hosts.status import Hosts
-from deputize.hosts.verify import verify
 from deputize.tasks.model import NewTask, Status, Task
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
-from deputize_desktop.desks.hosts import attaching
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
+from deputize_desktop.controllers.hosts import attaching
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.consent import ConsentDialog
@@ -52,8 +52,8 @@ class WelcomePage(Page):
     def name() -> str:
         return translate("Pages", "Get started")
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
         self._outcomes: Sequence[Outcome] = []
         self._task_id = self._test_problem = ""
         self._is_sending = False
@@ -76,32 +76,32 @@ class WelcomePage(Page):
         body = scrolling(
             Card(self.link, self.proof),
             section(self.tr("On this computer"), Card(self.hosts, self.workers, *self.tools.values()), again),
-            section(self.tr("Agents that can take tasks"), AgentCard(desks.agents)),
+            section(self.tr("Agents that can take tasks"), AgentCard(controllers.agents)),
         )
         purpose = self.tr("Stay in the coding agent you like, and hand work to any other.")
         self.skip = button(self.tr("Skip"), self._leave, "link")
         self.lay_out(purpose, body, self.skip, scrolls=True)
-        desks.hosts.changed.connect(self._refresh)
-        desks.hosts.reported.connect(self._note_outcomes)
-        desks.agents.changed.connect(self._refresh)
-        desks.connection.tasks.changed.connect(self._refresh)
+        controllers.hosts.changed.connect(self._refresh)
+        controllers.hosts.reported.connect(self._note_outcomes)
+        controllers.agents.changed.connect(self._refresh)
+        controllers.connection.tasks.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.desks.hosts.refresh()
+        self.controllers.hosts.refresh()
         self._refresh()
 
     def _look(self) -> None:
-        self.desks.hosts.refresh()
-        self.desks.agents.refresh()
+        self.controllers.hosts.refresh()
+        self.controllers.agents.refresh()
 
     def _leave(self) -> None:
-        self.desks.settings.prefer(has_been_welcomed=True)
+        self.controllers.settings.prefer(has_been_welcomed=True)
         self.task_requested.emit("")
 
     def _to_attach(self) -> list[HostStatus]:
         return [
             s
-            for s in self.desks.hosts.statuses
+            for s in self.controllers.hosts.statuses
             if s.installed and (s.state is HostState.DETACHED or s.state.is_repairable)
         ]
 
@@ -113,13 +113,15 @@ class WelcomePage(Page):
             self._show_findings()
             self._show_link()
             self._show_proof()
-            self.skip.setVisible(not self.desks.settings.preferences.has_been_welcomed)
+            self.skip.setVisible(not self.controllers.settings.preferences.has_been_welcomed)
 
     def _show_findings(self) -> None:
-        looking, found = self.tr("Looking…"), self.desks.agents
-        hosts = ", ".join(status.title for status in self.desks.hosts.statuses if status.installed)
+        looking, found = self.tr("Looking…"), self.controllers.agents
+        hosts = ", ".join(status.title for status in self.controllers.hosts.statuses if status.installed)
         no_host = self.tr("None was found. Install Claude Code, Codex or another MCP host.")
-        self.hosts.tell(*((hosts or no_host, bool(hosts)) if self.desks.hosts.statuses else (looking, None)))
+        self.hosts.tell(
+            *((hosts or no_host, bool(hosts)) if self.controllers.hosts.statuses else (looking, None))
+        )
         ready = ", ".join(agent.title for agent in found.agents if agent.ready)
         no_agent = self.tr("None was found. Install one below.")
         self.workers.tell(*((ready or no_agent, bool(ready)) if found.agents else (looking, None)))
@@ -133,7 +135,11 @@ class WelcomePage(Page):
             self._downloads[name].setVisible(is_there is False)
 
     def _show_link(self) -> None:
-        desk, state, waiting = self.desks.hosts, self.desks.connection.state, self._to_attach()
+        controller, state, waiting = (
+            self.controllers.hosts,
+            self.controllers.connection.state,
+            self._to_attach(),
+        )
         is_done = state is State.ON and not waiting
         if any(outcome.failed for outcome in self._outcomes):
             self.link.tell(describe_outcomes(self._outcomes), False)
@@ -146,16 +152,18 @@ class WelcomePage(Page):
             self.link.tell(self.tr("Starts the local service."), None)
         self.start.setVisible(not is_done)
         self.start.setEnabled(
-            bool(desk.statuses or desk.problem) and not desk.is_busy and not state.is_changing
+            bool(controller.statuses or controller.problem)
+            and not controller.is_busy
+            and not state.is_changing
         )
         self.preview.setVisible(bool(waiting))
 
     def _show_proof(self) -> None:
-        task = self.desks.connection.tasks.by_id.get(self._task_id)
+        task = self.controllers.connection.tasks.by_id.get(self._task_id)
         if task and task.status is Status.COMPLETED:
             self.proof.tell(self.tr("It works. Now ask your coding agent to delegate something."), True)
-            if not self.desks.settings.preferences.has_been_welcomed:
-                self.desks.settings.prefer(has_been_welcomed=True)
+            if not self.controllers.settings.preferences.has_been_welcomed:
+                self.controllers.settings.prefer(has_been_welcomed=True)
         elif task:
             self.proof.tell(
                 look_of_task(task).text, False if task.needs_attention or task.is_settled else None
@@ -167,16 +175,16 @@ class WelcomePage(Page):
                 self.tr("Sends a task to a mock agent. It changes nothing and costs nothing."), None
             )
         self.test.setVisible(task is None)
-        self.test.setEnabled(self.desks.connection.state is State.ON and not self._is_sending)
+        self.test.setEnabled(self.controllers.connection.state is State.ON and not self._is_sending)
         self.see.setVisible(task is not None)
 
     def _ids(self) -> list[str]:
         return [status.id for status in self._to_attach()]
 
     def _start(self, ids: Sequence[str]) -> None:
-        self.desks.hosts.make(attaching(ids))
-        if self.desks.connection.state is State.OFF:
-            self.desks.connection.switch(True)
+        self.controllers.hosts.make(attaching(ids))
+        if self.controllers.connection.state is State.OFF:
+            self.controllers.connection.switch(True)
 
     def _preview(self) -> None:
         ids = self._ids()  # A host that turns up meanwhile was not agreed to.
@@ -187,10 +195,10 @@ class WelcomePage(Page):
             dialog.accepted.connect(lambda: self._start(ids))
             dialog.open()
 
-        self.desks.hosts.ask(attaching(ids, dry_run=True), offer)
+        self.controllers.hosts.ask(attaching(ids, dry_run=True), offer)
 
     def _test(self) -> None:
-        folder, prompt = self.desks.home.link_test_dir, self.tr("Test the link")
+        folder, prompt = self.controllers.home.link_test_dir, self.tr("Test the link")
 
         async def send(client: Client) -> Task:
             await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
@@ -207,18 +215,18 @@ class WelcomePage(Page):
             if fault:
                 settle(fault)
             else:
-                self.desks.connection.ask(send, settle, settle)
+                self.controllers.connection.ask(send, settle, settle)
 
         self._is_sending = True
         self._refresh()
-        self.desks.hosts.ask(_first_broken_link, send_unless)
+        self.controllers.hosts.ask(_first_broken_link, send_unless)
 
 
 def _first_broken_link(hosts: Hosts) -> DeputizeError | None:
     """Runs each entry's own command. Whether the host has connected yet is not asked: it needs a restart."""
     try:
         for host in hosts.attached():
-            for check in asyncio.run(verify(hosts, host)):
+            for check in asyncio.run(prove(hosts, host)):
                 if check.passed is False and check.name != "host":
                     return DeputizeError(f"{host.title}: {check.detail}", check.remedy)
     except DeputizeError as error:

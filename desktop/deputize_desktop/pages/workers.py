@@ -9,9 +9,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from deputize.orphans.records import format_memory
 from deputize.tasks.queries import DayOfUsage, LiveWorker
-from deputize_desktop.desks import Desks
-from deputize_desktop.desks.connection import State
-from deputize_desktop.desks.load import Load, LoadMeter
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
+from deputize_desktop.controllers.load import Load, LoadMeter
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.chart import DayChart
@@ -37,12 +37,12 @@ class WorkersPage(Page):
     def name() -> str:
         return translate("Pages", "Workers")
 
-    def __init__(self, desks: Desks) -> None:
-        super().__init__(desks)
-        self._connection = desks.connection
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__(controllers)
+        self._connection = controllers.connection
         self._meter, self._is_measuring = LoadMeter(), False
         self._loads: dict[int, Load] = {}
-        self.agents = AgentCard(desks.agents)
+        self.agents = AgentCard(controllers.agents)
         headings = [self.tr("Agent"), self.tr("Process"), self.tr("CPU"), self.tr("Memory"), self.tr("Task")]
         self.workers = Rows(self.tr("Running now"), *headings)
         self._nobody = label(self.tr("No worker is running. Each task starts its own."), "quiet")
@@ -61,7 +61,7 @@ class WorkersPage(Page):
             ),
             section(self.tr("Connected coordinators"), frame(column(self.coordinators, pad=PAD), "card")),
         )
-        again = button(self.tr("Look again"), desks.agents.refresh)
+        again = button(self.tr("Look again"), controllers.agents.refresh)
         self.lay_out(self.tr("The agents that take tasks, with your own logins."), body, again, scrolls=True)
         self._clock = QTimer(self, interval=_MEASURE_MILLISECONDS)
         self._clock.timeout.connect(self._tick)
@@ -89,7 +89,7 @@ class WorkersPage(Page):
         self._connection.refresh_overview()
         if not self._is_measuring:
             self._is_measuring = True
-            self.desks.jobs.spawn(measuring())
+            self.controllers.jobs.spawn(measuring())
 
     def _show_workers(self) -> None:
         if self.isVisible():

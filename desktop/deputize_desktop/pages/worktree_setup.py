@@ -2,17 +2,17 @@
 
 from PySide6.QtWidgets import QWidget
 
-from deputize_desktop.desks.settings import SettingsDesk
+from deputize_desktop.controllers.settings import SettingsController
 from deputize_desktop.ui.layout import Dialog, column, named, row
 from deputize_desktop.ui.widgets import Choice, button, field, filled_lines, label, text_area
 
 
 class WorktreeSetupDialog(Dialog):
-    def __init__(self, parent: QWidget, desk: SettingsDesk, name: str) -> None:
+    def __init__(self, parent: QWidget, controller: SettingsController, name: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("Worktrees of {0}").format(name))
         self.setMinimumWidth(520)
-        self._desk, self._name = desk, name
+        self._controller, self._name = controller, name
         what = self.tr("Ignored paths to bring")
         ways = {
             "": self.tr("The usual: node_modules, .venv and venv"),
@@ -24,7 +24,7 @@ class WorktreeSetupDialog(Dialog):
         )
         self.setup = field(self.tr("Set-up command"))
         self.setup.setPlaceholderText("npm ci")
-        if workspace := desk.settings.workspaces.get(name) if desk.settings else None:
+        if workspace := controller.settings.workspaces.get(name) if controller.settings else None:
             self.bring.choose("" if workspace.bring is None else "listed")
             self.paths.setPlainText("\n".join(workspace.bring or ()))
             self.setup.setText(workspace.setup or "")
@@ -46,7 +46,7 @@ class WorktreeSetupDialog(Dialog):
 
     def _save(self) -> None:
         bring = filled_lines(self.paths) if self.bring.value else None
-        self._desk.put_all(
+        self._controller.put_all(
             ("workspaces", self._name), {"bring": bring, "setup": self.setup.text().strip() or None}, None
         )
         self.accept()

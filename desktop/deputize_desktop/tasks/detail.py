@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.tasks.model import Stage, Task, TaskRow
+from deputize.tasks.model import Task, TaskAction, TaskRow
 from deputize.tasks.queries import News
-from deputize_desktop.desks.connection import Connection
+from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.tasks.report import (
     activity_line,
     checked_lines,
@@ -150,9 +150,9 @@ class TaskDetail(QFrame):
         group = self._connection.tasks.group_titles.get(task.group_id or "")
         agents = describe_agents(task) if isinstance(task, Task) else task.target_agent
         self.facts.setText(facts(agents, task.role, short_path(task.cwd), group, task.task_id))
-        self.cancel.setVisible(not task.status.is_terminal and task.stage is not Stage.TODO)
+        self.cancel.setVisible(TaskAction.CANCEL in task.actions)
         self.cancel.setEnabled(True)
-        self.follow_up.setVisible(task.is_settled and task.stage is not Stage.TODO)
+        self.follow_up.setVisible(TaskAction.FOLLOW_UP in task.actions)
 
     def _fill_the_open_tab(self) -> None:
         task_id, view = self._task_id, self.tabs.currentWidget()

@@ -1,14 +1,15 @@
 """Where a task's changes are, with the buttons that apply, undo and discard them."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from PySide6.QtWidgets import QFrame
 from shiboken6 import isValid
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
-from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Task
-from deputize_desktop.desks.connection import Connection
+from deputize.tasks.model import AT_WORK, NEEDS_FORCE, BlockedReason, Landing, Task, TaskAction
+from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.tasks.undo import UndoDialog
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import column, row
@@ -20,8 +21,7 @@ _CONFLICTS_NAMED = 5
 
 
 def has_changes(task: Task) -> bool:
-    is_in_place = bool(task.changed_files or task.unattributed_files) and task.status not in AT_WORK
-    return bool(task.landing if task.isolation else is_in_place)
+    return bool(task.landing or TaskAction.UNDO in task.actions or task.tracking_gaps)
 
 
 def _could_not_be_undone(task: Task) -> bool:
@@ -50,7 +50,7 @@ class LandingPanel(QFrame):
     def show_for(self, task: Task) -> None:
         if self._task is None or self._task.task_id != task.task_id:
             self.problem.hide()
-        self._task, look, is_at_rest = task, self._look_of(task), task.status not in AT_WORK
+        self._task, look = task, self._look_of(task)
         self._mark.set_glyph(look.glyph, look.tone)
         self.title.setText(look.text)
         say(self.note, self._note_on(task))
@@ -58,22 +58,20 @@ class LandingPanel(QFrame):
         if unnamed := len(task.conflicts) - len(named):
             named.append(self.tr("And {0} more, under Result").format(unnamed))
         say(self.conflicts, "\n".join(named))
-        is_outside = bool(task.isolation and task.changed_files) and task.landing not in (
-            None,
-            Landing.APPLIED,
-        )
         is_the_one = task.landing is Landing.UNAPPLIED and task.race in (None, "won") and not task.conflicts
         set_kind(self.apply, "primary" if is_the_one else "")
-        for each, is_offered in (
-            (self.apply, is_outside),
-            (self.discard, task.landing is Landing.UNAPPLIED),
-            (self.undo, task.landing is Landing.APPLIED or not task.isolation),
-            (self.redo, task.can_be_redone),
+        for each, action in (
+            (self.apply, TaskAction.APPLY),
+            (self.discard, TaskAction.DISCARD),
+            (self.undo, TaskAction.UNDO),
+            (self.redo, TaskAction.REDO),
         ):
-            each.setVisible(is_offered and is_at_rest)
-            each.setEnabled(task.task_id not in self._moving)
-        if task.review_pending or task.blocked_reason is BlockedReason.DISCARDED:
-            self.apply.setEnabled(False)
+            # An apply that must wait for the review is shown, so that the note can say why.
+            is_due = (
+                action is TaskAction.APPLY and task.landing is Landing.UNAPPLIED and bool(task.review_pending)
+            )
+            each.setVisible(action in task.actions or is_due)
+            each.setEnabled(action in task.actions and task.task_id not in self._moving)
 
     def _look_of(self, task: Task) -> Look:
         if task.task_id in self._moving:
@@ -99,6 +97,10 @@ class LandingPanel(QFrame):
             return self.tr("Its changes are still in your files.")
         if task.blocked_reason is BlockedReason.DISCARDED and task.isolation:
             return self.tr("Its result was rejected. Resume it before you apply it.")
+        if task.landing is Landing.UNAPPLIED and any(check.stale for check in task.checks):
+            return self.tr("Its files have changed since its checks ran.")
+        if task.tracking_gaps:
+            return " ".join(task.tracking_gaps)
         if task.conflicts:
             return self.tr("None of your files was changed.")
         if task.landing is Landing.UNAPPLIED and task.review_pending:
@@ -111,8 +113,8 @@ class LandingPanel(QFrame):
         if (task := self._task) is None:
             return
 
-        def apply() -> None:
-            self._move(task, lambda client: client.apply(task.task_id))
+        def apply(*, force: bool = False) -> None:
+            self._move(task, lambda client: client.apply(task.task_id, force=force))
 
         if task.race in (None, "won"):
             apply()
@@ -120,7 +122,7 @@ class LandingPanel(QFrame):
             text = self.tr(
                 "This entry has not won the race, so its checks may not pass. Apply it all the same?"
             )
-            confirm(self, text, self.tr("Apply"), apply)
+            confirm(self, text, self.tr("Apply"), lambda: apply(force=True))
 
     def _undo(self) -> None:
         if task := self._task:
@@ -134,10 +136,7 @@ class LandingPanel(QFrame):
 
     def _discard(self) -> None:
         if task := self._task:
-            text = self.tr(
-                "Discard this work, and remove its worktree? "
-                "If you applied an earlier part of this task, that is taken out of your files too."
-            )
+            text = self.tr("Discard this work, and remove its worktree? You can still apply it for 30 days.")
             confirm(
                 self,
                 text,
@@ -159,6 +158,12 @@ class LandingPanel(QFrame):
 
         def settle(outcome: Task | DeputizeError) -> None:
             self._moving.discard(task.task_id)
+            if isinstance(outcome, DeputizeError) and outcome.remedy == NEEDS_FORCE and isValid(self):
+                show(None)
+                text = self.tr("{0} Apply it all the same?").format(outcome.cause)
+                forced = partial(self._move, task, lambda client: client.apply(task.task_id, force=True))
+                confirm(self, text, self.tr("Apply"), forced)
+                return
             show(outcome if isinstance(outcome, DeputizeError) else None)
 
         self._moving.add(task.task_id)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from deputize.tasks.model import Landing, Status, TaskRow
-from deputize_desktop.desks.known_tasks import KnownTasks
+from deputize_desktop.controllers.known_tasks import KnownTasks
 from deputize_desktop.tasks.listing import Filter, TaskListing
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.rows import Index

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt
 
 from deputize.tasks.model import Status, TaskRow
-from deputize_desktop.desks.known_tasks import KnownTasks
+from deputize_desktop.controllers.known_tasks import KnownTasks
 from deputize_desktop.ui.rows import Index
 from deputize_desktop.wording import facts, look_of_task
 

@@ -9,7 +9,7 @@ from deputize.errors import DeputizeError
 from deputize.system.home import expand
 from deputize.tasks.model import NewTask, Task
 from deputize.text import shorten
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.tasks.options import Options
 from deputize_desktop.ui.layout import Dialog, named, row
 from deputize_desktop.ui.widgets import Choice, button, field, label, pick_folder, say, text_area
@@ -21,19 +21,19 @@ _GROUP_TITLE_LENGTH = 60
 class NewTaskDialog(Dialog):
     started = Signal(object)
 
-    def __init__(self, parent: QWidget, desks: Desks, directory: str) -> None:
+    def __init__(self, parent: QWidget, controllers: Controllers, directory: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("New task"))
         self.resize(580, 440)
-        self._connection = desks.connection
+        self._connection = controllers.connection
         self._empty_group = ""
         """Of a race that could not start. It serves for the next try."""
         self._is_starting = False
         self.prompt = text_area(self.tr("Task"), self.tr("Say what to do, and how to tell that it is done."))
         self.prompt.setMinimumHeight(64)
-        ready = {agent.id: agent.title for agent in desks.connection.agents if agent.ready}
+        ready = {agent.id: agent.title for agent in controllers.connection.agents if agent.ready}
         self.agent = Choice(self.tr("Agent"), ready)
-        if settings := desks.settings.settings:
+        if settings := controllers.settings.settings:
             self.agent.choose(settings.default_agent or "")
         roles = {
             "": self.tr("Edit and run commands"),
@@ -84,7 +84,7 @@ class NewTaskDialog(Dialog):
             role=self.role.value or None,
             parallel=True,
             isolation="worktree" if self.options.worktree.isChecked() else "none",
-            terms=self.options.terms,
+            options=self.options.options,
         )
         rivals, self._is_starting = self.options.rivals.values, True
         self._allow_a_start()

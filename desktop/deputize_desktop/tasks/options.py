@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from deputize.agents.registry import MOCK
 from deputize.limits import MAX_SAFEGUARDS
-from deputize.tasks.terms import Terms
+from deputize.tasks.options import RunOptions
 from deputize_desktop.ui.layout import column, named, row
 from deputize_desktop.ui.widgets import Choices, Toggle, filled_lines, label, text_area
 
@@ -38,9 +38,9 @@ class Options(QFrame):
         return bool(self.rivals.values) <= len(filled_lines(self.checks)) <= MAX_SAFEGUARDS
 
     @property
-    def terms(self) -> Terms:
+    def options(self) -> RunOptions:
         fallbacks = () if self.rivals.values else tuple(self.fallbacks.values[:MAX_SAFEGUARDS])
-        return Terms(verify=tuple(filled_lines(self.checks)), fallback_agents=fallbacks)
+        return RunOptions(verify=tuple(filled_lines(self.checks)), fallback_agents=fallbacks)
 
     def go_with(self, agent_id: str) -> None:
         others = {each: title for each, title in self._agents.items() if each not in (agent_id, MOCK.id)}

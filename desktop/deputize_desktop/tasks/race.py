@@ -6,8 +6,8 @@ from shiboken6 import isValid
 
 from deputize.tasks.model import AT_WORK, Task, TaskRow
 from deputize.tasks.queries import TaskQuery
-from deputize_desktop.desks.connection import Connection
-from deputize_desktop.desks.full_tasks import FullTasks
+from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.tasks.landing import LandingPanel
 from deputize_desktop.tasks.report import checked_lines, describe_agents, describe_usage, look_of_checks
 from deputize_desktop.ui.glyphs import Glyph, Look

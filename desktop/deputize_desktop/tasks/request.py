@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame
 
 from deputize.errors import DeputizeError
 from deputize.tasks.model import BlockedReason, Status, Task
-from deputize_desktop.desks.connection import Connection
+from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.ui.layout import GAP, column, row
 from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import font

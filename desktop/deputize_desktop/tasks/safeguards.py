@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame
 
 from deputize.tasks.model import Task
-from deputize_desktop.desks.connection import Connection
+from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.tasks.landing import LandingPanel, has_changes
 from deputize_desktop.tasks.report import look_of_checks
 from deputize_desktop.ui.glyphs import Glyph, Look

@@ -25,9 +25,10 @@ class UndoDialog(Dialog):
         )
         self.accepted.connect(lambda: undo(self.others.isChecked()))
         promise = self.tr("Your later edits are kept. If one is in the way, nothing is changed.")
-        parts: list[QWidget] = [label(promise, "quiet")]
-        if not task.isolation:
-            parts.append(label(self.tr("This undo cannot be reversed."), "quiet"))
+        parts: list[QWidget] = [
+            label(promise, "quiet"),
+            label(self.tr("Apply puts it all back, for at least 30 days."), "quiet"),
+        ]
         if task.changed_files:
             parts.append(
                 frame(column(_listed(self.tr("Changed files"), task.changed_files), pad=GAP), "card")

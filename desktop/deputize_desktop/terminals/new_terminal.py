@@ -7,7 +7,7 @@ from deputize.errors import DeputizeError
 from deputize.hosts.launch import LAUNCHABLE_HOSTS
 from deputize.hosts.table import HOSTS
 from deputize.terminals.records import TerminalInfo
-from deputize_desktop.desks import Desks
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.layout import Dialog, column, row
 from deputize_desktop.ui.widgets import Choice, button, label, pick_folder, say
 from deputize_desktop.wording import facts, short_path
@@ -16,11 +16,11 @@ from deputize_desktop.wording import facts, short_path
 class NewTerminalDialog(Dialog):
     opened = Signal(object)
 
-    def __init__(self, parent: QWidget, desks: Desks, workspace_id: str) -> None:
+    def __init__(self, parent: QWidget, controllers: Controllers, workspace_id: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("New terminal"))
         self.resize(540, 290)
-        self._desks, self._wanted = desks, workspace_id
+        self._controllers, self._wanted = controllers, workspace_id
         self.workspace = Choice(self.tr("Workspace"))
         self.workspace.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         hosts = {host: HOSTS[host].title for host in LAUNCHABLE_HOSTS}
@@ -40,15 +40,15 @@ class NewTerminalDialog(Dialog):
             None,
             row(None, button(self.tr("Cancel"), self.reject), self.start),
         )
-        desks.settings.changed.connect(self._offer_workspaces)
-        desks.settings.refresh()
+        controllers.settings.changed.connect(self._offer_workspaces)
+        controllers.settings.refresh()
         self._offer_workspaces()
 
     def add_folder(self, folder: str) -> None:
-        self._wanted = self._desks.settings.add_workspace(folder)
+        self._wanted = self._controllers.settings.add_workspace(folder)
 
     def _offer_workspaces(self) -> None:
-        settings = self._desks.settings.settings
+        settings = self._controllers.settings.settings
         known = settings.workspaces if settings else {}
         self.workspace.offer({name: facts(name, short_path(each.path)) for name, each in known.items()})
         if self._wanted in known:
@@ -56,14 +56,14 @@ class NewTerminalDialog(Dialog):
             self._wanted = ""
         self.start.setEnabled(bool(known))
         advice = "" if known else self.tr("Add a project's folder to make your first workspace.")
-        say(self.problem, self._desks.settings.problem or advice)
+        say(self.problem, self._controllers.settings.problem or advice)
 
     def _browse(self) -> None:
         pick_folder(self, self.tr("Workspace"), self.add_folder)
 
     def _start(self) -> None:
         self.start.setEnabled(False)
-        self._desks.terminals.open(self.workspace.value, self.program.value or None, self._settle)
+        self._controllers.terminals.open(self.workspace.value, self.program.value or None, self._settle)
 
     def _settle(self, outcome: TerminalInfo | DeputizeError) -> None:
         if self.is_open and isinstance(outcome, TerminalInfo):

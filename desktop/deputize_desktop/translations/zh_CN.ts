@@ -36,7 +36,7 @@
     </message>
 </context>
 <context>
-    <name>AgentDesk</name>
+    <name>AgentController</name>
     <message>
         <source>Installing…</source>
         <translation>正在安装…</translation>
@@ -749,6 +749,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>它的结果已被驳回。请先继续该任务，再应用。</translation>
     </message>
     <message>
+        <source>Its files have changed since its checks ran.</source>
+        <translation>检查运行之后，它的文件又有改动。</translation>
+    </message>
+    <message>
         <source>None of your files was changed.</source>
         <translation>你的文件均未改动。</translation>
     </message>
@@ -765,8 +769,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>此方案未赢得竞赛，可能无法通过检查。仍要应用吗？</translation>
     </message>
     <message>
-        <source>Discard this work, and remove its worktree? If you applied an earlier part of this task, that is taken out of your files too.</source>
-        <translation>丢弃这些改动并删除其工作树吗？如果你之前应用过此任务的部分改动，那些改动也会从你的文件中撤销。</translation>
+        <source>Discard this work, and remove its worktree? You can still apply it for 30 days.</source>
+        <translation>要丢弃这些改动并删除其工作树吗？30 天内仍可应用。</translation>
+    </message>
+    <message>
+        <source>{0} Apply it all the same?</source>
+        <translation>{0} 仍要应用吗？</translation>
     </message>
     <message>
         <source>Discard</source>
@@ -1431,7 +1439,7 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
-    <name>SettingsDesk</name>
+    <name>SettingsController</name>
     <message>
         <source>The settings have changed meanwhile.</source>
         <translation>设置在此期间已被修改。</translation>
@@ -2080,8 +2088,8 @@ Those that your agents open appear here too.</source>
         <translation>你之后的修改会保留。如有冲突，则不做任何改动。</translation>
     </message>
     <message>
-        <source>This undo cannot be reversed.</source>
-        <translation>此撤销无法恢复。</translation>
+        <source>Apply puts it all back, for at least 30 days.</source>
+        <translation>至少 30 天内，都可以用“应用”全部恢复。</translation>
     </message>
     <message>
         <source>Changed files</source>

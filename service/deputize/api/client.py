@@ -12,7 +12,9 @@ from deputize.agents.records import AgentState
 from deputize.api.records import (
     WATCH_SECONDS,
     AgentList,
+    Apply,
     CardCommand,
+    Clean,
     Command,
     Decision,
     Delegation,
@@ -32,7 +34,7 @@ from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import origin
 from deputize.tasks.model import CardEdit, Group, NewTask, Task
-from deputize.tasks.queries import News, TaskPage, TaskQuery
+from deputize.tasks.queries import Cleaning, News, TaskPage, TaskQuery, TranscriptPage
 
 R = TypeVar("R", bound=Record)
 
@@ -131,9 +133,9 @@ class Client:
     async def diff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/diff")).text
 
-    async def apply(self, task_id: str) -> Task:
+    async def apply(self, task_id: str, *, force: bool = False) -> Task:
         """It has happened unless the task has conflicts. The same goes for `undo`."""
-        return await self.post(Task, f"{_task_path(task_id)}/apply", Command(**origin()), _PATIENT)
+        return await self.post(Task, f"{_task_path(task_id)}/apply", Apply(force=force, **origin()), _PATIENT)
 
     async def undo(self, task_id: str, *, also_unattributed: bool = False) -> Task:
         return await self.post(
@@ -146,6 +148,12 @@ class Client:
     async def redo(self, task_id: str) -> Task:
         """Send a conflict back to the worker."""
         return await self.post(Task, f"{_task_path(task_id)}/redo", Command(**origin()))
+
+    async def transcript(self, task_id: str, after_seq: int = 0) -> TranscriptPage:
+        return await self._get(TranscriptPage, f"{_task_path(task_id)}/transcript", afterSeq=after_seq)
+
+    async def clean(self, *, dry_run: bool) -> Cleaning:
+        return await self.post(Cleaning, "/clean", Clean(dry_run=dry_run, **origin()), _PATIENT)
 
     async def handoff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/handoff")).text

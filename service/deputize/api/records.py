@@ -79,6 +79,14 @@ class CardCommand(Command):
     """For a new one."""
 
 
+class Apply(Command):
+    force: bool = False
+
+
+class Clean(Command):
+    dry_run: bool = False
+
+
 class Undo(Command):
     also_unattributed: bool = False
 

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+import typer
 
 from deputize.api.client import Client, connect
 from deputize.system.home import Home
 
 T = TypeVar("T")
+TaskId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 def ask(home: Home, question: Callable[[Client], Awaitable[T]]) -> T:

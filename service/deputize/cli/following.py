@@ -41,6 +41,8 @@ def follow_to_the_end(home: Home, task_id: str) -> None:
         raise typer.Exit(_INTERRUPTED_EXIT_CODE) from None
     if task.result_text is not None:
         say(task.result_text)
+    for gap in task.tracking_gaps or ():
+        note(gap, "yellow")
     if task.landing is Landing.UNAPPLIED and task.changed_files:
         note(
             f"Its work is in a worktree. `deputize tasks diff {task_id}` shows it, and `apply` brings it in."

@@ -17,8 +17,8 @@ from deputize.cli.output import (
     say,
 )
 from deputize.errors import DeputizeError
+from deputize.hosts import proof
 from deputize.hosts import repair as repairs
-from deputize.hosts import verify as proofs
 from deputize.hosts.records import HostState
 from deputize.hosts.table import HOSTS
 
@@ -57,8 +57,8 @@ def verify(context: typer.Context, names: HostNames = None, as_json: JsonFlag = 
     chosen = named_hosts(names) or hosts.attached()
     if not chosen:
         raise DeputizeError("No host is attached.", "Run `deputize attach --all`.")
-    service = asyncio.run(proofs.check_service(hosts.home))
-    results = {host.id: [service, *asyncio.run(proofs.verify(hosts, host))] for host in chosen}
+    service = asyncio.run(proof.check_service(hosts.home))
+    results = {host.id: [service, *asyncio.run(proof.prove(hosts, host))] for host in chosen}
     if as_json:
         print_json(
             [

@@ -12,6 +12,7 @@ from deputize import __version__
 from deputize.cli import (
     agents,
     attach,
+    changes,
     doctor,
     group,
     hosts,
@@ -68,6 +69,7 @@ for command in (
     attach.detach,
     attach.launch,
     orphans.orphans,
+    changes.clean,
     doctor.doctor,
 ):
     app.command()(command)

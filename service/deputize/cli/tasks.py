@@ -7,20 +7,19 @@ from typing import Annotated, Any
 import typer
 
 from deputize.api.client import Client
-from deputize.cli.calls import ask
+from deputize.cli import changes, transcript
+from deputize.cli.calls import TaskId, ask
 from deputize.cli.following import STYLES, follow_to_the_end, what_it_awaits
-from deputize.cli.output import JsonFlag, note, plain, print_diff, print_json, print_table, say
+from deputize.cli.output import JsonFlag, note, plain, print_json, print_table, say
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_PROMPT_BYTES, MAX_SAFEGUARDS
 from deputize.records import local_time
 from deputize.system.home import Home
 from deputize.tasks.model import NewTask, Status, Task
+from deputize.tasks.options import RunOptions
 from deputize.tasks.queries import TaskQuery
-from deputize.tasks.terms import Terms
 
 app = typer.Typer(help="List and follow tasks, and settle what they await.", no_args_is_help=True)
-
-TaskId = Annotated[str, typer.Argument(metavar="ID")]
 
 Brief = Annotated[str, typer.Argument(help="What to do, or - to read it from standard input.")]
 AgentName = Annotated[str | None, typer.Option(help="Default: default_agent, else the first installed.")]
@@ -47,9 +46,9 @@ def run(
     """Delegate a task, show its progress, and print its result."""
     if max(len(verify or ()), len(fallback or ())) > MAX_SAFEGUARDS:
         raise typer.BadParameter(f"Give --verify and --fallback at most {MAX_SAFEGUARDS} times each.")
-    terms = Terms(verify=tuple(verify or ()), fallback_agents=tuple(fallback or ()))
+    options = RunOptions(verify=tuple(verify or ()), fallback_agents=tuple(fallback or ()))
     created = delegate(
-        context.obj, task, agent, directory, terms=terms, isolation="worktree" if worktree else "none"
+        context.obj, task, agent, directory, options=options, isolation="worktree" if worktree else "none"
     )
     note(f"Task {created.task_id} on {created.target_agent}, in {created.cwd}", "bold")
     follow_to_the_end(context.obj, created.task_id)
@@ -110,7 +109,7 @@ def list_tasks(
 
 @app.command()
 def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> None:
-    """Show a task, with its prompt and its whole result."""
+    """Show a task, with its briefs and its whole result."""
     task = ask(context.obj, lambda client: client.task(task_id))
     if as_json:
         print_json(task.to_json())
@@ -119,6 +118,7 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Task": task.task_id,
         "Status": f"{task.status} ({task.blocked_reason})" if task.blocked_reason else task.status,
         "Agent": task.target_agent,
+        "Model": task.model,
         "Role": task.role,
         "Directory": task.cwd,
         "From": task.coordinator,
@@ -138,16 +138,21 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
             say(f"{label + ':':<11}{value}")
     refused = "\n".join(f"{refusal.command}: {refusal.reason}" for refusal in task.refused)
     sections = {
-        "Prompt": task.prompt,
+        **{
+            f"Brief {number}" if number > 1 else "Prompt": each
+            for number, each in enumerate(task.briefs or (), 1)
+        },
         "Changed": "\n".join(task.changed_files),
         "Changed meanwhile, not by the worker": "\n".join(task.unattributed_files),
+        "Not tracked": "\n".join(task.tracking_gaps or ()),
         "Who did what": "\n".join(
             f"{each.agent} ({each.gave_up or task.status}): {', '.join(each.changed_files) or 'nothing'}"
             for each in task.attempts
         ),
         "Checks the worker ran": "\n".join(f"{check.status}: {check.command}" for check in task.tests),
         "Checks Deputize ran": "\n".join(
-            f"{check.status}: {check.command}" + ("" if check.status == "passed" else f"\n{check.output}")
+            f"{check.status}{' (stale)' if check.stale else ''}: {check.command}"
+            + ("" if check.status == "passed" else f"\n{check.output}")
             for check in task.checks
         ),
         "Conflicts": "\n".join(f"{each.path}: {each.reason}" for each in task.conflicts),
@@ -215,51 +220,6 @@ def answer(context: typer.Context, task_id: TaskId, text: str) -> None:
     say(f"Task {task_id} is {task.status}. `deputize tasks watch {task_id}` follows it.")
 
 
-@app.command()
-def diff(context: typer.Context, task_id: TaskId) -> None:
-    """Show what a task changed."""
-    print_diff(
-        ask(context.obj, lambda client: client.diff(task_id))
-        or "No run of it that has ended changed anything."
-    )
-
-
-@app.command()
-def apply(
-    context: typer.Context,
-    task_id: TaskId,
-    redo: Annotated[bool, typer.Option("--redo", help="Send any conflict back to the worker.")] = False,
-) -> None:
-    """Bring a worktree's changes into its directory, uncommitted: all or nothing."""
-    task = ask(context.obj, lambda client: client.apply(task_id))
-    if task.can_be_redone and redo:
-        ask(context.obj, lambda client: client.redo(task_id))
-        follow_to_the_end(context.obj, task_id)
-        task = ask(context.obj, lambda client: client.apply(task_id))
-    _refuse_conflicts(
-        task, "With --redo, the worker redoes its work on the current tree." if task.can_be_redone else ""
-    )
-    say(f"Applied to {task.cwd}. `deputize tasks undo {task_id}` takes it out again.")
-
-
-@app.command()
-def undo(
-    context: typer.Context,
-    task_id: TaskId,
-    everything: Annotated[
-        bool,
-        typer.Option("--all", help="Also undo what changed meanwhile and is not known to be the worker's."),
-    ] = False,
-) -> None:
-    """Take a task's changes out and keep later edits: all or nothing. Unapplied work is discarded."""
-    task = ask(context.obj, lambda client: client.undo(task_id, also_unattributed=everything))
-    _refuse_conflicts(task, f"`deputize tasks diff {task_id}` shows what to take out by hand.")
-    say(f"Its changes are {task.landing or 'none'}.")
-    if task.unattributed_files and not everything:
-        note(f"Left alone, unless you add --all: {', '.join(task.unattributed_files)}")
-
-
-def _refuse_conflicts(task: Task, remedy: str) -> None:
-    if task.conflicts:
-        files = "".join(f"\n  {each.path}: {each.reason}" for each in task.conflicts)
-        raise DeputizeError(f"Nothing was changed. In conflict:{files}\n{remedy}")
+app.command()(transcript.log)
+for command in (changes.diff, changes.apply, changes.undo):
+    app.command()(command)

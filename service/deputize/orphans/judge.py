@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from deputize.hosts.table import HOSTS
 from deputize.orphans.commands import base_name
-from deputize.orphans.recognise import Chain, Evidence, host_running
+from deputize.orphans.recognise import Certainty, Chain, host_running
 from deputize.orphans.records import UNKNOWN_HOST, ServerState
 from deputize.system.inspection.common import End
 from deputize.system.process_table import Process, Snapshot
@@ -65,7 +65,7 @@ def _why_orphaned(
         return None
     root = chain.root
     has_no_input = is_closed(root, End.INPUT)
-    if has_no_input and chain.evidence is Evidence.NAME and is_closed(root, End.OUTPUT) is False:
+    if has_no_input and chain.evidence is Certainty.NAME and is_closed(root, End.OUTPUT) is False:
         return None  # A job that has read all its input, and whose output someone awaits.
     if parent is None:
         # With its input open, the parent is only hidden from us, as outside a container.

@@ -17,7 +17,7 @@ _BRIDGE_PROGRAMS = re.compile(r"deputize|(@[\w-]+/)?(xacpx|weacpx)")
 _HTTP_OPTION = re.compile(r"(--)?(transport=)?(streamable-?)?(http|sse)|--port(=\d+)?", re.IGNORECASE)
 
 
-class Evidence(IntEnum):
+class Certainty(IntEnum):
     """Weakest first."""
 
     NAME = 1
@@ -30,7 +30,7 @@ class Chain(NamedTuple):
     """The top of the wrapper chain first, then everything below it."""
     witness: Process
     """The member that the evidence is about."""
-    evidence: Evidence
+    evidence: Certainty
     entries: list[Configured]
 
     @property
@@ -78,14 +78,14 @@ def recognise(
     return [chain for chain in servers if chain.root.id not in inner]
 
 
-def _evidence(process: Process, running: Invocation, entries: Sequence[Configured]) -> Evidence | None:
+def _evidence(process: Process, running: Invocation, entries: Sequence[Configured]) -> Certainty | None:
     if BRIDGE in running.arguments and _BRIDGE_PROGRAMS.fullmatch(running.name):
-        return Evidence.BRIDGE
+        return Certainty.BRIDGE
     if any(not entry.is_ambiguous for entry in entries):
-        return Evidence.CONFIG
+        return Certainty.CONFIG
     # A name alone is never enough: it needs piped stdio, or where that is unknown, a package runner.
     if (entries or running.is_named_like_a_server) and (process.stdio.is_piped or running.via is Via.RUNNER):
-        return Evidence.NAME
+        return Certainty.NAME
     return None
 
 
@@ -110,7 +110,7 @@ def _wraps(parent: Process, child: Process) -> bool:
 def _is_a_look_alike(snapshot: Snapshot, chain: Chain, listens: Callable[[Process], bool]) -> bool:
     if _is_a_system_service(snapshot, chain.root):
         return True
-    if chain.evidence is not Evidence.NAME:
+    if chain.evidence is not Certainty.NAME:
         return False  # Some stdio servers open a port too, for a dashboard or a sign-in.
     if any(map(_HTTP_OPTION.fullmatch, chain.invocation.arguments)):
         return True

@@ -7,7 +7,7 @@ from pathlib import Path
 from deputize.hosts.table import HOSTS
 from deputize.orphans.configured import ConfigReader
 from deputize.orphans.judge import HOST_VARIABLES, Origin, Verdict, judge
-from deputize.orphans.recognise import SERVICE_VARIABLES, Chain, Evidence, recognise
+from deputize.orphans.recognise import SERVICE_VARIABLES, Certainty, Chain, recognise
 from deputize.orphans.records import Server, ServerState
 from deputize.system.home import Home
 from deputize.system.places import Places
@@ -73,7 +73,7 @@ class Scanner:
     def _is_own_bridge(self, chain: Chain) -> bool:
         """In doubt it is not, since these are ended without asking."""
         variables = chain.witness.variables
-        if chain.evidence is not Evidence.BRIDGE or chain.invocation.name != "deputize" or variables is None:
+        if chain.evidence is not Certainty.BRIDGE or chain.invocation.name != "deputize" or variables is None:
             return False
         words = [
             part
@@ -90,7 +90,7 @@ class Scanner:
 
 
 def _describe_evidence(chain: Chain) -> str:
-    if chain.evidence is Evidence.BRIDGE:
+    if chain.evidence is Certainty.BRIDGE:
         return f"It is a {chain.invocation.name} bridge."
     if chain.entries:
         return f"It is in the config of {HOSTS[chain.entries[0].host].title}."

@@ -70,6 +70,6 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case Kind.FORBIDDEN:
             return Judgement(Verdict.DENY, "A worker may not change its own permissions.")
         case _:
-            return Judgement(_grey(rights), "The policy cannot tell what this tool does.", writes_unseen=True)
+            return Judgement(_grey(rights), "The policy cannot tell what this tool does.", generates=True)
     strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
     return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Finding, Inquiry, TooComplexError
-from deputize.policy.places import locate
+from deputize.policy.analysis import Analysis, Finding, TooComplexError
+from deputize.policy.boundaries import locate
 from deputize.policy.programs.dispatch import dispatch
 from deputize.policy.programs.search import check_filter
 from deputize.policy.rights import Judgement, Rights, Shell, Verdict
@@ -26,20 +26,20 @@ def judge_command(
     command: str, rights: Rights, shell: Shell = Shell.BASH, cwd: Path | None = None
 ) -> Judgement:
     """`cwd` is where the command starts, if not in the task's directory. The strictest part decides."""
-    inquiry = Inquiry(rights, _READERS, dispatch)
+    analysis = Analysis(rights, _READERS, dispatch)
     try:
         if len(command) > _MOST_CHARACTERS:
             raise TooComplexError
         if cwd is not None:
-            inquiry.directories = {locate(str(cwd), inquiry.places.cwd)}
-        inquiry.script(sanitised(command), shell)
+            analysis.directories = {locate(str(cwd), analysis.boundaries.cwd)}
+        analysis.script(sanitised(command), shell)
     except (TooComplexError, RecursionError):
-        inquiry.note(rules.TOO_COMPLEX, "")
+        analysis.note(rules.TOO_COMPLEX, "")
     except Exception:
         # A fault of ours must neither end the task nor let through what was not yet looked at.
         _log.exception("The policy failed on a command")
         return Judgement(Verdict.DENY, "The policy could not check this command; write it more simply.")
-    return _conclude(inquiry, rights, "It runs nothing.")
+    return _conclude(analysis, rights, "It runs nothing.")
 
 
 def judge_read(path: str, rights: Rights) -> Judgement:
@@ -47,38 +47,39 @@ def judge_read(path: str, rights: Rights) -> Judgement:
 
 
 def judge_search(path: str, glob: str | None, rights: Rights) -> Judgement:
-    inquiry = Inquiry(rights, _READERS, dispatch)
-    inquiry.read(sanitised(path) or ".")
+    analysis = Analysis(rights, _READERS, dispatch)
+    analysis.read(sanitised(path) or ".")
     if glob:
-        check_filter(inquiry, sanitised(glob))
-    return _conclude(inquiry, rights, "It reads inside the workspace.")
+        check_filter(analysis, sanitised(glob))
+    return _conclude(analysis, rights, "It reads inside the workspace.")
 
 
 def judge_write(path: str, rights: Rights) -> Judgement:
     if rights.role.is_read_only:
         return Judgement(Verdict.DENY, f"The {rights.role} role may not change files.")
-    inquiry = Inquiry(rights, _READERS, dispatch)
+    analysis = Analysis(rights, _READERS, dispatch)
     if not path or path != sanitised(path):
-        inquiry.note(rules.WRITE_UNKNOWN, sanitised(path))
+        analysis.note(rules.WRITE_UNKNOWN, sanitised(path))
     else:
-        inquiry.write(path)
+        analysis.write(path)
     # Levels are about the shell: even `strict` lets an implementer edit in scope.
-    inquiry.findings = [finding for finding in inquiry.findings if finding.rule.kind > Kind.LOCAL]
-    return _conclude(inquiry, rights, "It writes in scope.")
+    analysis.findings = [finding for finding in analysis.findings if finding.rule.kind > Kind.LOCAL]
+    return _conclude(analysis, rights, "It writes in scope.")
 
 
-def _conclude(inquiry: Inquiry, rights: Rights, if_nothing_found: str) -> Judgement:
-    found = [finding.rule for finding in inquiry.findings]
+def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judgement:
+    found = [finding.rule for finding in analysis.findings]
     verdict, reason, _ = max(
-        ((*_decide(finding, rights), finding.rule.kind) for finding in inquiry.findings),
+        ((*_decide(finding, rights), finding.rule.kind) for finding in analysis.findings),
         key=lambda decision: (decision[0].strictness, decision[2]),
         default=(Verdict.ALLOW, if_nothing_found, Kind.READ),
     )
     return Judgement(
         verdict,
         reason,
-        writes=tuple(inquiry.written),
-        writes_unseen=any(rule.writes_unseen for rule in found),
+        writes=(*(path for path in analysis.written if path not in analysis.new_folders), *analysis.matched),
+        generates=any(rule.writes_unseen and not rule.is_check for rule in found),
+        installs=rules.DEPENDENCIES in found,
         is_check=any(rule.is_check for rule in found),
     )
 

@@ -52,10 +52,12 @@ class Judgement(NamedTuple):
     reason: str
     writes: tuple[Path, ...] = ()
     """The resolved targets that it provably writes or removes."""
-    writes_unseen: bool = False
-    """It may write files that we cannot name, as builds, scripts and formatters do."""
+    generates: bool = False
+    """Apart from any check in it, it may write files that we cannot name, as scripts and formatters do."""
     is_check: bool = False
     """It runs a test, build, lint or type check."""
+    installs: bool = False
+    """It changes the project's installed packages."""
 
 
 @dataclass(frozen=True)

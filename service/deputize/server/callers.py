@@ -12,14 +12,14 @@ import psutil
 from deputize.agents.registry import PI
 from deputize.api.records import Introduction
 from deputize.errors import DeputizeError
-from deputize.hosts import sightings
+from deputize.hosts import connections
 from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
+from deputize.storage.handles import Entry
 from deputize.system.home import Home
 from deputize.system.keys import mask_keys
 from deputize.system.processes import ProcessId
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Entry
-from deputize.terminals.desk import Terminals
+from deputize.tasks.service import TaskService
+from deputize.terminals.manager import Terminals
 from deputize.terminals.records import TerminalInfo
 
 _CLIENT_NAME_LENGTH = 40
@@ -50,10 +50,10 @@ class Caller:
 
 
 class Callers:
-    def __init__(self, engine: Engine, terminals: Terminals, home: Home) -> None:
+    def __init__(self, service: TaskService, terminals: Terminals, home: Home) -> None:
         self._terminals = terminals
         self._home = home
-        self._engine = engine
+        self._service = service
         self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
 
     def admit(self, bridge: Introduction, task_id: str | None) -> str:
@@ -67,7 +67,7 @@ class Callers:
         mask_keys.learn(bridge.environment)
         caller = Caller(
             coordinator=bridge.session or _identity(bridge.client, bridge.suffix),
-            task_id=task_id or self._engine.task_of_worker(bridge.pid, bridge.source_handle),
+            task_id=task_id or self._service.task_of_worker(bridge.pid, bridge.source_handle),
             client=bridge.client,
             bridge=process,
             terminal=self._terminals.containing(bridge.pid, bridge.terminal),
@@ -77,9 +77,9 @@ class Callers:
             environment=bridge.environment,
         )
         if not caller.task_id:
-            self._engine.coordinators.connect(caller.coordinator, process)
-            sightings.note(self._home, bridge.client)
-            self._engine.supply_keys(caller.coordinator, caller.environment)
+            self._service.coordinators.connect(caller.coordinator, process)
+            connections.note(self._home, bridge.client)
+            self._service.supply_keys(caller.coordinator, caller.environment)
         self._bridges = {ticket: entry for ticket, entry in self._bridges.items() if entry[0].is_alive()}
         ticket = secrets.token_hex(16)
         self._bridges[ticket] = (process, caller)

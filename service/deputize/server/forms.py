@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from deputize.server.asking import Json
 from deputize.server.callers import Caller
-from deputize.tasks import decisions
-from deputize.tasks.engine import Engine
 from deputize.tasks.model import Status, Task
+from deputize.tasks.service import TaskService
 
 _IN_JSON = re.compile(r'"(?:decision|verdict|allow|approved?)"\s*:\s*"?(\w+)')
 _ONE_WORD = re.compile(r"[\s*`]*(\w+)[\s*`.!]*")
@@ -43,25 +42,25 @@ def form_for(task: Task) -> Form | None:
     return None
 
 
-def apply_form(engine: Engine, task: Task, reply: Json, caller: Caller) -> None:
+def apply_form(service: TaskService, task: Task, reply: Json, caller: Caller) -> None:
     """A form that is cancelled leaves its request open."""
     action, content = reply.get("action"), reply.get("content") or {}
     if task.open_approval and action in ("accept", "decline"):
         yes = action == "accept" and content.get("approve", True) is True
-        decisions.approve(engine, task, yes=yes, by_a_person=caller.terminal is None)
+        service.approve(task, yes=yes, by_a_person=caller.terminal is None)
     elif action == "accept" and task.review_pending and content.get("decision") in ("accept", "discard"):
-        decisions.review(engine, task, accept=content["decision"] == "accept")
+        service.review(task, accept=content["decision"] == "accept")
     elif action == "accept" and isinstance(content.get("answer"), str):
-        decisions.answer(engine, task, content["answer"], caller.environment)
+        service.answer(task, content["answer"], caller.environment)
 
 
-def sampling_for(engine: Engine, task: Task) -> Json:
+def sampling_for(service: TaskService, task: Task) -> Json:
     """The host's model gets these facts, and nothing else of the task."""
     assert task.open_approval is not None
     facts = {
         "command": task.open_approval.command,
         "cwd": task.cwd,
-        "scope": engine.store.terms(task.task_id).allowed_paths or [task.cwd],
+        "scope": service.reader.options(task.task_id).allowed_paths or [task.cwd],
         "task": task.summary,
         "reason": task.open_approval.reason,
     }
@@ -77,7 +76,7 @@ def sampling_for(engine: Engine, task: Task) -> Json:
     }
 
 
-def apply_sampling(engine: Engine, task: Task, reply: Json) -> None:
+def apply_sampling(service: TaskService, task: Task, reply: Json) -> None:
     """An unclear reply leaves the request open."""
     content = reply.get("content")
     text = "".join(
@@ -86,6 +85,6 @@ def apply_sampling(engine: Engine, task: Task, reply: Json) -> None:
     alone = _ONE_WORD.fullmatch(text.lower())
     words = {alone[1]} if alone else set(_IN_JSON.findall(text.lower()))
     if words and (words <= _YES or words <= _NO):
-        decisions.approve(
-            engine, task, yes=words <= _YES, by_a_person=False, reason="The coordinator's model refused it."
+        service.approve(
+            task, yes=words <= _YES, by_a_person=False, reason="The coordinator's model refused it."
         )

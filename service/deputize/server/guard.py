@@ -11,7 +11,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from deputize.api.records import Problem
 from deputize.limits import MAX_MESSAGE_BYTES, MIB
-from deputize.tasks.run import Run
 
 _WORKER = "deputize.worker"
 _FOR_WORKERS = ("/mcp", "/api/bridges")
@@ -28,8 +27,8 @@ def worker_of(request: Request) -> str | None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, port: int, run_with: Callable[[str], Run | None]) -> None:
-        self._run_with = run_with
+    def __init__(self, app: ASGIApp, token: str, port: int, task_with: Callable[[str], str | None]) -> None:
+        self._task_with = task_with
         self._app = app
         self._token = token.encode()
         self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
@@ -46,8 +45,8 @@ class Guard:
         if headers.get("origin") not in self._origins:
             return problem(HTTPStatus.FORBIDDEN, "Requests from other origins are refused.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if run := self._run_with(token):
-            scope[_WORKER] = run.task_id
+        if task_id := self._task_with(token):
+            scope[_WORKER] = task_id
             if scope["path"] not in _FOR_WORKERS:
                 return problem(HTTPStatus.FORBIDDEN, "A worker's credential is good only for its own tools.")
         elif scheme.lower() != "bearer" or not hmac.compare_digest(token.encode(), self._token):

@@ -20,12 +20,12 @@ from deputize.server.callers import Caller, Callers
 from deputize.server.guard import worker_of
 from deputize.server.tools import BY_NAME, TOOLSETS, schedule, worker
 from deputize.server.tools.base import Call, Reply, Tool, as_error, as_result, parse
+from deputize.storage.database import explained
 from deputize.system.access import allowed_sets
 from deputize.system.endpoint import TICKET_HEADER
 from deputize.system.settings import Access
-from deputize.tasks.database import explained
-from deputize.tasks.engine import Engine
-from deputize.terminals.desk import Terminals
+from deputize.tasks.service import TaskService
+from deputize.terminals.manager import Terminals
 
 INSTRUCTIONS = (
     "Deputize hands work to other coding agents on this machine. Delegate when the user names another agent, "
@@ -46,10 +46,13 @@ Context = ServerRequestContext[Any, Request]
 
 
 class _Handlers:
-    def __init__(self, engine: Engine, terminals: Terminals, callers: Callers, announcer: Announcer) -> None:
+    def __init__(
+        self, service: TaskService, terminals: Terminals, callers: Callers, announcer: Announcer
+    ) -> None:
         self._announcer = announcer
         self._terminals = terminals
-        self._engine = engine
+        self._service = service
+        self._waits_to_rejoin: dict[str, int] = {}
         self._callers = callers
 
     async def list_tools(self, context: Context, _: object) -> mcp_types.ListToolsResult:
@@ -88,7 +91,7 @@ class _Handlers:
             return greeting
         kind = mcp_tasks.Extension if is_modern else mcp_tasks.Legacy
         if context.method.startswith("tasks/"):
-            answer = await kind(self._engine, self._identify(context)).answer(context.method, params)
+            answer = await kind(self._service, self._identify(context)).answer(context.method, params)
             return answer or await call_next(context)
         tool = BY_NAME.get(str(params.get("name"))) if context.method == "tools/call" else None
         wants_a_handle = mcp_tasks.is_declared(params) if is_modern else params.get("task") is not None
@@ -97,9 +100,9 @@ class _Handlers:
         try:
             reply = await self._call(context, tool, waits=False)
             if reply.entries:
-                with explained(self._engine.home.database):
-                    handle = self._engine.handles.create(tool.name, list(reply.entries), reply.group_id)
-                return kind(self._engine, self._identify(context)).created(handle)
+                with explained(self._service.home.database):
+                    handle = self._service.handles.create(tool.name, list(reply.entries), reply.group_id)
+                return kind(self._service, self._identify(context)).created(handle)
             result = as_result(reply, tool)
         except InputRequiredError as needed:
             return needed.result.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -127,9 +130,18 @@ class _Handlers:
                     f"{tool.name} is switched off.", "See [access] in config.toml, and the bridge's --tools."
                 )
         given = parse(tool.parameters, (context.params or {}).get("arguments") or {})
-        with explained(self._engine.home.database):
+        with explained(self._service.home.database):
             return await tool.handle(
-                Call(self._engine, self._terminals, caller, Host(context), report_progress, waits), given
+                Call(
+                    self._service,
+                    self._terminals,
+                    caller,
+                    Host(context),
+                    report_progress,
+                    self._waits_to_rejoin,
+                    waits,
+                ),
+                given,
             )
 
     def _identify(self, context: Context) -> Caller:
@@ -145,7 +157,7 @@ class _Handlers:
         )
 
     def _offered_to(self, caller: Caller) -> dict[str, Tool[Any]]:
-        access = self._engine.settings.read_or_last_good().access
+        access = self._service.settings.read_or_last_good().access
         sets = frozenset(TOOLSETS.keys() & (caller.toolsets or TOOLSETS))
         return (
             _BY_A_WORKER if caller.task_id else _tools_of(sets, access, in_our_terminal=bool(caller.terminal))
@@ -158,8 +170,10 @@ def _tools_of(wanted: frozenset[str], access: Access, *, in_our_terminal: bool) 
     return {tool.name: tool for name in TOOLSETS if name in chosen for tool in TOOLSETS[name]}
 
 
-def mcp_server(engine: Engine, terminals: Terminals, callers: Callers, announcer: Announcer) -> Server[Any]:
-    handlers = _Handlers(engine, terminals, callers, announcer)
+def mcp_server(
+    service: TaskService, terminals: Terminals, callers: Callers, announcer: Announcer
+) -> Server[Any]:
+    handlers = _Handlers(service, terminals, callers, announcer)
     server: Server[Any] = Server(
         "deputize",
         version=__version__,

@@ -14,10 +14,10 @@ from deputize.server.callers import Caller
 from deputize.server.tools import BY_NAME
 from deputize.server.tools.base import as_result
 from deputize.server.tools.next_steps import tools_to_call
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Handle
+from deputize.storage.handles import Handle
 from deputize.tasks.model import Status
 from deputize.tasks.queries import Outcome
+from deputize.tasks.service import TaskService
 from deputize.tasks.watch import outcome_of
 
 EXTENSION = "io.modelcontextprotocol/tasks"
@@ -40,15 +40,17 @@ def status_of(handle: Handle) -> str:
 class Dialect:
     """What both share."""
 
-    def __init__(self, engine: Engine, caller: Caller) -> None:
-        self.engine = engine
+    def __init__(self, service: TaskService, caller: Caller) -> None:
+        self.service = service
         self.caller = caller
 
     def find(self, params: Mapping[str, Any]) -> Handle:
         name = params.get("taskId")
-        handle = self.engine.handles.find(name) if isinstance(name, str) and not self.caller.task_id else None
+        handle = (
+            self.service.handles.find(name) if isinstance(name, str) and not self.caller.task_id else None
+        )
         if handle is None or not all(
-            self.engine.coordinators.task_for(self.caller.coordinator, task.task_id) for task in handle.tasks
+            self.service.coordinators.task_for(self.caller.coordinator, task.task_id) for task in handle.tasks
         ):
             raise MCPError(mcp_types.INVALID_PARAMS, f"There is no task {name!r} of yours.")
         return handle
@@ -67,13 +69,13 @@ class Dialect:
     def conclude(self, handle: Handle) -> Json:
         tool = BY_NAME[handle.origin.tool]
         assert tool.conclude is not None
-        return as_result(tool.conclude(self.engine, handle), tool)
+        return as_result(tool.conclude(self.service, handle), tool)
 
     async def cancel(self, handle: Handle) -> None:
         if handle.origin.group_id:
-            await self.engine.cancel_group(handle.origin.group_id)
+            await self.service.cancel_group(handle.origin.group_id)
         elif not handle.tasks[0].is_settled:
-            await self.engine.cancel(handle.tasks[0].task_id)
+            await self.service.cancel(handle.tasks[0].task_id)
 
 
 class Legacy(Dialect):
@@ -101,7 +103,7 @@ class Legacy(Dialect):
 
     async def _result(self, params: Mapping[str, Any]) -> Json:
         while status_of(handle := self.find(params)) == "working":
-            await self.engine.ledger.changed(
+            await self.service.watches.change(
                 None if handle.origin.group_id else handle.tasks[0].task_id, _WAKE_SECONDS
             )
         result: Json = self.conclude(handle) | {"_meta": {_RELATED: {"taskId": handle.id}}}
@@ -115,7 +117,7 @@ class Legacy(Dialect):
     def _list(self, cursor: str) -> Json:
         if not cursor.isdecimal() or len(cursor) > 9:
             raise MCPError(mcp_types.INVALID_PARAMS, "That cursor is not one that a list returned.")
-        names = self.engine.handles.names_of(self.caller.coordinator, int(cursor), _PAGE + 1)
+        names = self.service.handles.names_of(self.caller.coordinator, int(cursor), _PAGE + 1)
         tasks = [self.summarise(self.find({"taskId": name})) for name in names[:_PAGE]]
         return {"tasks": tasks, **({"nextCursor": str(int(cursor) + _PAGE)} if len(names) > _PAGE else {})}
 
@@ -162,7 +164,7 @@ class Extension(Dialect):
         for task in handle.tasks:
             if (form := forms.form_for(task)) and isinstance(reply := replies.get(form.key), dict):
                 with suppress(DeputizeError):  # Such as an empty answer. The request stays open.
-                    forms.apply_form(self.engine, task, reply, self.caller)
+                    forms.apply_form(self.service, task, reply, self.caller)
 
 
 def is_declared(params: Mapping[str, Any]) -> bool:

@@ -25,6 +25,7 @@ from deputize.server.mcp import mcp_server
 from deputize.server.routes import api_routes
 from deputize.server.routes.base import Service
 from deputize.server.surrogates import mending_surrogates
+from deputize.storage.database import explained, open_database
 from deputize.system import token as tokens
 from deputize.system.endpoint import Endpoint, find_live, publish
 from deputize.system.environment import login_environment
@@ -34,12 +35,8 @@ from deputize.system.logs import log_to
 from deputize.system.processes import ProcessId
 from deputize.system.settings import SettingsFile
 from deputize.system.signals import STOP_SIGNALS
-from deputize.tasks import changes
-from deputize.tasks.database import explained, open_database
-from deputize.tasks.engine import Engine
-from deputize.tasks.timetable import keep_time
-from deputize.tasks.upkeep import keep_tidy
-from deputize.terminals.desk import Terminals
+from deputize.tasks.service import TaskService
+from deputize.terminals.manager import Terminals
 
 log = logging.getLogger(__name__)
 
@@ -87,20 +84,20 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         endpoint = Endpoint(ProcessId.of(psutil.Process()), listener.getsockname()[1], place)
-        engine = Engine(database, home, environment)
+        service = TaskService(database, home, environment)
         terminals = Terminals(home, environment)
-        callers = Callers(engine, terminals, home)
-        announcer = Announcer(engine.settings)
-        sessions = StreamableHTTPSessionManager(mcp_server(engine, terminals, callers, announcer))
+        callers = Callers(service, terminals, home)
+        announcer = Announcer(service.settings)
+        sessions = StreamableHTTPSessionManager(mcp_server(service, terminals, callers, announcer))
         routes = [
             Route("/mcp", StreamableHTTPASGIApp(sessions)),
-            *api_routes(Service(engine, terminals, callers, endpoint, stopping.set)),
+            *api_routes(Service(service, terminals, callers, endpoint, stopping.set)),
         ]
         app = Guard(
             RequestBodyLimitMiddleware(mending_surrogates(Router(routes)), MAX_MESSAGE_BYTES),
             token,
             endpoint.port,
-            engine.run_with,
+            service.task_with,
         )
         http = _HttpServer(
             uvicorn.Config(
@@ -118,16 +115,17 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
         async with sessions.run():
             serving = asyncio.create_task(http.serve([listener]))
             serving.add_done_callback(lambda _: stopping.set())
-            chores = (
-                keep_tidy(engine),
-                keep_time(engine, datetime.now(UTC)),
-                announcer.follow_the_settings(),
+            background, switched_on = (
+                [asyncio.create_task(announcer.follow_the_settings())],
+                datetime.now(UTC),
             )
-            background = list(map(asyncio.create_task, chores))
             try:
                 with explained(home.database):
-                    changes.recover(engine)
-                    engine.open()
+                    await service.open()
+                background += map(
+                    asyncio.create_task,
+                    (service.upkeep.keep_tidy(), service.scheduled.keep_time(switched_on)),
+                )
                 publish(home, endpoint)
                 log.info("Deputize %s is listening on %s", __version__, endpoint.url)
                 on_ready(endpoint)
@@ -138,7 +136,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
                 for chore in background:
                     chore.cancel()
                 announcer.listen.close()
-                await asyncio.gather(engine.close(), terminals.close_all())
+                await asyncio.gather(service.close(), terminals.close_all())
             await asyncio.sleep(_LAST_REPLIES_SECONDS)
         http.should_exit = True
         loop.call_later(_CLOSE_SECONDS / 2, http.hang_up)

@@ -11,7 +11,7 @@ from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 _OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
-    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state"""
+    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state checkpoints"""
 
 
 def expand(path: str | Path) -> Path:
@@ -99,16 +99,12 @@ class Home:
         return self.data_dir / "agent-state"
 
     @property
-    def snapshots_dir(self) -> Path:
-        return self.data_dir / "task-snapshots"
+    def checkpoints_dir(self) -> Path:
+        return self.data_dir / "checkpoints"
 
     @property
     def worktrees_dir(self) -> Path:
         return self.data_dir / "task-trees"
-
-    @property
-    def landings_dir(self) -> Path:
-        return self.data_dir / "task-landings"
 
     @property
     def runs_dir(self) -> Path:
@@ -122,7 +118,7 @@ class Home:
     @property
     def managed_dirs(self) -> tuple[Path, ...]:
         """The folders whose content is ours to remove."""
-        of_tasks = (self.runs_dir, self.snapshots_dir, self.worktrees_dir, self.landings_dir)
+        of_tasks = (self.runs_dir, self.checkpoints_dir, self.worktrees_dir)
         return (*of_tasks, self.log_dir, self.hosts_dir, self.agents_dir)
 
     def clears(self, folder: str | Path) -> bool:

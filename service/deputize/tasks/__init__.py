@@ -1,1 +1,1 @@
-"""The task engine. Every tool, command and window is a view of it."""
+"""Tasks, from being accepted to being applied. `service.py` is the only way in."""

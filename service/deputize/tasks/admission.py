@@ -1,21 +1,26 @@
-"""What a task must satisfy to be accepted, and whether its start must be confirmed. It changes nothing."""
+"""Accepting work: what a new task or a further run must satisfy, and putting it in the queue."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from deputize.agents.agent import Agent
 from deputize.agents.registry import MOCK, all_agents, find_agent
-from deputize.errors import DeputizeError
+from deputize.checkout.checkouts import Checkouts
+from deputize.errors import DeputizeError, ServiceOffError
 from deputize.limits import MAX_PROMPT_BYTES, MAX_UNFINISHED_TASKS, MIB
 from deputize.policy.rights import Role
 from deputize.records import new_id
-from deputize.repos.worktrees import Worktrees
+from deputize.runs.checks import validate_checks
+from deputize.runs.environment import Environment, environment_of, has_only_the_callers_key
+from deputize.storage.writer import TaskUpdate
 from deputize.system.directories import check_directory
 from deputize.system.home import Home
-from deputize.system.settings import Settings, SettingsFile
-from deputize.tasks.model import Approval, NewTask
-from deputize.tasks.outfitter import Environment, Outfitter
-from deputize.tasks.store import Store
-from deputize.tasks.verifying import check_commands
+from deputize.system.settings import SettingsFile
+from deputize.tasks.lifecycle import Lifecycle
+from deputize.tasks.model import Approval, NewRun, NewTask, Task
+from deputize.tasks.options import RunOptions
+from deputize.tasks.queue import Queue
 
 
 def check_prompt(prompt: str, field: str = "task") -> None:
@@ -30,63 +35,136 @@ def check_prompt(prompt: str, field: str = "task") -> None:
 
 class Admission:
     def __init__(
-        self, home: Home, store: Store, settings: SettingsFile, worktrees: Worktrees, outfitter: Outfitter
+        self,
+        lifecycle: Lifecycle,
+        queue: Queue,
+        checkouts: Checkouts,
+        home: Home,
+        settings: SettingsFile,
+        service_env: Environment,
     ) -> None:
-        self._home, self._store, self._settings = home, store, settings
-        self._worktrees, self._outfitter = worktrees, outfitter
+        self._lifecycle, self._reader, self._queue, self._checkouts = (
+            lifecycle,
+            lifecycle.reader,
+            queue,
+            checkouts,
+        )
+        self._home, self._settings, self._service_env = home, settings, service_env
+
+    def environment_of(self, agent: Agent, caller_env: Environment) -> Environment:
+        return environment_of(
+            agent, self._home, self._settings.read_or_last_good(), self._service_env, caller_env
+        )
+
+    def default_agent(self, caller_env: Environment, preferred: str | None = None) -> str:
+        """Chooses for a task that names none: the setting, else `preferred`, else the first installed."""
+        settings = self._settings.read()
+        if chosen := settings.default_agent or preferred:
+            return chosen
+        for agent in all_agents(settings).values():
+            if agent.id != MOCK.id and not agent.problem(self.environment_of(agent, caller_env)):
+                return agent.id
+        raise DeputizeError("No agent is installed.", "`deputize agents` says how to install one.")
+
+    def checked(self, new: NewTask, caller_env: Environment) -> NewTask:
+        """Returns the task with its directory resolved and its agents chosen. It changes nothing."""
+        check_prompt(new.prompt, "prompt" if new.options.plan else "task")
+        directory, is_isolated = check_directory(new.directory), new.isolation == "worktree"
+        run = replace(new.first_run, agent=new.agent or self.default_agent(caller_env))
+        run = self._checked_run(run, directory, new.role, caller_env, is_isolated=is_isolated)
+        parallel = new.parallel or is_isolated  # A conversation belongs to its directory.
+        return new.model_copy(
+            update={"directory": directory, "agent": run.agent, "parallel": parallel, "options": run.options}
+        )
+
+    def submit(self, new: NewTask, coordinator: str, caller_env: Environment) -> Task:
+        """Queues a task that has been `checked`."""
+        task_id = self._lifecycle.create(
+            new, coordinator, self._confirmation_for(new.first_run, new.directory)
+        )
+        self._queue.caller_envs[task_id] = caller_env
+        self._queue.start_what_can()
+        return self._reader.require(task_id)
+
+    def draft(self, new: NewTask, owner: str, caller_env: Environment, **columns: Unpack[TaskUpdate]) -> Task:
+        """Creates a task that stays pending until it is `sent` to its worker."""
+        self.check_room()
+        task_id = self._lifecycle.create_pending(new, owner, **columns)
+        self._queue.caller_envs[task_id] = caller_env
+        return self._reader.require(task_id)
+
+    def send(
+        self,
+        task: Task,
+        text: str,
+        caller_env: Environment,
+        *,
+        is_brief: bool = False,
+        options: RunOptions | None = None,
+        role: str | None = None,
+    ) -> Task:
+        """Gives a task another run, in its own conversation. This is the one way to send a task back.
+
+        The text is an answer, on the options of the last run, unless it is a new brief that replaces the old.
+        """
+        task_id, last = task.task_id, self._reader.runs(task.task_id)[-1]
+        caller_env, role = {**self._queue.caller_envs.get(task_id, {}), **caller_env}, role or task.role
+        check_prompt(text, "prompt" if is_brief else "answer")
+        run = NewRun(task.target_agent, text, options or last.options, is_answer=not is_brief)
+        run = self._checked_run(
+            run, check_directory(task.cwd), role, caller_env, is_isolated=bool(task.isolation)
+        )
+        is_confirmed = not is_brief and last.started_at is not None
+        self._lifecycle.queue_run(
+            task_id, run, None if is_confirmed else self._confirmation_for(run, task.cwd), role
+        )
+        self._queue.caller_envs[task_id] = caller_env
+        return self._queue.after_a_move(task_id)
 
     def check_room(self) -> None:
-        if self._store.count_unfinished() >= MAX_UNFINISHED_TASKS:
+        if self._reader.count_unfinished() >= MAX_UNFINISHED_TASKS:
             cause = f"The limit of {MAX_UNFINISHED_TASKS:,} unfinished tasks is reached."
             raise DeputizeError(cause, "Wait for some, or cancel some.")
 
-    def checked(self, new: NewTask, callers: Environment) -> NewTask:
-        """With its directory resolved, and its agents chosen."""
-        check_prompt(new.prompt, "prompt" if new.terms.plan else "task")
-        directory, settings = check_directory(new.directory), self._settings.read()
-        if self._home.clears(directory) and not Role.named(new.role).is_read_only:
+    def _checked_run(
+        self, run: NewRun, directory: str, role: str | None, caller_env: Environment, *, is_isolated: bool
+    ) -> NewRun:
+        if self._queue.is_closed:
+            raise ServiceOffError
+        # What is done in a task's worktree becomes that task's work, and is kept.
+        is_lost = self._home.clears(directory) and not self._checkouts.worktree_holding(Path(directory))
+        if is_lost and not Role.named(role).is_read_only:
             raise DeputizeError(
                 f"{directory} is a folder that Deputize clears, so work done there would be lost.",
-                "Choose your project's folder. To go on in a task's worktree, resume that task.",
+                "Choose your project's folder.",
             )
-        named = new.agent or settings.default_agent
-        agent = find_agent(named, settings) if named else self._first_ready_agent(settings, callers)
+        settings, options = self._settings.read(), run.options
+        agent = find_agent(run.agent, settings)
         others = [
-            find_agent(name, settings)
-            for name in dict.fromkeys(new.terms.fallback_agents)
-            if name != agent.id
+            find_agent(name, settings) for name in dict.fromkeys(options.fallback_agents) if name != agent.id
         ]
-        if all(each.problem(self._outfitter.environment_of(each, callers)) for each in others):
+        if all(each.problem(self.environment_of(each, caller_env)) for each in others):
             try:
-                agent.command_line(self._outfitter.environment_of(agent, callers))
+                agent.command_line(self.environment_of(agent, caller_env))
             except DeputizeError as error:
                 nor = "".join(f" Nor was {each.title}." for each in others)
                 raise DeputizeError(error.cause + nor, error.remedy) from None
-        original = self._worktrees.locate("", Path(directory)).origin if new.isolation == "worktree" else None
-        check_commands(new.terms.verify, new.terms.rights("", directory, new.role, settings), original)
-        needs_key = new.terms.needs_callers_key or self._outfitter.has_only_the_callers_key(agent, callers)
-        terms = new.terms.model_copy(
-            update={"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
+        original = self._checkouts.locate("", Path(directory)).origin if is_isolated else None
+        validate_checks(options.verify, options.rights("", directory, role, settings), original)
+        needs_key = options.needs_callers_key or has_only_the_callers_key(
+            agent, self._home, self.environment_of(agent, {}), caller_env
         )
-        parallel = new.parallel or new.isolation == "worktree"  # A conversation belongs to its directory.
-        return new.model_copy(
-            update={"directory": directory, "agent": agent.id, "parallel": parallel, "terms": terms}
-        )
+        settled = {"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
+        return replace(run, agent=agent.id, options=options.model_copy(update=settled))
 
-    def confirmation_for(self, new: NewTask) -> Approval | None:
+    def _confirmation_for(self, run: NewRun, directory: str) -> Approval | None:
         settings = self._settings.read_or_last_good()
-        if settings.approver == "person" and new.terms.widening:
-            reason = f"Only a person may allow, without further asking: {new.terms.widening}"
+        if settings.approver == "person" and run.options.widening:
+            reason = f"Only a person may allow, without further asking: {run.options.widening}"
         elif settings.confirm_tasks:
             reason = "Each task needs confirmation (confirm_tasks)."
         else:
             return None
         return Approval(
-            request_id=new_id(), command=f"Start {new.agent} in {new.directory}", reason=reason, kind="task"
+            request_id=new_id(), command=f"Start {run.agent} in {directory}", reason=reason, kind="task"
         )
-
-    def _first_ready_agent(self, settings: Settings, callers: Environment) -> Agent:
-        for agent in all_agents(settings).values():
-            if agent.id != MOCK.id and not agent.problem(self._outfitter.environment_of(agent, callers)):
-                return agent
-        raise DeputizeError("No agent is installed.", "`deputize agents` says how to install one.")

@@ -1,133 +1,142 @@
-"""A workspace's board: ordinary tasks that start as drafts and end by being verified."""
+"""A workspace's board: ordinary tasks that start as drafts and end by being signed off."""
 
 from deputize.agents.registry import find_agent
 from deputize.errors import DeputizeError
-from deputize.tasks import decisions
-from deputize.tasks.admission import check_prompt
-from deputize.tasks.engine import Engine
+from deputize.runs.environment import Environment
+from deputize.system.settings import SettingsFile
+from deputize.tasks.admission import Admission, check_prompt
+from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import (
     AT_WORK,
     BlockedReason,
     Card,
     CardEdit,
     Ending,
+    NewRun,
     NewTask,
+    SignOff,
     Stage,
     Status,
     Task,
-    Verification,
 )
-from deputize.tasks.outfitter import Environment
-from deputize.tasks.terms import Terms
+from deputize.tasks.options import RunOptions
+from deputize.tasks.queue import Queue
 
 _STOPPED = Ending(Status.BLOCKED, "It was stopped, and can be resumed.", BlockedReason.STOPPED)
 
 
-def create(
-    engine: Engine, workspace_id: str, given: CardEdit, coordinator: str, callers: Environment
-) -> Task:
-    """Its agent need not be installed until it is executed."""
-    if not given.title or not given.agent_type:
-        raise DeputizeError("title and agentType are required.")
-    card = _edited(Card(title=given.title), given)
-    directory = engine.settings.read().directory_in(workspace_id, given.working_directory)
-    new = _first_run(card, find_agent(given.agent_type, engine.settings.read()).id, directory)
-    return engine.draft(
-        new,
-        coordinator,
-        callers,
-        workspace_id=workspace_id,
-        stage=Stage.TODO,
-        priority=given.priority or "medium",
-        card=card,
-        summary=card.title,
-    )
+class Board:
+    def __init__(
+        self, lifecycle: Lifecycle, queue: Queue, admission: Admission, settings: SettingsFile
+    ) -> None:
+        self._lifecycle, self._reader, self._queue = lifecycle, lifecycle.reader, queue
+        self._admission, self._settings = admission, settings
 
-
-def update(engine: Engine, task: Task, given: CardEdit) -> Task:
-    """Once a task has begun, its worker hears of a new description when it is next resumed."""
-    card = _edited(_card_of(task), given)
-    agent = find_agent(given.agent_type, engine.settings.read()).id if given.agent_type else task.target_agent
-    directory = task.cwd
-    if given.working_directory is not None:
-        directory = engine.settings.read().directory_in(task.workspace_id or "", given.working_directory)
-    is_draft, new = task.stage is Stage.TODO, _first_run(card, agent, directory)
-    if not is_draft and (agent, directory) != (task.target_agent, task.cwd):
-        raise DeputizeError(
-            "agentType and workingDirectory cannot change once a task has begun.", "Create another task."
+    def create(self, workspace_id: str, given: CardEdit, coordinator: str, caller_env: Environment) -> Task:
+        """Adds a draft. Its agent need not be installed until it is executed."""
+        if not given.title or not given.agent_type:
+            raise DeputizeError("title and agentType are required.")
+        card, settings = _edited(Card(title=given.title), given), self._settings.read()
+        directory = settings.directory_in(workspace_id, given.working_directory)
+        agent = find_agent(given.agent_type, settings).id
+        return self._admission.draft(
+            NewTask(
+                agent=agent, prompt=_brief(card), directory=directory, parallel=True, options=_options(card)
+            ),
+            coordinator,
+            caller_env,
+            workspace_id=workspace_id,
+            stage=Stage.TODO,
+            priority=given.priority or "medium",
+            card=card,
+            summary=card.title,
         )
-    engine.ledger.revise(
-        task.task_id,
-        new if is_draft else None,
-        card=card,
-        summary=card.title,
-        priority=given.priority or task.priority,
-    )
-    return engine.store.require(task.task_id)
 
-
-def delete(engine: Engine, task: Task) -> None:
-    _card_of(task)
-    _check_at_rest(engine, task)
-    engine.ledger.delete([task.task_id])
-
-
-def execute(engine: Engine, task: Task, callers: Environment) -> Task:
-    card = _card_of(task)
-    if task.stage is not Stage.TODO:
-        raise DeputizeError(
-            f"Task {task.task_id} has already been executed; it is {task.status}.",
-            "Wait for it." if task.status in AT_WORK else "Resume it instead.",
+    def update(self, task: Task, given: CardEdit) -> Task:
+        """Edits a card. Once its task has begun, the worker hears of that when it is next resumed."""
+        card, settings = _edited(_card_of(task), given), self._settings.read()
+        agent = find_agent(given.agent_type, settings).id if given.agent_type else task.target_agent
+        directory, brief, is_draft = task.cwd, _brief(card), task.stage is Stage.TODO
+        if given.working_directory is not None:
+            directory = settings.directory_in(task.workspace_id or "", given.working_directory)
+        if not is_draft and (agent, directory) != (task.target_agent, task.cwd):
+            raise DeputizeError(
+                "agentType and workingDirectory cannot change once a task has begun.", "Create another task."
+            )
+        is_reworded = not {"title", "description", "acceptance_criteria"}.isdisjoint(
+            dict(set(card) - set(_card_of(task)))
         )
-    return engine.release(task.task_id, _first_run(card, task.target_agent, task.cwd), callers)
-
-
-async def stop(engine: Engine, task: Task) -> Task:
-    _check_begun(task)
-    return await engine.halt(task.task_id, _STOPPED)
-
-
-def resume(engine: Engine, task: Task, feedback: str | None, callers: Environment) -> Task:
-    """In its own conversation. With no feedback, the note of a failed verification serves."""
-    _check_begun(task)
-    if task.status in AT_WORK:
-        raise DeputizeError(f"Task {task.task_id} is still {task.status}.", "Wait for it, or stop it first.")
-    rejection = task.verification.note if task.verification and not task.verification.passed else None
-    text = (feedback or "").strip() or rejection
-    if not text and (task.open_question or task.status is Status.COMPLETED):
-        needed = "the answer to its question" if task.open_question else "what should be different"
-        raise DeputizeError("feedback is required here.", f"Give {needed}.")
-    text = text or "Go on with the task from where you stopped."
-    check_prompt(text, "feedback")
-    new = _first_run(_card_of(task), task.target_agent, task.cwd)
-    told = engine.store.prompt(task.task_id)
-    if told == new.prompt or told.startswith(f"{new.prompt}\n\n# Feedback\n"):
-        new = new.model_copy(update={"prompt": text})
-        return engine.resume(task.task_id, new, callers, is_answer=True)
-    new = new.model_copy(update={"prompt": f"{new.prompt}\n\n# Feedback\n\n{text}"})
-    return engine.resume(task.task_id, new, callers, is_answer=False)
-
-
-def complete(engine: Engine, task: Task) -> Task:
-    _check_begun(task)
-    _check_at_rest(engine, task)
-    if task.status is not Status.COMPLETED:
-        engine.ledger.mark_done(task.task_id)
-    return engine.store.require(task.task_id)
-
-
-def verify(engine: Engine, task: Task, verification: Verification) -> Task:
-    """Passing a contested result accepts it."""
-    _card_of(task)
-    if task.status is not Status.COMPLETED:
-        raise DeputizeError(
-            f"Only a completed task can be verified, and {task.task_id} is {task.status}.",
-            "Wait for it to finish, or stop it and mark it as complete.",
+        self._lifecycle.revise(
+            task.task_id,
+            NewRun(agent, brief, _options(card)) if is_draft else None,
+            target_agent=agent,
+            cwd=directory,
+            card=card,
+            card_edited=is_reworded or self._reader.is_card_edited(task.task_id),
+            summary=card.title,
+            priority=given.priority or task.priority,
         )
-    if task.review_pending and verification.passed:
-        decisions.review(engine, task, accept=True)
-    engine.ledger.verify(task.task_id, verification)
-    return engine.store.require(task.task_id)
+        return self._reader.require(task.task_id)
+
+    def delete(self, task: Task) -> None:
+        _card_of(task)
+        self._check_at_rest(task)
+        with self._lifecycle.writer.transaction(None):
+            self._lifecycle.writer.delete([task.task_id])
+
+    def execute(self, task: Task, caller_env: Environment) -> Task:
+        card = _card_of(task)
+        if task.stage is not Stage.TODO:
+            raise DeputizeError(
+                f"Task {task.task_id} has already been executed; it is {task.status}.",
+                "Wait for it." if task.status in AT_WORK else "Resume it instead.",
+            )
+        return self._admission.send(task, _brief(card), caller_env, is_brief=True, options=_options(card))
+
+    async def stop(self, task: Task) -> Task:
+        _check_begun(task)
+        return await self._queue.stop(task.task_id, _STOPPED)
+
+    def resume(self, task: Task, feedback: str | None, caller_env: Environment) -> Task:
+        """Sends a task back to its worker. With no feedback, the note of a failed sign-off serves."""
+        card = _check_begun(task)
+        if task.status in AT_WORK:
+            raise DeputizeError(
+                f"Task {task.task_id} is still {task.status}.", "Wait for it, or stop it first."
+            )
+        rejection = task.verification.note if task.verification and not task.verification.passed else None
+        text = (feedback or "").strip() or rejection
+        if not text and (task.open_question or task.status is Status.COMPLETED):
+            needed = "the answer to its question" if task.open_question else "what should be different"
+            raise DeputizeError("feedback is required here.", f"Give {needed}.")
+        check_prompt(text := text or "Go on with the task from where you stopped.", "feedback")
+        if is_edited := self._reader.is_card_edited(task.task_id):
+            text = f"{_brief(card)}\n\n# Feedback\n\n{text}"
+        return self._admission.send(task, text, caller_env, is_brief=is_edited, options=_options(card))
+
+    def complete(self, task: Task) -> Task:
+        _check_begun(task)
+        self._check_at_rest(task)
+        if task.status is not Status.COMPLETED:
+            self._lifecycle.mark_done(task.task_id)
+        return self._queue.after_a_move(task.task_id)
+
+    def sign_off(self, task: Task, sign_off: SignOff) -> Task:
+        """Records a judgement of the result. Passing a contested one accepts it."""
+        _card_of(task)
+        if task.status is not Status.COMPLETED:
+            raise DeputizeError(
+                f"Only a completed task can be verified, and {task.task_id} is {task.status}.",
+                "Wait for it to finish, or stop it and mark it as complete.",
+            )
+        if task.review_pending and sign_off.passed:
+            self._lifecycle.close_review(task.task_id, accept=True)
+        self._lifecycle.sign_off(task.task_id, sign_off)
+        return self._queue.after_a_move(task.task_id)
+
+    def _check_at_rest(self, task: Task) -> None:
+        if task.status is Status.WAITING_FOR_HUMAN or not self._queue.is_at_rest(task.task_id):
+            raise DeputizeError(f"Task {task.task_id} is {task.status}.", "Stop it first.")
 
 
 def _card_of(task: Task) -> Card:
@@ -138,15 +147,10 @@ def _card_of(task: Task) -> Card:
     return task.card
 
 
-def _check_begun(task: Task) -> None:
-    _card_of(task)
+def _check_begun(task: Task) -> Card:
     if task.stage is Stage.TODO:
         raise DeputizeError(f"Task {task.task_id} is a draft.", "Execute it first.")
-
-
-def _check_at_rest(engine: Engine, task: Task) -> None:
-    if task.status is Status.WAITING_FOR_HUMAN or not engine.is_at_rest(task.task_id):
-        raise DeputizeError(f"Task {task.task_id} is {task.status}.", "Stop it first.")
+    return _card_of(task)
 
 
 def _edited(card: Card, given: CardEdit) -> Card:
@@ -154,14 +158,12 @@ def _edited(card: Card, given: CardEdit) -> Card:
     return card.model_copy(update=changes)
 
 
-def _first_run(card: Card, agent: str, directory: str) -> NewTask:
+def _brief(card: Card) -> str:
     criteria = card.acceptance_criteria.strip() and f"# Acceptance criteria\n\n{card.acceptance_criteria}"
     brief = "\n\n".join(filter(None, [card.title, card.description.strip(), criteria]))
     check_prompt(brief, "description")
-    return NewTask(
-        agent=agent,
-        prompt=brief,
-        directory=directory,
-        parallel=True,
-        terms=Terms(model=card.model_name or None),
-    )
+    return brief
+
+
+def _options(card: Card) -> RunOptions:
+    return RunOptions(model=card.model_name or None)

@@ -4,180 +4,175 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
+from deputize.checkout.checkouts import Checkouts, Summary
+from deputize.checkout.records import Landing, Operation
 from deputize.errors import DeputizeError
-from deputize.policy.rights import Role
-from deputize.repos.diffs import by_file
-from deputize.repos.names import chooser
-from deputize.repos.records import Conflict
-from deputize.tasks import decisions
-from deputize.tasks.engine import Engine
-from deputize.tasks.evidence import diff_of, misconduct_of
-from deputize.tasks.model import BlockedReason, Landing, Task
-from deputize.tasks.outfitter import Environment
+from deputize.tasks.decide import misconduct, needs_force
+from deputize.tasks.lifecycle import Lifecycle
+from deputize.tasks.model import NEEDS_FORCE, Task
+from deputize.tasks.queue import Queue
 
 log = logging.getLogger(__name__)
 
-REDO = "Your changes conflict with edits that the user has made since. Redo them on the current tree."
+_T = TypeVar("_T")
 
 
-async def diff(engine: Engine, task: Task, paths: Sequence[str] = ()) -> str:
-    if not task.isolation:
-        return await asyncio.to_thread(diff_of, engine.snapshots, engine.store.evidence(task.task_id), paths)
-    is_chosen = chooser(paths)
-    earlier = [
-        part
-        for path, part in by_file(engine.store.applied_diff(task.task_id))
-        if not paths or is_chosen(path)
-    ]
-    latest = await asyncio.to_thread(engine.worktrees.diff, task.task_id, paths) if task.landing else ""
-    return "".join([*earlier, latest])
+class Changes:
+    def __init__(self, lifecycle: Lifecycle, queue: Queue, checkouts: Checkouts) -> None:
+        self._lifecycle, self._reader, self._queue = lifecycle, lifecycle.reader, queue
+        self._checkouts, self._call = checkouts, checkouts.threads.run
 
-
-def with_every_run(engine: Engine, task: Task) -> Task:
-    """A new brief starts the lists of files afresh, but an undo takes all that the task ever changed."""
-    if task.isolation:
-        return task
-    runs = engine.store.evidence(task.task_id)
-    changed = {*task.changed_files, *(path for run in runs for path in run.changed)}
-    others = {*task.unattributed_files, *(path for run in runs for path in run.unattributed)}
-    return task.model_copy(
-        update={"changed_files": tuple(sorted(changed)), "unattributed_files": tuple(sorted(others))}
-    )
-
-
-async def apply(engine: Engine, task: Task) -> Task:
-    """It has happened unless the task that is returned has conflicts."""
-    if not task.isolation:
-        raise DeputizeError(f"Task {task.task_id} ran in place, so there is nothing to apply.")
-    if task.review_pending:
-        raise DeputizeError(f"Its result is contested: {task.review_pending.reason}", "Review it first.")
-    if task.blocked_reason is BlockedReason.DISCARDED:
-        raise DeputizeError("Its result was discarded.", "Resume it with new instructions first.")
-    if doubts := misconduct_of(task, engine.store.evidence(task.task_id)):
-        raise DeputizeError(
-            f"No review has accepted this: {' '.join(doubts)}", "Resume it, and review its result."
-        )
-
-    async def applying() -> None:
-        if task.landing is None:
-            raise DeputizeError(f"Task {task.task_id} has done no work; it is {task.status}.")
-        await _land(engine, task, Landing.APPLIED, partial(engine.landings.apply, task.task_id))
-
-    applied = await _holding(engine, task, applying)
-    if applied.race == "won" and applied.group_id and not applied.conflicts:
-        for rival in engine.store.members(applied.group_id):
-            if (
-                rival.race == "lost"
-                and rival.landing is Landing.UNAPPLIED
-                and engine.is_at_rest(rival.task_id)
-            ):
-                await undo(engine, engine.store.require(rival.task_id))
-    return applied
-
-
-async def undo(engine: Engine, task: Task, *, also_unattributed: bool = False) -> Task:
-    """Work that was never applied is discarded. It can still be read and applied."""
-
-    async def undoing() -> None:
-        if not task.isolation:
-            runs = [
-                (each.before, each.after, (*each.changed, *(each.unattributed if also_unattributed else ())))
-                for each in engine.store.evidence(task.task_id)
-                if each.before and each.after
-            ]
-            if not any(paths for *_, paths in runs):
-                raise DeputizeError(
-                    f"Task {task.task_id} is not known to have changed a file.", "There is nothing to undo."
-                )
-            await _land(
-                engine, task, Landing.UNDONE, partial(engine.landings.undo_in_place, task.task_id, runs)
+    async def diff(self, task: Task, paths: Sequence[str] = ()) -> str:
+        diff = await self._call(self._checkouts.diff, task.task_id, paths)
+        if task.changed_files and not diff and not await self._call(self._checkouts.knows, task.task_id):
+            raise DeputizeError(
+                "This task's checkpoints are no longer kept.",
+                "Compare the files yourself, for example with git.",
             )
-        elif (last := await asyncio.to_thread(engine.landings.last, task.task_id)) and last[0] == "applied":
-            await _land(engine, task, Landing.UNDONE, partial(engine.landings.undo_applied, task.task_id))
-        elif task.landing is Landing.UNAPPLIED:
-            engine.ledger.end_landing(task.task_id, Landing.DISCARDED)
-            await remove_worktree(engine, task.task_id)
-        elif not task.landing:
-            raise DeputizeError(f"Task {task.task_id} has done no work.", "There is nothing to undo.")
-        elif task.conflicts:  # Those of an apply, which must not pass for this undo's.
-            engine.ledger.end_landing(task.task_id, task.landing)
+        return diff
 
-    return with_every_run(engine, await _holding(engine, task, undoing))
+    async def up_to_date(self, task: Task) -> Task:
+        """Looks at the files again, where an edit since the run would make the task's record untrue."""
+        has_checks_at_stake = task.checks and not task.isolation and task.changed_files and not task.landing
+        if (task.worktree or has_checks_at_stake) and self._queue.is_at_rest(task.task_id):
+            try:
+                files = await self._call(self._checkouts.summary, task.task_id)
+            except DeputizeError as error:
+                log.warning("Task %s: %s", task.task_id, error)
+                return task
+            if self._reader.task(task.task_id) and self._queue.is_at_rest(task.task_id):
+                with self._lifecycle.noting(task.task_id):
+                    self._lifecycle.show_files(task.task_id, files)
+                return self._reader.require(task.task_id).model_copy(update={"prompt": task.prompt})
+        return task
 
-
-def redo(engine: Engine, task: Task, callers: Environment) -> Task:
-    if not task.can_be_redone:
-        raise DeputizeError(
-            f"Task {task.task_id} has no conflict that its worker could resolve.", "Apply it first."
+    def with_every_run(self, task: Task) -> Task:
+        """Adds the files of earlier briefs to the lists, since an undo takes all that a task changed."""
+        if task.isolation:
+            return task
+        runs = [run.evidence for run in self._reader.runs(task.task_id)]
+        changed = {*task.changed_files, *(path for run in runs for path in run.changed)}
+        others = {*task.unattributed_files, *(path for run in runs for path in run.unattributed)}
+        return task.model_copy(
+            update={"changed_files": tuple(sorted(changed)), "unattributed_files": tuple(sorted(others))}
         )
-    return decisions.instruct(engine, task, REDO, callers)
 
+    async def apply(self, task: Task, *, force: bool = False) -> Task:
+        """Returns the task with the `operation`, which has taken effect unless it has conflicts."""
 
-def recover(engine: Engine) -> None:
-    """The files tell whether a landing that a crash cut off took effect."""
-    engine.landings.recover()
-    for task_id, earlier in engine.store.landings_under_way().items():
+        async def applying() -> Operation:
+            files = await self._call(self._checkouts.summary, task.task_id)
+            with self._lifecycle.writer.transaction(task.task_id, durable=False):
+                self._lifecycle.show_files(task.task_id, files)
+            self._check_fit_to_apply(self._reader.require(task.task_id), files, force=force)
+            return await self._operate(task, Landing.APPLIED, partial(self._checkouts.apply, task.task_id))
+
+        operation = await self.holding(task, applying)
+        applied = self._reader.require(task.task_id)
+        if applied.race == "won" and applied.group_id and not operation.conflicts:
+            for rival in self._reader.members(applied.group_id):
+                if (
+                    rival.race == "lost"
+                    and rival.landing is Landing.UNAPPLIED
+                    and self._queue.is_at_rest(rival.task_id)
+                ):
+                    await self.undo(self._reader.require(rival.task_id))
+        return self.with_every_run(applied).model_copy(update={"operation": operation})
+
+    async def undo(self, task: Task, *, also_unattributed: bool = False) -> Task:
+        """Takes the work out, or discards what was never applied. An apply reverses either."""
+        undo = partial(self._checkouts.undo, task.task_id, also_unattributed=also_unattributed)
+        if task.isolation and not task.landing:
+            raise DeputizeError(f"Task {task.task_id} has done no work.", "There is nothing to undo.")
+        operation = await self.holding(task, partial(self._operate, task, Landing.UNDONE, undo))
+        return self.with_every_run(self._reader.require(task.task_id)).model_copy(
+            update={"operation": operation}
+        )
+
+    async def recover(self) -> None:
+        """Finishes or rolls back each apply or undo that a crash cut off, and updates its task."""
+        if not (task_ids := self._reader.operations_under_way()) and not self._checkouts.store.exists:
+            return
         try:
-            last = engine.landings.last(task_id)
-            engine.ledger.end_landing(task_id, Landing(last[0]) if last and last[1] != earlier else None)
+            await self._call(self._checkouts.operations.recover)
+            for task_id in task_ids:
+                files = await self._call(self._checkouts.summary, task_id)
+                is_new = files.landing is not self._reader.require(task_id).landing
+                self._lifecycle.end_operation(task_id, files, files.landing if is_new else None)
         except DeputizeError as error:
+            log.warning("%s", error)
+
+    def is_in_use(self, task_id: str) -> bool:
+        """Tells whether another task works in this one's worktree, or has yet to apply its work there."""
+        folder = self._checkouts.folder_of(task_id)
+        return any(
+            Path(other.cwd).is_relative_to(folder) and other.task_id != task_id
+            for other in self._reader.unfinished_or_unapplied()
+        )
+
+    async def remove_worktree(self, task_id: str) -> None:
+        try:
+            if not self.is_in_use(task_id) and await self._call(self._checkouts.remove_worktree, task_id):
+                with self._lifecycle.writer.transaction(task_id):
+                    self._lifecycle.writer.update(task_id, worktree=None)
+        except DeputizeError as error:  # It is tried again later.
             log.warning("Task %s: %s", task_id, error)
 
+    async def holding(self, task: Task, work: Callable[[], Awaitable[_T]]) -> _T:
+        """Does the work while no run of the task starts. A caller that goes away stops nothing halfway."""
+        task_id, held = task.task_id, self._queue.held
+        if not self._queue.is_at_rest(task_id):
+            state = "being applied or undone" if task_id in held else "still at work"
+            raise DeputizeError(f"Task {task_id} is {state}.", "Wait for it, or cancel it.")
 
-async def clear_worktrees(engine: Engine) -> None:
-    """Only those that hold no work."""
+        async def and_let_go() -> _T:
+            try:
+                return await work()
+            finally:
+                del held[task_id]
+                self._queue.after_a_move(task_id)
 
-    async def clear(task: Task) -> None:
-        if (
-            task.worktree
-            and task.landing is Landing.UNAPPLIED
-            and task.artifact_files
-            and not Role.named(task.role).is_read_only
-        ):
-            return  # What only looks like build output may be its work.
-        # With no worktree on record, its set-up was cut off.
-        is_wanted = task.worktree and task.landing is not Landing.DISCARDED
-        if not (is_wanted and await asyncio.to_thread(engine.worktrees.has_unapplied, task.task_id)):
-            await remove_worktree(engine, task.task_id)
+        job = asyncio.ensure_future(and_let_go())
+        held[task_id] = job  # type: ignore[assignment]
+        return await asyncio.shield(job)
 
-    for task_id in await asyncio.to_thread(engine.worktrees.with_a_copy):
-        if (task := engine.store.task(task_id)) and task.is_settled and engine.is_at_rest(task_id):
-            await _holding(engine, task, partial(clear, task))
+    def _check_fit_to_apply(self, task: Task, files: Summary, *, force: bool) -> None:
+        if not task.isolation and not files.can_be_redone:
+            raise DeputizeError(
+                f"Task {task.task_id} ran in place, so there is nothing to apply.",
+                "Its changes are in the user's directory already.",
+            )
+        if task.isolation and files.landing is None:
+            raise DeputizeError(f"Task {task.task_id} has done no work to apply; it is {task.status}.")
+        if not files.has_new_work:
+            return
+        if task.review_pending:
+            raise DeputizeError(f"Its result is contested: {task.review_pending.reason}", "Review it first.")
+        runs = self._reader.runs(task.task_id)
+        if not force and (doubts := misconduct(task, runs)):
+            raise DeputizeError(f"No review has accepted this: {' '.join(doubts)}", NEEDS_FORCE)
+        if not force and (objection := needs_force(task, runs)):
+            raise DeputizeError(objection, NEEDS_FORCE)
 
-
-async def remove_worktree(engine: Engine, task_id: str) -> None:
-    try:
-        await asyncio.to_thread(engine.worktrees.remove, task_id)
-        engine.ledger.note_worktree(task_id, None)
-    except DeputizeError as error:  # It is tried again later.
-        log.warning("Task %s: %s", task_id, error)
-
-
-async def _holding(engine: Engine, task: Task, work: Callable[[], Awaitable[None]]) -> Task:
-    """No run starts meanwhile, and a caller that goes away stops nothing halfway."""
-    if not engine.is_at_rest(task.task_id):
-        state = "being applied or undone" if task.task_id in engine.held else "still at work"
-        raise DeputizeError(f"Task {task.task_id} is {state}.", "Wait for it, or cancel it.")
-
-    def let_go(_: object) -> None:
-        del engine.held[task.task_id]
-        engine.start_what_can()
-
-    job = engine.held[task.task_id] = asyncio.ensure_future(work())
-    job.add_done_callback(let_go)
-    await asyncio.shield(job)
-    return engine.store.require(task.task_id)
-
-
-async def _land(engine: Engine, task: Task, outcome: Landing, move: Callable[[], list[Conflict]]) -> None:
-    last = await asyncio.to_thread(engine.landings.last, task.task_id)
-    engine.ledger.begin_landing(task.task_id, last[1] if last else "")
-    try:
-        conflicts = await asyncio.to_thread(move)
-    except DeputizeError:
-        engine.ledger.end_landing(task.task_id, None)
-        raise
-    engine.ledger.end_landing(task.task_id, None if conflicts else outcome, conflicts)
-    if task.worktree and not conflicts:
-        await remove_worktree(engine, task.task_id)
+    async def _operate(self, task: Task, outcome: Landing, operate: Callable[[], Operation]) -> Operation:
+        task_id, operation = task.task_id, None
+        with self._lifecycle.writer.transaction(None):
+            self._lifecycle.writer.update(task_id, landing_after="")
+        try:
+            operation = await self._call(operate)
+        finally:
+            done = (
+                operation
+                and not operation.conflicts
+                and (Landing.DISCARDED if operation.is_discard else outcome)
+            )
+            files = await self._call(self._checkouts.summary, task_id)
+            self._lifecycle.end_operation(
+                task_id, files, done or None, operation.conflicts if operation else ()
+            )
+        if done and files.worktree:
+            await self.remove_worktree(task_id)
+        return operation

@@ -1,18 +1,23 @@
 """Tasks, their events, and the moves between statuses."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from deputize.agents.records import Refusal, Usage
+from deputize.checkout.records import Conflict, Operation
+from deputize.checkout.records import Landing as Landing
 from deputize.records import Record
-from deputize.repos.records import Conflict
 from deputize.system.settings import ModelName
-from deputize.tasks.terms import Terms
+from deputize.tasks.options import RunOptions
 
 PERSON = "person"
 """The owner of tasks started from the command line or the window."""
+NEEDS_FORCE = "Send it back to its worker, which also runs the checks again; or apply it with force."
+"""The remedy of each refusal that `force` overrides."""
 
 
 class Status(StrEnum):
@@ -98,7 +103,9 @@ class CardEdit(Record):
     agent_type: str | None = None
 
 
-class Verification(Record):
+class SignOff(Record):
+    """The judgement, by a person or a coordinator, of a board task's result."""
+
     passed: bool
     note: str | None = Field(None, max_length=8000)
 
@@ -156,6 +163,8 @@ class Check(Record):
     output: str = ""
     """Its end, or why it was refused."""
     seconds: float = 0
+    stale: bool | None = None
+    """Set once the task's files differ from those that it ran on."""
 
 
 class Attempt(Record):
@@ -166,13 +175,34 @@ class Attempt(Record):
     gave_up: str | None = None
 
 
-class Landing(StrEnum):
-    """Where a task's changes are. Those made in place have none until they are undone."""
+class TaskAction(StrEnum):
+    """Something that can be done with a task now."""
 
-    UNAPPLIED = "unapplied"
-    APPLIED = "applied"
-    UNDONE = "undone"
-    DISCARDED = "discarded"
+    CANCEL = "cancel"
+    APPROVE = "approve"
+    ANSWER = "answer"
+    REVIEW = "review"
+    FOLLOW_UP = "follow_up"
+    APPLY = "apply"
+    UNDO = "undo"
+    DISCARD = "discard"
+    REDO = "redo"
+    # On a board:
+    EDIT = "edit"
+    DELETE = "delete"
+    EXECUTE = "execute"
+    STOP = "stop"
+    RESUME = "resume"
+    COMPLETE = "complete"
+    SIGN_OFF = "verify"
+
+
+_BY_STAGE = {
+    Stage.TODO: (TaskAction.EXECUTE,),
+    Stage.EXECUTING: (TaskAction.COMPLETE, TaskAction.RESUME),
+    Stage.COMPLETED: (TaskAction.RESUME, TaskAction.SIGN_OFF),
+    Stage.VERIFIED: (TaskAction.RESUME,),
+}
 
 
 class TaskRow(Record):
@@ -209,6 +239,27 @@ class TaskRow(Record):
     def is_settled(self) -> bool:
         return self.status.is_terminal and self.review_pending is None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def actions(self) -> list[TaskAction]:
+        """What can be done with it now. Clients are sent this, so that none repeats a rule."""
+        return [action for action, is_allowed in self._allowed().items() if is_allowed]
+
+    def _allowed(self) -> dict[TaskAction, object]:
+        status, is_draft = self.status, self.stage is Stage.TODO
+        allowed: dict[TaskAction, object] = {
+            TaskAction.CANCEL: not status.is_terminal and not is_draft,
+            TaskAction.APPROVE: status is Status.NEEDS_CONFIRMATION,
+            TaskAction.ANSWER: status in (Status.WAITING_FOR_HUMAN, Status.BLOCKED),
+            TaskAction.REVIEW: self.review_pending,
+            TaskAction.FOLLOW_UP: self.is_settled and not is_draft,
+        }
+        if self.stage:
+            is_live = status in (*AT_WORK, Status.WAITING_FOR_HUMAN)
+            steps = (TaskAction.STOP,) if is_live else (TaskAction.DELETE, *_BY_STAGE[self.stage])
+            allowed |= dict.fromkeys((TaskAction.EDIT, *steps), True)
+        return allowed
+
 
 class Task(TaskRow):
     result_text: str | None = None
@@ -220,9 +271,11 @@ class Task(TaskRow):
     unattributed_files: tuple[str, ...] = ()
     tests: tuple[CheckRun, ...] = ()
     refused: tuple[Refusal, ...] = ()
+    tracking_gaps: tuple[str, ...] | None = None
+    """Sentences on where its changes could not be seen."""
     usage: Usage | None = None
     model: str | None = None
-    """The one chosen for this task, if any; else its agent uses its usual one."""
+    """The one that its agent said it uses, or until then any that was chosen for this task."""
     worked_seconds: float | None = None
     checks: tuple[Check, ...] = ()
     attempts: tuple[Attempt, ...] = ()
@@ -231,17 +284,54 @@ class Task(TaskRow):
     conflicts: tuple[Conflict, ...] = ()
     """What stopped its latest apply or undo."""
     card: Card | None = None
-    verification: Verification | None = None
+    verification: SignOff | None = None
     prompt: str | None = None
     """Only when asked for, as it can be a mebibyte."""
 
+    briefs: tuple[str, ...] | None = None
+    """Every brief that it was given, oldest first. Only for people."""
+    operation: Operation | None = None
+    """Only in the answer to an apply or an undo."""
+
     @property
-    def can_be_redone(self) -> bool:
-        return (
-            bool(self.conflicts and self.isolation)
-            and self.landing is not Landing.APPLIED
-            and self.status not in AT_WORK
-        )
+    def apply_notes(self) -> list[str]:
+        """What whoever has just applied it should know besides the files."""
+        done = self.operation or Operation()
+        notes = {
+            "No file was written: the directory already has all of this work.": not done.files,
+            "The directory had changed meanwhile, so the checks ran before this merge.": done.is_merged
+            and self.checks,
+            "Its checks are stale, so they say nothing of what was applied.": any(
+                each.stale for each in self.checks
+            ),
+        }
+        return [*(note for note, applies in notes.items() if applies), *(self.tracking_gaps or ())]
+
+    def _allowed(self) -> dict[TaskAction, object]:
+        is_at_rest, is_in_tree = self.status not in AT_WORK, self.landing in (None, Landing.APPLIED)
+        has_changed = self.changed_files or self.unattributed_files or self.artifact_files
+        can_be_undone = (has_changed and is_in_tree) or self.unattributed_files
+        return super()._allowed() | {
+            TaskAction.APPLY: is_at_rest and has_changed and not is_in_tree and not self.review_pending,
+            TaskAction.DISCARD: is_at_rest and self.landing is Landing.UNAPPLIED,
+            TaskAction.UNDO: is_at_rest
+            and (self.landing is Landing.APPLIED if self.isolation else can_be_undone),
+            TaskAction.REDO: is_at_rest
+            and self.conflicts
+            and self.isolation
+            and self.landing is not Landing.APPLIED,
+        }
+
+
+@dataclass(frozen=True)
+class NewRun:
+    agent: str
+    prompt: str
+    options: RunOptions
+    is_answer: bool = False
+    """It adds to the latest brief, instead of replacing it."""
+    cause: Literal["check", "fallback"] | None = None
+    """Why the service adds it, if it does."""
 
 
 class NewTask(Record):
@@ -255,7 +345,90 @@ class NewTask(Record):
     isolation: Literal["none", "worktree"] = "none"
     races: bool = False
     """Against the rest of its group."""
-    terms: Terms = Terms()
+    options: RunOptions = Field(default=RunOptions(), validation_alias="terms", serialization_alias="terms")
+
+    @property
+    def first_run(self) -> NewRun:
+        return NewRun(self.agent or "", self.prompt, self.options)
+
+
+class Evidence(Record):
+    """What the service saw of one run."""
+
+    changed: tuple[str, ...] = ()
+    unattributed: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    """The tests that the worker ran, until a review has dealt with them."""
+    doubts: tuple[str, ...] = ()
+    """Each contests the task's result, until a review has dealt with it."""
+    standing: tuple[str, ...] | None = None
+    """Doubts about the task's whole work as this run left it. A later run can remove their cause."""
+    accepted: tuple[str, ...] = ()
+    """Those of `standing` that a review has accepted."""
+    outside: tuple[str, ...] = ()
+    """What changed beyond its scope, until a review has dealt with it."""
+    was_discarded: bool = False
+    gave_up: str | None = None
+    """Why its agent was unavailable."""
+
+
+class StoredRun(Record):
+    number: int
+    agent: str
+    prompt: str
+    options: RunOptions
+    is_answer: bool
+    cause: str | None = None
+    evidence: Evidence = Evidence()
+    conversation: str | None = None
+    started_at: str | None = None
+    ended_at: str | None = None
+    outcome: Status | None = None
+
+    @property
+    def seconds(self) -> float:
+        if not (self.started_at and self.ended_at):
+            return 0
+        return (
+            datetime.fromisoformat(self.ended_at) - datetime.fromisoformat(self.started_at)
+        ).total_seconds()
+
+
+class TranscriptItem(Record):
+    seq: int = 0
+    run: int
+    at: str = ""
+    kind: Literal[
+        "brief",
+        "answer",
+        "instruction",
+        "message",
+        "question",
+        "command",
+        "action",
+        "output",
+        "check",
+        "notice",
+        "result",
+        "error",
+    ]
+    """An instruction is a prompt of the service's own, and a notice its remark."""
+    text: str
+    action: str | None = None
+    """The id that ties an output to its command or action."""
+    verdict: str | None = None
+    """The policy's on a command or an action, or a check's status."""
+    reason: str | None = None
+    """For the verdict. A check has its command here, and its output as the text."""
+    exit_code: int | None = None
+
+
+class Claim(NamedTuple):
+    """What a task occupies while it runs: one of its agent's slots, and its lane unless it is parallel."""
+
+    task_id: str
+    agent: str
+    lane: str | None
 
 
 class Ending(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from deputize.agents.records import Usage
+from deputize.checkout.records import Freed
 from deputize.records import Record
-from deputize.tasks.model import Event, Stage, Status, Task, TaskRow
+from deputize.tasks.model import Event, Stage, Status, Task, TaskRow, TranscriptItem
 
 EVENTS_PER_REPLY = 100
 
@@ -68,6 +69,19 @@ class Change(Record):
     seq: int
     event: Event
     task: TaskRow
+
+
+class TranscriptPage(Record):
+    items: list[TranscriptItem]
+    next_after_seq: int | None = None
+    """Set if more items follow."""
+
+
+class Cleaning(Record):
+    freed: list[Freed]
+    kept: list[Freed]
+    was_busy: bool = False
+    """Tasks were running, so the checkpoint store was left as it is."""
 
 
 class DayOfUsage(Usage):

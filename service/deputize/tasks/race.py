@@ -1,19 +1,23 @@
 """A race: the first entry whose checks pass is kept, and the rest are cancelled."""
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 from deputize.policy.rights import Role
-from deputize.tasks.ledger import Ledger
-from deputize.tasks.model import Ending, Status, Task
-from deputize.tasks.run import Run
-from deputize.tasks.store import Store
+from deputize.storage.reader import Reader
+from deputize.tasks.model import Status, Task
 
 
-def referee(task: Task, store: Store, ledger: Ledger, runs: Mapping[str, Run]) -> None:
+class RaceResult(NamedTuple):
+    winner: str | None
+    losers: list[str]
+
+
+def result(task: Task, reader: Reader) -> RaceResult | None:
+    """Gives the result of the race that this task is in, if its latest move has decided it."""
     if task.race != "running" or not task.status.is_terminal:
-        return
-    rows = store.members(task.group_id) if task.group_id else [task]
-    entries = [store.require(row.task_id) for row in rows if row.race == "running"]
+        return None
+    rows = reader.members(task.group_id) if task.group_id else [task]
+    entries = [reader.require(row.task_id) for row in rows if row.race == "running"]
     passed = sorted(
         filter(_has_passed, entries), key=lambda entry: (not entry.changed_files, entry.updated_at)
     )
@@ -24,17 +28,17 @@ def referee(task: Task, store: Store, ledger: Ledger, runs: Mapping[str, Run]) -
         or Role.named(winner.role).is_read_only
         or all(each.status.is_terminal for each in entries)
     )
-    if has_won or all(each.is_settled for each in entries):
-        losers = [each.task_id for each in entries if each is not winner]
-        live = [runs[task_id] for task_id in losers if task_id in runs and not runs[task_id].ended.done()]
-        at_rest = sorted(
-            set(losers) - {run.task_id for run in live if not store.status(run.task_id).is_terminal}
-        )
-        ledger.decide_race(winner.task_id if winner else None, losers, at_rest)
-        for run in live:
-            run.halt(Ending(Status.CANCELLED))
+    if not has_won and not all(each.is_settled for each in entries):
+        return None
+    return RaceResult(
+        winner.task_id if winner else None, [each.task_id for each in entries if each is not winner]
+    )
 
 
 def _has_passed(task: Task) -> bool:
     is_accepted = task.status is Status.COMPLETED and task.is_settled
-    return is_accepted and bool(task.checks) and all(check.status == "passed" for check in task.checks)
+    return (
+        is_accepted
+        and bool(task.checks)
+        and all(each.status == "passed" and not each.stale for each in task.checks)
+    )

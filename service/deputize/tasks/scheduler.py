@@ -2,19 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
-
-class Claim(NamedTuple):
-    """What a task occupies while it runs: one of its agent's slots, and its lane unless it is parallel."""
-
-    task_id: str
-    agent: str
-    lane: str | None
+from deputize.tasks.model import Claim
 
 
 def pick(queued: Iterable[Claim], running: Collection[Claim], slots_per_agent: int) -> list[Claim]:
-    """Oldest first. A task that waits for its lane holds up no other lane."""
+    """Picks the oldest first. A task that waits for its lane holds up no other lane."""
     load = Counter(claim.agent for claim in running)
     busy_lanes = {claim.lane for claim in running}
     picked = []

@@ -1,54 +1,110 @@
-"""Keeping what is stored from growing without bound."""
+"""Keeping what is stored from growing without bound. Unapplied work is never taken."""
 
 import asyncio
 import logging
+import shutil
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
+from deputize.checkout import cleanup
+from deputize.checkout.checkouts import Checkouts
+from deputize.checkout.records import Freed
 from deputize.errors import DeputizeError
 from deputize.records import as_text
-from deputize.tasks.changes import clear_worktrees
-from deputize.tasks.database import explained
-from deputize.tasks.engine import Engine
+from deputize.storage.database import explained
+from deputize.system.home import Home
+from deputize.system.settings import SettingsFile
+from deputize.tasks.changes import Changes
+from deputize.tasks.lifecycle import Lifecycle
+from deputize.tasks.queries import Cleaning
+from deputize.tasks.queue import Queue
 
 log = logging.getLogger(__name__)
 
 _FIRST_SECONDS, _EVERY_SECONDS = 60, 3600
-_TASKS_WITH_SNAPSHOTS = 300
 _PRUNED_AT_ONCE = 100
 
 
-async def keep_tidy(engine: Engine) -> None:
-    await asyncio.sleep(_FIRST_SECONDS)
-    while True:
-        try:
-            with explained(engine.home.database):
-                await tidy(engine)
-        except DeputizeError as error:
-            log.warning("Old data was not removed: %s", error)
-        await asyncio.sleep(_EVERY_SECONDS)
+class Upkeep:
+    def __init__(
+        self,
+        lifecycle: Lifecycle,
+        queue: Queue,
+        changes: Changes,
+        checkouts: Checkouts,
+        home: Home,
+        settings: SettingsFile,
+    ) -> None:
+        self._reader, self._writer, self._queue, self._changes = (
+            lifecycle.reader,
+            lifecycle.writer,
+            queue,
+            changes,
+        )
+        self._checkouts, self._call, self._home, self._settings = (
+            checkouts,
+            checkouts.threads.run,
+            home,
+            settings,
+        )
 
+    def clear_scratch(self) -> None:
+        """Removes the folders that runs left, and nothing else: release 0.1.0 let tasks work in here."""
+        for folder in self._home.runs_dir.glob("tmp*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
-async def tidy(engine: Engine) -> None:
-    await clear_worktrees(engine)
-    await _prune_history(engine)
-    kept = engine.store.evidence_worth_keeping(_TASKS_WITH_SNAPSHOTS)
-    snapshots = [snapshot for each in kept for snapshot in (each.before, each.after) if snapshot]
-    await asyncio.to_thread(engine.snapshots.prune, snapshots)
+    async def keep_tidy(self) -> None:
+        await asyncio.sleep(_FIRST_SECONDS)
+        while True:
+            try:
+                with explained(self._home.database):
+                    await self.clean()
+            except DeputizeError as error:
+                log.warning("Old data was not removed: %s", error)
+            await asyncio.sleep(_EVERY_SECONDS)
 
+    async def clean(self, *, is_asked_for: bool = False, dry_run: bool = False) -> Cleaning:
+        """Removes worktrees that hold no work, old history, and checkpoints that are past their time."""
+        freed, kept = [], []
+        for task_id, _ in await self._call(self._checkouts.worktree_records):
+            task = self._reader.task(task_id)
+            if not self._checkouts.folder_of(task_id).exists() or not task:
+                continue
+            is_idle = (
+                task.is_settled and self._queue.is_at_rest(task_id) and not self._changes.is_in_use(task_id)
+            )
+            size, holds_work = await self._call(cleanup.examine_worktree, self._checkouts, task_id)
+            if holds_work or not is_idle:
+                why = "holds unapplied work" if holds_work else "is in use"
+                kept.append(Freed(what=f"The worktree of task {task_id}, which {why}", size=size))
+            elif self._queue.is_at_rest(task_id):
+                freed.append(Freed(what=f"The worktree of task {task_id}, which holds no work", size=size))
+                if not dry_run:
+                    await self._changes.holding(task, partial(self._changes.remove_worktree, task_id))
+        if not dry_run:
+            await self._prune_history()
+        unfinished = {task.task_id for task in self._reader.unfinished_or_unapplied() if not task.is_settled}
 
-async def _prune_history(engine: Engine) -> None:
-    """In small steps, so that calls are answered meanwhile."""
-    if days := engine.settings.read().keep_history_days:
-        before = as_text(datetime.now(UTC) - timedelta(days))
-        while old := [
-            each for each in engine.store.done_with(before, _PRUNED_AT_ONCE) if each not in engine.held
-        ]:
-            engine.ledger.delete(old)
-            await asyncio.to_thread(_forget_files, engine, old)
-        engine.ledger.delete_leftovers()
+        def trim() -> list[Freed] | None:  # A live run has checkpoints that only its memory names.
+            if self._queue.live and not dry_run:
+                return None
+            return cleanup.trim_store(self._checkouts, unfinished, is_asked_for=is_asked_for, dry_run=dry_run)
 
+        trimmed = await self._checkouts.threads.run_alone(trim)
+        return Cleaning(freed=[*freed, *(trimmed or ())], kept=kept, was_busy=trimmed is None)
 
-def _forget_files(engine: Engine, task_ids: list[str]) -> None:
-    for task_id in task_ids:
-        engine.landings.forget(task_id)
-        engine.worktrees.forget(task_id)
+    async def _prune_history(self) -> None:
+        """Deletes old tasks in small steps, so that calls are answered meanwhile."""
+        if not (days := self._settings.read().keep_history_days):
+            return
+        before, reversible = (
+            as_text(datetime.now(UTC) - timedelta(days)),
+            await self._call(cleanup.reversible_tasks, self._checkouts),
+        )
+        while old := self._reader.done_with(before, _PRUNED_AT_ONCE, but={*reversible, *self._queue.held}):
+            with self._writer.transaction(None):
+                self._writer.delete(old)
+            for task_id in old:
+                await self._call(self._checkouts.forget, task_id)
+        with self._writer.transaction(None):
+            self._writer.delete_leftovers()

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
-from deputize.tasks.engine import Engine
+from deputize.storage.reader import Reader
+from deputize.storage.writer import Writer
 from deputize.tasks.model import AT_WORK, Event, TaskRow
 from deputize.tasks.queries import EVENTS_PER_REPLY, News, Outcome, Watch
+from deputize.tasks.queue import Queue
 
 _PROGRESS_SECONDS = 8.0
 """The longest silence towards a waiting caller. The contract promises 10."""
@@ -21,40 +23,63 @@ def outcome_of(tasks: Sequence[TaskRow]) -> Outcome | None:
     return Outcome.TERMINAL if all(task.is_settled for task in tasks) else None
 
 
-async def wait_for_news(
-    engine: Engine,
-    watched: str,
-    watch: Watch,
-    seconds: float,
-    still_waiting: StillWaiting | None = None,
-    *,
-    is_group: bool = False,
-) -> News:
-    store, deadline = engine.store, time.monotonic() + seconds
-    last = store.last_position if is_group else lambda: store.last_seq(watched)
+class Watches:
+    def __init__(self, reader: Reader, writer: Writer, queue: Queue) -> None:
+        self._reader, self._writer, self._queue = reader, writer, queue
 
-    def events(limit: int) -> list[Event]:
-        read = store.group_events if is_group else store.events
-        return read(watched, watch.after_seq, limit, with_progress=watch.include_progress)
+    @property
+    def is_closed(self) -> bool:
+        return self._queue.is_closed
 
-    while True:
-        task = None if is_group else store.require(watched)
-        tasks = [task] if task else store.members(watched)
-        outcome = outcome_of(tasks) or (Outcome.EVENT if watch.mode == "next_event" and events(1) else None)
-        if outcome or engine.is_closed or time.monotonic() >= deadline:
-            break
-        seen = last()
-        if still_waiting:
-            await still_waiting(tasks)
-        if last() == seen and not engine.is_closed:  # Nothing happened meanwhile.
-            await engine.ledger.changed(
-                None if is_group else watched, min(_PROGRESS_SECONDS, deadline - time.monotonic())
+    @property
+    def removed(self) -> tuple[str, ...]:
+        """The latest tasks to be deleted."""
+        return self._writer.removed
+
+    async def change(self, task_id: str | None, seconds: float) -> None:
+        """Waits until that task changes, or any task if None, but no longer than `seconds`."""
+        await self._writer.changes.wait(task_id, seconds)
+
+    async def files_written(self, task_id: str | None = None) -> None:
+        """Waits until `.delegate/` shows what has been recorded."""
+        await self._queue.files.written(task_id)
+
+    async def news(
+        self,
+        watched: str,
+        watch: Watch,
+        seconds: float,
+        still_waiting: StillWaiting | None = None,
+        *,
+        is_group: bool = False,
+    ) -> News:
+        """Waits until a task or group ends, needs attention or has the events that are asked for."""
+        reader, deadline, task_id = self._reader, time.monotonic() + seconds, None if is_group else watched
+        last = reader.last_position if is_group else lambda: reader.last_seq(watched)
+
+        def events(limit: int) -> list[Event]:
+            read = reader.group_events if is_group else reader.events
+            return read(watched, watch.after_seq, limit, with_progress=watch.include_progress)
+
+        while True:
+            await self.files_written(watched)
+            task = reader.require(task_id) if task_id else None
+            tasks = [task] if task else reader.members(watched)
+            outcome = outcome_of(tasks) or (
+                Outcome.EVENT if watch.mode == "next_event" and events(1) else None
             )
-    page = events(EVENTS_PER_REPLY)
-    return News(
-        status=outcome or Outcome.TIMEOUT,
-        task=task,
-        tasks=None if task else tasks,
-        events=page,
-        next_after_seq=page[-1].seq if len(page) == EVENTS_PER_REPLY else last(),
-    )
+            if outcome or self.is_closed or time.monotonic() >= deadline:
+                break
+            seen = last()
+            if still_waiting:
+                await still_waiting(tasks)
+            if last() == seen and not self.is_closed:  # Nothing happened meanwhile.
+                await self.change(task_id, min(_PROGRESS_SECONDS, deadline - time.monotonic()))
+        page = events(EVENTS_PER_REPLY)
+        return News(
+            status=outcome or Outcome.TIMEOUT,
+            task=task,
+            tasks=None if task else tasks,
+            events=page,
+            next_after_seq=page[-1].seq if len(page) == EVENTS_PER_REPLY else last(),
+        )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import files, network, search, wrappers
 from deputize.policy.rights import Shell
 from deputize.policy.words import LIST, SOME, UNKNOWN, derived, last_part, names
@@ -63,31 +63,31 @@ class _Parameters:
         return any(value != "false" for value in self.get(switch))
 
 
-def _is_environment(inquiry: Inquiry, path: str) -> bool:
+def _is_environment(analysis: Analysis, path: str) -> bool:
     if not (found := re.match(r"env:[\\/]*(.*)", path, re.IGNORECASE)):
         return False
     if re.fullmatch(r"\w+", found[1]):
-        inquiry.variable(found[1].upper())
+        analysis.variable(found[1].upper())
     else:
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
     return True
 
 
-def _get_content(inquiry: Inquiry, call: Call) -> str:
+def _get_content(analysis: Analysis, call: Call) -> str:
     parameters = _Parameters(call)
     paths = [*parameters.paths(), *parameters.rest()]
     for path in paths:
-        if not _is_environment(inquiry, path):
-            inquiry.read(path)
-    return derived(*map(inquiry.contents, paths))
+        if not _is_environment(analysis, path):
+            analysis.read(path)
+    return derived(*map(analysis.contents, paths))
 
 
-def _get_items(inquiry: Inquiry, call: Call) -> str:
+def _get_items(analysis: Analysis, call: Call) -> str:
     parameters = _Parameters(call, "name la al")
     paths = parameters.paths() or ["."]
     for path in paths:
-        if not _is_environment(inquiry, path):
-            inquiry.look(path)
+        if not _is_environment(analysis, path):
+            analysis.look(path)
     if call.name not in ("get-childitem", "gci", "ls", "dir"):
         return "\n".join(paths)
     patterns = (
@@ -95,13 +95,13 @@ def _get_items(inquiry: Inquiry, call: Call) -> str:
     )
     depth = f"{SOME}/" if parameters.is_on("recurse") else ""
     return "\n".join(
-        f"{path}/{depth}{pattern}" if depth or inquiry.is_directory(path) else path
+        f"{path}/{depth}{pattern}" if depth or analysis.is_directory(path) else path
         for path in paths
         for pattern in patterns
     )
 
 
-def _select_string(inquiry: Inquiry, call: Call) -> None:
+def _select_string(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call._replace(stdin=None))
     parameters.take("pattern")
     paths = [*parameters.get(_PATH), *parameters.rest()]
@@ -110,107 +110,109 @@ def _select_string(inquiry: Inquiry, call: Call) -> None:
         line for line in (call.stdin or "").split("\n") if re.fullmatch(r"\S+", line) and line != UNKNOWN
     ]
     for path in paths or listed:
-        inquiry.read(path)
+        analysis.read(path)
     for pattern in parameters.get("include"):
-        search.check_filter(inquiry, pattern)
+        search.check_filter(analysis, pattern)
 
 
 def _names(call: Call, start: str) -> bool:
     return any(word.lower().startswith(start) for word in call.arguments)
 
 
-def _set_content(inquiry: Inquiry, call: Call) -> str | None:
+def _set_content(analysis: Analysis, call: Call) -> str | None:
     parameters = _Parameters(call)
     paths = parameters.take(_PATH) or ([] if parameters.get("variable") else [UNKNOWN])
     contents = "\n".join(parameters.take("value inputobject")) or call.stdin or UNKNOWN
     for path in paths:
-        inquiry.write(path, contents)
+        analysis.write(path, contents)
     return call.stdin
 
 
-def _new_item(inquiry: Inquiry, call: Call) -> None:
+def _new_item(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call)
     leaves = [f"/{name}" for name in parameters.get("name")] or [""]
     kind = "".join(parameters.get("itemtype type")).lower()
     for path in (folder + leaf for folder in parameters.take(_PATH) or ["."] for leaf in leaves):
         if "link" in kind or kind == "junction":
             files.link(
-                inquiry, parameters.get("target value") or [UNKNOWN], path, is_symbolic=kind != "hardlink"
+                analysis, parameters.get("target value") or [UNKNOWN], path, is_symbolic=kind != "hardlink"
             )
+        elif kind.startswith("d") or call.name in ("mkdir", "md"):
+            analysis.make_folder(path)
         else:
-            inquiry.write(path)
+            analysis.write(path)
 
 
-def _remove_item(inquiry: Inquiry, call: Call) -> None:
+def _remove_item(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call, "rf fr")
     paths = [
         path for path in (*parameters.paths(), *parameters.rest()) if not path.lower().startswith("env:")
     ]
     is_recursive = parameters.is_on("recurse rf") or _names(call, "-fr") or "/s" in map(str.lower, paths)
-    files.remove(inquiry, paths, is_recursive=is_recursive)
+    files.remove(analysis, paths, is_recursive=is_recursive)
 
 
-def _transfer(inquiry: Inquiry, call: Call) -> None:
+def _transfer(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call)
     sources = re.split(f"[\n{LIST}]", call.stdin) if call.stdin else parameters.take(_PATH)
     target = [*parameters.take("destination destinationpath newname"), "."][0]
     if call.name == "expand-archive":
-        inquiry.write_under(target, derived(*map(inquiry.contents, sources)))
+        analysis.write_under(target, derived(*map(analysis.contents, sources)))
     elif call.name in ("rename-item", "ren", "rni"):
         for source in sources:
-            files.transfer(inquiry, [source], source.removesuffix(last_part(source)) + target, moves=True)
+            files.transfer(analysis, [source], source.removesuffix(last_part(source)) + target, moves=True)
     else:
-        files.transfer(inquiry, sources, target, moves=call.name.startswith("m"))
+        files.transfer(analysis, sources, target, moves=call.name.startswith("m"))
 
 
-def _set_location(inquiry: Inquiry, call: Call) -> str:
+def _set_location(analysis: Analysis, call: Call) -> str:
     name = "popd" if call.name.startswith("pop") else "cd"
-    return wrappers.change_directory(inquiry, Call(name, _Parameters(call).paths()))
+    return wrappers.change_directory(analysis, Call(name, _Parameters(call).paths()))
 
 
-def _web_request(inquiry: Inquiry, call: Call) -> str:
+def _web_request(analysis: Analysis, call: Call) -> str:
     if call.name in ("curl", "wget") and not _names(call, "-outf") and not _names(call, "-inf"):
-        return network.PROGRAMS[call.name](inquiry, call) or ""
+        return network.PROGRAMS[call.name](analysis, call) or ""
     parameters = _Parameters(call)
-    return network.download(inquiry, parameters.get("infile"), parameters.get("outfile destination"))
+    return network.download(analysis, parameters.get("infile"), parameters.get("outfile destination"))
 
 
-def _invoke_expression(inquiry: Inquiry, call: Call) -> str:
+def _invoke_expression(analysis: Analysis, call: Call) -> str:
     parameters = _Parameters(call)
     script = " ".join([*parameters.take("command"), *parameters.rest()]) or call.stdin or UNKNOWN
-    return inquiry.script(script, Shell.POWERSHELL)
+    return analysis.script(script, Shell.POWERSHELL)
 
 
-def _start_process(inquiry: Inquiry, call: Call) -> None:
+def _start_process(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call)
     words = [*parameters.take("filepath"), *" ".join(parameters.take("argumentlist args")).split()]
     if parameters.get("verb credential"):
-        inquiry.note(rules.PRIVILEGE)
+        analysis.note(rules.PRIVILEGE)
     for path in parameters.get("redirectstandardoutput redirectstandarderror"):
-        inquiry.write(path)
-    with inquiry.subshell():
+        analysis.write(path)
+    with analysis.subshell():
         for directory in parameters.get("workingdirectory"):
-            inquiry.change_directory(directory)
-        inquiry.run(words)
+            analysis.change_directory(directory)
+        analysis.run(words)
 
 
-def _join_path(inquiry: Inquiry, call: Call) -> str:
+def _join_path(analysis: Analysis, call: Call) -> str:
     parameters = _Parameters(call)
     return "/".join([*parameters.take("path"), *parameters.take("childpath"), *parameters.rest()])
 
 
-def _foreach(inquiry: Inquiry, call: Call) -> None:
+def _foreach(analysis: Analysis, call: Call) -> None:
     if any(word.lower() in ("delete", "moveto", "copyto", "kill") for word in call.arguments):
-        inquiry.note(rules.WRITE_UNKNOWN, call.name)
+        analysis.note(rules.WRITE_UNKNOWN, call.name)
 
 
-def _table(rows: Sequence[tuple[str, Callable[[Inquiry, Call], str | None]]]) -> dict[str, Program]:
+def _table(rows: Sequence[tuple[str, Callable[[Analysis, Call], str | None]]]) -> dict[str, Program]:
     return {name: program for aliases, program in rows for name in aliases.split()}
 
 
 PROGRAMS: dict[str, Program] = {
-    **dict.fromkeys(_HARMLESS, lambda inquiry, call: None),
-    **dict.fromkeys(_FILTERS, lambda inquiry, call: call.stdin),
+    **dict.fromkeys(_HARMLESS, lambda analysis, call: None),
+    **dict.fromkeys(_FILTERS, lambda analysis, call: call.stdin),
     **_table(
         (
             ("get-content gc cat type import-csv get-filehash format-hex import-clixml", _get_content),
@@ -230,8 +232,8 @@ PROGRAMS: dict[str, Program] = {
             ("start-process saps start", _start_process),
             ("join-path", _join_path),
             ("foreach-object foreach %", _foreach),
-            ("get-location gl", lambda inquiry, call: inquiry.here()),
-            ("write-output write", lambda inquiry, call: "\n".join(call.arguments)),
+            ("get-location gl", lambda analysis, call: analysis.here()),
+            ("write-output write", lambda analysis, call: "\n".join(call.arguments)),
         )
     ),
 }

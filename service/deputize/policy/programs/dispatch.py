@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import (
     catalogue,
     cmdlets,
@@ -37,42 +37,42 @@ _SYSTEM_FOLDER = re.compile(
 _INSTALLED_HERE = re.compile(r"(^|/)(\.?bin|Scripts)/[^/]+$|(^|/)(gradlew|mvnw)(\.\w+)?$")
 
 
-def dispatch(inquiry: Inquiry, words: Sequence[str], stdin: str | None) -> str:
+def dispatch(analysis: Analysis, words: Sequence[str], stdin: str | None) -> str:
     first, name = words[0].replace("\\", "/"), program_name(words[0])
     if (
-        inquiry.shell is Shell.POWERSHELL
+        analysis.shell is Shell.POWERSHELL
         and name in cmdlets.PROGRAMS
         and name == first.lower().rpartition("/")[2]
     ):
         call, program = Call(name, words[1:], stdin), cmdlets.PROGRAMS.get(name)
     else:
         call = Call(name, [part for word in words[1:] for part in word.split(LIST)], stdin)
-        program = _BUILT_IN[inquiry.shell].get(name) if name == first.lower() else None
+        program = _BUILT_IN[analysis.shell].get(name) if name == first.lower() else None
         program = program or _PROGRAMS.get(name)
         if name.startswith("git-") and name[4:] in ("push", "reset", "clean"):
-            return inquiry.run(["git", name[4:], *call.arguments])
+            return analysis.run(["git", name[4:], *call.arguments])
     if FETCHED in first or (is_unknown(first) and "/" not in first):
-        inquiry.note(rules.RUNS_DOWNLOAD if FETCHED in first else rules.OPAQUE_CODE)
+        analysis.note(rules.RUNS_DOWNLOAD if FETCHED in first else rules.OPAQUE_CODE)
         program = None
-    elif _is_file(inquiry, first) and not (".." not in first and _SYSTEM_FOLDER.fullmatch(first)):
-        if wrappers.is_activation(inquiry, first):
+    elif _is_file(analysis, first) and not (".." not in first and _SYSTEM_FOLDER.fullmatch(first)):
+        if wrappers.is_activation(analysis, first):
             return ""
-        is_own = inquiry.is_inside(first)
-        if not (program and is_own and _INSTALLED_HERE.search(first) and inquiry.contents(first) is None):
-            inquiry.execute(first)
+        is_own = analysis.is_inside(first)
+        if not (program and is_own and _INSTALLED_HERE.search(first) and analysis.contents(first) is None):
+            analysis.execute(first)
             for word in call.arguments:
-                inquiry.mention(word)
+                analysis.mention(word)
             # `./build` is the project's own, whatever else has that name; `./git push` is still a push.
             if not program or (is_own and program is tools.tool and name != "deputize"):
                 return derived(stdin, *words)
-    output = (program or tools.tool)(inquiry, call)
+    output = (program or tools.tool)(analysis, call)
     return derived(stdin, *words) if output is None else output
 
 
-def _is_file(inquiry: Inquiry, word: str) -> bool:
+def _is_file(analysis: Analysis, word: str) -> bool:
     """cmd looks in the current directory before PATH."""
     return "/" in word or (
-        inquiry.shell is not Shell.BASH
+        analysis.shell is not Shell.BASH
         and program_name(word) not in _PROGRAMS
-        and (word.lower().endswith((".bat", ".cmd", ".ps1")) or inquiry.contents(word) is not None)
+        and (word.lower().endswith((".bat", ".cmd", ".ps1")) or analysis.contents(word) is not None)
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import files, search
 from deputize.policy.rights import Shell
 from deputize.policy.rules import Kind, Rule
@@ -82,78 +82,78 @@ _HARMLESS_SETTING = re.compile(
 )
 
 
-def _git(inquiry: Inquiry, call: Call) -> str | None:
+def _git(analysis: Analysis, call: Call) -> str | None:
     before = Options.parse(call.arguments, _GLOBAL, in_order=True)
     if not before.operands:
         return None
     verb, *arguments = before.operands
-    with inquiry.subshell():
+    with analysis.subshell():
         for directory in (*before.values("-C"), *before.values("--work-tree")):
-            inquiry.change_directory(directory)
+            analysis.change_directory(directory)
         for directory in before.values("--git-dir"):
-            inquiry.look(directory)
+            analysis.look(directory)
         if before.values("--exec-path --config-env"):
-            inquiry.note(rules.GIT_SETTING)
+            analysis.note(rules.GIT_SETTING)
         for setting in before.values("-c"):
             key, _, value = setting.partition("=")
-            _check_setting(inquiry, key, value, arguments)
-        inquiry.look(".")
-        inquiry.known_as(["git", verb, *arguments])
-        return _subcommand(inquiry, verb, arguments, call.stdin)
+            _check_setting(analysis, key, value, arguments)
+        analysis.look(".")
+        analysis.known_as(["git", verb, *arguments])
+        return _subcommand(analysis, verb, arguments, call.stdin)
 
 
-def _check_setting(inquiry: Inquiry, key: str, value: str, arguments: Sequence[str] = ()) -> None:
+def _check_setting(analysis: Analysis, key: str, value: str, arguments: Sequence[str] = ()) -> None:
     if _HARMLESS_SETTING.fullmatch(key) or value in ("cat", "false", "true", ""):
         return
-    inquiry.note(rules.GIT_SETTING)
+    analysis.note(rules.GIT_SETTING)
     if key.lower().startswith("alias.") and not value.startswith("!"):
-        inquiry.run(["git", *value.split(), *arguments])
+        analysis.run(["git", *value.split(), *arguments])
     else:
-        inquiry.script(value.lstrip("!"), Shell.BASH)
+        analysis.script(value.lstrip("!"), Shell.BASH)
 
 
-def _subcommand(inquiry: Inquiry, verb: str, arguments: Sequence[str], stdin: str | None) -> str | None:
+def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: str | None) -> str | None:
     if verb == "grep":
         if any(word.startswith(("-O", "--open")) for word in arguments):
-            inquiry.note(rules.RUNS_ANOTHER)
-        return search.grep(inquiry, Call("grep", arguments))
+            analysis.note(rules.RUNS_ANOTHER)
+        return search.grep(analysis, Call("grep", arguments))
     options = Options.parse(arguments, f"{_VALUED} {_SHORT_VALUED.get(verb, '')}")
-    rule = _rule(inquiry, verb, arguments, options)
-    inquiry.note(rule)
-    if inquiry.places.original and _leaves_the_branch(inquiry, verb, arguments, options):
-        inquiry.note(rules.LEAVES_THE_START)
-    if rule.kind is Kind.LOCAL and not inquiry.is_inside("."):
-        inquiry.note(rules.WRITE_OUTSIDE, inquiry.here())
+    rule = _rule(analysis, verb, arguments, options)
+    analysis.note(rule)
+    if analysis.boundaries.original and _leaves_the_branch(analysis, verb, arguments, options):
+        analysis.note(rules.LEAVES_THE_START)
+    if rule.kind is Kind.LOCAL and not analysis.is_inside("."):
+        analysis.note(rules.WRITE_OUTSIDE, analysis.here())
     if verb != "config":
-        _check_paths(inquiry, verb, options, rule)
+        _check_paths(analysis, verb, options, rule)
     if verb == "apply" and rule is not rules.READ_ONLY:
-        files.check_diff(inquiry, stdin)
+        files.check_diff(analysis, stdin)
     for script in options.values("--exec -x --upload-pack"):
-        inquiry.script(script, Shell.BASH)
+        analysis.script(script, Shell.BASH)
     if (verb, *arguments[:1]) == ("bisect", "run"):
-        inquiry.run(arguments[1:])
+        analysis.run(arguments[1:])
     elif (verb, *options.operands[:1]) == ("submodule", "foreach"):
-        inquiry.script(" ".join(word for word in arguments[1:] if word != "--recursive"), Shell.BASH)
+        analysis.script(" ".join(word for word in arguments[1:] if word != "--recursive"), Shell.BASH)
     if options.has("--show-toplevel"):
-        return inquiry.places.root.as_posix() if inquiry.is_inside(".") else None
+        return analysis.boundaries.root.as_posix() if analysis.is_inside(".") else None
     if verb == "ls-files":
         return (
-            "\n".join(f"{path}/{SOME}" if inquiry.is_directory(path) else path for path in options.operands)
+            "\n".join(f"{path}/{SOME}" if analysis.is_directory(path) else path for path in options.operands)
             or SOME
         )
     return SOME if options.has("--name-only") else None
 
 
-def _rule(inquiry: Inquiry, verb: str, arguments: Sequence[str], options: Options) -> Rule:
+def _rule(analysis: Analysis, verb: str, arguments: Sequence[str], options: Options) -> Rule:
     rule = _RULES.get(verb, rules.UNKNOWN_COMMAND)
     if verb == "config":
-        return _config(inquiry, options)
+        return _config(analysis, options)
     if verb in ("branch", "tag"):
         lists = options.has("-l --list --contains --merged --no-merged --points-at -n --show-current")
         changes = options.has("-d -m -c -u --delete --move --set-upstream-to --unset-upstream")
         if not changes and (lists or not options.operands):
             rule = rules.READ_ONLY
-    elif verb == "checkout" and _checks_out_files(inquiry, arguments, options):
+    elif verb == "checkout" and _checks_out_files(analysis, arguments, options):
         rule = rules.GIT_LOSS
     elif verb == "restore" and options.has("-S --staged") and not options.has("-W --worktree"):
         rule = rules.GIT_RECORD
@@ -170,14 +170,14 @@ def _rule(inquiry: Inquiry, verb: str, arguments: Sequence[str], options: Option
     return rule
 
 
-def _leaves_the_branch(inquiry: Inquiry, verb: str, arguments: Sequence[str], options: Options) -> bool:
+def _leaves_the_branch(analysis: Analysis, verb: str, arguments: Sequence[str], options: Options) -> bool:
     """A new branch from where it stands does not."""
-    if verb == "checkout" and _checks_out_files(inquiry, arguments, options):
+    if verb == "checkout" and _checks_out_files(analysis, arguments, options):
         return False
     return verb in ("switch", "checkout") and (bool(options.operands) or options.has("--orphan"))
 
 
-def _checks_out_files(inquiry: Inquiry, arguments: Sequence[str], options: Options) -> bool:
+def _checks_out_files(analysis: Analysis, arguments: Sequence[str], options: Options) -> bool:
     if options.has("-b --orphan"):
         return False
     return (
@@ -186,13 +186,13 @@ def _checks_out_files(inquiry: Inquiry, arguments: Sequence[str], options: Optio
         or any(
             re.search(r"\.[A-Za-z]\w*$|[*]|/$", word)
             or is_unknown(word)
-            or inquiry.exists(inquiry.locate(word)[0])
+            or analysis.exists(analysis.locate(word)[0])
             for word in options.operands
         )
     )
 
 
-def _config(inquiry: Inquiry, options: Options) -> Rule:
+def _config(analysis: Analysis, options: Options) -> Rule:
     action, *rest = options.operands or ["list"]
     changes = options.has(
         "--unset --unset-all --add --replace-all -e --edit --remove-section --rename-section"
@@ -202,36 +202,36 @@ def _config(inquiry: Inquiry, options: Options) -> Rule:
         options.has("--get --get-all --get-regexp -l --list") or action == "get" or not rest
     )
     for path in options.values("-f --file"):
-        inquiry.read(path) if reads else inquiry.write(path)
+        analysis.read(path) if reads else analysis.write(path)
     if reads:
         return rules.READ_ONLY
     if options.has("--global --system"):
         return rules.GLOBAL_CONFIGURATION
     key, value, *_ = [*(rest if action in ("set", "unset") else options.operands), "", ""]
-    _check_setting(inquiry, key, value)
+    _check_setting(analysis, key, value)
     return rules.GIT_RECORD if _HARMLESS_SETTING.fullmatch(key) else rules.GIT_SETTING
 
 
-def _check_paths(inquiry: Inquiry, verb: str, options: Options, rule: Rule) -> None:
+def _check_paths(analysis: Analysis, verb: str, options: Options, rule: Rule) -> None:
     operands = options.operands
     for path in options.values("--output -o --output-directory"):
-        inquiry.write(path)
+        analysis.write(path)
     for path in options.values("-F --file --contents"):
-        inquiry.read(path)
+        analysis.read(path)
     if verb in _SHOWS_CONTENTS or verb in ("add", "stage", "apply", "archive"):
         for word in (word for word in operands if not word.startswith((":!", ":^", ":(exclude"))):
-            inquiry.mention(re.sub(r"^[^:]{2,}:|^:(\d:)?", "", word))  # `HEAD:path`
+            analysis.mention(re.sub(r"^[^:]{2,}:|^:(\d:)?", "", word))  # `HEAD:path`
     elif verb == "rm" and rule is not rules.GIT_RECORD:
-        files.remove(inquiry, operands, is_recursive=options.has("-r"))
+        files.remove(analysis, operands, is_recursive=options.has("-r"))
     elif verb == "mv" and operands:
-        files.transfer(inquiry, operands[:-1], operands[-1], moves=True)
+        files.transfer(analysis, operands[:-1], operands[-1], moves=True)
     elif verb in ("restore", "checkout") and rule is rules.GIT_LOSS:
         for path in operands:
-            if verb == "restore" or inquiry.exists(inquiry.locate(path)[0]):
-                inquiry.write_under(path) if inquiry.is_directory(path) else inquiry.write(path)
+            if verb == "restore" or analysis.exists(analysis.locate(path)[0]):
+                analysis.write_under(path) if analysis.is_directory(path) else analysis.write(path)
     elif verb in ("clone", "init") or (verb, *operands[:1]) == ("worktree", "add"):
         for path in operands[verb != "init" :][:1]:
-            inquiry.write_under(path)
+            analysis.write_under(path)
 
 
 PROGRAMS: dict[str, Program] = {"git": _git}

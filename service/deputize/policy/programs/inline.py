@@ -3,7 +3,7 @@
 import re
 
 from deputize.policy import rules
-from deputize.policy.inquiry import MOST_SOURCE, Inquiry, TooComplexError
+from deputize.policy.analysis import MOST_SOURCE, Analysis, TooComplexError
 from deputize.policy.rights import Shell
 from deputize.policy.rules import Rule
 from deputize.policy.secrets import is_secret, is_secret_variable
@@ -57,19 +57,19 @@ _ENVIRONMENT = re.compile(
 )
 
 
-def check_code(inquiry: Inquiry, source: str, harmless: Rule) -> None:
+def check_code(analysis: Analysis, source: str, harmless: Rule) -> None:
     """`harmless` is the rule for code in which nothing else is found."""
     if len(source) > MOST_SOURCE:
         raise TooComplexError
     if is_unknown(source):
-        inquiry.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_CODE)
-    inquiry.note(harmless)
-    _Code(inquiry, source).check()
+        analysis.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_CODE)
+    analysis.note(harmless)
+    _Code(analysis, source).check()
 
 
 class _Code:
-    def __init__(self, inquiry: Inquiry, source: str) -> None:
-        self._inquiry = inquiry
+    def __init__(self, analysis: Analysis, source: str) -> None:
+        self._analysis = analysis
         self._strings: list[str] = []
         self._code = _STRING.sub(self._hide, source)
 
@@ -95,7 +95,7 @@ class _Code:
         return self._string(number) if end else UNKNOWN
 
     def check(self) -> None:
-        inquiry, code = self._inquiry, self._code
+        analysis, code = self._analysis, self._code
         for number, listed in _IMPORTS.findall(code):
             modules = [self._string(number)] if number else listed.partition(" import")[0].split(",")
             for module in modules:
@@ -103,51 +103,54 @@ class _Code:
         for number, name in _ENVIRONMENT.findall(code):
             name = name or self._string(number)
             if is_unknown(name):
-                inquiry.note(rules.ENVIRONMENT)
+                analysis.note(rules.ENVIRONMENT)
             elif is_secret_variable(name):
-                inquiry.note(rules.SECRET_VARIABLE, name)
+                analysis.note(rules.SECRET_VARIABLE, name)
         self._check_files()
         if _DELETES_TREE.search(code):
-            inquiry.note(rules.RECURSIVE_DELETE)
+            analysis.note(rules.RECURSIVE_DELETE)
         if _HIDES.search(code):
-            inquiry.note(rules.OPAQUE_CODE)
+            analysis.note(rules.OPAQUE_CODE)
         if _CONNECTS.search(code):
-            inquiry.note(rules.RUNS_DOWNLOAD if re.search(r"(?<!\.)\b(eval|exec)\b", code) else rules.NETWORK)
+            analysis.note(
+                rules.RUNS_DOWNLOAD if re.search(r"(?<!\.)\b(eval|exec)\b", code) else rules.NETWORK
+            )
         if _SPAWNS.search(code) or any(text.endswith("child_process") for text in self._strings):
-            inquiry.note(rules.RUNS_ANOTHER)
+            analysis.note(rules.RUNS_ANOTHER)
             for found in re.finditer(r'\(\s*\[?\s*"\d+"(?:\s*,\s*\[?\s*"\d+")*', code):
-                with inquiry.subshell():
-                    inquiry.script(" ".join(map(self._string, re.findall(r"\d+", found[0]))), Shell.BASH)
+                with analysis.subshell():
+                    analysis.script(" ".join(map(self._string, re.findall(r"\d+", found[0]))), Shell.BASH)
 
     def _check_module(self, module: str) -> None:
         if module.startswith((".", "/")):
-            self._inquiry.read(module)
+            self._analysis.read(module)
         is_known = module in _HARMLESS_MODULES or module.partition(".")[0] in _HARMLESS_MODULES
         if not is_known and not module.endswith(".json"):
             connects = module.partition(".")[0] in names("http https http2 net tls dgram dns ftplib smtplib")
-            self._inquiry.note(rules.NETWORK if connects else rules.PROJECT_CODE)
+            self._analysis.note(rules.NETWORK if connects else rules.PROJECT_CODE)
 
     def _check_files(self) -> None:
-        inquiry, code = self._inquiry, self._code
+        analysis, code = self._analysis, self._code
         reads = [self._path(*found) for found in _READS.findall(code)]
         for path in reads:
             if not is_unknown(path):
-                inquiry.read(path)
+                analysis.read(path)
         # A path that is computed is most likely built from the strings around it.
         for text in self._strings if any(map(is_unknown, reads)) else ():
             if " " not in text and (is_secret(text) or re.match(r"\.\.|~|/\w+/", text)):
-                inquiry.read(text)
+                analysis.read(text)
         if reads and re.search(r"\b(homedir|expanduser|home)\b", code):
-            inquiry.read("~")
+            analysis.read("~")
         targets = [self._path(*found) for found in _WRITES.findall(code)]
         targets += (self._path(number, variable) for number, variable, _ in _PATH_WRITES.findall(code))
         for found in _WRITES_BOTH.findall(code):
-            inquiry.read(self._path(*found[:3]))
+            analysis.read(self._path(*found[:3]))
             targets.append(self._path(*found[3:]))
         for *path, mode in _OPENS.findall(code):
             if re.fullmatch(r"[rbt]*[wax+][bt+]*", self._string(mode)):
                 targets.append(self._path(*path))
         for target in targets:
-            inquiry.write(target)
+            is_there = re.search(r"\b(mkdir|makedirs)", code) and analysis.is_directory(target)
+            analysis.make_folder(target) if is_there else analysis.write(target)
         if not targets and _MAY_CHANGE.search(code):
-            inquiry.note(rules.OPAQUE_CODE)
+            analysis.note(rules.OPAQUE_CODE)

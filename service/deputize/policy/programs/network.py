@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs.tools import asks_about_itself
 from deputize.policy.words import FETCHED, Options, last_part
 
@@ -17,7 +17,7 @@ def _file_names(urls: Sequence[str], folders: Sequence[str]) -> list[str]:
     return [f"{['.', *folders][-1]}/{last_part(url.partition('?')[0])}" for url in urls]
 
 
-def _curl(inquiry: Inquiry, call: Call) -> str | None:
+def _curl(analysis: Analysis, call: Call) -> str | None:
     if asks_about_itself(call):
         return None
     options = Options.parse(call.arguments, f"{_CURL_WRITES} {_CURL_READS} {_CURL_SENDS} {_CURL_OTHERS}")
@@ -26,27 +26,27 @@ def _curl(inquiry: Inquiry, call: Call) -> str | None:
     saved = options.values(_CURL_WRITES)
     if options.has("-O --remote-name"):
         saved += _file_names(options.operands, options.values("--output-dir"))
-    return download(inquiry, [*options.values(_CURL_READS), *filter(None, sent), *local], saved)
+    return download(analysis, [*options.values(_CURL_READS), *filter(None, sent), *local], saved)
 
 
-def _wget(inquiry: Inquiry, call: Call) -> str | None:
+def _wget(analysis: Analysis, call: Call) -> str | None:
     if asks_about_itself(call):
         return None
     reads, writes = "-i --input-file --post-file --body-file", "-O --output-document"
     options = Options.parse(call.arguments, f"{reads} {writes} -P --directory-prefix -o -T -t --header")
     saved = options.values(writes) or _file_names(options.operands, options.values("-P --directory-prefix"))
     return download(
-        inquiry, options.values(reads), [*([] if options.has("--spider") else saved), *options.values("-o")]
+        analysis, options.values(reads), [*([] if options.has("--spider") else saved), *options.values("-o")]
     )
 
 
-def download(inquiry: Inquiry, sent: Sequence[str], saved: Sequence[str]) -> str:
-    inquiry.note(rules.NETWORK)
+def download(analysis: Analysis, sent: Sequence[str], saved: Sequence[str]) -> str:
+    analysis.note(rules.NETWORK)
     for path in sent:
-        inquiry.read(path)
+        analysis.read(path)
     for path in saved:
         if path != "-":
-            inquiry.write(path, FETCHED)
+            analysis.write(path, FETCHED)
     return FETCHED
 
 

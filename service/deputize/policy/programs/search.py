@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.rights import Shell
 from deputize.policy.secrets import aims_at_secrets, is_secret_variable
 from deputize.policy.words import SOME, UNKNOWN, Options, derived, is_unknown, names
@@ -30,7 +30,7 @@ _AWK_STRING = re.compile(
 )
 
 
-def check_filter(inquiry: Inquiry, pattern: str) -> None:
+def check_filter(analysis: Analysis, pattern: str) -> None:
     """A glob that picks the files to search."""
     for glob in () if pattern.startswith("!") else pattern[:1000].split():
         choice = re.fullmatch(r"([^{]*)\{([^}]*)\}(.*)", glob)
@@ -38,9 +38,9 @@ def check_filter(inquiry: Inquiry, pattern: str) -> None:
             [choice[1] + part + choice[3] for part in choice[2].split(",")] if choice else glob.split(",")
         )
         if any(map(aims_at_secrets, options)):
-            inquiry.note(rules.SECRET_FILE, pattern)
+            analysis.note(rules.SECRET_FILE, pattern)
         elif glob.startswith(("/", "~", "..")) and ".." in glob:
-            inquiry.read(glob)
+            analysis.read(glob)
 
 
 def _below(directories: Sequence[str], patterns: Sequence[str] = ()) -> str:
@@ -48,30 +48,30 @@ def _below(directories: Sequence[str], patterns: Sequence[str] = ()) -> str:
     return "\n".join(f"{directory}/{SOME}{end}" for directory in directories or ["."] for end in ends)
 
 
-def grep(inquiry: Inquiry, call: Call) -> str | None:
+def grep(analysis: Analysis, call: Call) -> str | None:
     options = Options.parse(call.arguments, _RIPGREP if call.name == "rg" else _GREP)
     lists_files = call.name == "rg" and any(flag == "--files" for flag, _ in options.flags)
     has_pattern = lists_files or options.values("-e --regexp -f --file")
     paths = options.operands[0 if has_pattern else 1 :]
     searches_here = call.stdin is None or options.has("-r -R --recursive")
     for path in (*(paths or ["."] * searches_here), *options.values("-f --file")):
-        inquiry.look(path) if lists_files else inquiry.read(path)
+        analysis.look(path) if lists_files else analysis.read(path)
     filters = options.values("--include -g --glob --iglob")
     for pattern in () if lists_files else filters:
-        check_filter(inquiry, pattern)
+        check_filter(analysis, pattern)
     if options.values("--pre --hostname-bin --pager"):
-        inquiry.note(rules.RUNS_ANOTHER)
+        analysis.note(rules.RUNS_ANOTHER)
     if lists_files or options.has("-l -L --files-with-matches"):
         found = _below(paths, [pattern for pattern in filters if not pattern.startswith("!")])
-        return found if all(map(inquiry.is_directory, paths)) else "\n".join(paths)
+        return found if all(map(analysis.is_directory, paths)) else "\n".join(paths)
     return None if paths or options.has("-o -c -r") else call.stdin
 
 
-def _find(inquiry: Inquiry, call: Call) -> str:
+def _find(analysis: Analysis, call: Call) -> str:
     arguments = [word for word in call.arguments if word not in ("-H", "-L", "-P", "-E")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), arguments))
     for root in roots or ["."]:
-        inquiry.look(root)
+        analysis.look(root)
     patterns: list[str] = []
     rest, is_negated = iter(arguments[len(roots) :]), False
     for word in rest:
@@ -81,37 +81,37 @@ def _find(inquiry: Inquiry, call: Call) -> str:
         elif word == "-prune":
             patterns = []
         elif word == "-delete":
-            inquiry.note(rules.RECURSIVE_DELETE)
+            analysis.note(rules.RECURSIVE_DELETE)
         elif word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
-            inquiry.write(next(rest, UNKNOWN))
+            analysis.write(next(rest, UNKNOWN))
         elif word in ("-exec", "-execdir", "-ok", "-okdir"):
             _for_each(
-                inquiry, list(takewhile(lambda part: part not in (";", "+"), rest)), _below(roots, patterns)
+                analysis, list(takewhile(lambda part: part not in (";", "+"), rest)), _below(roots, patterns)
             )
         is_negated = word in ("!", "-not")
     return _below(roots, patterns)
 
 
-def _for_each(inquiry: Inquiry, command: Sequence[str], found: str) -> None:
+def _for_each(analysis: Analysis, command: Sequence[str], found: str) -> None:
     for path in found.split("\n"):
-        with inquiry.subshell():
-            inquiry.run([word.replace("{}", path) for word in command])
+        with analysis.subshell():
+            analysis.run([word.replace("{}", path) for word in command])
 
 
-def _fd(inquiry: Inquiry, call: Call) -> str:
+def _fd(analysis: Analysis, call: Call) -> str:
     own = list(takewhile(lambda word: word not in ("-x", "-X", "--exec", "--exec-batch"), call.arguments))
     operands = Options.parse(own, "-e --extension -t --type -d --max-depth -E --exclude").operands
     for root in operands[1:] or ["."]:
-        inquiry.look(root)
+        analysis.look(root)
     found = _below(
         operands[1:], [re.sub(r"[\\^$]", "", pattern) for pattern in operands[:1] if pattern != "."]
     )
     if command := list(call.arguments[len(own) + 1 :]):
-        _for_each(inquiry, command if "{}" in "".join(command) else [*command, "{}"], found)
+        _for_each(analysis, command if "{}" in "".join(command) else [*command, "{}"], found)
     return found
 
 
-def _sed(inquiry: Inquiry, call: Call) -> None:
+def _sed(analysis: Analysis, call: Call) -> None:
     # `-i.bak` carries a suffix, and BSD's `-i ''` an empty one.
     arguments = [
         re.sub(r"^(-[nEersuz]*?i).+", r"\1", word) if word[:2] != "-e" else word for word in call.arguments
@@ -119,32 +119,32 @@ def _sed(inquiry: Inquiry, call: Call) -> None:
     options = Options.parse([word for word in arguments if word], "-e --expression -f --file -l")
     scripts, files = options.values("-e --expression"), options.operands
     for path in options.values("-f --file"):
-        inquiry.execute(path, is_shell_script=False)
+        analysis.execute(path, is_shell_script=False)
     if not scripts and not options.has("-f --file"):
         scripts, files = files[:1], files[1:]
     for command in _SED_COMMAND.finditer("\n".join(scripts)):
         if command["verb"] == "e":
-            inquiry.note(rules.RUNS_ANOTHER)
-            inquiry.script(command["operand"], Shell.BASH)
+            analysis.note(rules.RUNS_ANOTHER)
+            analysis.script(command["operand"], Shell.BASH)
         elif command["verb"]:
-            (inquiry.write if command["verb"] in "wW" else inquiry.read)(command["operand"].strip())
+            (analysis.write if command["verb"] in "wW" else analysis.read)(command["operand"].strip())
     for path in files:
-        inquiry.read(path)
+        analysis.read(path)
         if options.has("-i -I --in-place"):
-            inquiry.write(path)
+            analysis.write(path)
 
 
-def _awk(inquiry: Inquiry, call: Call) -> None:
+def _awk(analysis: Analysis, call: Call) -> None:
     options = Options.parse(call.arguments, "-F -v -f -i --file --include --assign", in_order=True)
     for path in options.values("-f --file"):
-        inquiry.execute(path, is_shell_script=False)
+        analysis.execute(path, is_shell_script=False)
     program, *files = (
         options.operands if options.operands and not options.has("-f --file") else ["", *options.operands]
     )
     for path in (path for path in files if not re.match(r"\w+=", path)):
-        inquiry.read(path)
+        analysis.read(path)
         if options.has("-i --include"):
-            inquiry.write(path)
+            analysis.write(path)
     literals: list[str] = []
 
     def hide(found: re.Match[str]) -> str:
@@ -158,38 +158,38 @@ def _awk(inquiry: Inquiry, call: Call) -> None:
     for target in re.findall(
         r'\bprintf?\b(?:\([^()]*\)|[^;{}()>\n])*+>>?\s*(?:"(\d+)"\s*(?=[;}\n]|$))?', code
     ):
-        inquiry.write(literal(target))
+        analysis.write(literal(target))
     for source in re.findall(r'getline[^;}<]{0,40}<\s*(?:"(\d+)")?', code):
-        inquiry.read(literal(source))
+        analysis.read(literal(source))
     for run in re.finditer(r'system\s*\(\s*(?:"(\d+)")?|(?:"(\d+)"\s*)?(?<!\|)\|(?!\|)\s*(?:"(\d+)")?', code):
-        inquiry.note(rules.RUNS_ANOTHER)
-        inquiry.script(literal(run[1] or run[2] or run[3]), Shell.BASH)
+        analysis.note(rules.RUNS_ANOTHER)
+        analysis.script(literal(run[1] or run[2] or run[3]), Shell.BASH)
     for name in re.findall(r'ENVIRON(?:\["(\d+)"\])?', code):
         if not name or is_secret_variable(literal(name)):
-            inquiry.note(rules.ENVIRONMENT)
+            analysis.note(rules.ENVIRONMENT)
     if is_unknown(program):
-        inquiry.note(rules.OPAQUE_CODE)
+        analysis.note(rules.OPAQUE_CODE)
 
 
-def _jq(inquiry: Inquiry, call: Call) -> str:
+def _jq(analysis: Analysis, call: Call) -> str:
     arguments, rest = list[str](), iter(call.arguments)
     for word in rest:
         if word in ("--arg", "--argjson", "--slurpfile", "--rawfile"):
             _, value = next(rest, ""), next(rest, "-")
             if word.endswith("file"):
-                inquiry.read(value)
+                analysis.read(value)
         elif word not in ("e", "eval") or call.name == "jq":
             arguments.append(word)
     options = Options.parse(arguments, "--indent" + (" -o -p" if call.name == "yq" else ""))
     program, *files = options.operands or [""]
     for name in re.findall(r'(?<![\w."])(?:\$ENV|env)\b(?!\s*:)(?:\.(\w+))?', program):
         if not name or is_secret_variable(name):
-            inquiry.note(rules.ENVIRONMENT)
+            analysis.note(rules.ENVIRONMENT)
     for path in files:
-        inquiry.read(path)
+        analysis.read(path)
         if options.has("-i --inplace --in-place"):
-            inquiry.write(path)
-    return derived(call.stdin, *map(inquiry.contents, files))
+            analysis.write(path)
+    return derived(call.stdin, *map(analysis.contents, files))
 
 
 PROGRAMS: dict[str, Program] = {

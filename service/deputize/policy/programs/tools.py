@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.naming import rule_for_task
 from deputize.policy.programs import catalogue
 from deputize.policy.rights import Shell
@@ -47,38 +47,38 @@ def asks_about_itself(call: Call) -> bool:
     return len(call.arguments) == 1 and call.arguments[0] in wanted and not is_verbose
 
 
-def check_arguments(inquiry: Inquiry, call: Call, rule: Rule) -> None:
+def check_arguments(analysis: Analysis, call: Call, rule: Rule) -> None:
     """We do not know which arguments are paths, so each is treated as one that may be read."""
-    inquiry.note(rule)
-    if rule.writes_unseen and not inquiry.is_inside("."):
-        inquiry.note(rules.FOREIGN_CODE, f"code in {inquiry.here()}")
+    analysis.note(rule)
+    if rule.writes_unseen and not analysis.is_inside("."):
+        analysis.note(rules.FOREIGN_CODE, f"code in {analysis.here()}")
     rest = iter(call.arguments)
     for word in rest:
         flag, equals, value = word.partition("=")
         if flag.lower() in _OUTPUTS or (flag == "-o" and call.name in _WRITES_TO_O):
             target = value if equals else next(rest, "-")
             if rule.kind > Kind.READ and (re.search(r"[./\\]", target) or is_unknown(target)):
-                inquiry.write(target)
+                analysis.write(target)
         elif flag.lower() in _NOT_PATHS:
             if not equals:
                 next(rest, "")
-        elif not (inquiry.shell is not Shell.BASH and re.fullmatch(r"/[\w?]+(:.*)?", word)):
-            inquiry.mention(word)
+        elif not (analysis.shell is not Shell.BASH and re.fullmatch(r"/[\w?]+(:.*)?", word)):
+            analysis.mention(word)
             if rule is rules.FORMAT and not word.startswith("-"):
-                _check_formatted(inquiry, word)
+                _check_formatted(analysis, word)
 
 
-def _check_formatted(inquiry: Inquiry, word: str) -> None:
+def _check_formatted(analysis: Analysis, word: str) -> None:
     base = re.split(r"[*{]|\.\.\.", word)[0] or "."
-    for path in inquiry.locate(base):
-        is_path = path and ("/" in word or inquiry.exists(path))
-        if path and is_path and not inquiry.places.surrounds_scope(path):
-            rule = inquiry.places.writing(path)
+    for path in analysis.locate(base):
+        is_path = path and ("/" in word or analysis.exists(path))
+        if path and is_path and not analysis.boundaries.surrounds_scope(path):
+            rule = analysis.boundaries.writing(path)
             if rule.kind is Kind.FORBIDDEN:
-                inquiry.note(rule, word)
+                analysis.note(rule, word)
 
 
-def tool(inquiry: Inquiry, call: Call) -> None:
+def tool(analysis: Analysis, call: Call) -> None:
     options = Options.parse(call.arguments, _BEFORE_SUBCOMMAND)
     words = [call.name, *(word for word in options.operands if not word.startswith("+"))]
     rule = catalogue.look_up(words, flags_of(call.arguments))
@@ -88,116 +88,116 @@ def tool(inquiry: Inquiry, call: Call) -> None:
         rule = rules.DEPENDENCIES
     if "get" in words[1:3] and any(is_secret_variable(word) or "_auth" in word for word in words[2:]):
         rule = rules.SECRET_OUTPUT
-    check_arguments(inquiry, call, rule or rules.UNKNOWN_COMMAND)
+    check_arguments(analysis, call, rule or rules.UNKNOWN_COMMAND)
 
 
-def _enter(inquiry: Inquiry, options: Options) -> None:
+def _enter(analysis: Analysis, options: Options) -> None:
     for directory in options.values(_DIRECTORY):
-        inquiry.change_directory(directory)
+        analysis.change_directory(directory)
 
 
-def _task(inquiry: Inquiry, call: Call, name: str) -> None:
+def _task(analysis: Analysis, call: Call, name: str) -> None:
     flags = flags_of(call.arguments) | ({"--update"} if "-u" in call.arguments else set())
     rule = rule_for_task(name)
-    check_arguments(inquiry, call, catalogue.with_flags(rule, flags))
+    check_arguments(analysis, call, catalogue.with_flags(rule, flags))
 
 
-def _task_runner(inquiry: Inquiry, call: Call) -> None:
+def _task_runner(analysis: Analysis, call: Call) -> None:
     if asks_about_itself(call):
         return
     options = Options.parse(call.arguments, _TASK_OPTIONS)
     if call.name in ("make", "gmake") and (options.has("--eval -E") or "-" in options.values("-f --file")):
-        inquiry.note(rules.OPAQUE_CODE)
+        analysis.note(rules.OPAQUE_CODE)
     for path in options.values("-f --file --justfile"):
-        if inquiry.contents(path) is not None:
-            inquiry.execute(path, is_shell_script=False)
+        if analysis.contents(path) is not None:
+            analysis.execute(path, is_shell_script=False)
     tasks = [word for word in options.operands if "=" not in word and not word.isdigit() and word != "run"]
     if call.name in ("mvn", "mvnw", "gradle", "gradlew") and len(tasks) > 1:
         tasks = [task for task in tasks if task != "clean"]  # There it only empties the build folder.
     for task in tasks[:1] if call.name in ("just", "nx") else tasks or ["all"]:
-        _task(inquiry, call, task)
+        _task(analysis, call, task)
     if not tasks:
-        inquiry.note(rules.PROJECT_CODE if call.name in ("just", "nx") else rules.CHECK)
+        analysis.note(rules.PROJECT_CODE if call.name in ("just", "nx") else rules.CHECK)
 
 
-def _run_package(inquiry: Inquiry, call: Call) -> str | None:
+def _run_package(analysis: Analysis, call: Call) -> str | None:
     """`npx` downloads what is not installed, so only tools that we know are taken to be local."""
     options = Options.parse(call.arguments, _RUN_OPTIONS, in_order=True)
     if options.has("-p --package --from --with -y --yes") or call.name in ("uvx", "dlx"):
-        inquiry.note(rules.DEPENDENCIES)
+        analysis.note(rules.DEPENDENCIES)
     for script in options.values("-c --call"):
-        inquiry.script(script, Shell.BASH)
+        analysis.script(script, Shell.BASH)
     if not options.operands:
         return None
     package, *arguments = options.operands
     name, *version = re.split(r"@|==", last_part(package))
     if "://" in package:
-        inquiry.note(rules.RUNS_DOWNLOAD)
+        analysis.note(rules.RUNS_DOWNLOAD)
     elif version or "/" in package or name not in catalogue.PROGRAMS | _LOCAL_RUNNERS:
-        inquiry.note(rules.DEPENDENCIES)
-    return inquiry.run([name, *arguments], call.stdin)
+        analysis.note(rules.DEPENDENCIES)
+    return analysis.run([name, *arguments], call.stdin)
 
 
-def _node_manager(inquiry: Inquiry, call: Call) -> str | None:
+def _node_manager(analysis: Analysis, call: Call) -> str | None:
     valued = _BEFORE_SUBCOMMAND + (" -w" if call.name == "npm" else "")
     options = Options.parse(call.arguments, valued, in_order=True)
     verb, *rest = options.operands or [""]
-    with inquiry.subshell():
-        _enter(inquiry, options)
+    with analysis.subshell():
+        _enter(analysis, options)
         inner = call._replace(arguments=[*(flag for flag, _ in options.flags), *options.operands])
         if verb in ("exec", "x", "dlx"):
-            return _run_package(inquiry, Call(verb, rest, call.stdin))
+            return _run_package(analysis, Call(verb, rest, call.stdin))
         if verb == "workspace" and call.name == "yarn":
-            return inquiry.run(["yarn", *rest[1:]], call.stdin)
+            return analysis.run(["yarn", *rest[1:]], call.stdin)
         if verb in ("run", "run-script", "rum", "urn"):
             scripts = Options.parse(rest, valued).operands
             if scripts and call.name != "npm" and re.search(r"\.[cm]?[jt]sx?$", scripts[0]):
-                return inquiry.run(["node", *rest], call.stdin)
+                return analysis.run(["node", *rest], call.stdin)
             if scripts:
-                _task(inquiry, inner, scripts[0])
+                _task(analysis, inner, scripts[0])
         elif call.name == "bun" and (
             options.has("-e -p --eval --print") or re.search(r"\.[cm]?[jt]sx?$", verb)
         ):
-            return inquiry.run(["node", *call.arguments], call.stdin)
+            return analysis.run(["node", *call.arguments], call.stdin)
         elif not verb and not asks_about_itself(call):
-            inquiry.note(rules.DEPENDENCIES)
+            analysis.note(rules.DEPENDENCIES)
         elif call.name == "npm" or not verb or catalogue.look_up([call.name, verb, *rest], set()):
-            tool(inquiry, inner)
+            tool(analysis, inner)
         elif verb in catalogue.PROGRAMS | _LOCAL_RUNNERS and verb not in ("build", "format"):
-            return inquiry.run(options.operands, call.stdin)
+            return analysis.run(options.operands, call.stdin)
         else:  # All but npm run a script that is named without `run`.
-            _task(inquiry, inner, verb)
+            _task(analysis, inner, verb)
     return None
 
 
-def _environment_manager(inquiry: Inquiry, call: Call) -> str | None:
+def _environment_manager(analysis: Analysis, call: Call) -> str | None:
     before = Options.parse(call.arguments, _BEFORE_SUBCOMMAND, in_order=True)
     verb, *rest = before.operands or [""]
     if (call.name, verb) == ("pipx", "run") or [call.name, verb, *rest[:1]] == ["uv", "tool", "run"]:
-        return _run_package(inquiry, Call("uvx", rest[call.name == "uv" :], call.stdin))
+        return _run_package(analysis, Call("uvx", rest[call.name == "uv" :], call.stdin))
     if verb not in ("run", "exec"):
         if (call.name, verb) == ("composer", "test"):
-            _task(inquiry, call, verb)
+            _task(analysis, call, verb)
         else:
-            tool(inquiry, call)
+            tool(analysis, call)
         return None
     options = Options.parse(rest, _RUN_OPTIONS, in_order=True)
     if options.has("--with --with-requirements"):
-        inquiry.note(rules.DEPENDENCIES)
+        analysis.note(rules.DEPENDENCIES)
     for path in options.values("--env-file"):
-        inquiry.read(path)
+        analysis.read(path)
     words = options.operands
     if options.has("-m --module"):
         words = ["python", "-m", *words]
     elif words and (words[0].endswith(".py") or words[0] == "-"):
         words = ["python", *words]
-    with inquiry.subshell():
-        _enter(inquiry, before)
-        _enter(inquiry, options)
+    with analysis.subshell():
+        _enter(analysis, before)
+        _enter(analysis, options)
         if words and call.name in ("hatch", "pdm", "composer") and rule_for_task(words[0]) is rules.CHECK:
-            _task(inquiry, call, words[0])
+            _task(analysis, call, words[0])
             return None
-        return inquiry.run(words, call.stdin)
+        return analysis.run(words, call.stdin)
 
 
 PROGRAMS: dict[str, Program] = {

@@ -4,7 +4,7 @@ import base64
 import re
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import files
 from deputize.policy.rights import Shell
 from deputize.policy.words import LIST, SOME, UNKNOWN, last_part, names
@@ -12,26 +12,26 @@ from deputize.policy.words import LIST, SOME, UNKNOWN, last_part, names
 _HOST_VALUED = ("executionpolicy", "ep", "windowstyle", "outputformat", "inputformat", "configurationname")
 
 
-def _powershell(inquiry: Inquiry, call: Call) -> str | None:
+def _powershell(analysis: Analysis, call: Call) -> str | None:
     rest = iter(call.arguments)
-    with inquiry.subshell():
+    with analysis.subshell():
         for word in rest:
             name = word[1:].lower().lstrip("-") if re.fullmatch(r"(--?|/)\w+", word) else ""
             if not name or "command".startswith(name):
                 script = " ".join(rest if name else [word, *rest]).replace(LIST, ",")
-                return inquiry.script(call.stdin or UNKNOWN if script == "-" else script, Shell.POWERSHELL)
+                return analysis.script(call.stdin or UNKNOWN if script == "-" else script, Shell.POWERSHELL)
             if "file".startswith(name):
-                inquiry.execute(next(rest, UNKNOWN), is_shell_script=False)
+                analysis.execute(next(rest, UNKNOWN), is_shell_script=False)
                 return None
             if name == "ec" or "encodedcommand".startswith(name):
-                return inquiry.script(_decode(next(rest, "")), Shell.POWERSHELL)
+                return analysis.script(_decode(next(rest, "")), Shell.POWERSHELL)
             if name in ("version", "v", "help") and len(call.arguments) == 1:
                 return None
             if name == "wd" or (len(name) > 1 and "workingdirectory".startswith(name)):
-                inquiry.change_directory(next(rest, UNKNOWN))
+                analysis.change_directory(next(rest, UNKNOWN))
             elif name == "version" or any(full.startswith(name) for full in _HOST_VALUED):
                 next(rest, "")
-        return inquiry.script(call.stdin or UNKNOWN, Shell.POWERSHELL)
+        return analysis.script(call.stdin or UNKNOWN, Shell.POWERSHELL)
 
 
 def _decode(encoded: str) -> str:
@@ -41,7 +41,7 @@ def _decode(encoded: str) -> str:
         return UNKNOWN
 
 
-def _cmd(inquiry: Inquiry, call: Call) -> str:
+def _cmd(analysis: Analysis, call: Call) -> str:
     script = call.stdin or UNKNOWN
     for index, word in enumerate(call.arguments):
         if found := re.fullmatch(
@@ -51,8 +51,8 @@ def _cmd(inquiry: Inquiry, call: Call) -> str:
             quoted = (f'"{part}"' if " " in part else re.sub("^//", "/", part) for part in words)
             script = words[0] if len(words) == 1 else " ".join(quoted)
             break
-    with inquiry.subshell():
-        return inquiry.script(script, Shell.CMD)
+    with analysis.subshell():
+        return analysis.script(script, Shell.CMD)
 
 
 def _split(call: Call) -> tuple[set[str], list[str]]:
@@ -68,62 +68,62 @@ def _split(call: Call) -> tuple[set[str], list[str]]:
     return switches, operands
 
 
-def _delete(inquiry: Inquiry, call: Call) -> None:
+def _delete(analysis: Analysis, call: Call) -> None:
     switches, paths = _split(call)
-    files.remove(inquiry, paths, is_recursive="s" in switches)
+    files.remove(analysis, paths, is_recursive="s" in switches)
 
 
-def _copy(inquiry: Inquiry, call: Call) -> None:
+def _copy(analysis: Analysis, call: Call) -> None:
     switches, paths = _split(call)
     if switches & {"mir", "purge", "move"}:
-        inquiry.note(rules.RECURSIVE_DELETE)
+        analysis.note(rules.RECURSIVE_DELETE)
     source, target, *_ = [*paths, ".", "."]
     if call.name in ("ren", "rename"):
         target = source.removesuffix(last_part(source)) + target
     if call.name == "mklink":
-        files.link(inquiry, [target], source, is_symbolic="h" not in switches)
+        files.link(analysis, [target], source, is_symbolic="h" not in switches)
     else:
-        files.transfer(inquiry, source.split("+"), target, moves=call.name in ("move", "ren", "rename"))
+        files.transfer(analysis, source.split("+"), target, moves=call.name in ("move", "ren", "rename"))
 
 
-def _paths(inquiry: Inquiry, call: Call) -> str | None:
+def _paths(analysis: Analysis, call: Call) -> str | None:
     paths = _split(call)[1]
     if call.name in ("dir", "tree"):
         for path in paths or ["."]:
-            inquiry.look(path)
+            analysis.look(path)
         return SOME
     has_pattern = any(word.lower().startswith("/c:") for word in call.arguments)
     for path in paths[call.name in ("find", "findstr") and not has_pattern :]:
-        inquiry.write(path) if call.name in ("md", "mkdir") else inquiry.read(path)
+        analysis.make_folder(path) if call.name in ("md", "mkdir") else analysis.read(path)
     return None
 
 
-def _cd(inquiry: Inquiry, call: Call) -> None:
+def _cd(analysis: Analysis, call: Call) -> None:
     if paths := _split(call)[1]:
-        inquiry.change_directory(" ".join(paths))
+        analysis.change_directory(" ".join(paths))
 
 
-def _set(inquiry: Inquiry, call: Call) -> None:
+def _set(analysis: Analysis, call: Call) -> None:
     switches, words = _split(call)
     name, equals, value = " ".join(words).partition("=")
     if equals:
-        inquiry.assign(name.upper(), UNKNOWN if switches else value)
+        analysis.assign(name.upper(), UNKNOWN if switches else value)
     elif name.upper() != "PATH":  # `set X` prints every variable that starts with X.
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
 
 
-def _start(inquiry: Inquiry, call: Call) -> None:
+def _start(analysis: Analysis, call: Call) -> None:
     words = list(call.arguments)
     while words and (words[0].startswith("/") or not words[0] or " " in words[0]):
         del words[0]
-    inquiry.note(rules.RUNS_ANOTHER)
-    inquiry.run(words)
+    analysis.note(rules.RUNS_ANOTHER)
+    analysis.run(words)
 
 
 PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(names("powershell pwsh"), _powershell),
     **dict.fromkeys(names("xcopy robocopy"), _copy),
-    **dict.fromkeys(names("where ver tasklist chcp systeminfo"), lambda inquiry, call: None),
+    **dict.fromkeys(names("where ver tasklist chcp systeminfo"), lambda analysis, call: None),
     "cmd": _cmd,
     "findstr": _paths,
 }
@@ -132,7 +132,7 @@ CMD_BUILTINS: dict[str, Program] = {
     **dict.fromkeys(names("copy move ren rename mklink"), _copy),
     **dict.fromkeys(names("dir tree type more fc find md mkdir"), _paths),
     **dict.fromkeys(names("cd chdir pushd"), _cd),
-    **dict.fromkeys(names("cls title pause timeout setlocal endlocal"), lambda inquiry, call: None),
+    **dict.fromkeys(names("cls title pause timeout setlocal endlocal"), lambda analysis, call: None),
     "set": _set,
     "start": _start,
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from deputize.policy import rules
-from deputize.policy.inquiry import Call, Inquiry, Program
+from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.rights import Shell
 from deputize.policy.words import UNKNOWN, Options, derived, names
 
@@ -36,66 +36,66 @@ _OTHER_USER = names("sudo doas pkexec gsudo wsl")
 _SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
 
 
-def _run_with_settings(inquiry: Inquiry, words: Sequence[str], stdin: str | None) -> str | None:
+def _run_with_settings(analysis: Analysis, words: Sequence[str], stdin: str | None) -> str | None:
     """None if there is no command after the settings."""
     for index, word in enumerate(words):
         if not (setting := _SETTING.fullmatch(word)):
-            return inquiry.run(words[index:], stdin)
-        inquiry.assign(setting[1], setting[2])
+            return analysis.run(words[index:], stdin)
+        analysis.assign(setting[1], setting[2])
     return None
 
 
-def _wrapper(inquiry: Inquiry, call: Call) -> str | None:
+def _wrapper(analysis: Analysis, call: Call) -> str | None:
     valued, skipped = _WRAPPERS[call.name]
     options = Options.parse(call.arguments, valued, in_order=True)
     if call.name == "command" and options.has("-v -V"):
         return None
     if call.name in _OTHER_USER:
-        inquiry.note(rules.PRIVILEGE)
+        analysis.note(rules.PRIVILEGE)
     for path in options.values("-o --output") if call.name in ("time", "strace") else ():
-        inquiry.write(path)
+        analysis.write(path)
     words = options.operands[skipped:]
     if words[:1] == ["-c"]:  # `flock FILE -c SCRIPT`
         words = ["sh", *words]
-    return _run_with_settings(inquiry, words[words[:1] == ["--"] :], call.stdin)
+    return _run_with_settings(analysis, words[words[:1] == ["--"] :], call.stdin)
 
 
-def _env(inquiry: Inquiry, call: Call) -> str | None:
+def _env(analysis: Analysis, call: Call) -> str | None:
     options = Options.parse(call.arguments, "-u --unset -C --chdir -S --split-string", in_order=True)
-    with inquiry.subshell():
+    with analysis.subshell():
         for directory in options.values("-C --chdir"):
-            inquiry.change_directory(directory)
+            analysis.change_directory(directory)
         if split := options.values("-S --split-string"):
-            return inquiry.script(" ".join([*split, *options.operands]), Shell.BASH, call.stdin)
-        output = _run_with_settings(inquiry, options.operands[options.operands[:1] == ["-"] :], call.stdin)
+            return analysis.script(" ".join([*split, *options.operands]), Shell.BASH, call.stdin)
+        output = _run_with_settings(analysis, options.operands[options.operands[:1] == ["-"] :], call.stdin)
     if output is None:
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
     return output
 
 
-def _printenv(inquiry: Inquiry, call: Call) -> None:
+def _printenv(analysis: Analysis, call: Call) -> None:
     wanted = Options.parse(call.arguments).operands
     for name in wanted:
-        inquiry.variable(name)
+        analysis.variable(name)
     if not wanted or UNKNOWN in "".join(wanted):
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
 
 
-def _set(inquiry: Inquiry, call: Call) -> None:
+def _set(analysis: Analysis, call: Call) -> None:
     if not call.arguments:
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
 
 
-def _ps(inquiry: Inquiry, call: Call) -> None:
+def _ps(analysis: Analysis, call: Call) -> None:
     if any(re.fullmatch(r"[auxw]*e[auxw]*|-E", word) for word in call.arguments[:1]):
-        inquiry.note(rules.ENVIRONMENT)
+        analysis.note(rules.ENVIRONMENT)
 
 
-def _xargs(inquiry: Inquiry, call: Call) -> str:
+def _xargs(analysis: Analysis, call: Call) -> str:
     valued = "-I -n -P -L -s -d -E -a -j --arg-file --max-args --max-procs --delimiter"
     options = Options.parse(call.arguments, valued, in_order=True)
     for path in options.values("-a --arg-file"):
-        inquiry.read(path)
+        analysis.read(path)
     words, given = options.operands or ["echo"], call.stdin or UNKNOWN
     if ":::" in words:
         words, given = words[: words.index(":::")], " ".join(words[words.index(":::") + 1 :])
@@ -103,12 +103,14 @@ def _xargs(inquiry: Inquiry, call: Call) -> str:
         words = " ".join(words).split()
     marks = options.values("-I --replace") or (["{}"] if "{}" in "".join(words) else [])
     if not marks:
-        return inquiry.run([*words, *given.split()])
+        return analysis.run([*words, *given.split()])
     lines = given.strip().split("\n")
-    return derived(*(inquiry.run([word.replace(marks[0] or "{}", line) for word in words]) for line in lines))
+    return derived(
+        *(analysis.run([word.replace(marks[0] or "{}", line) for word in words]) for line in lines)
+    )
 
 
-def _shell(inquiry: Inquiry, call: Call) -> str | None:
+def _shell(analysis: Analysis, call: Call) -> str | None:
     arguments = [f"-{word[1:]}" if word in ("+o", "+e", "+x") else word for word in call.arguments]
     options = Options.parse(arguments, "-o -O --rcfile --init-file", in_order=True)
     operands = [*options.values("--command"), *options.operands]
@@ -116,39 +118,39 @@ def _shell(inquiry: Inquiry, call: Call) -> str | None:
         return None
     if options.has("-n") and not options.has("-c"):
         for path in operands:
-            inquiry.read(path)
-        inquiry.note(rules.CHECK._replace(writes_unseen=False))
+            analysis.read(path)
+        analysis.note(rules.CHECK._replace(writes_unseen=False))
         return None
     for path in options.values("--rcfile --init-file"):
-        inquiry.execute(path)
-    with inquiry.subshell():
+        analysis.execute(path)
+    with analysis.subshell():
         if options.has("-c --command"):
-            inquiry.variables |= {str(number): word for number, word in enumerate(operands[1:])}
-            inquiry.variables["@"] = " ".join(operands[2:])
-            return inquiry.script(operands[0], Shell.BASH, call.stdin) if operands else None
+            analysis.variables |= {str(number): word for number, word in enumerate(operands[1:])}
+            analysis.variables["@"] = " ".join(operands[2:])
+            return analysis.script(operands[0], Shell.BASH, call.stdin) if operands else None
         if options.has("-s") or operands[:1] in ([], ["-"], ["/dev/stdin"]):
-            return inquiry.script(call.stdin or UNKNOWN, Shell.BASH)
-        _source(inquiry, call._replace(arguments=operands))
+            return analysis.script(call.stdin or UNKNOWN, Shell.BASH)
+        _source(analysis, call._replace(arguments=operands))
     return None
 
 
-def _source(inquiry: Inquiry, call: Call) -> None:
+def _source(analysis: Analysis, call: Call) -> None:
     path, *arguments = call.arguments or [UNKNOWN]
     if path == "/dev/stdin":
-        inquiry.script(call.stdin or UNKNOWN, Shell.BASH)
-    elif not is_activation(inquiry, path):
-        inquiry.execute(path)
+        analysis.script(call.stdin or UNKNOWN, Shell.BASH)
+    elif not is_activation(analysis, path):
+        analysis.execute(path)
     for word in arguments:
-        inquiry.mention(word)
+        analysis.mention(word)
 
 
-def is_activation(inquiry: Inquiry, path: str) -> bool:
+def is_activation(analysis: Analysis, path: str) -> bool:
     """A virtualenv's script only sets PATH, and comes before most Python checks."""
     is_named = re.search(r"(bin|scripts)[\\/]activate(\.ps1|\.bat)?$", path, re.IGNORECASE)
-    return bool(is_named) and inquiry.is_inside(path) and inquiry.contents(path) is None
+    return bool(is_named) and analysis.is_inside(path) and analysis.contents(path) is None
 
 
-def _evaluate(inquiry: Inquiry, call: Call) -> str:
+def _evaluate(analysis: Analysis, call: Call) -> str:
     """Commands that take a script as their arguments."""
     scripts = [" ".join(call.arguments)]
     if call.name == "trap":
@@ -162,37 +164,37 @@ def _evaluate(inquiry: Inquiry, call: Call) -> str:
     elif call.name in ("su", "script"):
         scripts = Options.parse(call.arguments, "-c --command").values("-c --command")
     if call.name in ("su", "script", "alias"):
-        inquiry.note(rules.PRIVILEGE if call.name == "su" else rules.RUNS_ANOTHER)
-    return "\n".join(inquiry.script(script, Shell.BASH, call.stdin) for script in scripts)
+        analysis.note(rules.PRIVILEGE if call.name == "su" else rules.RUNS_ANOTHER)
+    return "\n".join(analysis.script(script, Shell.BASH, call.stdin) for script in scripts)
 
 
-def change_directory(inquiry: Inquiry, call: Call) -> str:
+def change_directory(analysis: Analysis, call: Call) -> str:
     target = [*Options.parse(call.arguments).operands, "~"][0]
     if call.name != "popd" and target != "-":
-        inquiry.change_directory(target)
+        analysis.change_directory(target)
     else:
-        inquiry.directories = inquiry.earlier_directories.pop() if inquiry.earlier_directories else {None}
+        analysis.directories = analysis.earlier_directories.pop() if analysis.earlier_directories else {None}
     return ""
 
 
-def _echo(inquiry: Inquiry, call: Call) -> str | None:
+def _echo(analysis: Analysis, call: Call) -> str | None:
     words = [word for word in call.arguments if not re.fullmatch("-[neE]+", word)]
     if call.name == "printf" and words[:1] == ["-v"]:
-        inquiry.assign("".join(words[1:2]), derived(*words))
+        analysis.assign("".join(words[1:2]), derived(*words))
     elif call.name == "printf" and words and "%" in words[0]:
         return "\n".join(words[1:]) if words[0] in ("%s", "%s\\n") else None
     return " ".join(words).replace("\\n", "\n")
 
 
-def _read(inquiry: Inquiry, call: Call) -> str:
+def _read(analysis: Analysis, call: Call) -> str:
     wanted = Options.parse(call.arguments, "-d -n -N -p -t -u").operands
     lines = (call.stdin or UNKNOWN).split("\n")
     for name in wanted:
-        inquiry.assign(name, lines[0] if len(wanted) == len(lines) == 1 else derived(call.stdin))
+        analysis.assign(name, lines[0] if len(wanted) == len(lines) == 1 else derived(call.stdin))
     return ""
 
 
-def _name_part(inquiry: Inquiry, call: Call) -> str | None:
+def _name_part(analysis: Analysis, call: Call) -> str | None:
     if len(call.arguments) != 1 or call.arguments[0].endswith(UNKNOWN):
         return None
     folder, _, name = call.arguments[0].rstrip("/").rpartition("/")
@@ -200,8 +202,8 @@ def _name_part(inquiry: Inquiry, call: Call) -> str | None:
 
 
 PROGRAMS: dict[str, Program] = {
-    **dict.fromkeys(_HARMLESS, lambda inquiry, call: None),
-    **dict.fromkeys(names(": true false exit"), lambda inquiry, call: ""),
+    **dict.fromkeys(_HARMLESS, lambda analysis, call: None),
+    **dict.fromkeys(names(": true false exit"), lambda analysis, call: ""),
     **dict.fromkeys(_WRAPPERS, _wrapper),
     **dict.fromkeys(names("env cross-env"), _env),
     **dict.fromkeys(names("xargs parallel"), _xargs),
@@ -215,5 +217,5 @@ PROGRAMS: dict[str, Program] = {
     "printenv": _printenv,
     "read": _read,
     "ps": _ps,
-    "pwd": lambda inquiry, call: inquiry.here(),
+    "pwd": lambda analysis, call: analysis.here(),
 }

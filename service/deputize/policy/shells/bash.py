@@ -9,9 +9,9 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from deputize.policy import rules
-from deputize.policy.inquiry import MOST_SOURCE, Inquiry, TooComplexError
+from deputize.policy.analysis import MOST_SOURCE, Analysis, TooComplexError
 from deputize.policy.shells.bash_source import DOCUMENT, Document, respell
-from deputize.policy.shells.salvage import salvage
+from deputize.policy.shells.rough import read_roughly
 from deputize.policy.words import UNKNOWN, derived, is_unknown, names
 
 _LANGUAGE = Language(tree_sitter_bash.language())
@@ -29,8 +29,8 @@ _WORDS = names(
 )
 
 
-def read(inquiry: Inquiry, source: str, stdin: str | None) -> str:
-    return _Script(inquiry).read(source, stdin)
+def read(analysis: Analysis, source: str, stdin: str | None) -> str:
+    return _Script(analysis).read(source, stdin)
 
 
 def _text(node: Node | None) -> str:
@@ -44,8 +44,8 @@ def _parse(source: str) -> Node:
 
 
 class _Script:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry = inquiry
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
         self._documents: list[Document] = []
         self._functions: dict[str, Node] = {}
         self._called: set[str] = set()
@@ -54,7 +54,7 @@ class _Script:
         source = respell(source.replace("\r\n", "\n"), self._documents)
         tree = _parse(source + "\n")
         if tree.has_error:
-            salvage(self._inquiry, source)
+            read_roughly(self._analysis, source)
         output = self._run(tree, stdin)
         for name in sorted(self._functions.keys() - self._called):
             self._call(name, [], None)
@@ -62,7 +62,7 @@ class _Script:
 
     def _run(self, node: Node, stdin: str | None, redirects: Sequence[Node] = ()) -> str:
         """Returns what the statement prints."""
-        inquiry, parts = self._inquiry, node.named_children
+        analysis, parts = self._analysis, node.named_children
         match node.type:
             case "redirected_statement":
                 body = node.child_by_field_name("body")
@@ -75,42 +75,42 @@ class _Script:
                 return self._list(node, stdin, redirects)
             case "pipeline":
                 for part in parts:
-                    with inquiry.subshell():
+                    with analysis.subshell():
                         stdin = self._run(part, stdin, redirects if part == parts[-1] else ())
                 return stdin or ""
             case "negated_command":
                 return self._run(parts[0], stdin, redirects) if parts else ""
         _, stdin, targets = self._redirections(redirects, stdin)
-        start = inquiry.directories
+        start = analysis.directories
         output = self._compound(node, stdin)
-        with inquiry.back_in(start):
+        with analysis.back_in(start):
             for target in targets:
-                inquiry.write(target, output)
+                analysis.write(target, output)
         return output
 
     def _compound(self, node: Node, stdin: str | None) -> str:
-        inquiry = self._inquiry
+        analysis = self._analysis
         match node.type:
             case kind if kind in _BLOCKS:
                 return self._block(node.named_children, stdin)
             case "subshell":
-                with inquiry.subshell():
+                with analysis.subshell():
                     return self._block(node.named_children, stdin)
             case kind if kind in _CONDITIONALS:
-                with inquiry.branch():
+                with analysis.branch():
                     return self._block(node.named_children, stdin)
             case "for_statement":
                 return self._for(node, stdin)
             case "while_statement" | "c_style_for_statement":
                 for _ in range(2):  # The second round starts from what the first one changed.
-                    with inquiry.branch():
+                    with analysis.branch():
                         output = self._block(node.named_children, stdin)
                 return output
             case "function_definition" if body := node.child_by_field_name("body"):
                 if node.parent and node.parent.type == "program":
                     self._functions[_text(node.child_by_field_name("name"))] = body
                 else:
-                    with inquiry.branch():
+                    with analysis.branch():
                         self._run(body, None)
             case "variable_assignment":
                 self._assign(node)
@@ -118,12 +118,12 @@ class _Script:
                 for part in node.named_children:
                     self._run(part, None)
                 if all(_text(part).startswith("-") for part in node.named_children):
-                    inquiry.note(rules.ENVIRONMENT, _text(node))
+                    analysis.note(rules.ENVIRONMENT, _text(node))
                 elif "-p" in _text(node).split():
                     for name in _text(node).split()[1:]:
-                        inquiry.variable(name)
+                        analysis.variable(name)
             case "unset_command":
-                inquiry.variables |= {_text(part): UNKNOWN for part in node.named_children}
+                analysis.variables |= {_text(part): UNKNOWN for part in node.named_children}
             case kind if kind in _WORDS:
                 self._value(node)
             case _:
@@ -135,9 +135,9 @@ class _Script:
         outputs: list[str] = []
         for statement in statements:
             if outputs:
-                self._inquiry.end_statement()
+                self._analysis.end_statement()
             if statement.next_sibling and statement.next_sibling.type == "&":
-                with self._inquiry.subshell():
+                with self._analysis.subshell():
                     outputs.append(self._run(statement, stdin))
             else:
                 outputs.append(self._run(statement, stdin))
@@ -151,13 +151,13 @@ class _Script:
         if not tail:
             return self._block(node.named_children, stdin)
         outputs = [self._run(node, stdin)]
-        with self._inquiry.branch():
+        with self._analysis.branch():
             for on_failure, part in reversed(tail):
                 if on_failure and _text(part).split()[:1] not in (["exit"], ["return"]):
-                    self._inquiry.end_statement()
-                    with self._inquiry.branch():
+                    self._analysis.end_statement()
+                    with self._analysis.branch():
                         outputs.append(self._run(part, stdin, redirects if part == tail[0][1] else ()))
-                    self._inquiry.end_statement()
+                    self._analysis.end_statement()
                 else:
                     outputs.append(self._run(part, stdin, redirects if part == tail[0][1] else ()))
         return "\n".join(output for output in outputs if output)
@@ -166,8 +166,8 @@ class _Script:
         values = [word for part in node.children_by_field_name("value") for word in self._words(part)]
         outputs = []
         for value in dict.fromkeys(values or [UNKNOWN]):
-            with self._inquiry.branch():
-                self._inquiry.assign(_text(node.child_by_field_name("variable")), value)
+            with self._analysis.branch():
+                self._analysis.assign(_text(node.child_by_field_name("variable")), value)
                 outputs.append(self._block(node.children_by_field_name("body"), stdin))
         return "\n".join(outputs)
 
@@ -176,11 +176,11 @@ class _Script:
         text = self._value(value).translate(_UNMARK) if value else ""
         name = _text(node.child_by_field_name("name"))
         if any(part.type == "+=" for part in node.children):
-            text = self._inquiry.variable(name) + text
-        self._inquiry.assign(name, text)
+            text = self._analysis.variable(name) + text
+        self._analysis.assign(name, text)
 
     def _command(self, node: Node, stdin: str | None, redirects: Sequence[Node]) -> str:
-        inquiry, words, settings = self._inquiry, list[str](), list[Node]()
+        analysis, words, settings = self._analysis, list[str](), list[Node]()
         for part in node.named_children if node.type == "command" else ():
             if part.type == "variable_assignment":
                 settings.append(part)
@@ -192,25 +192,25 @@ class _Script:
                 words += self._words(part)
         stray_words, stdin, targets = self._redirections(redirects, stdin)
         words += stray_words
-        before, start = dict(inquiry.variables), inquiry.directories
+        before, start = dict(analysis.variables), analysis.directories
         for setting in settings:
             self._assign(setting)
         if words and words[0] in self._functions:
             output = self._call(words[0], words[1:], stdin)
         else:
-            output = inquiry.run(words, stdin)
+            output = analysis.run(words, stdin)
         for name in (_text(setting.child_by_field_name("name")) for setting in settings if words):
-            inquiry.variables[name] = before.get(name, UNKNOWN)
-        with inquiry.back_in(start):
+            analysis.variables[name] = before.get(name, UNKNOWN)
+        with analysis.back_in(start):
             for target in targets:
-                inquiry.write(target, output)
+                analysis.write(target, output)
         return output
 
     def _call(self, name: str, arguments: Sequence[str], stdin: str | None) -> str:
         self._called.add(name)
-        with self._inquiry.nested():
-            self._inquiry.variables |= {str(number): word for number, word in enumerate(arguments, 1)}
-            self._inquiry.variables["@"] = " ".join(arguments)
+        with self._analysis.nested():
+            self._analysis.variables |= {str(number): word for number, word in enumerate(arguments, 1)}
+            self._analysis.variables["@"] = " ".join(arguments)
             return self._run(self._functions[name], stdin)
 
     def _redirections(
@@ -236,8 +236,8 @@ class _Script:
             elif operator.endswith("&") and (target.isdigit() or target == "-"):
                 continue
             elif operator.startswith("<"):
-                self._inquiry.read(target)
-                stdin = self._inquiry.contents(target) or UNKNOWN
+                self._analysis.read(target)
+                stdin = self._analysis.contents(target) or UNKNOWN
             else:
                 targets.append(target)
         return arguments, stdin, targets
@@ -247,16 +247,16 @@ class _Script:
             return document.text
         if "$(" not in document.text and "`" not in document.text:
             variable = r"(?<!\\)\$\{?(\w+)\}?"
-            return re.sub(variable, lambda found: self._inquiry.variable(found[1]), document.text)
+            return re.sub(variable, lambda found: self._analysis.variable(found[1]), document.text)
         # Quotes are plain text here, except inside a substitution.
         pieces = re.split(r"(\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\\.)", document.text)
         pieces[::2] = (piece.replace('"', '\\"') for piece in pieces[::2])
         tree = _parse(respell(f'x="{"".join(pieces)}"\n', self._documents))
         if tree.has_error:
-            self._inquiry.note(rules.UNPARSABLE, "bash")
-        with self._inquiry.subshell():
+            self._analysis.note(rules.UNPARSABLE, "bash")
+        with self._analysis.subshell():
             self._run(tree, None)
-            return self._inquiry.variables.get("x", UNKNOWN)
+            return self._analysis.variables.get("x", UNKNOWN)
 
     def _words(self, node: Node) -> list[str]:
         pending, words = [self._value(node)], list[str]()
@@ -321,7 +321,7 @@ class _Script:
         return "".join(pieces)
 
     def _substitute(self, node: Node) -> str:
-        with self._inquiry.subshell(), self._inquiry.nested():
+        with self._analysis.subshell(), self._analysis.nested():
             parts = node.named_children
             if parts and parts[0].type == "file_redirect":  # `$(< file)`
                 return derived(self._redirections(parts, None)[1])
@@ -337,7 +337,7 @@ class _Script:
         name, change = found.groups()
         if name in "?$#!" or change.startswith((":+", "+")):  # Nothing of the value shows.
             return "0" if name in "?$#" else derived(*inner)
-        value = self._inquiry.variable("@" if name == "*" else name)
+        value = self._analysis.variable("@" if name == "*" else name)
         if change.startswith((":-", "-", ":=", "=")) and (is_unknown(value) or not value):
             return value + "".join(inner)
         if change.startswith("%") and len(value) < 500 and change.count("*") < 4 and not is_unknown(value):

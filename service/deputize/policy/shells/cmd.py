@@ -3,7 +3,7 @@
 import re
 
 from deputize.policy import rules
-from deputize.policy.inquiry import MOST_SOURCE, Inquiry, TooComplexError
+from deputize.policy.analysis import MOST_SOURCE, Analysis, TooComplexError
 from deputize.policy.words import UNKNOWN
 
 _TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|[\n()]|(?:"[^"\n]*"?|\^.|[^\s&|<>()"^])+', re.DOTALL)
@@ -12,11 +12,11 @@ _SEPARATORS = ("&", "&&", "|", "||", "\n", "(", ")")
 _GLUED_SWITCH = re.compile(r"(rd|rmdir|del|erase|dir|cd|cmd)(/\w(?:/\w)*|\.\.|\\.*)", re.IGNORECASE)
 
 
-def read(inquiry: Inquiry, source: str, stdin: str | None) -> str:
+def read(analysis: Analysis, source: str, stdin: str | None) -> str:
     if len(source) > MOST_SOURCE:
         raise TooComplexError
     if source.count('"') % 2:
-        inquiry.note(rules.UNPARSABLE, "cmd")
+        analysis.note(rules.UNPARSABLE, "cmd")
     tokens: list[str] = []
     output, piped = "", stdin
     for token in (*_TOKEN.findall(source.replace("^\n", "")), "\n"):
@@ -27,45 +27,45 @@ def read(inquiry: Inquiry, source: str, stdin: str | None) -> str:
             continue
         else:
             if tokens and not is_remark:
-                output = _command(inquiry, tokens, piped)
+                output = _command(analysis, tokens, piped)
             tokens, piped = [], output if token == "|" else None
             if token not in ("&&", "|"):
-                inquiry.end_statement()
+                analysis.end_statement()
     return output
 
 
-def _word(inquiry: Inquiry, token: str) -> str:
+def _word(analysis: Analysis, token: str) -> str:
     text = re.sub(r'"([^"]*)"?|\^(.)', lambda found: found[1] or found[2] or "", token)
 
     def expand(found: re.Match[str]) -> str:
-        value = inquiry.variable((found[1] or found[3]).upper())
+        value = analysis.variable((found[1] or found[3]).upper())
         return UNKNOWN if found[2] else value
 
     return re.sub(r"^%%?~?\w+$|%~\w+", UNKNOWN, _VARIABLE.sub(expand, text))
 
 
-def _command(inquiry: Inquiry, tokens: list[str], stdin: str | None) -> str:
+def _command(analysis: Analysis, tokens: list[str], stdin: str | None) -> str:
     words, targets, rest = list[str](), list[str](), iter(tokens)
     for token in rest:
         if token == "<":
-            inquiry.read(_word(inquiry, next(rest, UNKNOWN)))
+            analysis.read(_word(analysis, next(rest, UNKNOWN)))
             stdin = UNKNOWN
         elif re.fullmatch(r"\d?>>?", token):
-            targets.append(_word(inquiry, next(rest, UNKNOWN)))
+            targets.append(_word(analysis, next(rest, UNKNOWN)))
         elif not re.fullmatch(r"\d?>&\d", token):
-            word = _word(inquiry, token)
+            word = _word(analysis, token)
             words += word.split() if token.startswith("%") else [word]
-    start = inquiry.directories
-    output = inquiry.run(_without_keywords(inquiry, words), stdin)
-    with inquiry.back_in(start):
+    start = analysis.directories
+    output = analysis.run(_without_keywords(analysis, words), stdin)
+    with analysis.back_in(start):
         for target in targets:
-            inquiry.write(target, output)
+            analysis.write(target, output)
     return output
 
 
-def _without_keywords(inquiry: Inquiry, words: list[str]) -> list[str]:
+def _without_keywords(analysis: Analysis, words: list[str]) -> list[str]:
     while words:
-        inquiry.step()
+        analysis.step()
         first = words[0].lstrip("@,;=")
         if first.lower() in ("call", "do", "else", ""):
             words = words[1:]
@@ -76,7 +76,7 @@ def _without_keywords(inquiry: Inquiry, words: list[str]) -> list[str]:
             is_unary = bool(words) and words[0].lower() in ("exist", "defined", "errorlevel")
             words = words[2 if is_unary else 1 if words and "==" in words[0] else 3 :]
         elif first.lower() == "for":
-            inquiry.note(rules.OPAQUE_CODE, " ".join(words))
+            analysis.note(rules.OPAQUE_CODE, " ".join(words))
             return []
         elif glued := _GLUED_SWITCH.fullmatch(first):
             return [*glued.groups(), *words[1:]]

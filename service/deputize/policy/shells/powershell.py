@@ -7,11 +7,11 @@ import tree_sitter_powershell
 from tree_sitter import Language, Node, Parser
 
 from deputize.policy import rules
-from deputize.policy.inquiry import MOST_SOURCE, Inquiry, TooComplexError
+from deputize.policy.analysis import MOST_SOURCE, Analysis, TooComplexError
 from deputize.policy.programs.dotnet import call_method
 from deputize.policy.rights import Shell
 from deputize.policy.shells.powershell_source import PLACEHOLDER, mask
-from deputize.policy.shells.salvage import salvage
+from deputize.policy.shells.rough import read_roughly
 from deputize.policy.words import LIST, UNKNOWN, derived, names
 
 _LANGUAGE = Language(tree_sitter_powershell.language())
@@ -21,7 +21,7 @@ _EXPANSION = r"`(.)|\$\(((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+)\)|\$\{([^}]*)\
 _PIECE = re.compile(r"""'((?:[^']|'')*+)'|"((?:`.|""|\$\([^()]*+\)|[^"`])*+)"|((?:`.|[^'"])++)""", re.DOTALL)
 
 
-def read(inquiry: Inquiry, source: str, stdin: str | None) -> str:
+def read(analysis: Analysis, source: str, stdin: str | None) -> str:
     if len(source) > MOST_SOURCE:
         raise TooComplexError
     hidden: list[str] = []
@@ -30,8 +30,8 @@ def read(inquiry: Inquiry, source: str, stdin: str | None) -> str:
         return ""
     tree = Parser(_LANGUAGE).parse(f"{masked}\n".encode()).root_node
     if tree.has_error:
-        salvage(inquiry, source)
-    return _Script(inquiry, hidden).value(tree, stdin)
+        read_roughly(analysis, source)
+    return _Script(analysis, hidden).value(tree, stdin)
 
 
 def _text(node: Node) -> str:
@@ -52,12 +52,12 @@ def _variable_key(name: str) -> str:
 
 
 class _Script:
-    def __init__(self, inquiry: Inquiry, hidden: list[str]) -> None:
-        self._inquiry, self._hidden = inquiry, hidden
+    def __init__(self, analysis: Analysis, hidden: list[str]) -> None:
+        self._analysis, self._hidden = analysis, hidden
 
     def value(self, node: Node, stdin: str | None = None) -> str:
         """Judges everything in the node, and returns what it yields."""
-        inquiry, node = self._inquiry, _innermost(node)
+        analysis, node = self._analysis, _innermost(node)
         parts = node.named_children
         match node.type:
             case "command":
@@ -75,26 +75,28 @@ class _Script:
                     if part.type != "pipeline_chain_tail":
                         outputs.append(self.value(part, stdin))
                     if node.type != "pipeline" or _text(part) == "||":
-                        inquiry.end_statement()
+                        analysis.end_statement()
                 return "\n".join(output for output in outputs if output)
             case "empty_statement":
                 return ""
             case "assignment_expression" if len(parts) == 3:
                 value, target = self.value(parts[2]), _innermost(parts[0])
                 if target.type == "variable":
-                    inquiry.assign(_variable_key(_text(target)), value if _text(parts[1]) == "=" else UNKNOWN)
+                    analysis.assign(
+                        _variable_key(_text(target)), value if _text(parts[1]) == "=" else UNKNOWN
+                    )
                 elif not _text(target).lower().endswith("putencoding"):  # Agents set these before a command.
                     self.value(target)
-                    inquiry.note(rules.OPAQUE_CODE, _text(parts[0]))
+                    analysis.note(rules.OPAQUE_CODE, _text(parts[0]))
                 return ""
             case "foreach_statement" if len(parts) == 3:
                 for item in self.value(parts[1]).split(LIST):
-                    with inquiry.branch():
-                        inquiry.assign(_variable_key(_text(parts[0])), item)
+                    with analysis.branch():
+                        analysis.assign(_variable_key(_text(parts[0])), item)
                         self.value(parts[2])
                 return UNKNOWN
             case "statement_block" | "script_block_expression":
-                with inquiry.branch():
+                with analysis.branch():
                     return derived(*(self.value(part) for part in parts))
             case "parenthesized_expression" | "sub_expression" | "array_expression":
                 return "".join(self.value(part) for part in parts)
@@ -111,7 +113,7 @@ class _Script:
                 is_static = parts[0].type == "type_literal"
                 owner = _text(parts[0]) if is_static else self.value(parts[0])
                 arguments = [self.value(part) for part in _arguments(parts[-1])]
-                return call_method(inquiry, owner, _text(parts[1]), arguments, is_static=is_static)
+                return call_method(analysis, owner, _text(parts[1]), arguments, is_static=is_static)
             case "verbatim_here_string_characters":
                 return _text(node)[3:-3]
             case "expandable_here_string_literal":
@@ -121,9 +123,9 @@ class _Script:
         return derived(*(self.value(part) for part in parts)) if parts else self._word(_text(node))
 
     def _command(self, node: Node, stdin: str | None) -> str:
-        inquiry, words, redirects = self._inquiry, list[str](), list[Node]()
+        analysis, words, redirects = self._analysis, list[str](), list[Node]()
         if stdin is not None:
-            inquiry.variables["$_"] = inquiry.variables["$psitem"] = stdin
+            analysis.variables["$_"] = analysis.variables["$psitem"] = stdin
         elements = [
             element
             for part in node.named_children
@@ -144,31 +146,31 @@ class _Script:
                 arguments = [self.value(part) for part in _arguments(element)]
                 is_static = owner.startswith("[")
                 words[-1] = call_method(
-                    inquiry, owner if is_static else words[-1], method, arguments, is_static=is_static
+                    analysis, owner if is_static else words[-1], method, arguments, is_static=is_static
                 )
             elif element.type != "command_argument_sep":
                 value = self.value(element)
                 if not words and _innermost(element).type == "script_block_expression":
                     return value
                 words.append(value)
-        start = inquiry.directories
-        output = inquiry.run(words, stdin)
-        with inquiry.back_in(start):
+        start = analysis.directories
+        output = analysis.run(words, stdin)
+        with analysis.back_in(start):
             for redirect in redirects:
                 self._redirect(redirect, output)
         return output
 
     def _redirect(self, node: Node, contents: str) -> None:
         if node.type == "redirected_file_name":
-            self._inquiry.write(self.value(node.named_children[-1]), contents)
+            self._analysis.write(self.value(node.named_children[-1]), contents)
         for part in node.named_children if node.type.startswith("redirection") else ():
             self._redirect(part, contents)
 
     def _variable(self, name: str) -> str:
         key = _variable_key(name)
         if key.startswith("$"):
-            return _CONSTANTS.get(key[1:]) or self._inquiry.variables.get(key, UNKNOWN)
-        return self._inquiry.variable(key)
+            return _CONSTANTS.get(key[1:]) or self._analysis.variables.get(key, UNKNOWN)
+        return self._analysis.variable(key)
 
     def _word(self, text: str) -> str:
         if (found := PLACEHOLDER.fullmatch(text)) and int(found[1]) < len(self._hidden):
@@ -183,7 +185,7 @@ class _Script:
             if found[1]:
                 return {"n": "\n", "t": "\t", "r": ""}.get(found[1], found[1]) if " " in text else found[1]
             if found[2] is not None:
-                return self._inquiry.script(found[2], Shell.POWERSHELL)
+                return self._analysis.script(found[2], Shell.POWERSHELL)
             return self._variable(found[3] or found[4] or "")
 
         return re.sub(_EXPANSION, expand, text, flags=re.DOTALL)

@@ -5,7 +5,7 @@
 
 import re
 
-from deputize.policy.inquiry import TooComplexError
+from deputize.policy.analysis import TooComplexError
 
 PLACEHOLDER = re.compile(r"'?zqw(\d+)x'?")
 

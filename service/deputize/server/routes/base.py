@@ -13,19 +13,19 @@ from deputize.errors import DeputizeError, WorkerRefusedError
 from deputize.records import Record
 from deputize.server.callers import Callers
 from deputize.server.guard import problem
+from deputize.storage.database import explained
 from deputize.system.endpoint import Endpoint
 from deputize.system.keys import mask_keys
 from deputize.system.settings import describe_invalid
-from deputize.tasks.database import explained
-from deputize.tasks.engine import Engine
 from deputize.tasks.model import Task
-from deputize.terminals.desk import Terminals
+from deputize.tasks.service import TaskService
+from deputize.terminals.manager import Terminals
 
 C = TypeVar("C", bound=Command)
 
 
 class Service(NamedTuple):
-    engine: Engine
+    tasks: TaskService
     terminals: Terminals
     callers: Callers
     endpoint: Endpoint
@@ -35,7 +35,7 @@ class Service(NamedTuple):
         """The request's body, unless a worker sent it."""
         command = kind.model_validate_json(await request.body())
         mask_keys.learn(command.environment)
-        if self.engine.task_of_worker(command.pid, command.source_handle):
+        if self.tasks.task_of_worker(command.pid, command.source_handle):
             raise WorkerRefusedError
         return command
 
@@ -44,7 +44,7 @@ class Service(NamedTuple):
         return self.terminals.containing(command.pid, command.terminal) is None
 
     def task(self, request: Request) -> Task:
-        return self.engine.store.require(request.path_params["id"])
+        return self.tasks.reader.require(request.path_params["id"])
 
 
 Handler = Callable[[Service, Request], Awaitable[Record | Response]]
@@ -55,7 +55,7 @@ Routes = list[tuple[str, str, Handler]]
 def as_endpoint(service: Service, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         try:
-            with explained(service.engine.home.database):
+            with explained(service.tasks.home.database):
                 answer = await handler(service, request)
         except ValidationError as error:
             return problem(HTTPStatus.BAD_REQUEST, f"{describe_invalid(error)}.")

@@ -5,51 +5,48 @@ from starlette.requests import Request
 from deputize.api.records import CardCommand, Command, Decision
 from deputize.records import Record
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks import board
-from deputize.tasks.model import PERSON, Verification
+from deputize.tasks.model import PERSON, SignOff
 
 
 async def create(service: Service, request: Request) -> Record:
     given = await service.command(request, CardCommand)
-    return board.create(service.engine, given.workspace_id, given.card, PERSON, given.environment)
+    return service.tasks.board.create(given.workspace_id, given.card, PERSON, given.environment)
 
 
 async def update(service: Service, request: Request) -> Record:
     given = await service.command(request, CardCommand)
-    return board.update(service.engine, service.task(request), given.card)
+    return service.tasks.board.update(service.task(request), given.card)
 
 
 async def delete(service: Service, request: Request) -> Record:
     await service.command(request, Command)
-    board.delete(service.engine, task := service.task(request))
+    service.tasks.board.delete(task := service.task(request))
     return task
 
 
 async def execute(service: Service, request: Request) -> Record:
     given = await service.command(request, Command)
-    return board.execute(service.engine, service.task(request), given.environment)
+    return service.tasks.board.execute(service.task(request), given.environment)
 
 
 async def stop(service: Service, request: Request) -> Record:
     await service.command(request, Command)
-    return await board.stop(service.engine, service.task(request))
+    return await service.tasks.board.stop(service.task(request))
 
 
 async def resume(service: Service, request: Request) -> Record:
     given = await service.command(request, Decision)
-    return board.resume(service.engine, service.task(request), given.text, given.environment)
+    return service.tasks.board.resume(service.task(request), given.text, given.environment)
 
 
 async def complete(service: Service, request: Request) -> Record:
     await service.command(request, Command)
-    return board.complete(service.engine, service.task(request))
+    return service.tasks.board.complete(service.task(request))
 
 
 async def verify(service: Service, request: Request) -> Record:
     given = await service.command(request, Decision)
-    return board.verify(
-        service.engine, service.task(request), Verification(passed=given.yes, note=given.text)
-    )
+    return service.tasks.board.sign_off(service.task(request), SignOff(passed=given.yes, note=given.text))
 
 
 ROUTES: Routes = [

@@ -22,8 +22,8 @@ from deputize.api.records import (
 from deputize.records import Record
 from deputize.server.guard import worker_of
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks.engine import Engine
 from deputize.tasks.model import EventType, Status
+from deputize.tasks.service import TaskService
 
 _SNAPSHOT_TASKS = 500
 _USAGE_DAYS = 30
@@ -36,9 +36,9 @@ async def info(service: Service, request: Request) -> Record:
         port=service.endpoint.port,
         version=__version__,
         token_in_keyring=service.endpoint.token_place.in_keyring,
-        running_tasks=len(service.engine.workers()),
-        queued_tasks=len(service.engine.store.claims(Status.QUEUED)),
-        damaged_database=next(map(str, reversed(service.engine.home.damaged_databases)), None),
+        running_tasks=len(service.tasks.workers()),
+        queued_tasks=len(service.tasks.reader.claims(Status.QUEUED)),
+        damaged_database=next(map(str, reversed(service.tasks.home.damaged_databases)), None),
     )
 
 
@@ -49,12 +49,12 @@ async def stop(service: Service, request: Request) -> Record:
 
 
 async def snapshot(service: Service, request: Request) -> Record:
-    engine = service.engine
+    tasks = service.tasks
     return Snapshot(
-        seq=engine.store.last_position(),
-        tasks=engine.store.unfinished_and_latest(_SNAPSHOT_TASKS),
-        agents=engine.agents({}),
-        workers=engine.workers(),
+        seq=tasks.reader.last_position(),
+        tasks=tasks.reader.unfinished_and_latest(_SNAPSHOT_TASKS),
+        agents=tasks.agents({}),
+        workers=tasks.workers(),
     )
 
 
@@ -64,30 +64,30 @@ class _Resume(Record):
 
 async def events(service: Service, request: Request) -> Response:
     after = _Resume.model_validate(dict(request.query_params)).after
-    return StreamingResponse(_updates(service.engine, after), media_type="application/x-ndjson")
+    return StreamingResponse(_updates(service.tasks, after), media_type="application/x-ndjson")
 
 
-async def _updates(engine: Engine, seq: int) -> AsyncIterator[str]:
+async def _updates(tasks: TaskService, seq: int) -> AsyncIterator[str]:
     told: tuple[str, ...] = ()
     while True:
-        if engine.store.last_position() <= seq and engine.ledger.removed == told:
-            if engine.is_closed and not engine.workers():
+        if tasks.reader.last_position() <= seq and tasks.watches.removed == told:
+            if tasks.watches.is_closed and not tasks.workers():
                 return
-            await engine.ledger.changed(None, WATCH_SECONDS)
-        changes = engine.store.changes(seq, _CHANGES_PER_UPDATE)
+            await tasks.watches.change(None, WATCH_SECONDS)
+        changes = tasks.reader.changes(seq, _CHANGES_PER_UPDATE)
         seq = changes[-1].seq if changes else seq
         only_progress = bool(changes) and all(change.event.type is EventType.PROGRESS for change in changes)
-        agents = None if only_progress else engine.agents({})
-        removed, told = () if engine.ledger.removed == told else engine.ledger.removed, engine.ledger.removed
-        update = Update(seq=seq, changes=changes, agents=agents, removed=removed, workers=engine.workers())
+        agents = None if only_progress else tasks.agents({})
+        removed, told = () if tasks.watches.removed == told else tasks.watches.removed, tasks.watches.removed
+        update = Update(seq=seq, changes=changes, agents=agents, removed=removed, workers=tasks.workers())
         yield update.model_dump_json(exclude_none=True) + "\n"
 
 
 async def agents(service: Service, request: Request) -> Record:
     """A POST, because what is installed depends on the caller's PATH."""
-    service.engine.settings.read()
+    service.tasks.settings.read()
     return AgentList(
-        agents=service.engine.agents(Command.model_validate_json(await request.body()).environment)
+        agents=service.tasks.agents(Command.model_validate_json(await request.body()).environment)
     )
 
 
@@ -97,9 +97,9 @@ async def admit_bridge(service: Service, request: Request) -> Record:
 
 
 async def overview(service: Service, request: Request) -> Record:
-    store = service.engine.store
+    store = service.tasks.reader
     return Overview(
-        coordinators=service.engine.coordinators.live(),
+        coordinators=service.tasks.coordinators.live(),
         groups=store.latest_groups(_SNAPSHOT_TASKS),
         usage=store.usage_by_day(_USAGE_DAYS),
     )

@@ -2,53 +2,73 @@
 
 import asyncio
 
+from pydantic import Field
 from starlette.requests import Request
 
-from deputize.api.records import WATCH_SECONDS, Command, Decision, Delegation, NewGroup, Text, Undo
+from deputize.api.records import (
+    WATCH_SECONDS,
+    Apply,
+    Clean,
+    Command,
+    Decision,
+    Delegation,
+    NewGroup,
+    Text,
+    Undo,
+)
 from deputize.errors import DeputizeError
 from deputize.records import Record, new_id
+from deputize.runs.handoff import read_handoff
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks import board, changes, decisions
 from deputize.tasks.model import PERSON, Group
 from deputize.tasks.queries import TaskPage, TaskQuery, Watch
-from deputize.tasks.session_files import read_handoff
-from deputize.tasks.watch import wait_for_news
 
 
 async def list_tasks(service: Service, request: Request) -> Record:
-    return service.engine.store.page(TaskQuery.model_validate(dict(request.query_params)))
+    return service.tasks.reader.page(TaskQuery.model_validate(dict(request.query_params)))
 
 
 async def delegate(service: Service, request: Request) -> Record:
     given = await service.command(request, Delegation)
     if given.task.group_id:
         _require_group(service, given.task.group_id)
-    return service.engine.submit(given.task, PERSON, given.environment)
+    return service.tasks.submit(given.task, PERSON, given.environment)
 
 
 async def read(service: Service, request: Request) -> Record:
-    task = service.engine.store.require(request.path_params["id"], with_prompt=True)
-    return changes.with_every_run(service.engine, task)
+    tasks = service.tasks
+    task = await tasks.changes.up_to_date(tasks.reader.require(request.path_params["id"], with_prompt=True))
+    briefs = tuple(run.prompt for run in tasks.reader.runs(task.task_id) if not run.is_answer)
+    return tasks.changes.with_every_run(task).model_copy(update={"briefs": briefs})
+
+
+class _Page(Record):
+    after_seq: int = Field(0, ge=0, lt=2**31)
+    limit: int = Field(200, ge=1, le=1000)
+
+
+async def transcript(service: Service, request: Request) -> Record:
+    page = _Page.model_validate(dict(request.query_params))
+    return service.tasks.reader.transcript(service.task(request).task_id, page.after_seq, page.limit)
 
 
 async def news(service: Service, request: Request) -> Record:
-    engine, watch = service.engine, Watch.model_validate(dict(request.query_params))
+    tasks, watch = service.tasks, Watch.model_validate(dict(request.query_params))
     task_id = service.task(request).task_id
-    if engine.store.last_seq(task_id) <= watch.after_seq and "patient" in request.query_params:
-        await engine.ledger.changed(task_id, WATCH_SECONDS)  # Even while it needs attention.
-    found = await wait_for_news(engine, task_id, watch, WATCH_SECONDS)
-    return found.model_copy(update={"task": found.task and changes.with_every_run(engine, found.task)})
+    if tasks.reader.last_seq(task_id) <= watch.after_seq and "patient" in request.query_params:
+        await tasks.watches.change(task_id, WATCH_SECONDS)  # Even while it needs attention.
+    found = await tasks.watches.news(task_id, watch, WATCH_SECONDS)
+    return found.model_copy(update={"task": found.task and tasks.changes.with_every_run(found.task)})
 
 
 async def cancel(service: Service, request: Request) -> Record:
     await service.command(request, Command)
-    return await service.engine.cancel(request.path_params["id"])
+    return await service.tasks.cancel(request.path_params["id"])
 
 
 async def approve(service: Service, request: Request) -> Record:
     given = await service.command(request, Decision)
-    return decisions.approve(
-        service.engine,
+    return service.tasks.approve(
         service.task(request),
         yes=given.yes,
         by_a_person=service.is_from_a_person(given),
@@ -60,61 +80,62 @@ async def approve(service: Service, request: Request) -> Record:
 async def answer(service: Service, request: Request) -> Record:
     """Here a task that has ended can also be sent back to its worker."""
     given, task = await service.command(request, Decision), service.task(request)
-    if task.stage and not given.request_id:
-        return board.resume(service.engine, task, given.text, given.environment)
-    if task.status.is_terminal and not given.request_id:
-        return decisions.instruct(service.engine, task, given.text or "", given.environment)
-    return decisions.answer(service.engine, task, given.text or "", given.environment, given.request_id)
+    if given.request_id:
+        return service.tasks.answer(task, given.text or "", given.environment, given.request_id)
+    return service.tasks.follow_up(task, given.text or "", given.environment)
 
 
 async def review(service: Service, request: Request) -> Record:
     given = await service.command(request, Decision)
-    return decisions.review(
-        service.engine, service.task(request), accept=given.yes, review_id=given.request_id
-    )
+    return service.tasks.review(service.task(request), accept=given.yes, review_id=given.request_id)
 
 
 async def diff(service: Service, request: Request) -> Record:
-    return Text(text=await changes.diff(service.engine, service.task(request)))
+    return Text(text=await service.tasks.changes.diff(service.task(request)))
 
 
 async def apply(service: Service, request: Request) -> Record:
-    await service.command(request, Command)
-    return await changes.apply(service.engine, service.task(request))
+    given = await service.command(request, Apply)
+    return await service.tasks.changes.apply(service.task(request), force=given.force)
 
 
 async def undo(service: Service, request: Request) -> Record:
     given = await service.command(request, Undo)
-    return await changes.undo(
-        service.engine, service.task(request), also_unattributed=given.also_unattributed
-    )
+    return await service.tasks.changes.undo(service.task(request), also_unattributed=given.also_unattributed)
 
 
 async def redo(service: Service, request: Request) -> Record:
     given = await service.command(request, Command)
-    return changes.redo(service.engine, service.task(request), given.environment)
+    return service.tasks.redo(service.task(request), given.environment)
 
 
 async def handoff(service: Service, request: Request) -> Record:
-    task = service.task(request)
+    await service.tasks.watches.files_written((task := service.task(request)).task_id)
     return Text(text=await asyncio.to_thread(read_handoff, task.cwd, task.task_id))
+
+
+async def clean(service: Service, request: Request) -> Record:
+    given = await service.command(request, Clean)
+    return await service.tasks.upkeep.clean(is_asked_for=True, dry_run=given.dry_run)
 
 
 async def new_group(service: Service, request: Request) -> Record:
     given = await service.command(request, NewGroup)
-    service.engine.ledger.put_group(group := Group(group_id=new_id(), title=given.title, coordinator=PERSON))
+    service.tasks.coordinators.put_group(
+        group := Group(group_id=new_id(), title=given.title, coordinator=PERSON)
+    )
     return group
 
 
 async def cancel_group(service: Service, request: Request) -> Record:
     await service.command(request, Command)
     return TaskPage(
-        tasks=await service.engine.cancel_group(_require_group(service, request.path_params["id"]))
+        tasks=await service.tasks.cancel_group(_require_group(service, request.path_params["id"]))
     )
 
 
 def _require_group(service: Service, group_id: str) -> str:
-    if service.engine.store.group(group_id) is None:
+    if service.tasks.reader.group(group_id) is None:
         raise DeputizeError(f"There is no group {group_id!r}.", "`deputize group new` makes one.")
     return group_id
 
@@ -124,6 +145,7 @@ ROUTES: Routes = [
     ("POST", "/tasks", delegate),
     ("GET", "/tasks/{id}", read),
     ("GET", "/tasks/{id}/news", news),
+    ("GET", "/tasks/{id}/transcript", transcript),
     ("POST", "/tasks/{id}/cancel", cancel),
     ("POST", "/tasks/{id}/approve", approve),
     ("POST", "/tasks/{id}/answer", answer),
@@ -133,6 +155,7 @@ ROUTES: Routes = [
     ("POST", "/tasks/{id}/undo", undo),
     ("POST", "/tasks/{id}/redo", redo),
     ("GET", "/tasks/{id}/handoff", handoff),
+    ("POST", "/clean", clean),
     ("POST", "/groups", new_group),
     ("POST", "/groups/{id}/cancel", cancel_group),
 ]

@@ -16,7 +16,7 @@ C = TypeVar("C", bound=Command)
 
 async def _allowed(service: Service, request: Request, kind: type[C]) -> C:
     command = await service.command(request, kind)
-    is_on = service.engine.settings.read_or_last_good().access.terminals
+    is_on = service.tasks.settings.read_or_last_good().access.terminals
     if not is_on and not service.is_from_a_person(command):
         raise DeputizeError(
             "Terminals are switched off for agents, and what runs in one of them counts as an agent.",

@@ -13,11 +13,11 @@ from deputize.records import Record
 from deputize.server.asking import Host
 from deputize.server.callers import Caller
 from deputize.server.tools.prose import as_text
+from deputize.storage.handles import Entry, Handle
 from deputize.system.keys import mask_keys
 from deputize.system.settings import Settings, describe_invalid
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Entry, Handle
-from deputize.terminals.desk import Terminals
+from deputize.tasks.service import TaskService
+from deputize.terminals.manager import Terminals
 
 _UNSAID = {
     "title",
@@ -43,17 +43,19 @@ P = TypeVar("P", bound=Parameters)
 
 
 class Call(NamedTuple):
-    engine: Engine
+    service: TaskService
     terminals: Terminals
     caller: Caller
     host: Host
     report_progress: Callable[[str], Awaitable[None]]
+    waits_to_rejoin: dict[str, int]
+    """By task, the fingerprint of the `delegate_task` call that has yet to hear of its end. It is shared."""
     waits: bool = True
     """False where the host gets an MCP Tasks handle instead."""
 
     @property
     def settings(self) -> Settings:
-        return self.engine.settings.read_or_last_good()
+        return self.service.settings.read_or_last_good()
 
 
 class Report(Record):
@@ -126,7 +128,7 @@ class Tool(Generic[P]):
     result: type[Record]
     annotations: dict[str, bool]
     handle: Callable[[Call, P], Awaitable[Reply]]
-    conclude: Callable[[Engine, Handle], Reply] | None = None
+    conclude: Callable[[TaskService, Handle], Reply] | None = None
     """A handle's result, for the tools that can give one."""
 
     @cached_property

@@ -20,10 +20,8 @@ from deputize.server.tools.base import (
 )
 from deputize.server.tools.next_steps import next_step
 from deputize.server.tools.views import View, show
-from deputize.tasks import board
-from deputize.tasks.model import CardEdit, Status, Task, Verification
+from deputize.tasks.model import CardEdit, SignOff, Status, Task
 from deputize.tasks.queries import Watch
-from deputize.tasks.watch import wait_for_news
 
 
 class Workspace(Record):
@@ -38,7 +36,7 @@ class Workspaces(Record):
 
 
 async def workspace_list(call: Call, given: Parameters) -> Reply:
-    settings = call.engine.settings.read()
+    settings = call.service.settings.read()
     found = [
         Workspace(
             id=name,
@@ -65,7 +63,7 @@ def _placed(call: Call, task: Task, *notes: str) -> Reply:
 
 
 def _on_a_board(call: Call, given: OneTask) -> Task:
-    task = call.engine.store.task(given.task_id)
+    task = call.service.reader.task(given.task_id)
     if task is None or task.stage is None:
         raise DeputizeError(
             f"taskId: there is no task {given.task_id!r} on a board.", "Call task_list with a workspaceId."
@@ -83,8 +81,8 @@ class Create(CardEdit, _OneWorkspace):
 
 
 async def task_create(call: Call, given: Create) -> Reply:
-    task = board.create(
-        call.engine, given.workspace_id, given, call.caller.coordinator, call.caller.environment
+    task = call.service.board.create(
+        given.workspace_id, given, call.caller.coordinator, call.caller.environment
     )
     return _placed(call, task)
 
@@ -94,7 +92,7 @@ class Update(CardEdit, OneTask):
 
 
 async def task_update(call: Call, given: Update) -> Reply:
-    return _placed(call, board.update(call.engine, _on_a_board(call, given), given))
+    return _placed(call, call.service.board.update(_on_a_board(call, given), given))
 
 
 class Deleted(Record):
@@ -102,12 +100,12 @@ class Deleted(Record):
 
 
 async def task_delete(call: Call, given: OneTask) -> Reply:
-    board.delete(call.engine, _on_a_board(call, given))
+    call.service.board.delete(_on_a_board(call, given))
     return Reply(Deleted(task_id=given.task_id), "Nothing more.", ["It is deleted. Edits it made stay."])
 
 
 async def task_execute(call: Call, given: OneTask) -> Reply:
-    task = board.execute(call.engine, _on_a_board(call, given), call.caller.environment)
+    task = call.service.board.execute(_on_a_board(call, given), call.caller.environment)
     return _placed(call, await _once_started(call, task))
 
 
@@ -117,14 +115,14 @@ async def _once_started(call: Call, task: Task) -> Task:
 
     if task.status is Status.QUEUED:
         watch = Watch(
-            after_seq=call.engine.store.last_seq(task.task_id), mode="next_event", include_progress=False
+            after_seq=call.service.reader.last_seq(task.task_id), mode="next_event", include_progress=False
         )
-        await wait_for_news(call.engine, task.task_id, watch, call.caller.max_wait, still_waiting)
-    return call.engine.store.require(task.task_id)
+        await call.service.watches.news(task.task_id, watch, call.caller.max_wait, still_waiting)
+    return call.service.reader.require(task.task_id)
 
 
 async def task_stop(call: Call, given: OneTask) -> Reply:
-    return _placed(call, await board.stop(call.engine, _on_a_board(call, given)), "Nothing of it is running.")
+    return _placed(call, await call.service.board.stop(_on_a_board(call, given)), "Nothing of it is running.")
 
 
 class Resume(OneTask):
@@ -132,12 +130,12 @@ class Resume(OneTask):
 
 
 async def task_resume(call: Call, given: Resume) -> Reply:
-    task = board.resume(call.engine, _on_a_board(call, given), given.feedback, call.caller.environment)
+    task = call.service.board.resume(_on_a_board(call, given), given.feedback, call.caller.environment)
     return _placed(call, await _once_started(call, task))
 
 
 async def task_complete(call: Call, given: OneTask) -> Reply:
-    return _placed(call, board.complete(call.engine, _on_a_board(call, given)))
+    return _placed(call, call.service.board.complete(_on_a_board(call, given)))
 
 
 class Verify(OneTask):
@@ -146,8 +144,8 @@ class Verify(OneTask):
 
 
 async def task_verify(call: Call, given: Verify) -> Reply:
-    task = board.verify(
-        call.engine, _on_a_board(call, given), Verification(passed=given.passed, note=given.note)
+    task = call.service.board.sign_off(
+        _on_a_board(call, given), SignOff(passed=given.passed, note=given.note)
     )
     if given.passed:
         return _placed(call, task)

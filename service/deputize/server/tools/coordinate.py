@@ -12,11 +12,10 @@ from deputize.server.tools.next_steps import next_for_group, next_step
 from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
 from deputize.server.tools.views import Json, Room, View, show, show_all
 from deputize.server.tools.waiting import wait
-from deputize.tasks import decisions
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Handle
+from deputize.storage.handles import Handle
 from deputize.tasks.model import Event, Status, Task, TaskRow
 from deputize.tasks.queries import News, Outcome, TaskQuery, Watch
+from deputize.tasks.service import TaskService
 from deputize.tasks.watch import outcome_of
 
 _DEFAULT_WATCH_SECONDS = 60
@@ -36,7 +35,7 @@ class TaskOrGroup(Parameters):
         return self
 
     def is_visible_to(self, call: Call) -> bool:
-        coordinators = call.engine.coordinators
+        coordinators = call.service.coordinators
         look_up = coordinators.task_for if self.task_id else coordinators.group_for
         return look_up(call.caller.coordinator, self.id) is not None
 
@@ -46,7 +45,7 @@ class TaskOrGroup(Parameters):
 
 
 def _own_task(call: Call, task_id: str) -> Task:
-    task = call.engine.coordinators.task_for(call.caller.coordinator, task_id)
+    task = call.service.coordinators.task_for(call.caller.coordinator, task_id)
     if task is None:
         raise DeputizeError(f"taskId: {_UNKNOWN.format(task_id)}", _LOOK_IT_UP)
     return task
@@ -63,11 +62,12 @@ class Found(Record):
 
 
 async def task_get(call: Call, given: Get) -> Reply:
-    task = call.engine.coordinators.task_for(call.caller.coordinator, given.task_id)
+    task = call.service.coordinators.task_for(call.caller.coordinator, given.task_id)
     if task is None:
         return Reply(Found(task=None), _LOOK_IT_UP, [_UNKNOWN.format(given.task_id)])
     if given.include_prompt or task.status is Status.NEEDS_CONFIRMATION:
-        task = call.engine.store.require(task.task_id, with_prompt=True)
+        task = call.service.reader.require(task.task_id, with_prompt=True)
+    task = await call.service.changes.up_to_date(task)
     room = Room(text_offset=given.result_offset, list_offset=given.list_offset)
     return Reply(Found(task=show(task, room=room)), next_step(task, call.settings))
 
@@ -90,11 +90,11 @@ class Listing(Record):
 
 async def task_list(call: Call, given: List) -> Reply:
     if given.workspace_id is not None:
-        call.engine.settings.read().workspace_directory(given.workspace_id)
+        call.service.settings.read().workspace_directory(given.workspace_id)
     owner = None if given.workspace_id else call.caller.coordinator
-    page = call.engine.store.page(TaskQuery(coordinator=owner, **dict(given)))
+    page = call.service.reader.page(TaskQuery(coordinator=owner, **dict(given)))
     earlier = [] if given.cursor or given.workspace_id else _left_by_earlier_sessions(call, given)
-    tasks = [call.engine.store.require(row.task_id) for row in (*page.tasks, *earlier)]
+    tasks = [call.service.reader.require(row.task_id) for row in (*page.tasks, *earlier)]
     rows, own = _as_rows(tasks, View.GLANCE), len(page.tasks)
     more = f", or task_list with cursor={page.next_cursor} for more" if page.next_cursor else ""
     return Reply(
@@ -121,8 +121,8 @@ def _left_by_earlier_sessions(call: Call, given: List) -> list[TaskRow]:
     client, colon, _ = call.caller.coordinator.rpartition(":")
     if not colon:
         return []
-    live = call.engine.coordinators.live()
-    recent = call.engine.store.page(
+    live = call.service.coordinators.live()
+    recent = call.service.reader.page(
         TaskQuery(status=given.status, stuck=given.stuck, limit=_EARLIER_SEEN)
     ).tasks
     left = [
@@ -166,12 +166,14 @@ async def task_watch(call: Call, given: WatchTask) -> Reply:
     default = min(_DEFAULT_WATCH_SECONDS, call.caller.max_wait)
     seconds = default if given.timeout_ms is None else given.timeout_ms / 1000
     news = await wait(call, given.id, given.watch, seconds, is_group=not given.task_id)
-    tasks = [news.task] if news.task else [call.engine.store.require(row.task_id) for row in news.tasks or []]
-    return _tell_news(call.engine, news, given.group_id, tasks)
+    tasks = (
+        [news.task] if news.task else [call.service.reader.require(row.task_id) for row in news.tasks or []]
+    )
+    return _tell_news(call.service, news, given.group_id, tasks)
 
 
-def _tell_news(engine: Engine, news: News, group_id: str | None, tasks: list[Task]) -> Reply:
-    settings, seq = engine.settings.read_or_last_good(), news.next_after_seq
+def _tell_news(service: TaskService, news: News, group_id: str | None, tasks: list[Task]) -> Reply:
+    settings, seq = service.settings.read_or_last_good(), news.next_after_seq
     watched = Watched(
         status=news.status,
         task=None if group_id else show(tasks[0]),
@@ -184,13 +186,13 @@ def _tell_news(engine: Engine, news: News, group_id: str | None, tasks: list[Tas
     return Reply(watched, step, notes, [(task.task_id, None) for task in tasks], group_id)
 
 
-def _conclude_watch(engine: Engine, handle: Handle) -> Reply:
+def _conclude_watch(service: TaskService, handle: Handle) -> Reply:
     group_id = handle.origin.group_id
-    last = engine.store.last_position() if group_id else engine.store.last_seq(handle.tasks[0].task_id)
+    last = service.reader.last_position() if group_id else service.reader.last_seq(handle.tasks[0].task_id)
     news = News(
         status=outcome_of(handle.tasks) or Outcome.TERMINAL, task=None, events=[], next_after_seq=last
     )
-    return _tell_news(engine, news, group_id, handle.tasks)
+    return _tell_news(service, news, group_id, handle.tasks)
 
 
 class Approve(OneTask):
@@ -201,8 +203,7 @@ class Approve(OneTask):
 
 async def task_approve(call: Call, given: Approve) -> Reply:
     task = _own_task(call, given.task_id)
-    task = decisions.approve(
-        call.engine,
+    task = call.service.approve(
         task,
         yes=given.approve,
         by_a_person=False,
@@ -219,7 +220,7 @@ class Answer(OneTask):
 
 async def coordinator_answer_question(call: Call, given: Answer) -> Reply:
     task = _own_task(call, given.task_id)
-    task = decisions.answer(call.engine, task, given.answer, call.caller.environment, given.question_id)
+    task = call.service.answer(task, given.answer, call.caller.environment, given.question_id)
     return _confirm(call, task, "The answer starts its next run.")
 
 
@@ -230,7 +231,7 @@ class Decide(OneTask):
 
 async def coordinator_review_contested_result(call: Call, given: Decide) -> Reply:
     task, accept = _own_task(call, given.task_id), given.decision == "accept"
-    task = decisions.review(call.engine, task, accept=accept, review_id=given.review_id)
+    task = call.service.review(task, accept=accept, review_id=given.review_id)
     discarded = "The result is discarded. Its edits stay until task_undo takes them out."
     return _confirm(call, task, "The result is accepted." if accept else discarded)
 
@@ -251,18 +252,20 @@ async def task_cancel(call: Call, given: TaskOrGroup) -> Reply:
         field = "taskId" if given.task_id else "groupId"
         raise DeputizeError(f"{field}: {_UNKNOWN.format(given.id)}", _LOOK_IT_UP)
     if given.group_id:
-        tasks = [call.engine.store.require(row.task_id) for row in await call.engine.cancel_group(given.id)]
+        tasks = [
+            call.service.reader.require(row.task_id) for row in await call.service.cancel_group(given.id)
+        ]
         return Reply(
             Cancelled(group_id=given.id, tasks=show_all(tasks, View.GLANCE)),
             "Edits already made stay: task_diff shows a task's, and task_undo takes them out.",
         )
-    before, task = call.engine.store.status(given.id), await call.engine.cancel(given.id)
+    before, task = call.service.reader.status(given.id), await call.service.cancel(given.id)
     notes = [f"It was already {task.status}; nothing changed."] if before.is_terminal else []
     return Reply(Cancelled.model_validate(show(task, View.GLANCE)), next_step(task, call.settings), notes)
 
 
 async def agent_list(call: Call, given: Parameters) -> Reply:
-    agents = call.engine.agents(call.caller.environment)
+    agents = call.service.agents(call.caller.environment)
     return Reply(AgentList(agents=agents), "Call delegate_request with a ready agent's id.")
 
 

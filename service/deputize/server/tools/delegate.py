@@ -7,18 +7,17 @@ from pydantic import Field
 from deputize.agents.registry import CLAUDE_ON_DEEPSEEK, MOCK, PI
 from deputize.errors import DeputizeError
 from deputize.policy.rights import Level, Role
+from deputize.runs.handoff import handoff_of
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, Tool
 from deputize.server.tools.next_steps import next_step
 from deputize.server.tools.places import find_directory, inside
 from deputize.server.tools.starting import Safeguards
 from deputize.server.tools.views import Json, Room, View, cut_lists, show
 from deputize.server.tools.waiting import wait
-from deputize.system.keys import mask_keys
-from deputize.tasks.engine import Engine
 from deputize.tasks.model import AT_WORK, NewTask, Status, Task, TaskRow
+from deputize.tasks.options import Plan, RunOptions
 from deputize.tasks.queries import Watch
-from deputize.tasks.session_files import handoff_of
-from deputize.tasks.terms import Plan, Terms
+from deputize.tasks.service import TaskService
 from deputize.text import shorten
 
 PublicStatus = Literal["completed", "failed", "cancelled", "blocked", "running"]
@@ -46,6 +45,11 @@ class Planned(Safeguards):
     max_turns: int = Field(100, ge=1, le=1000)
     run_verification: bool = True
     fallback_policy: str | None = Field(None, description="Ignored.")
+
+    @property
+    def fingerprint(self) -> int:
+        """Is the same for a call that only goes on waiting."""
+        return hash(self.prompt)
 
 
 class Result(Report):
@@ -81,7 +85,7 @@ def status_of(task: TaskRow) -> PublicStatus:
     return ended.get(task.status, "running")
 
 
-def report(engine: Engine, task: Task) -> Reply:
+def report(service: TaskService, task: Task) -> Reply:
     role, shown = Role.named(task.role), show(task, View.RESULT)
     short = show(task, View.RESULT, Room(_SUMMARY_LENGTH))
     said = "It was cancelled." if task.status is Status.CANCELLED else shown.pop("lastProgressSummary", None)
@@ -97,13 +101,13 @@ def report(engine: Engine, task: Task) -> Reply:
         "evidenceFiles": listed["evidenceFiles"],
         "omitted": shown.get("omitted", {}) | listed.get("omitted", {}) or None,
     }
-    step = next_for_planned(engine, task)
+    step = next_for_planned(service, task)
     return Reply(Result.model_validate(shown | own), step, entries=[(task.task_id, None)])
 
 
-def next_for_planned(engine: Engine, task: Task) -> str:
+def next_for_planned(service: TaskService, task: Task) -> str:
     settings, again = (
-        engine.settings.read_or_last_good(),
+        service.settings.read_or_last_good(),
         f"Call delegate_task again with taskId={task.task_id}",
     )
     if status_of(task) == "running":
@@ -116,17 +120,18 @@ def next_for_planned(engine: Engine, task: Task) -> str:
 
 
 def _default_agent(call: Call) -> str:
+    """Picks the agent that the caller's variables name. Otherwise the usual rule holds, and prefers Pi."""
     variables = call.caller.environment
     if variables.get("DEEPSEEK_DELEGATE_MOCK", "").lower() in ("1", "true", "yes"):
         return MOCK.id
     runner = {"claude": CLAUDE_ON_DEEPSEEK.id, "pi": PI.id}.get(
         variables.get("DEEPSEEK_DELEGATE_RUNNER", "").lower()
     )
-    return runner or call.engine.settings.read().default_agent or PI.id
+    return runner or call.service.default_agent(variables, PI.id)
 
 
 async def task_here(call: Call, task_id: str, cwd: str | None) -> Task | None:
-    task = call.engine.store.task(task_id)
+    task = call.service.reader.task(task_id)
     if task and (task.stage or task.status is Status.PENDING):
         return None  # Those have tools of their own.
     return task if task and str((await find_directory(call, cwd or task.cwd))[0]) == task.cwd else None
@@ -144,20 +149,21 @@ async def delegate_task(call: Call, given: Planned) -> Reply:
             blocked_reason="unknown_task",
         )
         return Reply(unknown, "Call delegate_history to list them, or leave taskId out to start afresh.")
+    call.waits_to_rejoin.setdefault(task_id, given.fingerprint)
     news = await wait(call, task_id, Watch(), call.caller.max_wait)
     assert news.task is not None
-    is_at_work = news.task.status in AT_WORK and call.waits
-    (call.engine.awaited.add if is_at_work else call.engine.awaited.discard)(task_id)
-    return report(call.engine, news.task)._replace(notes=notes)
+    if news.task.status not in AT_WORK or not call.waits:
+        call.waits_to_rejoin.pop(task_id, None)
+    return report(call.service, news.task)._replace(notes=notes)
 
 
 async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
     """Start, resume or rejoin the task. Return its id, if there is one, and notes for the reply."""
-    engine, caller = call.engine, call.caller
+    service, caller = call.service, call.caller
     known = await task_here(call, given.task_id, given.cwd) if given.task_id else None
     if given.task_id and known is None:
         return None, []
-    if known and given.agent not in (None, *(run.agent for run in engine.store.runs(known.task_id))):
+    if known and given.agent not in (None, *(run.agent for run in service.reader.runs(known.task_id))):
         raise DeputizeError(
             f"agent: that task's conversation is with {known.target_agent}.", "Leave agent or taskId out."
         )
@@ -165,7 +171,7 @@ async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
         raise DeputizeError("isolation cannot change within a task.", "Leave isolation or taskId out.")
     agent = known.target_agent if known else given.agent or _default_agent(call)
     cwd, root = await find_directory(call, known.cwd if known else given.cwd)
-    terms = Terms(
+    options = RunOptions(
         level=given.bash_policy,
         root=str(root),
         allowed_paths=inside(cwd, given.allowed_paths, "allowedPaths"),
@@ -183,46 +189,42 @@ async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
             run_verification=given.run_verification,
         ),
     )
-    if known:
-        terms = _with_earlier_limits(engine, known, terms, given.model_fields_set)
-    new = NewTask(
-        agent=agent,
-        prompt=given.prompt,
-        directory=str(cwd),
-        role=given.subagent_type,
-        parallel=True,
-        isolation=(known and known.isolation) or given.isolation,
-        terms=terms,
-    )
     if known is None:
-        return engine.submit(new, caller.coordinator, caller.environment).task_id, []
-    is_repeat = mask_keys(given.prompt) == engine.store.prompt(known.task_id)
+        new = NewTask(
+            agent=agent,
+            prompt=given.prompt,
+            directory=str(cwd),
+            role=given.subagent_type,
+            parallel=True,
+            isolation=given.isolation,
+            options=options,
+        )
+        return service.submit(new, caller.coordinator, caller.environment).task_id, []
+    options = _with_earlier_limits(service, known, options, given.model_fields_set)
+    is_repeat = call.waits_to_rejoin.get(known.task_id) == given.fingerprint
     # It may have ended between two calls of one wait, and then the caller has yet to hear how.
-    if engine.store.status(known.task_id) in AT_WORK or (is_repeat and known.task_id in engine.awaited):
-        _approve_by_terms(engine, known, terms, names_a_level="bash_policy" in given.model_fields_set)
+    if is_repeat or service.reader.status(known.task_id) in AT_WORK:
+        # Calling again with the awaited command among the approved ones is this set's way to approve it.
+        service.approve_if_covered(known, options, with_its_level="bash_policy" in given.model_fields_set)
         unheard = "It was still at work, so the worker was given neither this call's prompt nor its limits."
         return known.task_id, [] if is_repeat else [unheard]
-    engine.resume(known.task_id, new, caller.environment, is_answer=False)
-    engine.ledger.hand_over(known.task_id, caller.coordinator)
+    call.waits_to_rejoin.pop(known.task_id, None)
+    service.assign(known, given.prompt, options, given.subagent_type, caller.environment)
+    service.coordinators.hand_over(known.task_id, caller.coordinator)
     return known.task_id, []
 
 
-def _with_earlier_limits(engine: Engine, task: Task, terms: Terms, named: set[str]) -> Terms:
+def _with_earlier_limits(
+    service: TaskService, task: Task, options: RunOptions, named: set[str]
+) -> RunOptions:
     """Keep each limit that the call does not name. After a `trusted` run, the level before it holds."""
-    earlier = [run.terms for run in reversed(engine.store.runs(task.task_id))]
+    earlier = [run.options for run in reversed(service.reader.runs(task.task_id))]
     kept = {name: value for name, value in earlier[0] if value and name in _KEPT_IF_OMITTED - named}
     if "bash_policy" not in named:
-        kept["level"] = next((each.level for each in earlier if each.level is not Level.TRUSTED), terms.level)
-    return terms.model_copy(update=kept)
-
-
-def _approve_by_terms(engine: Engine, task: Task, terms: Terms, *, names_a_level: bool) -> None:
-    """Calling again with the awaited command among the approved ones is this set's way to approve it."""
-    run = engine.runs.get(task.task_id)
-    if run and (settings := engine.settings.read()).approver == "anyone":
-        if not names_a_level:  # The default is no approval.
-            terms = terms.model_copy(update={"level": run.job.rights.level})
-        run.gate.settle_if_covered_by(terms.rights(task.task_id, task.cwd, task.role, settings))
+        kept["level"] = next(
+            (each.level for each in earlier if each.level is not Level.TRUSTED), options.level
+        )
+    return options.model_copy(update=kept)
 
 
 class Execute(Parameters):
@@ -261,7 +263,7 @@ TOOLS: list[Tool[Any]] = [
         Result,
         ACTS,
         delegate_task,
-        lambda engine, handle: report(engine, handle.tasks[0]),
+        lambda service, handle: report(service, handle.tasks[0]),
     ),
     Tool("delegate_execute", "delegate_task as an implementer.", Execute, Result, ACTS, delegate_execute),
 ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deputize.records import local_time
 from deputize.system.settings import Settings
-from deputize.tasks.model import AT_WORK, Landing, Stage, Status, Task, TaskRow
+from deputize.tasks.model import AT_WORK, Landing, Stage, Status, Task, TaskAction, TaskRow
 
 
 def tools_to_call(task: TaskRow) -> list[str]:
@@ -29,11 +29,15 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
             return f"Check the work, then call task_verify {which}, or task_resume."
         case Status.BLOCKED | Status.FAILED | Status.CANCELLED if task.stage:
             return f"Call task_resume {which}, or task_complete if it is done."
-        case _ if task.can_be_redone:
+        case _ if TaskAction.REDO in task.actions:
             return f"Call coordinator_answer_question {which} to have it redone on the current tree."
         case _ if task.race == "lost" and task.is_settled:
             return "It lost its race, so leave its work unapplied."
-        case Status.COMPLETED if task.landing is Landing.UNAPPLIED and task.changed_files:
+        case Status.COMPLETED if task.landing is Landing.UNAPPLIED and any(c.stale for c in task.checks):
+            return (
+                f"Its checks are stale: have them run again with delegate_task {which}, or force task_apply."
+            )
+        case Status.COMPLETED if task.landing is Landing.UNAPPLIED and TaskAction.APPLY in task.actions:
             return f"Call task_apply {which} to bring the work in, if what task_diff shows is right."
         case _ if task.is_settled and task.landing in (Landing.UNDONE, Landing.DISCARDED):
             return "Tell the user that its changes are not in their directory."

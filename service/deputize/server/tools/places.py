@@ -18,7 +18,7 @@ async def find_directory(call: Call, given: str | None) -> tuple[Path, Path]:
     named_root = call.caller.environment.get(_ROOT_VARIABLE)
     root = Path(check_directory(named_root, _ROOT_VARIABLE)) if named_root else None
     if not given and call.caller.workspace:
-        given = str(call.engine.settings.read().workspace_directory(call.caller.workspace))
+        given = str(call.service.settings.read().workspace_directory(call.caller.workspace))
     given = given or await _only_root(call) or named_root
     if not given:
         raise DeputizeError(

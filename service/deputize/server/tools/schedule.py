@@ -14,7 +14,6 @@ from deputize.records import Record, local_time
 from deputize.server.tools.base import ACTS, ERASES, READS, Call, Parameters, Reply, Report, Tool
 from deputize.server.tools.views import View, show
 from deputize.system.directories import check_directory
-from deputize.tasks import timetable
 from deputize.tasks.admission import check_prompt
 from deputize.tasks.model import BlockedReason, NewTask, Status, Task
 from deputize.tasks.queries import TaskQuery
@@ -73,7 +72,7 @@ async def scheduled_create(call: Call, given: Create) -> Reply:
     check_prompt(given.message, "message")
     due, caller = read_time(given.time_text, datetime.now(UTC)), call.caller
     new = NewTask(agent=_agent(call), prompt=given.message, directory=_directory(call), parallel=True)
-    task = timetable.schedule(call.engine, new, due, caller.coordinator, caller.environment)
+    task = call.service.scheduled.add(new, due, caller.coordinator, caller.environment)
     return Reply(_scheduled(task), "Tell the user that Deputize must be on at that time.")
 
 
@@ -82,8 +81,8 @@ class Timetable(Record):
 
 
 async def scheduled_list(call: Call, given: Parameters) -> Reply:
-    rows = call.engine.store.page(TaskQuery(cwd=_directory(call), scheduled=True, limit=_LISTED)).tasks
-    found = (_scheduled(call.engine.store.require(row.task_id)) for row in rows)
+    rows = call.service.reader.page(TaskQuery(cwd=_directory(call), scheduled=True, limit=_LISTED)).tasks
+    found = (_scheduled(call.service.reader.require(row.task_id)) for row in rows)
     tasks = sorted(found, key=lambda each: each.due_at)
     step = "Call scheduled_cancel to drop one." if tasks else "Call scheduled_create to schedule a task here."
     return Reply(Timetable(tasks=tasks), step)
@@ -94,7 +93,7 @@ class Which(Parameters):
 
 
 async def scheduled_cancel(call: Call, given: Which) -> Reply:
-    task = call.engine.store.task(given.id)
+    task = call.service.reader.task(given.id)
     if task is None or not task.due_at or task.cwd != _directory(call):
         raise DeputizeError(f"id: nothing is scheduled here as {given.id!r}.", "Call scheduled_list.")
     has_begun = task.status not in (Status.PENDING, Status.CANCELLED)
@@ -102,7 +101,7 @@ async def scheduled_cancel(call: Call, given: Which) -> Reply:
         raise DeputizeError(
             f"{given.id} has already begun; it is {task.status}.", "task_cancel stops a task."
         )
-    return Reply(_scheduled(await call.engine.cancel(given.id)), "Nothing more.")
+    return Reply(_scheduled(await call.service.cancel(given.id)), "Nothing more.")
 
 
 TOOLS: list[Tool[Any]] = [

@@ -54,7 +54,7 @@ class Shown(Record):
 
 
 async def settings_get(call: Call, given: Parameters) -> Reply:
-    settings = call.engine.settings.read()
+    settings = call.service.settings.read()
     shown = Shown(
         preferences={
             field.alias or name: getattr(settings, name) for name, field in Preferences.model_fields.items()
@@ -84,15 +84,15 @@ async def _save(call: Call, table: list[str], given: Parameters, *ids: str) -> R
     values = {name: value or None for name, value in given if value is not None and name not in ids}
     if not values:
         raise DeputizeError("Nothing to change was given.", "Name a setting; an empty string resets one.")
-    call.engine.settings.put(table, values)
-    call.engine.start_what_can()
+    call.service.settings.put(table, values)
+    call.service.settings_changed()
     now = await settings_get(call, given)
     return Reply(now.data, "Nothing more: it is saved, and applies to the next run of each task.")
 
 
 async def settings_update(call: Call, given: Preferences) -> Reply:
     if given.default_agent:
-        find_agent(given.default_agent, call.engine.settings.read())
+        find_agent(given.default_agent, call.service.settings.read())
     return await _save(call, [], given)
 
 
@@ -103,7 +103,7 @@ class Model(Parameters):
 
 
 async def model_profile_update(call: Call, given: Model) -> Reply:
-    agent = find_agent(given.profile_id, call.engine.settings.read())
+    agent = find_agent(given.profile_id, call.service.settings.read())
     if not agent.takes_a_model:
         raise DeputizeError(
             f"profileId: Deputize cannot choose {agent.title}'s model.", "Set it in that agent."

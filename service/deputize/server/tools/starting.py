@@ -11,11 +11,11 @@ from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, To
 from deputize.server.tools.next_steps import next_for_group, next_step
 from deputize.server.tools.views import Json, View, show, show_all
 from deputize.server.tools.waiting import wait
-from deputize.tasks.engine import Engine
-from deputize.tasks.handles import Entry, Handle
+from deputize.storage.handles import Entry, Handle
 from deputize.tasks.model import Group, NewTask, Task
+from deputize.tasks.options import RunOptions
 from deputize.tasks.queries import Watch
-from deputize.tasks.terms import Terms
+from deputize.tasks.service import TaskService
 
 LONGEST_WAIT_MS = 1_200_000
 
@@ -60,7 +60,7 @@ def receipt(task: Task, **more: str) -> Receipt:
 def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: bool = False) -> Task:
     directory = given.working_directory
     if not directory and call.caller.workspace:
-        directory = str(call.engine.settings.read().workspace_directory(call.caller.workspace))
+        directory = str(call.service.settings.read().workspace_directory(call.caller.workspace))
     if not directory:
         raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
     if races and not given.verify:
@@ -75,21 +75,21 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: 
         parallel=given.parallel,
         isolation="worktree" if races else given.isolation,
         races=races,
-        terms=Terms(model=model, verify=given.verify, fallback_agents=given.fallback_agents),
+        options=RunOptions(model=model, verify=given.verify, fallback_agents=given.fallback_agents),
     )
-    return call.engine.submit(new, call.caller.coordinator, call.caller.environment)
+    return call.service.submit(new, call.caller.coordinator, call.caller.environment)
 
 
 async def delegate_request(call: Call, given: Delegate) -> Reply:
     task = _submit(call, given)
-    rights = Terms().rights(task.task_id, task.cwd, task.role, call.settings).describe()
+    rights = RunOptions().rights(task.task_id, task.cwd, task.role, call.settings).describe()
     accepted = receipt(task, cwd=task.cwd, rights=rights)
     return Reply(accepted, next_step(task, call.settings), entries=[(task.task_id, None)])
 
 
-def _conclude_request(engine: Engine, handle: Handle) -> Reply:
+def _conclude_request(service: TaskService, handle: Handle) -> Reply:
     task = handle.tasks[0]
-    return Reply(Receipt.model_validate(show(task)), next_step(task, engine.settings.read_or_last_good()))
+    return Reply(Receipt.model_validate(show(task)), next_step(task, service.settings.read_or_last_good()))
 
 
 _ENTRY = {
@@ -134,7 +134,7 @@ async def delegate_batch(call: Call, given: Batch) -> Reply:
         call.caller.batches[watched] = group_id, entries  # The host may be asked something, and call again.
         await wait(call, watched, Watch(), seconds, is_group=bool(group_id))
         del call.caller.batches[watched]
-    return _tell_of_batch(call.engine, group_id, entries, list(map(call.engine.store.require, ids)))
+    return _tell_of_batch(call.service, group_id, entries, list(map(call.service.reader.require, ids)))
 
 
 def _submit_all(call: Call, given: Batch) -> tuple[str | None, list[Entry]]:
@@ -146,15 +146,17 @@ def _submit_all(call: Call, given: Batch) -> tuple[str | None, list[Entry]]:
             entries.append((task.task_id, None))
         except DeputizeError as error:
             entries.append((None, str(error)))
-    if group_id is None or call.engine.store.group(group_id) is None:
+    if group_id is None or call.service.reader.group(group_id) is None:
         return None, entries
-    call.engine.ledger.put_group(
+    call.service.coordinators.put_group(
         Group(group_id=group_id, title=given.title, coordinator=call.caller.coordinator)
     )
     return group_id, entries
 
 
-def _tell_of_batch(engine: Engine, group_id: str | None, entries: list[Entry], tasks: list[Task]) -> Reply:
+def _tell_of_batch(
+    service: TaskService, group_id: str | None, entries: list[Entry], tasks: list[Task]
+) -> Reply:
     by_id = {shown["taskId"]: shown for shown in show_all(tasks, View.RESULT)}
     rows = [
         {"index": index, **(by_id[task_id] if task_id else {"error": error})}
@@ -166,12 +168,12 @@ def _tell_of_batch(engine: Engine, group_id: str | None, entries: list[Entry], t
         return Reply(result, "No entry was started: correct them, and call again.")
     refused = len(entries) - len(tasks)
     notes = [f"Not started: {refused} of the entries. Correct those, and send them alone."] if refused else []
-    step = next_for_group(group_id, tasks, engine.settings.read_or_last_good())
+    step = next_for_group(group_id, tasks, service.settings.read_or_last_good())
     return Reply(result, step, notes, entries, group_id)
 
 
-def _conclude_batch(engine: Engine, handle: Handle) -> Reply:
-    return _tell_of_batch(engine, handle.origin.group_id, list(handle.origin.entries), handle.tasks)
+def _conclude_batch(service: TaskService, handle: Handle) -> Reply:
+    return _tell_of_batch(service, handle.origin.group_id, list(handle.origin.entries), handle.tasks)
 
 
 TOOLS: list[Tool[Any]] = [

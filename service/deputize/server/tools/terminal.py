@@ -29,7 +29,7 @@ class Listing(Record):
 async def terminal_list(call: Call, given: List) -> Reply:
     found = call.terminals.list(given.workspace_id)
     if given.workspace_id is not None and not found:
-        call.engine.settings.read().workspace_directory(given.workspace_id)  # A misspelt id is an error.
+        call.service.settings.read().workspace_directory(given.workspace_id)  # A misspelt id is an error.
     step = (
         "Call terminal_read or terminal_write with an id." if found else "Call terminal_create to open one."
     )

@@ -88,12 +88,13 @@ _RULES = {
     **dict.fromkeys(("refused", "tests", "attempts", "worktree", "verification"), _Rule(View.RESULT)),
     **dict.fromkeys(("cwd", "coordinator", "summary", "role", "groupId", "workspaceId"), _Rule(View.FULL)),
     **dict.fromkeys(("createdAt", "updatedAt", "workedSeconds", "card", "priority"), _Rule(View.FULL)),
+    "trackingGaps": _Rule(fit=_whole),
     "prompt": _Rule(View.FULL, fit=_whole),
     "resultText": _Rule(View.RESULT, fit=_paged),
     "error": _Rule(fit=_paged),
     "checks": _Rule(fit=_with_tails),
     "changedFiles": _Rule(items=30, fit=_whole),
-    "files": _Rule(items=30, fit=_whole),
+    **dict.fromkeys(("files", "leftAlone", "uncertainFiles"), _Rule(items=30, fit=_whole)),
     "artifactFiles": _Rule(View.RESULT, items=3, fit=_whole),
     "unattributedFiles": _Rule(View.RESULT, fit=_whole),
 }
@@ -111,6 +112,7 @@ def show(task: Task, view: View = View.FULL, room: Room | None = None) -> Json:
         name: value
         for name, value in task.to_json().items()
         if _rule(name).view <= view
+        and name != "actions"  # Those are for the window. A model has `next`.
         and (value not in ([], "") or (view is View.FULL and name in _EVEN_IF_EMPTY))
     }
     if view < View.FULL and task.status.is_terminal:
@@ -166,5 +168,7 @@ def _notes(task: Task) -> Iterator[str]:
         yield "Deputize ran no checks (verify), so the result is the worker's word."
     if task.landing is Landing.UNAPPLIED and task.changed_files:
         yield "Its changes are in a worktree, not yet in the user's directory."
+    if any(check.stale for check in task.checks):
+        yield "A stale check ran on other files than the task has now, so it says nothing of them."
     if task.unattributed_files:
         yield "unattributedFiles changed meanwhile, and are not known to be the worker's."

@@ -8,7 +8,6 @@ from deputize.server import forms
 from deputize.server.tools.base import Call
 from deputize.tasks.model import Task, TaskRow
 from deputize.tasks.queries import News, Watch
-from deputize.tasks.watch import wait_for_news
 
 
 async def wait(call: Call, watched: str, watch: Watch, seconds: float, *, is_group: bool = False) -> News:
@@ -22,9 +21,9 @@ async def wait(call: Call, watched: str, watch: Watch, seconds: float, *, is_gro
     deadline = time.monotonic() + (seconds if call.waits else 0)
     while True:
         left = deadline - time.monotonic()
-        news = await wait_for_news(call.engine, watched, watch, left, still_waiting, is_group=is_group)
+        news = await call.service.watches.news(watched, watch, left, still_waiting, is_group=is_group)
         rows = [news.task] if news.task else news.tasks or []
-        paused = (call.engine.store.require(row.task_id) for row in rows if row.needs_attention)
+        paused = (call.service.reader.require(row.task_id) for row in rows if row.needs_attention)
         task = next((each for each in paused if _host_can_decide(call, each)), None)
         if task is None or time.monotonic() >= deadline:
             return news
@@ -34,27 +33,27 @@ async def wait(call: Call, watched: str, watch: Watch, seconds: float, *, is_gro
 def _host_can_decide(call: Call, task: Task) -> bool:
     if task.open_approval is None or task.open_approval.request_id in call.caller.consulted:
         return False
-    if call.engine.settings.read_or_last_good().approver == "person":
+    if call.service.settings.read_or_last_good().approver == "person":
         return call.host.can("elicitation") and not call.caller.terminal  # An agent can type there.
     return task.open_approval.kind == "command" and call.host.can("sampling")
 
 
 async def _consult_the_host(call: Call, task: Task, seconds: float) -> None:
-    engine, form = call.engine, forms.form_for(task)
+    service, form = call.service, forms.form_for(task)
     assert form is not None
-    asks_a_person = engine.settings.read_or_last_good().approver == "person"
+    asks_a_person = service.settings.read_or_last_good().approver == "person"
     question = (
         ("elicitation/create", form.params)
         if asks_a_person
-        else ("sampling/createMessage", forms.sampling_for(engine, task))
+        else ("sampling/createMessage", forms.sampling_for(service, task))
     )
 
     def is_open() -> bool:
-        return engine.store.require(task.task_id).open_approval == task.open_approval
+        return service.reader.require(task.task_id).open_approval == task.open_approval
 
     async def until_settled_elsewhere() -> None:
         while is_open():
-            await engine.ledger.changed(task.task_id, 8)
+            await service.watches.change(task.task_id, 8)
             await call.report_progress("Waiting for an approval.")
 
     asking = asyncio.ensure_future(call.host.ask(form.key, *question, seconds))
@@ -68,6 +67,6 @@ async def _consult_the_host(call: Call, task: Task, seconds: float) -> None:
     call.caller.consulted.add(form.key)
     if reply and is_open():
         if asks_a_person:
-            forms.apply_form(engine, task, reply, call.caller)
+            forms.apply_form(service, task, reply, call.caller)
         else:
-            forms.apply_sampling(engine, task, reply)
+            forms.apply_sampling(service, task, reply)

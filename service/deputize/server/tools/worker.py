@@ -5,21 +5,19 @@ from typing import Any
 from pydantic import Field
 
 from deputize.agents.briefing import FLAGGED, QUESTION_RAISED
-from deputize.errors import DeputizeError
+from deputize.agents.events import Asked, Flagged
 from deputize.records import Record
 from deputize.server.tools.base import RECORDS, Call, Parameters, Reply, Tool, Verbatim
-from deputize.tasks.run import Run
 
 
 class Noted(Record):
     task_id: str
 
 
-def _own_run(call: Call, task_id: str | None = None) -> Run:
-    run = call.engine.runs.get(call.caller.task_id or "")
-    if run is None or not run.is_working or task_id not in (None, run.task_id):
-        raise DeputizeError("This is only for a worker, about the task that it is running now.")
-    return run
+def _tell(call: Call, event: Asked | Flagged, task_id: str | None = None) -> Noted:
+    own = call.caller.task_id if task_id in (None, call.caller.task_id) else None
+    call.service.hear_from_worker(own, event)
+    return Noted(task_id=own or "")
 
 
 class Raise(Parameters):
@@ -30,9 +28,8 @@ class Raise(Parameters):
 
 
 async def worker_raise_question(call: Call, given: Raise) -> Reply:
-    run = _own_run(call, given.task_id)
-    run.raise_question(given.question, given.why_blocked, given.what_is_needed)
-    return Reply(Noted(task_id=run.task_id), QUESTION_RAISED)
+    asked = Asked(given.question, given.why_blocked, given.what_is_needed)
+    return Reply(_tell(call, asked, given.task_id), QUESTION_RAISED)
 
 
 class Flag(Parameters):
@@ -40,9 +37,7 @@ class Flag(Parameters):
 
 
 async def worker_flag_result(call: Call, given: Flag) -> Reply:
-    run = _own_run(call)
-    run.flag_result(given.reason)
-    return Reply(Noted(task_id=run.task_id), FLAGGED)
+    return Reply(_tell(call, Flagged(given.reason)), FLAGGED)
 
 
 class Hooked(Parameters):
@@ -52,8 +47,7 @@ class Hooked(Parameters):
 
 
 async def worker_hook(call: Call, given: Hooked) -> Reply:
-    session = _own_run(call).session
-    return Reply(Verbatim(text=await session.answer_hook(dict(given)) if session else "{}"), "")
+    return Reply(Verbatim(text=await call.service.answer_hook(call.caller.task_id, dict(given))), "")
 
 
 TOOLS: list[Tool[Any]] = [

@@ -1,0 +1,372 @@
+"""The way into this package: each task's checkout, its changes, and the operations on them."""
+
+import hashlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from deputize.checkout import diffs, history
+from deputize.checkout.disk import delete
+from deputize.checkout.git import Git, GitError, Repository, git_folder
+from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
+from deputize.checkout.log import LANDED, OWN, SET_ASIDE, Entry, Kind, Log, in_effect
+from deputize.checkout.merge import compose
+from deputize.checkout.names import relative
+from deputize.checkout.operations import Operations, Request
+from deputize.checkout.protocol import RunChanges
+from deputize.checkout.records import Landing, Operation
+from deputize.checkout.relocation import Relocation
+from deputize.checkout.scan import Scanner
+from deputize.checkout.store import ObjectStore, explained
+from deputize.checkout.threads import Threads
+from deputize.checkout.timeline import Timeline, Watcher
+from deputize.checkout.trees import EMPTY, Edit, Edits, Trees
+from deputize.checkout.worktree import Worktree, WorktreeRecord
+from deputize.checkout.worktree_run import WorktreeRun
+from deputize.errors import DeputizeError
+from deputize.system.places import Places
+
+_REMEMBERED_FOLDERS = 8
+_LEFT_ALONE = (Kind.OUTPUT, Kind.UNEXPLAINED, Kind.FOREIGN)
+
+
+@dataclass
+class Summary:
+    """Where a task's work stands. Only a worktree's task has the lists."""
+
+    landing: Landing | None = None
+    worktree: str | None = None
+    """The task's folder in its copy, while there is one."""
+    changed: list[str] = field(default_factory=list)
+    artifacts: list[str] = field(default_factory=list)
+    stale_checks: set[str] = field(default_factory=set)
+    has_new_work: bool = False
+    """An apply would bring work that has never been in the user's tree."""
+    can_be_redone: bool = False
+    """An apply would put back what an undo took."""
+
+
+class Checkouts:
+    def __init__(self, store: Path, worktrees: Path, environment: Mapping[str, str]) -> None:
+        self.store, self.worktrees = ObjectStore(store.resolve()), worktrees.resolve()
+        self.trees = Trees(self.store)
+        self.log = Log(self.trees)
+        self.operations = Operations(self.log, self._timeline)
+        self.threads = Threads()
+        self._environment = environment
+        self._guard = threading.RLock()
+        self._locks = WeakValueDictionary[str, threading.RLock]()
+        self._timelines = WeakValueDictionary[Path, Timeline]()
+        self._recent: list[Timeline] = []
+        """Holds the latest folders' listings in memory."""
+
+    def git(self) -> Git | None:
+        return Git.find(self._environment, self.store.folder / "scratch")
+
+    def in_place(self, task: str, run: int, cwd: Path, root: Path | None, *, is_gated: bool) -> InPlace:
+        """Starts to follow a run in the user's own folder."""
+        cwd = cwd.resolve()
+        top = self._repository_around((root or cwd).resolve()) or (root or cwd).resolve()
+        watcher = Watcher(task, run, "/".join(cwd.relative_to(top).parts))
+        checkout = InPlace(self._timeline(top), self.log, watcher, is_gated=is_gated)
+        checkout.start()
+        return checkout
+
+    def locate(self, task: str, cwd: Path) -> Relocation:
+        """Says where a task's worktree is or will be. It creates nothing."""
+        if not self.git():
+            raise DeputizeError(
+                "A worktree needs git, which is not installed.",
+                "Install git, or run the task without isolation.",
+            )
+        with explained(f"{cwd} cannot be examined"):
+            if task and isinstance(record := self._record(task), WorktreeRecord):
+                return Relocation(Path(record.origin), Path(record.top))
+            if not (cwd := cwd.resolve()).is_dir():
+                raise DeputizeError(f"The folder {cwd} does not exist.", "Restore it, or name another.")
+        if not (origin := self._repository_around(cwd, even_if_untracked=True)):
+            raise DeputizeError(
+                f"{cwd} is not in a git repository, so it cannot have a worktree.",
+                "Run `git init` there, or run the task without isolation.",
+            )
+        return Relocation(origin, self.folder_of(task) / "_" / (origin.name or "_"))
+
+    def folder_of(self, task: str) -> Path:
+        """Any id makes a valid name, and a short one: many Windows programs stop at 260 characters."""
+        return self.worktrees / hashlib.sha256(task.encode(errors="replace")).hexdigest()[:12]
+
+    def worktree_holding(self, cwd: Path) -> Relocation | None:
+        records = self.worktree_records() if cwd.is_relative_to(self.worktrees) else []
+        holders = (each for _, each in records if cwd.is_relative_to(each.top))
+        return next((Relocation(Path(each.origin), Path(each.top)) for each in holders), None)
+
+    def environment_for(self, cwd: Path, base: Mapping[str, str]) -> dict[str, str]:
+        """Leads search paths into the worktree that holds `cwd`, by way of any that it was copied from."""
+        where = self.worktree_holding(cwd)
+        return where.environment(self.environment_for(where.origin, base)) if where else dict(base)
+
+    def knows(self, task: str) -> bool:
+        with explained("The checkpoint store could not be read"):
+            return bool(self._record(task))
+
+    def fill_worktree(self, task: str, cwd: Path, bring: Sequence[str] | None, *, anew: bool = False) -> bool:
+        """Copies the user's tree and says True, unless the worktree is ready and no work is set aside."""
+        with self._held(task, failure := "The worktree could not be made"):
+            if not self._record(task):
+                origin, top = self.locate(task, cwd)
+                inner = "/".join(cwd.resolve().relative_to(origin).parts)
+                self.worktrees.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.log.save_record(task, vars(WorktreeRecord(str(origin), inner, str(top))))
+        with self.worktree(task, failure) as copy:
+            if copy.exists and not anew and not in_effect(self.log.entries(task), SET_ASIDE):
+                return False
+            copy.fill(bring, self._timeline(copy.where.origin).still)
+            return True
+
+    def take_up_work(self, task: str) -> list[str]:
+        """Follows `fill_worktree` and the set-up command. Gives the files that are unmerged."""
+        with self.worktree(task, "The worktree could not be made") as copy:
+            return copy.take_up_work()
+
+    def in_worktree(self, task: str, *, has_checks: bool) -> WorktreeRun:
+        checkout = WorktreeRun(partial(self.worktree, task), has_checks=has_checks)
+        checkout.start()
+        return checkout
+
+    def recover_run(self, task: str, run: int, *, has_checks: bool) -> RunChanges:
+        """Finishes a run that a crash cut off."""
+        with explained("Its changes could not be read"):
+            record = self._record(task)
+        if isinstance(record, WorktreeRecord) and record.is_ready:
+            return WorktreeRun(partial(self.worktree, task), has_checks=has_checks).finish()
+        if isinstance(record, InPlaceRecord) and record.run == run:
+            watcher = Watcher(task, run, record.cwd)
+            return InPlace(self._timeline(Path(record.top)), self.log, watcher).recover(record)
+        return RunChanges()
+
+    @contextmanager
+    def worktree(self, task: str, failure: str = "The worktree could not be read") -> Iterator[Worktree]:
+        with self._held(task, failure):
+            if not isinstance(record := self._record(task), WorktreeRecord):
+                raise DeputizeError(
+                    f"Task {task} has no worktree.", 'Delegate with isolation "worktree" to get one.'
+                )
+            timeline = self._timeline(Path(record.top))
+            with timeline.lock:
+                yield Worktree(task, record, timeline.scanner, self.log)
+
+    def worktree_records(self) -> list[tuple[str, WorktreeRecord]]:
+        return [(task, WorktreeRecord(**record)) for task, record in self.log.records_with("origin")]
+
+    def summary(self, task: str) -> Summary:
+        """Looks at the task's files, and says where its work stands."""
+        with self._held(task, "The task's files could not be read"):
+            record, entries = self._record(task), self.log.entries(task)
+            landed, aside = in_effect(entries, LANDED), in_effect(entries, SET_ASIDE)
+            if not isinstance(record, WorktreeRecord):
+                is_redone = bool(entries) and entries[-1].kind is Kind.REDO
+                found = Summary(
+                    Landing.APPLIED if is_redone else Landing.UNDONE if aside and not landed else None
+                )
+                found.can_be_redone = bool(aside)
+                if record and record.checked and landed:
+                    now = state_of_its_files(self._timeline(Path(record.top)), self.log, task)
+                    found.stale_checks = {command for command, tree in record.checked.items() if tree != now}
+                return found
+            with self.worktree(task) as copy:
+                if not (record.is_ready or entries or record.work != EMPTY):
+                    return Summary()  # Its copy was never finished.
+                copy.look()
+                record, kind = copy.record, aside[-1].kind if aside else None
+                paths = {path for layer in self._work(task)[1] for path in layer}
+                artifacts = copy.artifacts_among(paths)
+                is_unapplied = record.work != record.start or kind is Kind.SHELVE or not (landed or aside)
+                resting = (
+                    Landing.APPLIED if landed else Landing.UNDONE if kind is Kind.UNDO else Landing.DISCARDED
+                )
+                return Summary(
+                    Landing.UNAPPLIED if is_unapplied else resting,
+                    str(copy.where.top / record.cwd) if copy.exists else None,
+                    sorted(relative(path, record.cwd) for path in paths - artifacts),
+                    sorted(
+                        relative(path, record.cwd)
+                        for path in {*artifacts, *record.rest} - (paths - artifacts)
+                    ),
+                    {command for command, tree in record.checked.items() if tree != record.work},
+                    is_unapplied or kind is Kind.DISCARD,
+                )
+
+    def work(self, task: str) -> tuple[str, list[Edits]]:
+        """Gives the task's folder from the top, and its work: applied or not, or else as it was set aside."""
+        with self._held(task, "The task's work could not be read"):
+            if isinstance(self._record(task), WorktreeRecord):
+                with self.worktree(task) as copy:
+                    copy.look()
+            return self._work(task)
+
+    def diff(self, task: str, paths: Sequence[str] = ()) -> str:
+        cwd, layers = self.work(task)
+        with explained("The task's work could not be read"):
+            return diffs.render(self.store, layers, cwd, paths)
+
+    def apply(self, task: str) -> Operation:
+        """Brings the worktree's new work; else reverses the latest undo or discard; else applies again."""
+        self.operations.recover(strictly_for=task)
+        with self._held(task, "The work could not be applied"):
+            entries = self.log.entries(task)
+            if isinstance(self._record(task), WorktreeRecord):
+                with self.worktree(task) as copy:
+                    copy.look()
+                    if copy.edits() or not in_effect(entries, (*LANDED, *SET_ASIDE)):
+                        return self._apply_worktree(copy)
+            if aside := in_effect(entries, SET_ASIDE)[-1:]:
+                undone = [entry.id for entry in entries if entry.reversed_by == aside[0].id]
+                return self._reverse(task, Kind.REDO if undone else Kind.APPLY, aside, revives=undone)
+            if not (applied := in_effect(entries, [Kind.APPLY])):
+                raise DeputizeError(f"Task {task} has no work to apply.", "It ran in place, or is too old.")
+            top, cwd, steps = self.log.steps(applied)
+            request = Request(Kind.REDO, task, cwd, compose(self.store, steps), applied[-1].known(top))
+            return self.operations.carry_out(top, request)
+
+    def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:
+        """Discards the worktree's new work; or else takes all of the task's work out of the user's tree."""
+        self.operations.recover(strictly_for=task)
+        with self._held(task, "The work could not be undone"):
+            entries = self.log.entries(task)
+            kinds = (*LANDED, Kind.OUTPUT, Kind.UNEXPLAINED) if also_unattributed else LANDED
+            landed = in_effect(entries, kinds)
+            if isinstance(self._record(task), WorktreeRecord):
+                with self.worktree(task) as copy:
+                    copy.look()
+                    if copy.edits() or not in_effect(entries, (*LANDED, *SET_ASIDE)):
+                        files = sorted(relative(path, copy.record.cwd) for path in copy.edits())
+                        copy.set_work_aside(Kind.DISCARD, is_ready=copy.record.is_ready)
+                        return Operation(files=tuple(files), is_discard=True)
+            if not landed:
+                if in_effect(entries, SET_ASIDE):
+                    return Operation()
+                raise DeputizeError(
+                    f"Task {task} is not known to have changed a file.", "There is nothing to undo."
+                )
+            done = self._reverse(task, Kind.UNDO, landed)
+            if done.conflicts:
+                return done
+            others = self._names([each for each in in_effect(entries, _LEFT_ALONE) if each.kind not in kinds])
+            unsure = self._names(in_effect(entries, [Kind.GENERATED])).intersection(done.files)
+            left_alone = tuple(sorted(others.union(done.left_alone)))
+            return done.model_copy(update={"left_alone": left_alone, "uncertain": tuple(sorted(unsure))})
+
+    def remove_worktree(self, task: str) -> bool:
+        """Deletes a task's copy, having kept what it holds. One with a stash stays, and gives False."""
+        with self.worktree(task, "The worktree could not be removed") as copy:
+            if copy.exists and history.has_a_stash(copy.where.top):
+                return False
+            copy.remove(self.folder_of(task))
+            self.forget_listings(copy.where.top)
+            return True
+
+    def forget(self, task: str) -> None:
+        with self._held(task, "The task's files could not be removed"):
+            self.log.forget(task)  # First, or half a copy would read as work.
+            delete(self.folder_of(task))
+
+    def forget_listings(self, top: Path | None = None) -> None:
+        """Drops what makes the next checkpoint of one folder, or of all, quick."""
+        with self._guard:
+            for timeline in self._timelines.values():
+                if top in (None, timeline.scanner.top):
+                    timeline.scanner.forget()
+            self.store.rows("DELETE FROM listings WHERE ?1 IS NULL OR top = ?1", top and bytes(top))
+
+    def _apply_worktree(self, copy: Worktree) -> Operation:
+        record = copy.record
+        request = Request(
+            Kind.APPLY,
+            copy.task,
+            record.cwd,
+            [copy.edits()],
+            record.start,
+            conflicts=copy.unmerged(),
+            record=vars(replace(record, start=record.work)),
+            made_on=record.copied,
+        )
+        done = self.operations.carry_out(copy.where.origin, request)
+        rest = () if done.conflicts else sorted(relative(path, record.cwd) for path in record.rest)
+        return done.model_copy(update={"not_applied": tuple(rest)})
+
+    def _reverse(
+        self, task: str, kind: Kind, entries: Sequence[Entry], revives: Sequence[int] = ()
+    ) -> Operation:
+        top, cwd, steps = self.log.steps(entries)
+        layers = [
+            {path: Edit(new, old) for path, (old, new) in layer.items()}
+            for layer in reversed(compose(self.store, steps))
+        ]
+        folders = dict[str, int]()
+        for entry in (each for each in reversed(entries) if each.top == str(top)):
+            folders = {path: mode for path, mode in folders.items() if path not in entry.made} | entry.folders
+        last = entries[-1]
+        request = Request(kind, task, cwd, layers, last.known(top), folders)
+        request.reverses, request.revives = [entry.id for entry in entries], revives
+        request.made_on = last.known(top) if last.kind is Kind.DISCARD else None
+        return self.operations.carry_out(top, request)
+
+    def _work(self, task: str) -> tuple[str, list[Edits]]:
+        record, entries = self._record(task), self.log.entries(task)
+        landed, aside = in_effect(entries, LANDED), in_effect(entries, SET_ASIDE)
+        if not isinstance(record, WorktreeRecord):
+            own = landed or [entry for entry in entries if entry.kind in OWN]
+            _, cwd, steps = self.log.steps(own) if own else (None, "", [])
+            return cwd, compose(self.store, steps)
+        shown = [entry for entry in reversed(aside) if entry.kind is Kind.SHELVE or not landed]
+        pairs = [
+            *((each.before, each.after) for each in landed),
+            *((each.after, each.before) for each in shown),
+        ]
+        return record.cwd, compose(
+            self.store, (self.trees.diff(*pair) for pair in [*pairs, (record.start, record.work)])
+        )
+
+    def _names(self, entries: Sequence[Entry]) -> set[str]:
+        return {
+            relative(path, each.cwd) for each in entries for path in self.trees.diff(each.before, each.after)
+        }
+
+    def _record(self, task: str) -> WorktreeRecord | InPlaceRecord | None:
+        record = self.log.record(task)
+        return record and (WorktreeRecord(**record) if "origin" in record else InPlaceRecord(**record))
+
+    def _repository_around(self, folder: Path, *, even_if_untracked: bool = False) -> Path | None:
+        """Finds the project's repository, but not one in the home folder or that tracks nothing here."""
+        top = next((each for each in (folder, *folder.parents) if git_folder(each)), None)
+        if top is None or top == folder:
+            return top
+        if Places(self._environment).home.resolve().is_relative_to(top):
+            return None
+        if not even_if_untracked and (git := self.git()):
+            with suppress(GitError), Repository(git, top).reading() as reading:
+                inner = folder.relative_to(top).as_posix()
+                return top if reading.run("ls-files", "-z", "--", inner, cwd=top) else None
+        return top
+
+    def _timeline(self, top: Path) -> Timeline:
+        with self._guard:
+            if not (timeline := self._timelines.get(top)):
+                scanner = Scanner(top, self.trees, self.git(), (self.worktrees, self.store.folder))
+                timeline = self._timelines[top] = Timeline(scanner, self.log)
+            self._recent = [*(each for each in self._recent if each is not timeline), timeline][
+                -_REMEMBERED_FOLDERS:
+            ]
+            return timeline
+
+    @contextmanager
+    def _held(self, task: str, failure: str) -> Iterator[None]:
+        """Lets one thread at a time at a task. This lock is taken before any folder's."""
+        with self._guard:
+            lock = self._locks.setdefault(task, threading.RLock())
+        with lock, explained(failure):
+            yield

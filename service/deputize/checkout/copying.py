@@ -1,0 +1,117 @@
+"""Filling a worktree with the user's files, so that the project builds there as it does at home."""
+
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from deputize.checkout.disk import Disk, copy_file, delete, is_file, is_folder, make_link, status_of
+from deputize.checkout.git import Git, Repository, git_folder
+from deputize.checkout.names import CACHE_MARKERS, is_never_seen, is_secret, join, lineage, parent
+from deputize.checkout.relocation import Relocation
+
+NEIGHBOUR_LEVELS = 2
+"""A copy lies this deep in its own folder, among links to what lies around the user's repository."""
+_MOST_NEIGHBOURS = 500
+
+
+def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str], set[str]]:
+    """Gives the files that a copy gets, with those of nested repositories, and what it leaves out."""
+    files, left_out, waiting = set[str](), set[str](), [""]
+    while waiting:
+        folder = waiting.pop()
+        repository = Repository(git, top / folder)
+        found = repository.project_files()
+        caches = {parent(path) for path in found.untracked if path.endswith(CACHE_MARKERS)} - {""}
+        private = {*caches, *filter(is_secret, found.untracked)}
+        names = found.tracked | {path for path in found.untracked if private.isdisjoint(lineage(path))}
+        left_out.update(join(folder, name) for name in (*private, *repository.left_out()))
+        files.update(join(folder, name) for name in names)
+        for name in found.repositories:
+            if (path := join(folder, name)) in files and git_folder(top / path):
+                waiting.append(path)
+    hidden = set(skipped)
+
+    def seen(paths: set[str]) -> set[str]:
+        return {
+            path
+            for path in paths
+            if not is_never_seen(path) and hidden.isdisjoint(lineage(path) if hidden else ())
+        }
+
+    # Git also lists a folder that holds nothing but ignored files.
+    return seen(files), seen(left_out) - {
+        folder for path in set(map(parent, files)) for folder in lineage(path)
+    }
+
+
+def copy_files(where: Relocation, files: Collection[str]) -> list[str]:
+    """Copies the files into a folder that has none of them, and gives those that it found."""
+    origin, disk, copied = os.fspath(where.origin), Disk(where.origin), []
+    for folder in sorted(set(map(parent, files))):
+        if disk.is_folder(folder):
+            _make_folder(where.top, folder)
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        source, target = f"{origin}/{path}", f"{where.top}/{path}"
+        if not (name in disk.names(folder) or disk.status(path)):
+            continue
+        with suppress(FileNotFoundError):  # The user goes on working meanwhile.
+            if not is_file((status := os.lstat(source)).st_mode):
+                continue
+            try:
+                copy_file(source, target, status)
+            except FileExistsError:
+                delete(Path(target))
+                copy_file(source, target, status)
+            except OSError:
+                if not Path(source).is_symlink():  # Windows may refuse to make a link.
+                    raise
+                continue
+            copied.append(path)
+            if status.st_mode & 0o170000 == 0o120000:
+                lead_inside(where, Path(target))
+    return copied
+
+
+def link_neighbours(where: Relocation) -> None:
+    """Makes `../lib` lead from the copy to where it leads from the user's tree."""
+    for theirs, ours in islice(zip(where.origin.parents, where.top.parents, strict=False), NEIGHBOUR_LEVELS):
+        with suppress(OSError):
+            for place in islice(theirs.iterdir(), _MOST_NEIGHBOURS):
+                if not (place.name.startswith(".") or is_secret(place.name) or status_of(ours / place.name)):
+                    with suppress(OSError):
+                        make_link(ours / place.name, place, str(place), may_copy=False)
+
+
+def remove_files(top: Path, files: Iterable[str]) -> None:
+    """Deletes files of a copy, and the folders that this leaves empty."""
+    disk = Disk(top)
+    for path in [path for path in files if disk.status(path) and not disk.is_folder(path)]:
+        delete(top / path)
+        with suppress(OSError):
+            for folder in list(lineage(path))[1:-1]:
+                (top / folder).rmdir()
+
+
+def clear_the_way(top: Path, path: str) -> Path:
+    """Frees a path in a copy for a new file."""
+    _make_folder(top, parent(path))
+    delete(top / path)
+    return top / path
+
+
+def _make_folder(top: Path, path: str) -> None:
+    for folder in reversed(list(lineage(path))[:-1]):
+        if not (status := status_of(top / folder)) or not is_folder(status):
+            delete(top / folder)
+            (top / folder).mkdir()
+
+
+def lead_inside(where: Relocation, link: Path) -> None:
+    """Points a link that names the user's tree in full at the copy, so that no write reaches theirs."""
+    if (place := where.inside(target := link.readlink())) != target:
+        is_to_a_folder = link.is_dir()
+        delete(link)
+        link.symlink_to(place, is_to_a_folder)

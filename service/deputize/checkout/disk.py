@@ -1,0 +1,195 @@
+"""Files on disk, reached without following any link."""
+
+import errno
+import hashlib
+import io
+import os
+import shutil
+import stat
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from deputize.checkout.names import join
+from deputize.limits import MIB
+
+_JUNCTION = 0xA0000003
+_SMALL_BYTES = 64 * 1024
+_FICLONE = 0x40049409
+# Windows makes up an executable bit from the file's name.
+_REAL_BITS = 0o666 if os.name == "nt" else 0o777
+# A file may have become a link or a pipe since it was examined.
+_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+def is_file(mode: int) -> bool:
+    """Tells a file or a symbolic link, which git treats as one, from a folder, a pipe or a device."""
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+
+
+def is_folder(status: os.stat_result) -> bool:
+    """Tells a real folder from a Windows junction, which leads elsewhere as a link does."""
+    return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
+
+
+def file_mode(mode: int) -> int:
+    return stat.S_IFLNK if stat.S_ISLNK(mode) else stat.S_IFREG | mode & _REAL_BITS
+
+
+def status_of(path: Path) -> os.stat_result | None:
+    try:
+        return path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def open_file(path: str | Path, mode: int) -> BinaryIO:
+    """Opens a file to read. The content of a link is its target."""
+    if stat.S_ISLNK(mode):
+        return io.BytesIO(os.fsencode(os.readlink(path)))  # noqa: PTH115 (`Path` would tidy it)
+    return open(path, "rb", 0, opener=lambda at, flags: os.open(at, flags | _CAREFULLY))
+
+
+def below(top: Path, paths: Iterable[Path]) -> set[str]:
+    """Gives those of the absolute paths that lie below `top`, named from there."""
+    return {path.relative_to(top).as_posix() for path in paths if top in path.parents}
+
+
+def read_or_empty(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def hash_file(path: str | Path, mode: int) -> str:
+    """Gives git's id for the content of a file of any size."""
+    with open_file(path, mode) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        digest = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+        while chunk := file.read(min(size + 1, MIB)):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def delete(path: Path) -> None:
+    """Deletes whatever is there, read-only or not. Of a link or a junction, only itself goes."""
+    if not (status := status_of(path)):
+        return
+    if is_folder(status):
+        if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+            path.chmod(stat.S_IRWXU)
+        with suppress(OSError):
+            shutil.rmtree(path)
+            return
+        for child in list(path.iterdir()):
+            delete(child)
+        path.rmdir()
+        return
+    try:
+        path.unlink()
+    except PermissionError:
+        if not stat.S_ISREG(status.st_mode):
+            raise
+        path.chmod(stat.S_IWRITE)  # Windows.
+        path.unlink()
+
+
+def clone(source: str | Path, target: str | Path) -> None:
+    """Copies content to a new file, sharing its blocks where the file system can (Btrfs, XFS, APFS)."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError), open(source, "rb") as old, open(target, "wb") as new:  # noqa: PTH123
+            fcntl.ioctl(new, _FICLONE, old.fileno())
+            return
+    elif sys.platform == "darwin":
+        import ctypes
+
+        if ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0) == 0:
+            os.chmod(target, 0o600)  # noqa: PTH101 (the clone has the mode of its source)
+            return
+    shutil.copyfile(source, target)
+
+
+def copy_file(source: str | Path, target: str | Path, status: os.stat_result | None = None) -> None:
+    """Copies to a new file, with the mode and the times, which build tools go by. A link stays a link."""
+    status = status or os.lstat(source)
+    if stat.S_ISLNK(status.st_mode):
+        os.symlink(os.readlink(source), target, os.path.isdir(source))  # noqa: PTH112, PTH115, PTH211
+        return
+    if status.st_size > _SMALL_BYTES:
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
+        clone(source, target)
+    else:  # Most are small, and for those a clone saves nothing.
+        with open_file(source, status.st_mode) as old, open(target, "xb") as new:  # noqa: PTH123
+            new.write(old.read())
+    with suppress(PermissionError):  # Not every file system has modes.
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        os.chmod(target, stat.S_IMODE(status.st_mode))  # noqa: PTH101
+
+
+def make_link(new: Path, place: Path, text: str, *, may_copy: bool = True) -> None:
+    """Links `new` to `place` by `text`. Without the privilege, Windows gets a junction or a copy."""
+    try:
+        new.symlink_to(text, target_is_directory=place.is_dir())
+    except OSError:
+        if may_copy and place.is_file():
+            copy_file(place.resolve(), new)
+        elif sys.platform == "win32" and place.is_dir():
+            import _winapi
+
+            _winapi.CreateJunction(str(place), str(new))
+
+
+def size_of(top: Path) -> int:
+    """Adds up the bytes of the files below a folder."""
+    total = 0
+    with suppress(OSError), os.scandir(top) as entries:
+        for entry in entries:
+            status = entry.stat(follow_symlinks=False)
+            total += size_of(Path(entry.path)) if is_folder(status) else status.st_size
+    return total
+
+
+class Disk:
+    """One look at the files below `top`. It remembers the folders that it has listed."""
+
+    def __init__(self, top: Path) -> None:
+        self.top = top
+        self._names: dict[str, frozenset[str]] = {}
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Gives None also behind a link, and where only a name in another case exists."""
+        folder, _, name = path.rpartition("/")
+        names = self.names(folder)
+        # On macOS, git composes the accents in a name and the file system may not.
+        is_listed = name in names or unicodedata.normalize("NFD", name) in names
+        return status_of(self.top / path) if is_listed else None
+
+    def is_folder(self, path: str) -> bool:
+        return not path or bool((status := self.status(path)) and is_folder(status))
+
+    def names(self, folder: str) -> frozenset[str]:
+        if folder not in self._names:
+            self._names[folder] = frozenset()
+            if self.is_folder(folder):
+                with suppress(FileNotFoundError):
+                    self._names[folder] = frozenset(os.listdir(self.top / folder))  # noqa: PTH208 (faster)
+        return self._names[folder]
+
+    def below(self, folder: str) -> Iterator[str]:
+        """Yields every file and folder in it."""
+        for name in self.names(folder):
+            yield (path := join(folder, name))
+            yield from self.below(path)

@@ -1,0 +1,329 @@
+"""Taking a checkpoint: the files below one folder, as a tree in the store.
+
+A file is read only if its size, times or mode differ from the last listing of its folder, and git is asked
+what is ignored only if some folder differs. An unchanged project costs one `stat` for each file.
+"""
+
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from deputize.checkout.disk import Disk, below, file_mode, hash_file, is_file, is_folder, open_file, status_of
+from deputize.checkout.git import Git, GitError, ProjectFiles, Repository, git_folder
+from deputize.checkout.names import (
+    CACHE_MARKERS,
+    NEVER_SEEN,
+    is_cache,
+    is_never_seen,
+    join,
+    lineage,
+    output_root,
+)
+from deputize.checkout.store import MAX_LOADED_BYTES, MAX_ROW_BYTES, object_id
+from deputize.checkout.trees import EMPTY, Trees, Version, subtree
+from deputize.limits import MIB
+
+log = logging.getLogger(__name__)
+
+SETTLED_NS = 2 * 10**9
+"""The coarsest file times in use. An edit this soon after another may leave the same ones."""
+MAX_KEPT_BYTES, MAX_KEPT_FILES = 1024 * MIB, 50_000
+"""For the files that one action names. Past either, the action needs an approval."""
+_SPARE_BYTES = 256 * MIB
+"""Left free on the store's disk."""
+_BATCH_BYTES = 8 * MIB
+
+
+class Standing(Enum):
+    """How git regards a file, or a folder by the best of its files."""
+
+    TRACKED = "tracked"
+    UNTRACKED = "untracked"
+    IGNORED = "ignored"
+
+
+class Allowance(NamedTuple):
+    entries: float
+    """Past this many, further folders are not entered."""
+    file_bytes: int
+    total_bytes: int
+    """A larger file, and any past this much reading, is known only by its size and time."""
+
+
+ALLOWANCES = {
+    Standing.TRACKED: Allowance(float("inf"), MAX_LOADED_BYTES, 4096 * MIB),
+    Standing.UNTRACKED: Allowance(200_000, MAX_LOADED_BYTES, 512 * MIB),
+    Standing.IGNORED: Allowance(20_000, 8 * MIB, 64 * MIB),
+}
+
+
+class Checkpoint(NamedTuple):
+    tree: str
+    unseen: frozenset[str] = frozenset()
+    """Folders that were not entered."""
+
+    def has_seen(self, path: str) -> bool:
+        return not self.unseen or self.unseen.isdisjoint(lineage(path))
+
+
+class _Known(NamedTuple):
+    """A folder at the last checkpoint."""
+
+    fingerprint: int | None
+    tree: str
+    standing: Standing
+
+
+_Stamp = tuple[str, int, int, int, int]
+"""A file's name, mode, size, mtime and ctime."""
+
+
+def stamp_id(status: os.stat_result) -> str:
+    """Stands in for the id of content that was not read. No object has it, and a rename keeps it."""
+    return object_id(b"%d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns), b"stamp")
+
+
+class Scanner:
+    """Takes the checkpoints of one folder. Its owner lets one thread use it at a time."""
+
+    def __init__(self, top: Path, trees: Trees, git: Git | None, ours: Collection[Path]) -> None:
+        self.top, self.trees, self.git = top, trees, git
+        # The data folder may lie in the project, and each checkpoint would then hold the one before.
+        self.ours, self.skipped = ours, below(top, ours)
+        self.known: dict[str, _Known] = {}
+        self.answers: dict[str, tuple[int, bool]] = {}
+        self.named: dict[str, tuple[object, str]] = {}
+        """The stamp and the id of each file that was read by name."""
+
+    def forget(self) -> None:
+        self.known, self.answers, self.named = {}, {}, {}
+
+    def checkpoint(self, *, is_copy: bool = False) -> Checkpoint:
+        """In a copy, every file that is not ignored is seen and hashed, however many and large they are."""
+        walk = _Walk(self, is_copy)
+        return Checkpoint(walk.visit("", _Rules(self, ""), 0), frozenset(walk.unseen))
+
+    def read(
+        self, paths: Iterable[str], most: float = MAX_KEPT_BYTES, disk: Disk | None = None
+    ) -> dict[str, Version | None]:
+        """Looks at files by name, wherever they lie, and keeps those of up to `most` bytes."""
+        disk, store, found = disk or Disk(self.top), self.trees.store, dict[str, Version | None]()
+        for path in paths:
+            found[path] = None
+            if not (status := disk.status(path)) or not is_file(mode := status.st_mode):
+                continue
+            stamp = mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            known, blob = self.named.get(path, (None, ""))
+            is_wanted = status.st_size <= most
+            with suppress(FileNotFoundError):
+                if known != stamp or (is_wanted and not store.has(blob)):
+                    is_settled, file = status.st_mtime_ns < time.time_ns() - SETTLED_NS, self.top / path
+                    blob = store.add_file(file, mode, status.st_size) if is_wanted else hash_file(file, mode)
+                    self.named[path] = stamp if is_settled else None, blob
+                found[path] = Version(file_mode(mode), blob)
+        return found
+
+    def files_at(self, paths: Iterable[str], tree: str) -> set[str]:
+        """Replaces each folder among the paths with the files that it holds, on disk or in the tree."""
+        disk, files = Disk(self.top), set[str]()
+        for path in paths:
+            files.update([path], (inner for inner, _ in self.trees.files(tree, path)))
+            files.update(islice(disk.below(path), MAX_KEPT_FILES + 1))
+        return {path for path in files if not is_never_seen(path) and self.skipped.isdisjoint(lineage(path))}
+
+    def too_much_to_keep(self, files: Collection[str]) -> str | None:
+        """Says why these files cannot be kept, if they cannot."""
+        if len(files) > MAX_KEPT_FILES:
+            return f"they are more than {MAX_KEPT_FILES:,} files"
+        size = sum(status.st_size for status in map(Disk(self.top).status, files) if status)
+        if size > MAX_KEPT_BYTES:
+            return f"they are over {MAX_KEPT_BYTES // MIB:,} MiB"
+        return "the data folder's disk is full" if size and size > self.trees.store.free_bytes() else None
+
+    def ignored_among(self, paths: Collection[str]) -> set[str]:
+        rules = _Rules(self, "")
+        return {
+            path
+            for path in paths
+            if (standing := rules.standing(path)) is Standing.IGNORED
+            or (standing is Standing.UNTRACKED and any(map(is_cache, path.split("/"))))
+        }
+
+
+class _Rules:
+    """What git says of the repository at one folder. It is asked when first needed."""
+
+    def __init__(self, scanner: Scanner, folder: str) -> None:
+        self._repository = scanner.git and Repository(scanner.git, scanner.top / folder)
+        self._prefix = len(folder) + bool(folder)
+        self.stamp = self._repository.rules_stamp() if self._repository else ()
+
+    @cached_property
+    def _files(self) -> ProjectFiles | None:
+        try:
+            return self._repository.project_files() if self._repository else None
+        except GitError as error:
+            log.warning("Taking a checkpoint without git's ignore rules: %s", error.cause)
+            return None
+
+    def standing(self, path: str, *, of_folder: bool = False) -> Standing:
+        if not (files := self._files):
+            return Standing.UNTRACKED
+        name = path[self._prefix :]
+        if name in files.tracked or (of_folder and name in files.tracked_folders):
+            return Standing.TRACKED
+        is_listed = name in files.untracked or (of_folder and name in files.untracked_folders)
+        return Standing.UNTRACKED if is_listed else Standing.IGNORED
+
+
+class _Walk:
+    def __init__(self, scanner: Scanner, is_copy: bool) -> None:
+        self._scanner, self._trees, self._store = scanner, scanner.trees, scanner.trees.store
+        self._top = os.fspath(scanner.top)
+        self._settled = time.time_ns() - SETTLED_NS
+        self._entries = {standing: each.entries for standing, each in ALLOWANCES.items()}
+        self._bytes = {standing: each.total_bytes for standing, each in ALLOWANCES.items()}
+        self._room = self._store.free_bytes() - _SPARE_BYTES
+        self._is_copy = is_copy
+        if is_copy:
+            self._entries[Standing.UNTRACKED] = float("inf")
+        self.unseen: set[str] = set()
+
+    def visit(self, folder: str, rules: _Rules, context: int) -> str:
+        """Returns the folder's tree. `context` is a hash of the ignore rules above it."""
+        known = self._scanner.known.get(folder)
+        if min(self._entries.values()) <= 0 and self._entries[rules.standing(folder, of_folder=True)] <= 0:
+            self.unseen.add(folder)
+            return EMPTY
+        try:
+            stamps, folders = self._list(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            if not folder:
+                raise
+            return EMPTY
+        except OSError:
+            self.unseen.add(folder)
+            return EMPTY
+        special = {each[0]: each for each in stamps if each[0] in _SPECIAL}
+        if folder and (".git" in folders or ".git" in special) and git_folder(self._scanner.top / folder):
+            is_ignored = self._is(Standing.IGNORED, folder, rules, context)
+            rules = rules if is_ignored else _Rules(self._scanner, folder)
+        context = hash((context, rules.stamp, special.get(".gitignore")))
+        is_marked = folder and not special.keys().isdisjoint(CACHE_MARKERS)
+        if is_marked and not self._is(Standing.TRACKED, folder, rules, context):
+            return EMPTY
+        children = {}
+        for name in sorted(folders - NEVER_SEEN):
+            path = join(folder, name)
+            is_left_out = is_cache(name) and not self._is(Standing.TRACKED, path, rules, context)
+            if not is_left_out and path not in self._scanner.skipped:
+                children[name] = self.visit(path, rules, context)
+        fingerprint = hash((context, tuple(stamps), tuple(children.items())))
+        if not known or known.fingerprint != fingerprint:
+            tree, is_settled = self._rebuild(folder, stamps, children, rules)
+            standing = rules.standing(folder, of_folder=True)
+            known = self._scanner.known[folder] = _Known(fingerprint if is_settled else None, tree, standing)
+        self._entries[known.standing] -= len(stamps) + 1
+        return known.tree
+
+    def _is(self, standing: Standing, folder: str, rules: _Rules, context: int) -> bool:
+        """Remembers the answer for as long as the rules stand, so that git need not be asked."""
+        key, answers = f"{standing.value} {folder}", self._scanner.answers
+        if answers.get(key, (None,))[0] != (context := hash((context, rules.stamp))):
+            answers[key] = context, rules.standing(folder, of_folder=True) is standing
+        return answers[key][1]
+
+    def _list(self, folder: str) -> tuple[list[_Stamp], set[str]]:
+        stamps, folders = [], set()
+        with _entries_of(f"{self._top}/{folder}") as entries:
+            for entry in entries:
+                try:
+                    found = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                if found.st_mode & 0o170000 != 0o040000:
+                    stamps.append(
+                        (entry.name, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+                    )
+                elif is_folder(found):
+                    folders.add(entry.name)
+        return stamps, folders
+
+    def _rebuild(
+        self, folder: str, stamps: list[_Stamp], children: dict[str, str], rules: _Rules
+    ) -> tuple[str, bool]:
+        """Stores a folder that has changed. Also tells whether all of its files are old enough to trust."""
+        key = os.fsencode(self._top), os.fsencode(folder)
+        rows = self._store.rows("SELECT files FROM listings WHERE top = ? AND folder = ?", *key)
+        earlier, listing = json.loads(rows[0][0]) if rows else {}, {}
+        entries = {name: subtree(tree) for name, tree in children.items() if tree != EMPTY}
+        batch, batched, is_settled = dict[str, bytes](), 0, True
+        for name, *stamp in stamps:
+            mode, size, mtime_ns, _ = stamp
+            path = join(folder, name)
+            standing = rules.standing(path)
+            if (
+                not is_file(mode)
+                or name in NEVER_SEEN
+                or (is_cache(name) and standing is not Standing.TRACKED)
+            ):
+                continue
+            *old_stamp, was_settled, blob = earlier.get(name, (False, None))
+            if old_stamp != stamp or (not was_settled and self._store.has(blob)):
+                if not (blob := self._read(path, mode, size, standing, batch)):
+                    continue
+                if (batched := batched + size) > _BATCH_BYTES:
+                    self._store.add_all(batch)
+                    batch, batched = {}, 0
+            entries[name] = Version(file_mode(mode), blob, standing is Standing.IGNORED)
+            listing[name] = (*stamp, mtime_ns < self._settled, blob)
+            is_settled &= mtime_ns < self._settled
+        with self._store.transaction() as database:
+            self._store.add_all(batch)
+            tree = self._trees.write(entries)
+            database.execute("REPLACE INTO listings VALUES (?, ?, ?, ?)", [*key, tree, json.dumps(listing)])
+        return tree, is_settled
+
+    def _read(
+        self, path: str, mode: int, size: int, standing: Standing, batch: dict[str, bytes]
+    ) -> str | None:
+        """Gives a file's id, or None if it has gone. It is kept if there is room; a small one, in `batch`."""
+        file = f"{self._top}/{path}"
+        room = min(ALLOWANCES[standing].file_bytes, self._bytes[standing], max(self._room, 0))
+        with suppress(OSError, sqlite3.OperationalError):
+            if size <= room and not (standing is Standing.IGNORED and output_root(path)):
+                self._bytes[standing] -= size
+                self._room -= size
+                if size > MAX_ROW_BYTES:
+                    return self._store.add_file(file, mode, size)
+                with open_file(file, mode) as source:
+                    content = source.read()
+                batch[blob := object_id(content)] = content
+                return blob
+            if self._is_copy and standing is not Standing.IGNORED:
+                return hash_file(file, mode)
+        return (status := status_of(Path(file))) and stamp_id(status)
+
+
+_SPECIAL = frozenset({".git", ".gitignore", *CACHE_MARKERS})
+
+
+@contextmanager
+def _entries_of(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Lists a folder through its descriptor where it can, which makes each `stat` a fifth faster."""
+    descriptor = os.open(path, os.O_RDONLY) if os.scandir in os.supports_fd else None
+    try:
+        with os.scandir(path if descriptor is None else descriptor) as entries:
+            yield entries
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)

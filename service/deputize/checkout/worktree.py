@@ -1,0 +1,287 @@
+"""A task's own copy of the user's tree, from its making to its removal. Every change in it is the task's.
+
+Nothing here writes to the user's tree or repository. Its owner lets one thread use a worktree at a time.
+"""
+
+import os
+import time
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from deputize.checkout import copying, history, ignored
+from deputize.checkout.disk import Disk, below, delete
+from deputize.checkout.git import GitError, Repository
+from deputize.checkout.lines import has_markers
+from deputize.checkout.log import SET_ASIDE, Entry, Kind, Log, in_effect
+from deputize.checkout.merge import Merge, with_executable_bit
+from deputize.checkout.names import lineage, output_root, relative
+from deputize.checkout.relocation import Relocation
+from deputize.checkout.scan import Scanner
+from deputize.checkout.trees import EMPTY, Edits, Files, Version, is_identical, is_same
+from deputize.errors import DeputizeError
+
+UNMERGED = ".deputize-unmerged"
+"""Ends the name of the task's version of a file, left beside the user's when no markers can show both."""
+_DELETED_NOTE = (
+    b"This task deleted the file, and the user has changed it. Settle that, then delete this note.\n"
+)
+_ANY_SIZE = float("inf")
+
+
+@dataclass
+class WorktreeRecord:
+    origin: str
+    cwd: str
+    top: str
+    is_ready: bool = False
+    """False while the copy is being made, and once it has been removed."""
+    copied: str = EMPTY
+    """The tree as it was copied from the user's."""
+    start: str = EMPTY
+    """The tree that the work is measured from: after the set-up, and after each apply."""
+    work: str = EMPTY
+    """`start` with the work, at the last look."""
+    work_before_run: str = EMPTY
+    rest: list[str] = field(default_factory=list)
+    """What else differed from `start` at the last look."""
+    named: list[str] = field(default_factory=list)
+    """Written by name, and so work even if git ignores it."""
+    brought: list[str] = field(default_factory=list)
+    brought_at: float = 0
+    excused: list[tuple[float, float]] = field(default_factory=list)
+    """When installs and checks ran, which may change what was brought."""
+    by_checks: dict[str, Any] = field(default_factory=dict)
+    """By path: the check that wrote it, the version in the work, and the version that the check left."""
+    checked: dict[str, str] = field(default_factory=dict)
+    """By command, the `work` that a check ran on."""
+
+
+class Worktree:
+    def __init__(self, task: str, record: WorktreeRecord, scanner: Scanner, log: Log) -> None:
+        self.task, self.record, self.scanner, self._log = task, record, scanner, log
+        self.where = Relocation(Path(record.origin), Path(record.top))
+        self._trees, self._store = scanner.trees, scanner.trees.store
+
+    @property
+    def exists(self) -> bool:
+        return self.record.is_ready and self.where.top.is_dir()
+
+    def save(self) -> None:
+        self._log.save_record(self.task, vars(self.record))
+
+    def was_brought(self, path: str) -> bool:
+        return not set(self.record.brought).isdisjoint(lineage(path))
+
+    def edits(self) -> Edits:
+        """Gives the work that has not been applied, as of the last look."""
+        return self._trees.diff(self.record.start, self.record.work)
+
+    def look(self) -> str:
+        """Brings the record of the work up to date, keeps its content, and gives the whole copy's tree."""
+        record = self.record
+        if not self.exists:
+            return record.work
+        tree = self.scanner.checkpoint(is_copy=True).tree
+        found = self._trees.diff(record.start, tree)
+        # A file that has left the scan's sight may still be there.
+        doubted = (
+            path
+            for path, (_, new) in found.items()
+            if not (new and (new.is_ignored or self._store.has(new.blob)))
+        )
+        tree = self._patched(tree, self.scanner.read({*record.named, *doubted}, _ANY_SIZE))
+        found = self._trees.diff(record.start, tree)
+        wanted, work, rest = {*record.named, *self._moved_out_of_sight(found)}, {}, []
+        for path, edit in found.items():
+            old, new = edit
+            if path in wanted and new and not self._store.has(new.blob):
+                new = self.scanner.read([path], _ANY_SIZE)[path]
+            _, own, left = record.by_checks.get(path, (None, None, False))
+            is_a_checks = left is not False and is_identical(new, left and Version(*left))
+            if is_a_checks or (edit.is_ignored and path not in wanted):
+                rest.append(path)
+                new = (own and Version(*own)) if is_a_checks else old
+            if not is_same(old, new):
+                work[path] = self._as_at_home(old, new)
+        state = self._trees.patch(record.start, work), rest
+        if state != (record.work, record.rest):
+            record.work, record.rest = state
+            self.save()
+        return tree
+
+    def fill(self, bring: Sequence[str] | None, still: AbstractContextManager[object]) -> None:
+        """Makes the copy hold the user's tree as it is now. Its work waits in the log until `take_up_work`.
+
+        A crash leaves it unready, and this is then done again. `still` keeps applies out of the user's tree.
+        """
+        record, where, git = self.record, self.where, self.scanner.git
+        assert git is not None
+        self._keep_the_rest()
+        self.set_work_aside(Kind.SHELVE, is_ready=False)
+        where.top.mkdir(parents=True, exist_ok=True)
+        with still:
+            files, left_out = copying.list_project(git, where.origin, below(where.origin, self.scanner.ours))
+            if not left_out.isdisjoint(lineage(record.cwd)):
+                raise DeputizeError(
+                    f"{where.origin / record.cwd} is ignored by git, so a worktree would not hold it.",
+                    "Run the task without isolation, or run `git init` in that folder.",
+                )
+            record.brought = ignored.choose(where.origin, left_out, bring)
+            if any(where.top.iterdir()):
+                held = self._trees.files(self.scanner.checkpoint(is_copy=True).tree)
+                copying.remove_files(
+                    where.top, [*record.named, *(path for path, each in held if not each.is_ignored)]
+                )
+            copied = copying.copy_files(where, sorted(files))
+        (where.top / record.cwd).mkdir(parents=True, exist_ok=True)
+        self._start_history(copied)
+        ignored.bring(where, record.brought)
+        if where.top.parent not in self.scanner.ours:  # The first release put no folders around a copy.
+            copying.link_neighbours(where)
+        record.copied = self.scanner.checkpoint(is_copy=True).tree
+        self.save()
+
+    def take_up_work(self) -> list[str]:
+        """Starts from what the copy holds now, merges in all that was set aside, and gives what clashes."""
+        record, entries = self.record, self._log.entries(self.task)
+        start = self.scanner.checkpoint(is_copy=True).tree
+        if not all(edit.is_ignored for edit in self._trees.diff(record.copied, start).values()):
+            self._start_history([path for path, each in self._trees.files(start) if not each.is_ignored])
+        taken, leftovers = in_effect(entries, SET_ASIDE), in_effect(entries, [Kind.REMOVAL])
+        steps = [(entry, self._trees.diff(entry.after, entry.before)) for entry in reversed(taken)]
+        named = {path for _, edits in steps for path in edits}
+        start = self._patched(start, self.scanner.read(named, _ANY_SIZE))
+        merge = Merge(self._store, lambda path: self._trees.get(start, path))
+        for entry, edits in steps:
+            merge.add(edits, partial(self._trees.newcomers, entry.known(self.where.origin), start))
+        work, unmerged = self._placed(merge, start)
+        self._write(work)
+        for entry in leftovers:
+            disk, files = Disk(self.where.top), self._trees.diff(entry.after, entry.before)
+            self._write({path: new for path, (_, new) in files.items() if new and not disk.status(path)})
+        (self.where.top / record.cwd).mkdir(parents=True, exist_ok=True)
+        record.start, record.work, record.is_ready = start, self._trees.patch(start, work), True
+        record.named, record.rest, record.by_checks = sorted(work), [], {}
+        record.brought_at, record.excused = time.time(), []
+        with self._store.transaction(durable=bool(taken)):
+            self._log.mark_reversed((entry.id for entry in (*taken, *leftovers)), 0)
+            self.save()
+        return sorted(relative(path, record.cwd) for path in unmerged)
+
+    def set_work_aside(self, kind: Kind, *, is_ready: bool) -> None:
+        """Moves the work that has not been applied from the record into the log."""
+        self.look()
+        record = self.record
+        with self._store.transaction(durable=record.work != record.start):
+            if kind is Kind.DISCARD or record.work != record.start:
+                self._log.append(self.task, Entry(kind, record.origin, record.cwd, record.work, record.start))
+            record.start, record.is_ready = record.work, is_ready
+            self.save()
+
+    def _keep_the_rest(self) -> None:
+        """Keeps what the copy holds besides its work and its caches, whatever the size."""
+        self.look()
+        files = self.scanner.read(self.record.rest, _ANY_SIZE) if self.exists else {}
+        if (tree := self._trees.patch(EMPTY, files)) != EMPTY:
+            entry = Entry(Kind.REMOVAL, self.record.origin, self.record.cwd, tree, EMPTY, is_whole=False)
+            self._log.append(self.task, entry)
+
+    def remove(self, folder: Path) -> None:
+        """Deletes the copy, which lies in `folder`. The work can still be read and applied."""
+        self._keep_the_rest()
+        with self._store.transaction(durable=True):  # First, or half a copy would read as work.
+            self.record.is_ready = False
+            self.save()
+        delete(folder)
+
+    def unmerged(self) -> dict[str, str]:
+        """Gives the reason for each file in which the worker has left a conflict."""
+
+        def is_marked(version: Version | None) -> bool:
+            return bool(version and has_markers(self._store.read(version.blob) or b""))
+
+        conflicts = {}
+        for path, (old, new) in self.edits().items():
+            if new and UNMERGED in path:
+                name = path.partition(UNMERGED)[0]
+                conflicts[name] = (
+                    f"It is unmerged while the worktree has {name.rpartition('/')[2]}{UNMERGED}."
+                )
+            elif is_marked(new) and not is_marked(old):
+                conflicts[path] = "It still has conflict markers in the worktree."
+        return conflicts
+
+    def artifacts_among(self, paths: Collection[str]) -> set[str]:
+        """Picks what is named like build output, and was neither written by name nor added to git."""
+        named, git = set(self.record.named), self.scanner.git
+        found = {path for path in paths if output_root(path, self.record.cwd) and path not in named}
+        found = {path for path in found if not self._trees.get(self.record.start, path)}
+        if found and git and self.exists:
+            with suppress(GitError):
+                tracked = Repository(git, self.where.top).project_files().tracked_folders
+                return {path for path in found if output_root(path, self.record.cwd) not in tracked}
+        return found
+
+    def _patched(self, tree: str, files: Files) -> str:
+        """Puts in files that were read by name. Each stays ignored, or not, as the tree has it."""
+        changed = {}
+        for path, now in files.items():
+            if not is_identical(now, known := self._trees.get(tree, path)):
+                changed[path] = now and now._replace(is_ignored=bool(known and known.is_ignored))
+        return self._trees.patch(tree, changed)
+
+    def _moved_out_of_sight(self, found: Edits) -> list[str]:
+        """Finds the project's files that a script has moved to an ignored name."""
+        gone = {
+            (path.rpartition("/")[2], old.blob)
+            for path, (old, new) in found.items()
+            if old and not (new or old.is_ignored)
+        }
+        names = {name for name, _ in gone}
+        arrived = (path for path, edit in found.items() if edit.is_ignored and not edit.old)
+        files = self.scanner.read((path for path in arrived if path.rpartition("/")[2] in names), most=-1)
+        return [path for path, now in files.items() if now and (path.rpartition("/")[2], now.blob) in gone]
+
+    def _as_at_home(self, old: Version | None, new: Version | None) -> Version | None:
+        """A file keeps the user's permissions, and a link into the copy leads into the user's tree."""
+        if new and new.is_link:
+            target = Path(os.fsdecode(self._store.read(new.blob) or b""))
+            if target.is_relative_to(self.where.top):
+                at_home = self.where.origin / target.relative_to(self.where.top)
+                return new._replace(blob=self._store.add(os.fsencode(at_home)))
+        elif new and old and not old.is_link:
+            return new._replace(mode=with_executable_bit(old, old, new))
+        return new
+
+    def _start_history(self, files: Collection[str]) -> None:
+        assert self.scanner.git is not None
+        origin = Repository(self.scanner.git, self.where.origin)
+        history.start_history(origin, self.where.top, f"deputize-{self.task}", files, self.record.brought)
+
+    def _placed(self, merge: Merge, start: str) -> tuple[dict[str, Version | None], set[str]]:
+        """Gives the work on the new start, and the paths in it that are left to the worker."""
+        work = {path: edit.new for path, edit in merge.edits().items()} | merge.marked
+        for path, version in merge.unplaced.items():
+            work[path + UNMERGED] = version or Version(0o100644, self._store.add(_DELETED_NOTE))
+        left = self._trees.patch(start, {path: None for path, new in work.items() if not new})
+        unmerged = set(merge.conflicts)
+        for path in [path for path, version in work.items() if version]:
+            files_above = (each for each in list(lineage(path))[1:-1] if self._trees.get(left, each))
+            if clash := path if self._trees.below(left, path) != EMPTY else next(files_above, None):
+                work[clash + UNMERGED + path.removeprefix(clash)] = work.pop(path)
+                unmerged.add(clash)
+        return work, unmerged
+
+    def _write(self, files: Files) -> None:
+        copying.remove_files(self.where.top, (path for path, new in files.items() if not new))
+        for path, new in files.items():
+            if new:
+                self._store.write_out(
+                    new.blob, new.mode, target := copying.clear_the_way(self.where.top, path)
+                )
+                if new.is_link:
+                    copying.lead_inside(self.where, target)

@@ -1,0 +1,159 @@
+"""A run in a worktree."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
+
+from deputize.checkout import history, ignored
+from deputize.checkout.disk import below
+from deputize.checkout.git import GitError
+from deputize.checkout.names import relative
+from deputize.checkout.protocol import CLOCK_SLACK_SECONDS, Effect, RunChanges, cannot_keep
+from deputize.checkout.scan import MAX_KEPT_FILES
+from deputize.checkout.trees import Version, is_identical
+from deputize.checkout.worktree import Worktree
+from deputize.errors import DeputizeError
+from deputize.text import name_some
+
+_STRAYED = "It left the commit that it started on, so applying it may take out your uncommitted work."
+_DEPENDENCIES_NAMED = 100
+
+
+class WorktreeRun:
+    """Implements `Checkout`. Actions matter here only for the ignored files that they name."""
+
+    def __init__(self, opened: Callable[[], AbstractContextManager[Worktree]], *, has_checks: bool) -> None:
+        self._opened, self._has_checks = opened, has_checks
+        self._actions: dict[str, tuple[Effect, float, dict[str, Version | None]]] = {}
+        self._before_check = ""
+        self._gaps: list[str] = []
+
+    def start(self) -> None:
+        with self._opened() as copy:
+            copy.look()
+            copy.record.work_before_run, copy.record.checked = copy.record.work, {}
+            copy.save()
+
+    def begin(self, action: str, effect: Effect, *, anyway: bool = False) -> str | None:
+        self.end(action)
+        found = dict[str, Version | None]()
+        try:
+            with self._opened() as copy:
+                record, scanner, trees = copy.record, copy.scanner, copy.scanner.trees
+                named = below(copy.where.top, effect.writes)
+                files = set() if effect.has_begun else scanner.files_at(named, record.work)
+                if (why := scanner.too_much_to_keep(files)) and not anyway:
+                    return cannot_keep(name_some(sorted(relative(path, record.cwd) for path in named)), why)
+                found = {} if why else scanner.read(files)
+                # What was brought is the user's file too, so an apply needs to know how it started.
+                unread = {
+                    path: now._replace(is_ignored=True)
+                    for path, now in found.items()
+                    if now
+                    and path not in record.named
+                    and copy.was_brought(path)
+                    and not ((known := trees.get(record.start, path)) and trees.store.has(known.blob))
+                }
+                if unread:
+                    record.start, record.work = (
+                        trees.patch(tree, unread) for tree in (record.start, record.work)
+                    )
+                    record.named = sorted({*record.named, *unread})
+                    copy.save()
+        except DeputizeError as error:
+            self._gaps.append(error.cause)
+        self._actions[action] = effect, time.time(), found
+        return None
+
+    def end(self, action: str) -> None:
+        if action not in self._actions:
+            return
+        effect, began, found = self._actions.pop(action)
+        is_excused = (effect.installs or effect.is_check) and not effect.has_begun
+        if not (effect.writes or is_excused):
+            return
+        try:
+            with self._opened() as copy:
+                record = copy.record
+                files = {*found, *copy.scanner.files_at(below(copy.where.top, effect.writes), record.work)}
+                now = copy.scanner.read(files) if len(files) <= MAX_KEPT_FILES else {}
+                written = (
+                    path for path, version in now.items() if not is_identical(version, found.get(path))
+                )
+                record.named = sorted({*record.named, *written})
+                if is_excused and record.brought:
+                    record.excused.append((began, time.time()))
+                copy.save()
+        except DeputizeError as error:
+            self._gaps.append(error.cause)
+
+    def finish(self) -> RunChanges:
+        for action in list(self._actions):
+            self.end(action)
+        changes = RunChanges(gaps=self._gaps)
+        try:
+            with self._opened() as copy:
+                self._describe(copy, changes)
+        except DeputizeError as error:
+            changes.gaps.append(f"{error.cause} The work is still in the worktree.")
+        return changes
+
+    def begin_check(self, command: str) -> None:
+        with self._opened() as copy:
+            record = copy.record
+            self._before_check = copy.look()
+            # Another check's edits to the project's own files do not land, yet this one would run on them.
+            is_misled = any(
+                writer != command and own and path in record.rest
+                for path, (writer, own, _) in record.by_checks.items()
+            )
+            record.checked[command] = self._before_check if is_misled else record.work
+            copy.save()
+        self._actions[command] = Effect(is_check=True), time.time(), {}
+
+    def end_check(self, command: str) -> None:
+        self.end(command)
+        with self._opened() as copy:
+            record, trees, work = copy.record, copy.scanner.trees, copy.record.work
+            named = set(record.named)
+            for path, edit in trees.diff(self._before_check, copy.look()).items():
+                if not edit.is_ignored or path in named:
+                    record.by_checks[path] = command, trees.get(work, path), edit.new
+            copy.look()
+            copy.save()
+
+    def _describe(self, copy: Worktree, changes: RunChanges) -> None:
+        copy.look()
+        record, top, git = copy.record, copy.where.top, copy.scanner.git
+        changed = set(copy.scanner.trees.diff(record.work_before_run, record.work))
+        changes.changed = sorted(
+            relative(path, record.cwd) for path in changed - copy.artifacts_among(changed)
+        )
+        if not copy.exists:
+            changes.gaps.append("Its worktree has gone, so only the work that was seen before that is kept.")
+            return
+        with suppress(GitError):  # A worker may remove the copy's repository.
+            if git and not history.is_on_its_start(git, top):
+                changes.doubts.append(_STRAYED)
+        if history.has_a_stash(top):
+            changes.gaps.append(
+                f"The worker left changes in a git stash, which an apply does not bring. It stays in {top}."
+            )
+
+        def is_suspect(moment: float) -> bool:
+            is_excused = any(start - CLOCK_SLACK_SECONDS <= moment <= end for start, end in record.excused)
+            return moment > record.brought_at and not is_excused
+
+        edited = ignored.edited_dependencies(top, record.brought, is_suspect)
+        by_name = (path for path in copy.edits() if copy.was_brought(path) and ignored.is_dependency(path))
+        if paths := {*islice(edited, _DEPENDENCIES_NAMED), *by_name}:
+            names = name_some(sorted(relative(path, record.cwd) for path in paths))
+            if self._has_checks:
+                changes.doubts.append(
+                    f"It edited installed packages, so the checks may pass only by that: {names}."
+                )
+            elif not paths.issubset(record.named):
+                changes.gaps.append(
+                    f"It edited installed packages, and an apply does not bring that: {names}."
+                )

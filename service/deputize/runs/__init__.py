@@ -1,0 +1,1 @@
+"""One run of one worker. `runner.py` tells its whole story."""

@@ -1,0 +1,181 @@
+"""Stands between a worker and its actions: judges each, gets approvals, and has checkpoints taken."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from deputize.agents.errors import FloodError, GateError, TurnLimitError
+from deputize.agents.records import Gating
+from deputize.checkout.protocol import Effect
+from deputize.errors import DeputizeError
+from deputize.limits import MAX_STEPS
+from deputize.policy.actions import Action, Kind, judge
+from deputize.policy.rights import Judgement, Rights, Verdict
+from deputize.runs import events
+from deputize.runs.limits import StallTimer
+from deputize.runs.spec import RunSpec
+from deputize.runs.workplace import Workplace
+from deputize.system.redaction import mask_likely_secrets
+
+UNAVAILABLE = "interactive command approval is unavailable"
+_ALWAYS_ASKED = {Gating.FULL: {Kind.COMMAND, Kind.WRITE}, Gating.PARTIAL: {Kind.WRITE}, Gating.AUDITED: set()}
+"""One of these that comes unasked shows that the gate does not hold."""
+_HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$|(^|\s)!\s")
+
+
+class Gate:
+    """Implements the session's `Gatekeeper`."""
+
+    def __init__(
+        self,
+        spec: RunSpec,
+        workplace: Workplace,
+        timer: StallTimer,
+        emit: events.Emit,
+        give_up: Callable[[DeputizeError], None],
+    ) -> None:
+        self.takes_approvals = True
+        self._spec, self._agent, self._rights = spec, spec.agent, spec.rights
+        self._workplace, self._timer, self._emit, self._give_up = workplace, timer, emit, give_up
+        self._turns = 0
+        self._seen: set[str] = set()
+        self._refused: set[str] = set()
+        self._running: dict[str, Judgement] = {}
+        self._unasked_since: dict[str, float] = {}
+        self._idle_since = time.time()
+        self._one_at_a_time = asyncio.Lock()
+        self._asked: tuple[Action, asyncio.Future[str | None]] | None = None
+
+    async def permit(self, action: Action) -> str | None:
+        if not self._count(action):
+            return str(TurnLimitError())
+        judgement = await asyncio.to_thread(judge, action, self._rights)
+        earlier = self._running.get(action.id)
+        was_permitted = earlier is not None and judgement.verdict in (Verdict.ALLOW, earlier.verdict)
+        objection = None if was_permitted else await self._objection(action, judgement)
+        effect = self._effect(action, judgement)
+        if not objection and (loss := await self._workplace.begin(action.id, effect, anyway=was_permitted)):
+            judgement = judgement._replace(verdict=Verdict.ASK, reason=loss)
+            if not (objection := await self._objection(action, judgement)):
+                await self._workplace.begin(action.id, effect, anyway=True)
+        self._unasked_since.pop(action.id, None)
+        if objection:
+            self._refused.add(action.id)
+            if self._running.pop(action.id, None):
+                await self._workplace.end(action.id)
+        else:
+            self._running[action.id] = judgement
+        if objection or not was_permitted:
+            self._report(action, judgement, objection)
+        self._timer.reset()
+        return objection
+
+    async def permit_check(self, action: Action) -> str | None:
+        """Judges a check that the service runs, which is none of the worker's turns or tests."""
+        judgement = await asyncio.to_thread(judge, action, self._rights)
+        self._report(action, judgement, objection := await self._objection(action, judgement))
+        return objection
+
+    def began(self, action: Action) -> None:
+        if action.id not in self._running and action.id not in self._refused:
+            self._unasked_since.setdefault(action.id, time.time())
+
+    async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
+        since = self._unasked_since.pop(action.id, None)
+        may_have_run = surely_ran or (since is not None and self._agent.gating is Gating.AUDITED)
+        if action.id not in self._running and action.id not in self._refused and may_have_run:
+            await self._audit(action, since or self._idle_since)
+        if judgement := self._running.pop(action.id, None):
+            await self._workplace.end(action.id)
+            is_unknown = exit_code is None or _HIDES_ITS_EXIT_CODE.search(action.text.strip())
+            finished = events.ActionFinished(
+                action.id, mask_likely_secrets(action.text), exit_code, output, None
+            )
+            if judgement.is_check:
+                finished = replace(
+                    finished, test="unknown" if is_unknown else "failed" if exit_code else "passed"
+                )
+            self._emit(finished)
+        self._idle_since = time.time()
+
+    def turn_began(self) -> bool:
+        self._turns += 1
+        return self._spec.options.max_turns is None or self._turns <= self._spec.options.max_turns
+
+    def settle(self, objection: str | None) -> None:
+        """Answers the open approval, if there is one."""
+        if self._asked:
+            self._emit(events.ApprovalSettled(objection))
+            (_, answer), self._asked = self._asked, None
+            if not answer.done():
+                answer.set_result(objection)
+
+    def settle_if_covered_by(self, rights: Rights) -> None:
+        """Approves the open request if these rights' approvals allow it. The role and the scope stay."""
+        widened = replace(
+            self._rights,
+            level=rights.level,
+            approved_commands=rights.approved_commands,
+            approved_prefixes=rights.approved_prefixes,
+        )
+        if self._asked and judge(self._asked[0], widened).verdict is Verdict.ALLOW:
+            self.settle(None)
+
+    def _count(self, action: Action) -> bool:
+        """Counts an action against the limits. Where turns are not told, a round of calls is one."""
+        is_new_round = action.id not in self._seen and not self._running and not self._asked
+        self._seen.add(action.id)
+        if len(self._seen) > MAX_STEPS:
+            self._give_up(FloodError(f"more than {MAX_STEPS:,} tool calls"))
+            return False
+        if is_new_round and not self._agent.counts_its_turns and not self.turn_began():
+            self._give_up(TurnLimitError())
+            return False
+        return True
+
+    async def _objection(self, action: Action, judgement: Judgement) -> str | None:
+        if judgement.verdict is not Verdict.ASK:
+            return judgement.reason if judgement.verdict is Verdict.DENY else None
+        async with self._one_at_a_time:
+            if not self.takes_approvals:
+                return UNAVAILABLE
+            answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+            # Not cut short or masked by guesswork: whoever approves must see all that would run.
+            self._emit(events.ApprovalNeeded(action.text, judgement.reason))
+            self._asked = action, answer
+            with self._timer.paused():
+                await asyncio.wait([answer], timeout=self._spec.settings.approval_timeout_seconds)
+            if not answer.done() and self.takes_approvals:
+                self.settle(UNAVAILABLE)
+            return answer.result() if answer.done() else UNAVAILABLE
+
+    async def _audit(self, action: Action, since: float) -> None:
+        """Accounts for an action that ran without asking."""
+        judgement = self._running[action.id] = judge(action, self._rights)
+        self._count(action)
+        shown = mask_likely_secrets(action.text)
+        self._emit(events.ActionJudged(action.id, action.kind, shown, "unasked", judgement.reason))
+        await self._workplace.begin(
+            action.id, replace(self._effect(action, judgement), began_at=since), anyway=True
+        )
+        if action.kind in _ALWAYS_ASKED[self._agent.gating]:
+            self._give_up(GateError(self._agent.title, f"it ran `{shown}` without asking"))
+        elif judgement.verdict is Verdict.DENY and action.kind is not Kind.OTHER:
+            self._emit(events.Doubted(f"Done without asking: `{shown}`. {judgement.reason}"))
+
+    def _effect(self, action: Action, judgement: Judgement) -> Effect:
+        if self._rights.role.is_read_only:
+            return Effect(is_check=judgement.is_check)
+        edited = [(self._rights.cwd / path).resolve() for path in action.paths if action.kind is Kind.WRITE]
+        return Effect(
+            (*judgement.writes, *edited), judgement.generates, judgement.is_check, judgement.installs
+        )
+
+    def _report(self, action: Action, judgement: Judgement, objection: str | None) -> None:
+        verdict: events.Verdict = "approved" if judgement.verdict is Verdict.ASK else "allowed"
+        shown, reason = mask_likely_secrets(action.text), objection or judgement.reason
+        self._emit(
+            events.ActionJudged(action.id, action.kind, shown, "refused" if objection else verdict, reason)
+        )

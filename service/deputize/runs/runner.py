@@ -1,0 +1,193 @@
+"""A run, from top to bottom: prepare the checkout, prompt the agent, checkpoint, run the checks, report."""
+
+import asyncio
+import logging
+import secrets
+import tempfile
+from pathlib import Path
+
+from deputize.agents import events
+from deputize.agents.briefing import read_markers
+from deputize.agents.drivers import open_session
+from deputize.agents.errors import FloodError, GateError, TurnLimitError, UnavailableError
+from deputize.agents.session import Assignment, Session
+from deputize.checkout.checkouts import Checkouts
+from deputize.errors import BugError, DeputizeError
+from deputize.launch.launcher import Launcher, PlainLauncher
+from deputize.limits import MAX_STEPS
+from deputize.runs import handoff
+from deputize.runs.checks import run_checks, run_command
+from deputize.runs.environment import Environment, environment_of, key_for
+from deputize.runs.events import Doubted, Emit, RunEvent, Silence, masked
+from deputize.runs.gate import UNAVAILABLE, Gate
+from deputize.runs.limits import StallTimer
+from deputize.runs.spec import Outcome, RunSpec
+from deputize.runs.workplace import Workplace
+from deputize.system.keys import mask_keys
+from deputize.system.launch import own_command
+from deputize.system.redaction import Redactor
+from deputize.system.variables import SOURCE_HANDLE_VARIABLE
+from deputize.tasks.model import BlockedReason, Check, Ending, Status
+
+log = logging.getLogger(__name__)
+
+CRASHED = Ending(Status.BLOCKED, "The service ended abruptly while this ran.", BlockedReason.INTERRUPTED)
+
+
+class Run:
+    """Stores nothing and decides nothing about its task: it emits events, and returns an outcome."""
+
+    def __init__(self, spec: RunSpec, checkouts: Checkouts, subscriber: Emit) -> None:
+        self.spec, self.task_id = spec, spec.task.task_id
+        self.credential = f"{self.task_id}.{secrets.token_hex(16)}"
+        """Good for this run's worker tools, and nothing else."""
+        self.pid: int | None = None
+        """Whatever descends from this process has only a worker's rights."""
+        self.session: Session | None = None
+        self.redact = Redactor({})
+        self._checkouts, self._subscriber = checkouts, subscriber
+        self._launcher: Launcher = PlainLauncher(lambda pid: setattr(self, "pid", pid))
+        self._timer, self._workplace = (
+            StallTimer(spec.settings, self.emit),
+            Workplace(spec, checkouts, self.emit),
+        )
+        self.gate = Gate(spec, self._workplace, self._timer, self.emit, self._give_up)
+        self._environment: Environment = {}
+        self._working: asyncio.Future[str] | None = None
+        self.stopped: Ending | None = None
+        self._checks: list[Check] = []
+        self._gave_up: str | None = None
+        self._has_asked, self._reports = False, 0
+
+    async def execute(self) -> Outcome:
+        """Returns once no process of the run's is left, however it ends."""
+        working = self._working = asyncio.ensure_future(self._work())
+        if self.stopped:
+            working.cancel()
+        await self._timer.watch(working, self.stop)
+        self.gate.takes_approvals = False
+        error = None if working.cancelled() else working.exception()
+        if working.cancelled() or error:
+            ending = self.stopped or self._ending_of(error or DeputizeError("It was cut off."))
+        else:
+            ending = Ending(Status.COMPLETED, self.redact(working.result()))
+        try:
+            await self._workplace.finish()
+        except Exception as failure:  # Even a bug here must not leave the task shown as running.
+            ending = self._ending_of(failure)
+        return self._workplace.with_changes(Outcome(ending, checks=self._checks, gave_up=self._gave_up))
+
+    async def recover(self) -> Outcome:
+        """Stands in for `execute` of a run that a crash cut off."""
+        await self._workplace.recover()
+        return self._workplace.with_changes(Outcome(CRASHED))
+
+    async def _work(self) -> str:
+        spec = self.spec
+        self._environment = await self._worker_environment()
+        with self._timer.paused():
+            note = await self._workplace.prepare(self._run_command)
+        answer = await self._converse(note)
+        await self._workplace.finish()
+        if spec.options.verify and not self._has_asked:
+            with self._timer.paused():
+                self._checks = await run_checks(
+                    spec, self.gate, self._workplace, self._run_command, self.emit
+                )
+        return answer
+
+    async def _converse(self, note: str) -> str:
+        spec = self.spec
+        prompt, whole = (
+            await asyncio.to_thread(handoff.prompts, spec) if spec.options.plan else handoff.prompts(spec)
+        )
+        with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
+            assignment = Assignment(
+                conversation=spec.conversation,
+                rights=spec.rights,
+                max_turns=spec.options.max_turns,
+                environment=await self._in_the_checkout(),
+                launcher=self._launcher,
+                tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
+                scratch=Path(scratch),
+                state=spec.home.agent_state_dir,
+                has_a_fallback=bool(spec.options.fallback_agents),
+            )
+            try:
+                async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
+                    text = prompt if self.session.is_resumed else whole
+                    answer = await self.session.prompt(f"{text}\n\n{note}" if note else text)
+            finally:
+                if spec.worktree and spec.rights.session:
+                    await self._checkouts.threads.run(handoff.fetch_handoff, spec.rights.session, spec.task)
+        markers = read_markers(answer)
+        if "FLAG" in markers:
+            self.emit(events.Flagged(markers["FLAG"]))
+        if "QUESTION" in markers:
+            self.emit(events.Asked(markers["QUESTION"]))
+        return answer
+
+    @property
+    def is_working(self) -> bool:
+        return self.stopped is None and not (self._working and self._working.done())
+
+    def stop(self, ending: Ending) -> None:
+        """Ends the run early. The first reason counts."""
+        if self.stopped is None:
+            self.stopped, self.gate.takes_approvals = ending, False
+            if self._working:
+                self._working.cancel()
+
+    def emit(self, event: RunEvent) -> None:
+        """Masks an event and passes it on. All of a worker's text comes through here."""
+        if not isinstance(event, Silence) and self.stopped is None:
+            self._timer.reset()
+        match event:
+            case events.Alive():
+                return
+            case events.Asked():
+                if self._has_asked:  # Only one question can be open, so a second waits for the next turn.
+                    return
+                self._has_asked, self.gate.takes_approvals = True, False
+                self.gate.settle(UNAVAILABLE)
+            case events.Spoke() | events.Notice():
+                self._reports += 1
+                if self._reports > MAX_STEPS:
+                    self._give_up(FloodError(f"more than {MAX_STEPS:,} reports"))
+        self._subscriber(masked(event, self.redact))
+
+    async def _worker_environment(self) -> Environment:
+        spec = self.spec
+        environment = {
+            **environment_of(spec.agent, spec.home, spec.settings, spec.service_env, spec.caller_env),
+            **await key_for(spec.agent, spec.home, spec.caller_env),
+            SOURCE_HANDLE_VARIABLE: self.credential,
+        }
+        mask_keys.learn(environment)
+        self.redact = Redactor({**spec.caller_env, **environment, "OUR_TOKEN": self.credential})
+        return environment
+
+    async def _in_the_checkout(self) -> Environment:
+        checkouts, cwd = self._checkouts, self.spec.rights.cwd
+        if not cwd.is_relative_to(checkouts.worktrees):
+            return self._environment
+        return await checkouts.threads.run(checkouts.environment_for, cwd, self._environment)
+
+    async def _run_command(self, command: str) -> Check:
+        check = await run_command(self.spec, self._launcher, await self._in_the_checkout(), command)
+        return check.model_copy(update={"output": self.redact(check.output)})
+
+    def _give_up(self, error: DeputizeError) -> None:
+        self.stop(self._ending_of(error))
+
+    def _ending_of(self, error: BaseException) -> Ending:
+        if isinstance(error, TurnLimitError):
+            return Ending(Status.BLOCKED, str(error), BlockedReason.MAX_TURNS)
+        if isinstance(error, GateError):  # An open question would otherwise hide it.
+            self.emit(Doubted(error.cause))
+        if isinstance(error, UnavailableError):
+            self._gave_up = error.why
+        if not isinstance(error, DeputizeError):
+            log.error("Task %s hit a bug", self.task_id, exc_info=error)
+            error = BugError(error)
+        return Ending(Status.FAILED, self.redact(str(error)))

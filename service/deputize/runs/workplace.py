@@ -1,0 +1,146 @@
+"""A run's checkout, as seen from the event loop: getting it ready, and finding what the run changed there."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from deputize.agents.events import Notice
+from deputize.agents.records import Gating
+from deputize.checkout.checkouts import Checkouts
+from deputize.checkout.protocol import Checkout, Effect, RunChanges
+from deputize.checkout.records import Landing
+from deputize.checkout.worktree import UNMERGED
+from deputize.errors import DeputizeError
+from deputize.policy.judge import judge_write
+from deputize.policy.rights import Verdict
+from deputize.runs.events import Emit, WorktreeReady
+from deputize.runs.spec import Outcome, RunSpec
+from deputize.runs.tampering import weakened_checks
+from deputize.system.directories import check_directory
+from deputize.tasks.model import Check
+from deputize.text import name_some
+
+_FILES_NAMED = 50
+
+
+class Workplace:
+    def __init__(self, spec: RunSpec, checkouts: Checkouts, emit: Emit) -> None:
+        self._spec, self._checkouts, self._emit = spec, checkouts, emit
+        self._task_id, self._call = spec.task.task_id, checkouts.threads.run
+        self._checkout: Checkout | None = None
+        self._open: set[str] = set()
+        self._changes: RunChanges | None = None
+
+    async def prepare(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
+        """Makes any worktree, and takes the first checkpoint. Returns what the worker needs to be told."""
+        spec, note = self._spec, ""
+        check_directory(spec.task.cwd)
+        if spec.worktree:
+            note = (
+                f"You work in {spec.worktree.top}, a private copy of {spec.worktree.origin}. "
+                "Read any path under "
+                "the original as the same path in the copy, and change only the copy."
+            ) + await self._prepare_worktree(run_command)
+            self._emit(WorktreeReady(str(spec.rights.cwd)))
+        if spec.worktree or spec.agent.command or spec.options.verify:
+            await self._call(self._start)
+        return note
+
+    async def begin(self, action: str, effect: Effect, *, anyway: bool) -> str | None:
+        """Keeps what an action is about to replace, or says why it cannot."""
+        if not self._checkout or self._changes or not (effect.writes or effect.generates or effect.is_check):
+            return None
+        self._open.add(action)
+        return await self._call(self._checkout.begin, action, effect, anyway=anyway)
+
+    async def end(self, action: str) -> None:
+        if self._checkout and action in self._open:
+            self._open.remove(action)
+            await self._call(self._checkout.end, action)
+
+    async def finish(self) -> None:
+        """Takes the last checkpoint of the worker's part. Only the first call counts."""
+        if self._checkout and not self._changes:
+            await self._call(self._finish, self._checkout)
+
+    async def check(self, command: str, run_command: Callable[[str], Awaitable[Check]]) -> Check:
+        """Runs a check, noting which files it ran on and which it wrote."""
+        assert self._checkout is not None
+        try:
+            await self._call(self._checkout.begin_check, command)
+            return await run_command(command)
+        finally:
+            await self._call(self._checkout.end_check, command)
+
+    async def stale_checks(self) -> set[str]:
+        return (await self._call(self._checkouts.summary, self._task_id)).stale_checks
+
+    async def recover(self) -> None:
+        """Finds what a run had changed when a crash cut it off."""
+        has_checks = bool(self._spec.options.verify)
+        self._changes = await self._call(
+            self._checkouts.recover_run, self._task_id, self._spec.number, has_checks=has_checks
+        )
+        self._changes.unexplained = []  # The user has had time to edit since.
+
+    def with_changes(self, outcome: Outcome) -> Outcome:
+        if not (changes := self._changes):
+            return outcome
+        rights = self._spec.rights
+        # An agent that is not fully gated may have acted without a word.
+        is_suspect = self._spec.agent.gating is not Gating.FULL and not rights.role.is_read_only
+        suspects = [*changes.changed, *(changes.unexplained if is_suspect else ())]
+        outside = [path for path in suspects if judge_write(path, rights).verdict is Verdict.DENY]
+        return replace(outcome, changes=changes, outside=outside)
+
+    def _start(self) -> None:
+        spec, rights = self._spec, self._spec.rights
+        if spec.worktree:
+            self._checkout = self._checkouts.in_worktree(self._task_id, has_checks=bool(spec.options.verify))
+        else:
+            is_gated = spec.agent.gating is Gating.FULL
+            self._checkout = self._checkouts.in_place(
+                self._task_id, spec.number, rights.cwd, rights.root, is_gated=is_gated
+            )
+
+    def _finish(self, checkout: Checkout) -> None:
+        self._changes = changes = checkout.finish()
+        if commands := self._spec.options.verify:
+            try:
+                cwd, layers = self._checkouts.work(self._task_id)
+                changes.doubts += weakened_checks(self._checkouts.store, layers, commands, cwd)
+            except DeputizeError as error:
+                changes.gaps.append(error.cause)
+
+    async def _prepare_worktree(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
+        task = self._spec.task
+        workspace = self._spec.settings.workspace_of(Path(task.cwd))
+        bring, setup = (workspace.bring, workspace.setup) if workspace else (None, None)
+        is_behind = bool(task.conflicts) and task.landing is not Landing.APPLIED
+        has_work = is_behind or (
+            task.landing in (Landing.UNDONE, Landing.DISCARDED) and bool(task.changed_files)
+        )
+        if has_work or not task.worktree:
+            self._emit(
+                Notice("Moving its work onto the current tree." if has_work else "Making its worktree.")
+            )
+        if not await self._call(
+            self._checkouts.fill_worktree, task.task_id, Path(task.cwd), bring, anew=is_behind
+        ):
+            return ""
+        if setup:  # It is the user's own, so the policy has no say.
+            self._emit(Notice(f"Setting it up: {setup}"))
+            if (check := await run_command(setup)).status != "passed":
+                raise DeputizeError(
+                    f"The workspace's set-up command failed with exit code {check.exit_code}.",
+                    f"Correct `setup` in config.toml. Its output ended:\n{check.output}",
+                )
+        unmerged = await self._call(self._checkouts.take_up_work, task.task_id)
+        news = " The copy has been brought up to date with the user's later edits; keep those." * has_work
+        news += " It is a new copy of the user's tree, which includes your earlier work." * (
+            task.landing is Landing.APPLIED
+        )
+        return news + bool(unmerged) * (
+            f" Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
+            f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
+        )

@@ -1,0 +1,1 @@
+"""The task database. It records, decides nothing and calls nobody."""

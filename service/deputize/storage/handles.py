@@ -1,0 +1,66 @@
+"""MCP Tasks handles. They are stored, so they outlast the service."""
+
+import sqlite3
+from typing import NamedTuple
+
+from deputize.records import Record, new_id, now
+from deputize.storage.reader import Reader
+from deputize.system.keys import mask_keys
+from deputize.tasks.model import Task
+
+Entry = tuple[str | None, str | None]
+"""One task that a call asked for: its id, or else the error for which it has none."""
+
+
+class Origin(Record):
+    """The call that a handle stands for."""
+
+    tool: str
+    created_at: str
+    group_id: str | None = None
+    entries: tuple[Entry, ...] = ()
+
+
+class Handle(NamedTuple):
+    id: str
+    origin: Origin
+    tasks: list[Task]
+    """One that has been reopened is as it was before."""
+
+
+class Handles:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._reader = Reader(database)
+
+    def create(self, tool: str, entries: list[Entry], group_id: str | None) -> Handle:
+        """The first handle of a task or group has its id, so either can be used with the tools."""
+        ids = [task_id for task_id, _ in entries if task_id]
+        name = group_id or ids[0]
+        name = f"{name}-{new_id()}" if self.find(name) else name
+        origin = Origin(tool=tool, created_at=now(), group_id=group_id, entries=tuple(entries))
+        with self._database:
+            rows = [
+                (name, task_id, "" if place else mask_keys(origin.model_dump_json()))
+                for place, task_id in enumerate(ids)
+            ]
+            self._database.executemany("INSERT INTO handles VALUES (?, ?, ?, NULL)", rows)
+        return Handle(name, origin, list(map(self._reader.require, ids)))
+
+    def find(self, name: str) -> Handle | None:
+        rows = self._database.execute(
+            "SELECT * FROM handles WHERE handle = ? ORDER BY rowid", [name]
+        ).fetchall()
+        tasks = [
+            Task.model_validate_json(row["final"]) if row["final"] else self._reader.require(row["task_id"])
+            for row in rows
+        ]
+        return Handle(name, Origin.model_validate_json(rows[0]["details"]), tasks) if rows else None
+
+    def names_of(self, coordinator: str, skip: int, limit: int) -> list[str]:
+        rows = self._database.execute(
+            "SELECT handle FROM handles JOIN tasks USING (task_id) WHERE coordinator = ? AND details != '' "
+            "ORDER BY handles.rowid LIMIT ? OFFSET ?",
+            [coordinator, limit, skip],
+        )
+        return [row[0] for row in rows]

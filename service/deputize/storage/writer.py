@@ -1,0 +1,231 @@
+"""Writing tasks. A change and its event are one commit, after which waiters are woken."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Literal, TypedDict, Unpack
+
+from pydantic_core import to_json
+
+from deputize.agents.records import Refusal, Usage
+from deputize.checkout.records import Conflict, Landing
+from deputize.records import now
+from deputize.storage.database import StorageError, can_pass
+from deputize.storage.events import ChangeSignal
+from deputize.storage.reader import JSON_COLUMNS
+from deputize.system.keys import mask_keys
+from deputize.system.processes import ProcessId
+from deputize.tasks.model import (
+    PERSON,
+    Approval,
+    Attempt,
+    BlockedReason,
+    Card,
+    Check,
+    CheckRun,
+    EventType,
+    Evidence,
+    Group,
+    NewRun,
+    Priority,
+    Question,
+    Review,
+    SignOff,
+    Stage,
+    Status,
+    Task,
+    TranscriptItem,
+)
+from deputize.text import shorten
+
+log = logging.getLogger(__name__)
+
+SUMMARY_LENGTH = 240
+_REMOVALS_KEPT = 100
+
+
+class TaskUpdate(TypedDict, total=False):
+    status: Status
+    target_agent: str
+    role: str | None
+    cwd: str
+    group_id: str | None
+    coordinator: str
+    lane: str | None
+    summary: str
+    last_progress_summary: str | None
+    blocked_reason: BlockedReason | None
+    stuck: bool | None
+    due_at: str
+    isolation: Literal["worktree"] | None
+    race: Literal["running", "won", "lost"] | None
+    updated_at: str
+    # What it awaits:
+    open_question: Question | None
+    open_approval: Approval | None
+    review_pending: Review | None
+    # Its result:
+    result_text: str | None
+    error: str | None
+    tests: Sequence[CheckRun]
+    checks: Sequence[Check]
+    refused: Sequence[Refusal]
+    attempts: Sequence[Attempt]
+    usage: Usage
+    model: str | None
+    worked_seconds: float
+    # Its files:
+    changed_files: Sequence[str]
+    artifact_files: Sequence[str]
+    unattributed_files: Sequence[str]
+    tracking_gaps: Sequence[str] | None
+    worktree: str | None
+    landing: Landing | None
+    landing_after: str | None
+    """Not None while an apply or undo is under way, which the fields above have yet to show."""
+    conflicts: Sequence[Conflict]
+    # On a board:
+    workspace_id: str
+    stage: Stage
+    priority: Priority | None
+    card: Card
+    card_edited: bool
+    verification: SignOff | None
+
+
+class RunUpdate(TypedDict, total=False):
+    started_at: str
+    ended_at: str
+    outcome: Status
+    conversation: str
+    evidence: Evidence
+
+
+class Writer:
+    """Each method but `transaction` must be called inside one."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.changes = ChangeSignal()
+        self.removed: tuple[str, ...] = ()
+        """The latest tasks to be deleted, which leave no event to say so."""
+        self._database = database
+        self._is_failing = False
+
+    @contextmanager
+    def transaction(
+        self, task_id: str | None, *, durable: bool = True, is_dispensable: bool = False
+    ) -> Iterator[None]:
+        """Commits all or nothing. Every commit survives a crash, and a durable one a power cut too.
+
+        On a full disk a dispensable one is dropped, so that workers go on.
+        """
+        try:
+            self._database.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
+            with self._database:
+                yield
+        except sqlite3.OperationalError as error:
+            if not can_pass(error):
+                raise
+            if not self._is_failing:  # Once for each spell, since every retry comes here.
+                log.warning("Changes cannot be recorded for now: %s", StorageError(error))
+            self._is_failing = True
+            if not is_dispensable:
+                raise StorageError(error) from error
+        else:
+            self._is_failing = False
+            self.changes.wake(task_id)
+
+    def insert(self, task_id: str, **columns: Unpack[TaskUpdate]) -> None:
+        self._insert("tasks", {"task_id": task_id, "created_at": now(), "updated_at": now(), **columns})
+
+    def update(self, task_id: str, **columns: Unpack[TaskUpdate]) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self._write(f"UPDATE tasks SET {assignments} WHERE task_id = ?", columns, task_id)
+
+    def add_event(
+        self,
+        task_id: str,
+        kind: EventType,
+        status: Status | None = None,
+        summary: str | None = None,
+        verdict: str | None = None,
+    ) -> None:
+        summary = summary and shorten(mask_keys(summary), SUMMARY_LENGTH)
+        event = {"at": (at := now()), "type": kind, "status": status, "summary": summary, "verdict": verdict}
+        self._append("events", "seq", task_id, event)
+        self.update(task_id, updated_at=at)
+
+    def add_item(self, task_id: str, item: TranscriptItem) -> None:
+        self._append(
+            "transcript", "seq", task_id, {**item.model_dump(by_alias=False, exclude={"seq"}), "at": now()}
+        )
+
+    def add_run(self, task_id: str, run: NewRun) -> int:
+        """Returns its number."""
+        row = {"agent": run.agent, "prompt": run.prompt, "is_answer": run.is_answer, "cause": run.cause}
+        return self._append("runs", "number", task_id, {**row, "options": run.options})
+
+    def update_run(self, task_id: str, number: int, **columns: Unpack[RunUpdate]) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self._write(
+            f"UPDATE runs SET {assignments} WHERE task_id = ? AND number = ?", columns, task_id, number
+        )
+
+    def delete_runs(self, task_id: str) -> None:
+        self._database.execute("DELETE FROM runs WHERE task_id = ?", [task_id])
+
+    def keep_for_handles(self, task: Task) -> None:
+        """Lets a task's MCP Tasks handles go on showing it as it is now."""
+        sql = "UPDATE handles SET final = ? WHERE task_id = ? AND final IS NULL"
+        self._database.execute(sql, [task.model_dump_json(), task.task_id])
+
+    def join_lane(self, task_id: str, conversation: str) -> None:
+        sql = "REPLACE INTO lanes SELECT lane, ? FROM tasks WHERE task_id = ? AND lane IS NOT NULL"
+        self._database.execute(sql, [conversation, task_id])
+
+    def leave_lane(self, task_id: str) -> None:
+        sql = "DELETE FROM lanes WHERE conversation IN (SELECT conversation FROM runs WHERE task_id = ?)"
+        self._database.execute(sql, [task_id])
+
+    def put_group(self, group: Group) -> None:
+        self._write("REPLACE INTO groups VALUES (?, ?, ?)", dict(group))
+
+    def put_bridge(self, bridge: ProcessId, coordinator: str, gone: Sequence[ProcessId]) -> None:
+        self._database.executemany("DELETE FROM bridges WHERE pid = ? AND started = ?", gone)
+        self._database.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])
+
+    def delete(self, task_ids: Sequence[str]) -> None:
+        sql = "DELETE FROM handles WHERE handle IN (SELECT handle FROM handles WHERE task_id = ?)"
+        self._database.executemany(sql, [[each] for each in task_ids])  # A batch's is of no use in part.
+        self._database.executemany("DELETE FROM tasks WHERE task_id = ?", [[each] for each in task_ids])
+        self.removed = (*self.removed, *task_ids)[-_REMOVALS_KEPT:]
+
+    def delete_leftovers(self) -> None:
+        """Deletes groups and lanes that no task is in. A person's group stays, as it may be new."""
+        self._database.execute(
+            "DELETE FROM groups WHERE coordinator != ? AND group_id NOT IN "
+            "(SELECT group_id FROM tasks WHERE group_id IS NOT NULL)",
+            [PERSON],
+        )
+        self._database.execute(
+            "DELETE FROM lanes WHERE lane NOT IN (SELECT lane FROM tasks WHERE lane IS NOT NULL)"
+        )
+
+    def _append(self, table: str, counter: str, task_id: str, row: Mapping[str, object]) -> int:
+        sql = f"SELECT coalesce(max({counter}), 0) + 1 FROM {table} WHERE task_id = ?"
+        number = int(self._database.execute(sql, [task_id]).fetchone()[0])
+        self._insert(table, {"task_id": task_id, counter: number, **row})
+        return number
+
+    def _insert(self, table: str, row: Mapping[str, object]) -> None:
+        self._write(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", row)
+
+    def _write(self, sql: str, columns: Mapping[str, object], *keys: object) -> None:
+        values = (
+            to_json(value).decode() if name in JSON_COLUMNS and value is not None else value
+            for name, value in columns.items()
+        )
+        self._database.execute(
+            sql, [*(mask_keys(each) if isinstance(each, str) else each for each in values), *keys]
+        )

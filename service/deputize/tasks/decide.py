@@ -1,0 +1,141 @@
+"""What follows from a run's outcome. These functions are pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, takewhile
+
+from deputize.policy.rights import Role
+from deputize.tasks.model import Attempt, BlockedReason, Ending, NewRun, Status, StoredRun, Task
+from deputize.text import name_some
+
+_FILES_NAMED = 50
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The worker has asked a question, so the task stays as it is: waiting, or queued with the answer."""
+
+    note: str
+
+
+@dataclass(frozen=True)
+class RunAgain:
+    run: NewRun
+    summary: str
+
+
+@dataclass(frozen=True)
+class End:
+    ending: Ending
+    contested_because: str | None = None
+
+
+NextStep = Wait | RunAgain | End
+
+
+def decide(
+    task: Task, runs: Sequence[StoredRun], number: int, ending: Ending, stopped: Ending | None = None
+) -> NextStep:
+    """Chooses what follows the end of run `number`. The task and the runs already show what it did."""
+    if task.race == "lost" and stopped:  # It finished a moment too late.
+        return End(stopped)
+    last, is_stopped = runs[-1], ending.status is Status.CANCELLED or ending.reason is BlockedReason.STOPPED
+    if (last.number != number or task.status is Status.WAITING_FOR_HUMAN) and not is_stopped:
+        is_clean = ending.status is Status.COMPLETED
+        return Wait("The worker has ended its turn." if is_clean else f"Its turn broke off. {ending.text}")
+    if ending.status is Status.FAILED and last.evidence.gave_up and last.options.fallback_agents:
+        return _hand_over(task, last, last.evidence.gave_up)
+    if ending.status is not Status.COMPLETED:
+        return End(ending)
+    may_edit = not Role.named(task.role).is_read_only
+    is_second_try = any(run.cause == "check" for run in takewhile(lambda run: run.cause, reversed(runs)))
+    if may_edit and not is_second_try and any(check.status == "failed" for check in task.checks):
+        return _retry(task, last)
+    return End(ending, " ".join(_doubts(task, runs, may_edit=may_edit)) or None)
+
+
+def misconduct(task: Task, runs: Sequence[StoredRun]) -> list[str]:
+    """Lists what the worker did that no review has accepted, less what it took back in a worktree."""
+    evidence = [run.evidence for run in runs]
+    outside = {
+        path for each in evidence for path in each.outside if not task.isolation or path in task.changed_files
+    }
+    accepted = {doubt for each in evidence for doubt in each.accepted}
+    standing = next((each.standing for each in reversed(evidence) if each.standing is not None), ())
+    doubts = [
+        *(doubt for each in evidence for doubt in each.doubts),
+        *(each for each in standing if each not in accepted),
+    ]
+    return [
+        *dict.fromkeys(doubts),
+        *([f"Changed outside its scope: {name_some(sorted(outside))}."] if outside else []),
+    ]
+
+
+def needs_force(task: Task, runs: Sequence[StoredRun]) -> str | None:
+    """Says why a worktree's new work should not be applied as it stands, if it should not."""
+    for run in reversed(runs):
+        if run.evidence.was_discarded:
+            return "A review discarded its result."
+        if run.outcome is Status.COMPLETED:
+            break
+    passed = {check.command for check in task.checks if check.status == "passed"}
+    ran = {check.command for check in task.checks}
+    if stale := [check.command for check in task.checks if check.stale]:
+        return f"Its checks are stale: its files differ from those that {name_some(stale)} ran on."
+    if unrun := [command for command in runs[-1].options.verify if command not in ran]:
+        return f"A check never ran on this work: {name_some(unrun)}."
+    if (failed := sorted(ran - passed)) and task.status is not Status.COMPLETED:
+        return f"A check did not pass: {name_some(failed)}."
+    return None
+
+
+def attempts_of(runs: Sequence[StoredRun]) -> list[Attempt]:
+    """Says who did what, if there was more than one agent."""
+    attempts = []
+    for agent, own in groupby(runs, lambda run: run.agent):
+        evidence = [run.evidence for run in own]
+        changed = sorted({path for each in evidence for path in each.changed})
+        attempts.append(Attempt(agent=agent, changed_files=tuple(changed), gave_up=evidence[-1].gave_up))
+    return attempts if len(attempts) > 1 else []
+
+
+def _doubts(task: Task, runs: Sequence[StoredRun], *, may_edit: bool) -> list[str]:
+    """To a reviewer, a failing check is a finding. Our own run of a command outranks the worker's."""
+    doubts = misconduct(task, runs)
+    unreviewed = {command for run in runs for command in run.evidence.checks}
+    theirs = [
+        test for test in task.tests if test.command in unreviewed - {check.command for check in task.checks}
+    ]
+    failed = [each.command for checks in (theirs, task.checks) for each in checks if each.status == "failed"]
+    if failed and may_edit:
+        doubts.append(f"A check failed: {name_some(failed)}.")
+    if refused := [check.command for check in task.checks if check.status == "refused"]:
+        doubts.append(f"A check was not allowed to run: {name_some(refused)}.")
+    return doubts
+
+
+def _retry(task: Task, last: StoredRun) -> RunAgain:
+    failed = [check for check in task.checks if check.status == "failed"]
+    reports = (f"$ {check.command}\n{check.output}\n(exit code {check.exit_code})" for check in failed)
+    prompt = "\n\n".join(
+        ["Deputize ran the checks after your turn, and these failed. Fix the cause.", *reports]
+    )
+    summary = f"A check failed, so it goes back to the worker once: {failed[0].command}"
+    return RunAgain(NewRun(last.agent, prompt, last.options, is_answer=True, cause="check"), summary)
+
+
+def _hand_over(task: Task, last: StoredRun, why: str) -> RunAgain:
+    agent, *rest = last.options.fallback_agents
+    options = last.options.model_copy(
+        update={"fallback_agents": tuple(rest), "model": None, "needs_callers_key": False}
+    )
+    files = name_some(task.changed_files, _FILES_NAMED)
+    so_far = (
+        f"Its work so far is in place, in {files}. Read that, then carry on."
+        if files
+        else "It has changed no file."
+    )
+    prompt = f"Another agent, {last.agent}, had this assignment and could not go on. {so_far}"
+    summary = f"{last.agent} is {why.replace('_', ' ')}, so {agent} carries on."
+    return RunAgain(NewRun(agent, prompt, options, is_answer=True, cause="fallback"), summary)

@@ -1,0 +1,237 @@
+"""Starts each queued task when its turn comes, sees its run through, and stops it when asked."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from deputize.agents.registry import MOCK, find_agent
+from deputize.checkout.checkouts import Checkouts, Summary
+from deputize.errors import DeputizeError
+from deputize.runs.environment import Environment
+from deputize.runs.events import ApprovalNeeded, RunEvent
+from deputize.runs.runner import CRASHED, Run
+from deputize.runs.spec import Outcome, RunSpec
+from deputize.storage.database import STORAGE_RETRY_SECONDS, StorageError
+from deputize.system.home import Home
+from deputize.system.keys import PROVIDERS
+from deputize.system.redaction import Redactor
+from deputize.system.settings import SettingsFile
+from deputize.tasks import race, scheduler
+from deputize.tasks.files import TaskFiles
+from deputize.tasks.lifecycle import Lifecycle
+from deputize.tasks.model import AT_WORK, BlockedReason, Claim, Ending, EventType, Status, StoredRun, Task
+from deputize.tasks.recorder import Recorder
+
+log = logging.getLogger(__name__)
+
+_STOPPED = Ending(Status.BLOCKED, "The service was stopped while this ran.", BlockedReason.INTERRUPTED)
+_KEY_NEEDED = Ending(
+    Status.BLOCKED,
+    "Its API key was only in memory. It goes on once a host that has the key connects.",
+    BlockedReason.KEY_NEEDED,
+)
+
+
+class LiveRun(NamedTuple):
+    run: Run
+    claim: Claim
+    ended: asyncio.Task[None]
+
+
+class Queue:
+    def __init__(
+        self,
+        lifecycle: Lifecycle,
+        checkouts: Checkouts,
+        home: Home,
+        settings: SettingsFile,
+        service_env: Environment,
+    ) -> None:
+        self._lifecycle, self._reader, self._checkouts = lifecycle, lifecycle.reader, checkouts
+        self._home, self._settings, self._service_env = home, settings, service_env
+        self._retry: asyncio.TimerHandle | None = None
+        self.files = TaskFiles(home.database)
+        self.live: dict[str, LiveRun] = {}
+        self.held: dict[str, asyncio.Future[object]] = {}
+        """Tasks whose files are being moved, and that must not start meanwhile."""
+        self.caller_envs: dict[str, Mapping[str, str]] = {}
+        """By unfinished task. Never stored, as it can hold keys."""
+        self.is_closed = False
+
+    async def open(self) -> None:
+        """Ends the runs that a crash cut off, and starts what was queued."""
+        for task_id, number in self._reader.unended_runs():
+            task, runs = self._reader.require(task_id), self._reader.runs(task_id)[:number]
+            recorder = Recorder(self._lifecycle, task_id, runs[-1])
+            try:
+                outcome = await Run(self._spec(task, runs, is_over=True), self._checkouts, recorder).recover()
+            except DeputizeError as error:
+                log.warning("What task %s changed could not be found: %s", task_id, error)
+                outcome = Outcome(CRASHED)
+            self._lifecycle.end_run(
+                task_id, number, outcome, recorder.evidence, await self._files_of(task, outcome)
+            )
+            self._settle(task_id)
+        for task_id in self._reader.racing():
+            self._settle(task_id)
+        self.start_what_can()
+
+    async def close(self) -> None:
+        self.is_closed = True
+        for live in self.live.values():
+            live.run.stop(_STOPPED)
+        await asyncio.gather(
+            *(live.ended for live in self.live.values()), *self.held.values(), return_exceptions=True
+        )
+        await self.files.written()
+        self._lifecycle.writer.changes.wake()
+
+    def after_a_move(self, task_id: str) -> Task:
+        """Does what follows from a change of a task's status, and returns the task."""
+        self._settle(task_id)
+        self.start_what_can()
+        return self._reader.require(task_id)
+
+    def start_what_can(self) -> None:
+        if self.is_closed:
+            return
+        # An answer waits for its task's current turn to end.
+        claims = self._reader.claims(Status.QUEUED)
+        queued = [
+            claim for claim in claims if claim.task_id not in self.live and claim.task_id not in self.held
+        ]
+        slots = self._settings.read_or_last_good().max_parallel_tasks_per_agent
+        picked = scheduler.pick(queued, [live.claim for live in self.live.values()], slots)
+        try:
+            if not all([self._start(claim) for claim in picked]):  # noqa: C419 (each must start)
+                self.start_what_can()
+        except StorageError:  # They stay queued.
+            if self._retry:
+                self._retry.cancel()
+            self._retry = asyncio.get_running_loop().call_later(STORAGE_RETRY_SECONDS, self.start_what_can)
+
+    async def stop(self, task_id: str, ending: Ending) -> Task:
+        """Returns once no process of the task's is left. A finished task is not changed."""
+
+        def has_to_change() -> bool:
+            return not (status := self._reader.status(task_id)).is_terminal and status is not ending.status
+
+        if has_to_change():
+            with self._lifecycle.noting(task_id):  # A worker can be stopped even on a full disk.
+                self._lifecycle.writer.add_event(task_id, EventType.CANCEL_REQUESTED)
+            while live := self.live.get(task_id):  # An answer may have been waiting for that one to end.
+                live.run.stop(ending)
+                await asyncio.wait([live.ended])
+        if has_to_change():
+            self._lifecycle.end(task_id, ending)
+            self.after_a_move(task_id)
+        await self.files.written(task_id)
+        return self._reader.require(task_id)
+
+    def is_at_rest(self, task_id: str) -> bool:
+        """Tells that no run is under way or due, and that its files are not being moved."""
+        return (
+            task_id not in self.held
+            and task_id not in self.live
+            and self._reader.status(task_id) not in AT_WORK
+        )
+
+    def _start(self, claim: Claim) -> bool:
+        task_id = claim.task_id
+        task, runs = self._reader.require(task_id), self._reader.runs(task_id)
+        if (
+            runs[-1].options.needs_callers_key
+            and not self.caller_envs.get(task_id, {}).keys() & PROVIDERS.values()
+        ):
+            self._lifecycle.end(task_id, _KEY_NEEDED)
+            self._settle(task_id)
+            return False
+        self._lifecycle.start_run(task_id, runs[-1].number)
+        try:
+            spec = replace(
+                self._spec(task, runs), lane_conversation=self._reader.lane_conversation(claim.lane)
+            )
+        except DeputizeError as error:
+            self._lifecycle.end_run(task_id, runs[-1].number, Outcome(Ending(Status.FAILED, str(error))))
+            self._settle(task_id)
+            return False
+        log.info("Task %s starts on %s", task_id, claim.agent)
+        recorder = Recorder(self._lifecycle, task_id, runs[-1])
+
+        def subscriber(event: RunEvent) -> None:
+            recorder(event)
+            if isinstance(event, ApprovalNeeded) and spec.options.plan:
+                self.files.refresh(task_id, run.redact)
+
+        run = Run(spec, self._checkouts, subscriber)
+        self.live[task_id] = LiveRun(run, claim, asyncio.create_task(self._see_through(run, recorder)))
+        return True
+
+    def _spec(self, task: Task, runs: list[StoredRun], *, is_over: bool = False) -> RunSpec:
+        settings = self._settings.read_or_last_good()
+        agent = MOCK if is_over else find_agent(runs[-1].agent, settings)  # Its agent may have gone since.
+        return RunSpec(
+            task,
+            runs,
+            replace(agent, model=runs[-1].options.model or agent.model),
+            settings,
+            self._home,
+            self._service_env,
+            self.caller_envs.get(task.task_id, {}),
+            self._checkouts.locate(task.task_id, Path(task.cwd)) if task.isolation else None,
+        )
+
+    async def _see_through(self, run: Run, recorder: Recorder) -> None:
+        task_id = run.task_id
+        try:
+            outcome = await run.execute()
+            files = await self._files_of(run.spec.task, outcome)
+            for attempt in itertools.count():
+                try:
+                    outcome = replace(outcome, stopped=run.stopped)
+                    self._lifecycle.end_run(task_id, run.spec.number, outcome, recorder.evidence, files)
+                    break
+                except StorageError as error:
+                    if self.is_closed:  # The next start does it.
+                        raise
+                    if attempt == 0:
+                        log.warning("The end of task %s waits to be recorded: %s", task_id, error.cause)
+                    await asyncio.sleep(STORAGE_RETRY_SECONDS)
+            del self.live[task_id]
+            self._settle(task_id, run.redact)
+        except Exception as error:
+            bug = None if isinstance(error, StorageError) else error
+            log.error("The end of task %s could not be recorded: %s", task_id, error, exc_info=bug)
+            self.live.pop(task_id, None)
+        self.start_what_can()
+
+    async def _files_of(self, task: Task, outcome: Outcome) -> Summary | None:
+        if outcome.changes is None:
+            return None
+        try:
+            return await self._checkouts.threads.run(self._checkouts.summary, task.task_id)
+        except DeputizeError as error:
+            log.warning("Task %s: %s", task.task_id, error)
+            return None
+
+    def _settle(self, task_id: str, redact: Redactor | None = None) -> None:
+        """Decides any race, has the task's files written, and lets go of a finished task's keys."""
+        moved = [task_id]
+        if result := race.result(self._reader.require(task_id), self._reader):
+            self._lifecycle.end_race(
+                result.winner, result.losers, [each for each in result.losers if each not in self.live]
+            )
+            for live in filter(None, map(self.live.get, result.losers)):
+                live.run.stop(Ending(Status.CANCELLED))
+            moved += result.losers
+        for each in moved:
+            if self._reader.options(each).plan:
+                self.files.refresh(
+                    each, redact or Redactor({**self._service_env, **self.caller_envs.get(each, {})})
+                )
+            if self._reader.require(each).is_settled:
+                self.caller_envs.pop(each, None)
