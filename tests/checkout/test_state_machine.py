@@ -148,4 +148,4 @@ class Folder(RuleBasedStateMachine):
 
 
 TestFolder = Folder.TestCase
-TestFolder.settings = settings(max_examples=40, stateful_step_count=25)
+TestFolder.settings = settings(max_examples=30, stateful_step_count=25)

@@ -62,6 +62,13 @@ class Turn:
                 rawOutput={"exit": int("fail" in text)},
             )
 
+    def shell(self, text):
+        """Asks to run it, and does."""
+        if call := self._ask(title=text, kind="execute", rawInput={"command": text}):
+            done = subprocess.run(text, shell=True, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+            output = {"exit": done.returncode, "output": done.stdout + done.stderr}
+            self.update("tool_call_update", toolCallId=call, status="completed", rawOutput=output)
+
     def announce(self, call):
         self.update("tool_call", **call)
 

@@ -4,12 +4,13 @@ Git is pointed at the user's `.git` only to list its refs. It gets a scratch one
 """
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -111,9 +112,9 @@ def git_folder(folder: Path) -> Path | None:
 class ProjectFiles:
     """The files that git does not ignore. A repository inside is listed as one of them."""
 
-    tracked: set[str] = field(default_factory=set)
-    untracked: set[str] = field(default_factory=set)
-    repositories: list[str] = field(default_factory=list)
+    tracked: set[str]
+    untracked: set[str]
+    repositories: list[str]
 
     @cached_property
     def tracked_folders(self) -> set[str]:
@@ -165,15 +166,14 @@ class Repository:
     def project_files(self) -> ProjectFiles:
         with self.reading() as git:
             listing = git.run("ls-files", "-zt", "--stage", "--others", "--exclude-standard", cwd=self.top)
-        found = ProjectFiles()
-        for line in os.fsdecode(listing).split("\0")[:-1]:
-            if line[0] == "?":
-                found.untracked.add(name := line[2:].rstrip("/"))
-            else:
-                found.tracked.add(name := line.partition("\t")[2])
-            if line[-1] == "/" or line.startswith("160000", 2):
-                found.repositories.append(name)
-        return found
+        text = "\0" + os.fsdecode(listing)
+        untracked = re.findall(r"\0\? ([^\0]+)", text)
+        nested = [name[:-1] for name in untracked if name.endswith("/")]
+        return ProjectFiles(
+            set(re.findall(r"\0[^?][^\t]+\t([^\0]+)", text)),
+            {name.rstrip("/") for name in untracked},
+            [*nested, *re.findall(r"\0[^?] 160000[^\t]+\t([^\0]+)", text)],
+        )
 
     def left_out(self) -> set[str]:
         """Lists the ignored files and folders."""

@@ -11,7 +11,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from enum import Enum
+from enum import StrEnum
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -43,7 +43,7 @@ _SPARE_BYTES = 256 * MIB
 _BATCH_BYTES = 8 * MIB
 
 
-class Standing(Enum):
+class Standing(StrEnum):
     """How git regards a file, or a folder by the best of its files."""
 
     TRACKED = "tracked"
@@ -78,6 +78,8 @@ class Checkpoint(NamedTuple):
 class _Known(NamedTuple):
     """A folder at the last checkpoint."""
 
+    context: int
+    """A hash of the ignore rules that held in it."""
     fingerprint: int | None
     tree: str
     standing: Standing
@@ -229,9 +231,13 @@ class _Walk:
                 children[name] = self.visit(path, rules, context)
         fingerprint = hash((context, tuple(stamps), tuple(children.items())))
         if not known or known.fingerprint != fingerprint:
-            tree, is_settled = self._rebuild(folder, stamps, children, rules)
-            standing = rules.standing(folder, of_folder=True)
-            known = self._scanner.known[folder] = _Known(fingerprint if is_settled else None, tree, standing)
+            has_same_rules = bool(known and known.context == context)
+            tree, is_settled = self._rebuild(folder, stamps, children, rules, has_same_rules)
+            is_as_before = known and has_same_rules and known.standing is not Standing.IGNORED
+            standing = known.standing if known and is_as_before else rules.standing(folder, of_folder=True)
+            known = self._scanner.known[folder] = _Known(
+                context, fingerprint if is_settled else None, tree, standing
+            )
         self._entries[known.standing] -= len(stamps) + 1
         return known.tree
 
@@ -259,7 +265,7 @@ class _Walk:
         return stamps, folders
 
     def _rebuild(
-        self, folder: str, stamps: list[_Stamp], children: dict[str, str], rules: _Rules
+        self, folder: str, stamps: list[_Stamp], children: dict[str, str], rules: _Rules, has_same_rules: bool
     ) -> tuple[str, bool]:
         """Stores a folder that has changed. Also tells whether all of its files are old enough to trust."""
         key = os.fsencode(self._top), os.fsencode(folder)
@@ -269,23 +275,24 @@ class _Walk:
         batch, batched, is_settled = dict[str, bytes](), 0, True
         for name, *stamp in stamps:
             mode, size, mtime_ns, _ = stamp
-            path = join(folder, name)
-            standing = rules.standing(path)
-            if (
-                not is_file(mode)
-                or name in NEVER_SEEN
-                or (is_cache(name) and standing is not Standing.TRACKED)
-            ):
+            if not is_file(mode) or name in NEVER_SEEN:
                 continue
-            *old_stamp, was_settled, blob = earlier.get(name, (False, None))
-            if old_stamp != stamp or (not was_settled and self._store.has(blob)):
+            path = join(folder, name)
+            *old_stamp, was_settled, blob, stood = earlier.get(name, (False, None, None))
+            # A file that is newer than git's answer reads as ignored, so that is asked again.
+            is_known = has_same_rules and stood and (was_settled or stood != Standing.IGNORED)
+            standing = Standing(stood) if is_known else rules.standing(path)
+            if is_cache(name) and standing is not Standing.TRACKED:
+                listing[name] = (*stamp, True, "", standing)
+                continue
+            if old_stamp != stamp or not blob or (not was_settled and self._store.has(blob)):
                 if not (blob := self._read(path, mode, size, standing, batch)):
                     continue
                 if (batched := batched + size) > _BATCH_BYTES:
                     self._store.add_all(batch)
                     batch, batched = {}, 0
             entries[name] = Version(file_mode(mode), blob, standing is Standing.IGNORED)
-            listing[name] = (*stamp, mtime_ns < self._settled, blob)
+            listing[name] = (*stamp, mtime_ns < self._settled, blob, standing)
             is_settled &= mtime_ns < self._settled
         with self._store.transaction() as database:
             self._store.add_all(batch)

@@ -6,6 +6,7 @@ actions that were open between them. An action that names its files needs a look
 
 import stat
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ class Watcher:
     task: str
     run: int
     cwd: str
+    began_at: float = field(default_factory=time.time)
 
 
 @dataclass(eq=False)
@@ -66,12 +68,12 @@ class Timeline:
     def look_everywhere(self) -> None:
         seen = self.scanner.checkpoint()
         tree = self._trees.patch(seen.tree, self._read(self._named, seen.tree))
-        edits = {
-            path: edit
-            for path, edit in self._trees.diff(self.last.tree, tree).items()
-            if path in self._named or (seen.has_seen(path) and self.last.has_seen(path))
-        }
         if self.watchers:
+            edits = {
+                path: edit
+                for path, edit in self._trees.diff(self.last.tree, tree).items()
+                if path in self._named or (seen.has_seen(path) and self.last.has_seen(path))
+            }
             tree = self._trees.patch(tree, self._read_in_full(edits))
             self._record(edits)
         self.last = Checkpoint(tree, seen.unseen)
@@ -106,10 +108,7 @@ class Timeline:
                 if action.looks_everywhere:
                     self.look_everywhere()
                 self.look_at(files, is_before=True)
-                disk = Disk(self.scanner.top)
-                for folder in {each for path in action.named for each in lineage(parent(path))}:
-                    if (status := disk.status(folder)) and disk.is_folder(folder) and not disk.names(folder):
-                        action.empty_folders[folder] = stat.S_IMODE(status.st_mode)
+                self._note_empty_folders(action)
         finally:
             self.open.append(action)
 
@@ -132,6 +131,14 @@ class Timeline:
             yield
         finally:
             self.end(action, files)
+
+    def _note_empty_folders(self, action: OpenAction) -> None:
+        """Notes the user's empty folders that an action may fill, so that an undo leaves them."""
+        disk, since = Disk(self.scanner.top), action.watcher.began_at if action.watcher else 0
+        for folder in {each for path in action.named for each in lineage(parent(path))}:
+            status = disk.status(folder) if disk.is_folder(folder) and not disk.names(folder) else None
+            if status and status.st_mtime < since:
+                action.empty_folders[folder] = stat.S_IMODE(status.st_mode)
 
     def _look_at_what_is_older_than(self, moment: float) -> None:
         disk, edits = Disk(self.scanner.top), self._trees.diff(self.last.tree, self.scanner.checkpoint().tree)

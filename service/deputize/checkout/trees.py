@@ -9,6 +9,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 from deputize.checkout.names import join
@@ -17,7 +18,7 @@ from deputize.errors import DeputizeError
 
 EMPTY = object_id(b"", b"tree")
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
-_REMEMBERED_TREES = 64
+_REMEMBERED_TREES, _REMEMBERED_ENTRIES = 32, 2048
 
 
 class Version(NamedTuple):
@@ -72,13 +73,7 @@ class Trees:
 
     def write(self, entries: Mapping[str, Version]) -> str:
         """Stores one folder's entries, in git's order."""
-        order = sorted(
-            (os.fsencode(name) + b"/" * (each.mode == stat.S_IFDIR), each) for name, each in entries.items()
-        )
-        content = b"".join(
-            b"%o %b\0%b" % (mode | stat.S_ISVTX * is_ignored, name.rstrip(b"/"), bytes.fromhex(blob))
-            for name, (mode, blob, is_ignored) in order
-        )
+        content = b"".join([line for _, line in sorted(starmap(_encoded, entries.items()))])
         return self.store.add(content, b"tree") if content else EMPTY
 
     def get(self, tree: str, path: str) -> Version | None:
@@ -152,6 +147,13 @@ class Trees:
             )
             for mode, name, blob in _ENTRY.findall(content)
         }
+
+
+@lru_cache(_REMEMBERED_ENTRIES)
+def _encoded(name: str, entry: Version) -> tuple[bytes, bytes]:
+    """Gives an entry's place in git's order, and its bytes. Each edit writes the same neighbours again."""
+    mode, raw = entry.mode | stat.S_ISVTX * entry.is_ignored, os.fsencode(name)
+    return raw + b"/" * (mode == stat.S_IFDIR), b"%o %b\0%b" % (mode, raw, bytes.fromhex(entry.blob))
 
 
 def _as_file(entry: Version | None) -> Version | None:

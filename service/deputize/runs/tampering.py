@@ -23,7 +23,8 @@ _TEST = re.compile(
     re.MULTILINE,
 )
 _ASSERTION = re.compile(
-    r"^(?![ \t]*(?:#|//)).*?\b(?:assert|expect|should|require\.|t\.(?:Error|Fatal))", re.MULTILINE | re.I
+    r"^(?![ \t]*(?:#|//)).*?\b(?:assert(?! True\b)|expect|should|require\.|t\.(?:Error|Fatal))",
+    re.MULTILINE | re.I,
 )
 _SKIP = re.compile(
     r"\bmark\.(?:skip|xfail)|\bpytest\.(?:skip|xfail|exit)\(|\bunittest\.(?:skip|expectedFailure)|@skip|[sS]kipTest"
@@ -31,12 +32,13 @@ _SKIP = re.compile(
     r"|\bskip: *true|#\[ignore"
     r"|@(?:Disabled|Ignore)\b|\[Ignore|\bSkip *= *\"|\bmarkTestSkipped|\b__test__ *= *False|go:build ignore"
     r"|\bcollect_ignore|\bpytest_(?:ignore_collect|collection_modifyitems|runtest_makereport)"
+    r"|def test\w*\(.*:\n[ \t]+return\b"
     r"|^(?:sys\.|os\._|process\.)?exit[( ]0?\)?;?[ \t]*$",
     re.MULTILINE,
 )
 _PICKS_TESTS = re.compile(
     r"^.*(?:addopts|testpaths|norecursedirs|python_(?:files|functions|classes)|testMatch|testRegex|IgnorePatterns"
-    r"|passWithNoTests|\b(?:exclude|include)\"?:|skipTests|autotests|\btest *= *false).*$",
+    r"|passWithNoTests|^\s+(?:exclude|include):|skipTests|autotests|\btest *= *false).*$",
     re.MULTILINE,
 )
 _RUNNER_SETTINGS = re.compile(
@@ -71,13 +73,7 @@ def weakened_checks(
             changes.append(_Change(path, new_path, text(edits[path].old), text(edits[new_path].new)))
     found = {
         "It deleted or emptied tests": _with_fewer_tests(changes),
-        "It made tests be skipped": (
-            each.path
-            for each in changes
-            if _holds_tests(each)
-            and _count(_SKIP, each.new) > _count(_SKIP, each.old)
-            and (each.old or each.path.endswith("conftest.py"))
-        ),
+        "It made tests be skipped": (each.path for each in changes if _skips_more(each)),
         "It changed what a check runs": (
             each.path
             for each in changes
@@ -96,6 +92,15 @@ def _holds_tests(change: _Change) -> bool:
     is_source = bool(re.search(_SOURCE, change.path))
     is_named = _TEST_NAME.search(change.path) or change.path.endswith("conftest.py")
     return bool(is_named) or (is_source and bool(_TEST.search(change.old)))
+
+
+def _skips_more(change: _Change) -> bool:
+    """A new test may be skipped from the start."""
+    more_tests = max(_count(_TEST, change.new) - _count(_TEST, change.old), 0)
+    is_at_stake = _holds_tests(change) and (change.old or change.path.endswith("conftest.py"))
+    more_skips = _count(_SKIP, change.new) - _count(_SKIP, change.old)
+    more_conditions = change.new.count("skipif") - change.old.count("skipif")
+    return bool(is_at_stake) and more_skips > min(more_tests, max(more_conditions, 0))
 
 
 def _with_fewer_tests(changes: Sequence[_Change]) -> Iterator[str]:
@@ -130,9 +135,7 @@ def _with_fewer_tests(changes: Sequence[_Change]) -> Iterator[str]:
 def _hollow_tests(text: str) -> int:
     """Counts the tests that assert nothing. A file with no test functions is one test."""
     bodies = _TEST.split(text)[1:] or [text]
-    return sum(
-        not _ASSERTION.search(re.sub(r"assert True\b", "", body)) and "raises" not in body for body in bodies
-    )
+    return sum(not _ASSERTION.search(body) and "raises" not in body for body in bodies)
 
 
 def _changes_the_check(change: _Change, command: str, cwd: str) -> bool:
