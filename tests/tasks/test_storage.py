@@ -10,6 +10,7 @@ from deputize.runs.spec import Outcome
 from deputize.storage.database import StorageError, explained, open_database
 from deputize.storage.handles import Handles
 from deputize.storage.reader import Reader
+from deputize.storage.schema import MIGRATIONS
 from deputize.system.processes import ProcessId
 from deputize.tasks import admission
 from deputize.tasks.coordinators import Coordinators
@@ -23,7 +24,7 @@ from tests.support.stored import lifecycle_of
 FORMATS = Path(__file__).with_name("formats")
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 def test_every_released_format_opens_whole(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "tasks.db")) as old:
         old.executescript((FORMATS / f"{version}.sql").read_text(encoding="utf-8"))

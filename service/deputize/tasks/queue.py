@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from deputize.agents.registry import MOCK, find_agent
 from deputize.checkout.checkouts import Checkouts, Summary
-from deputize.errors import DeputizeError
+from deputize.errors import BugError, DeputizeError
 from deputize.runs.environment import Environment
 from deputize.runs.events import ApprovalNeeded, RunEvent
 from deputize.runs.runner import CRASHED, Run
@@ -203,10 +203,15 @@ class Queue:
                     await asyncio.sleep(STORAGE_RETRY_SECONDS)
             del self.live[task_id]
             self._settle(task_id, run.redact)
-        except Exception as error:
-            bug = None if isinstance(error, StorageError) else error
-            log.error("The end of task %s could not be recorded: %s", task_id, error, exc_info=bug)
-            self.live.pop(task_id, None)
+        except StorageError as error:
+            log.error("The end of task %s could not be recorded: %s", task_id, error)
+        except Exception as error:  # Even a bug must not leave the task shown as running.
+            log.exception("The end of task %s hit a bug", task_id)
+            if self._reader.status(task_id) in (Status.RUNNING, Status.NEEDS_CONFIRMATION):
+                self._lifecycle.end(task_id, Ending(Status.FAILED, str(BugError(error))))
+        finally:
+            if (live := self.live.get(task_id)) and live.run is run:
+                del self.live[task_id]
         self.start_what_can()
 
     async def _files_of(self, task: Task, outcome: Outcome) -> Summary | None:
