@@ -68,7 +68,7 @@ class Checkouts:
         return Git.find(self._environment, self.store.folder / "scratch")
 
     def in_place(self, task: str, run: int, cwd: Path, root: Path | None, *, is_gated: bool) -> InPlace:
-        """Starts to follow a run in the user's own folder."""
+        """Start to follow a run in the user's own folder."""
         cwd = cwd.resolve()
         top = self._repository_around((root or cwd).resolve()) or (root or cwd).resolve()
         watcher = Watcher(task, run, "/".join(cwd.relative_to(top).parts))
@@ -77,7 +77,7 @@ class Checkouts:
         return checkout
 
     def locate(self, task: str, cwd: Path) -> Relocation:
-        """Says where a task's worktree is or will be. It creates nothing."""
+        """Say where a task's worktree is or will be. It creates nothing."""
         if not self.git():
             raise DeputizeError(
                 "A worktree needs git, which is not installed.",
@@ -105,7 +105,7 @@ class Checkouts:
         return next((Relocation(Path(each.origin), Path(each.top)) for each in holders), None)
 
     def environment_for(self, cwd: Path, base: Mapping[str, str]) -> dict[str, str]:
-        """Leads search paths into the worktree that holds `cwd`, by way of any that it was copied from."""
+        """Lead search paths into the worktree that holds `cwd`, by way of any that it was copied from."""
         where = self.worktree_holding(cwd)
         return where.environment(self.environment_for(where.origin, base)) if where else dict(base)
 
@@ -114,7 +114,7 @@ class Checkouts:
             return bool(self._record(task))
 
     def fill_worktree(self, task: str, cwd: Path, bring: Sequence[str] | None, *, anew: bool = False) -> bool:
-        """Copies the user's tree and says True, unless the worktree is ready and no work is set aside."""
+        """Copy the user's tree and say True, unless the worktree is ready and no work is set aside."""
         with self._held(task, failure := "The worktree could not be made"):
             if not self._record(task):
                 origin, top = self.locate(task, cwd)
@@ -128,7 +128,7 @@ class Checkouts:
             return True
 
     def take_up_work(self, task: str) -> list[str]:
-        """Follows `fill_worktree` and the set-up command. Gives the files that are unmerged."""
+        """Follow `fill_worktree` and the set-up command. Give the files that are unmerged."""
         with self.worktree(task, "The worktree could not be made") as copy:
             return copy.take_up_work()
 
@@ -137,8 +137,8 @@ class Checkouts:
         checkout.start()
         return checkout
 
-    def recover_run(self, task: str, run: int, *, has_checks: bool) -> RunChanges:
-        """Finishes a run that a crash cut off."""
+    def recover_run(self, task: str, run: int, *, has_checks: bool) -> RunChanges | None:
+        """Finish a run that a crash cut off, or give None if it had no checkpoint."""
         with explained("Its changes could not be read"):
             record = self._record(task)
         if isinstance(record, WorktreeRecord) and record.is_ready:
@@ -146,7 +146,7 @@ class Checkouts:
         if isinstance(record, InPlaceRecord) and record.run == run:
             watcher = Watcher(task, run, record.cwd)
             return InPlace(self._timeline(Path(record.top)), self.log, watcher).recover(record)
-        return RunChanges()
+        return None
 
     @contextmanager
     def worktree(self, task: str, failure: str = "The worktree could not be read") -> Iterator[Worktree]:
@@ -163,7 +163,7 @@ class Checkouts:
         return [(task, WorktreeRecord(**record)) for task, record in self.log.records_with("origin")]
 
     def summary(self, task: str) -> Summary:
-        """Looks at the task's files, and says where its work stands."""
+        """Look at the task's files, and say where its work stands."""
         with self._held(task, "The task's files could not be read"):
             record, entries = self._record(task), self.log.entries(task)
             landed, aside = in_effect(entries, LANDED), in_effect(entries, SET_ASIDE)
@@ -201,7 +201,7 @@ class Checkouts:
                 )
 
     def work(self, task: str) -> tuple[str, list[Edits]]:
-        """Gives the task's folder from the top, and its work: applied or not, or else as it was set aside."""
+        """Give the task's folder from the top, and its work: applied or not, or else as it was set aside."""
         with self._held(task, "The task's work could not be read"):
             if isinstance(self._record(task), WorktreeRecord):
                 with self.worktree(task) as copy:
@@ -214,7 +214,7 @@ class Checkouts:
             return diffs.render(self.store, layers, cwd, paths)
 
     def apply(self, task: str) -> Operation:
-        """Brings the worktree's new work; else reverses the latest undo or discard; else applies again."""
+        """Bring the worktree's new work; else reverse the latest undo or discard; else apply again."""
         self.operations.recover(strictly_for=task)
         with self._held(task, "The work could not be applied"):
             entries = self.log.entries(task)
@@ -233,7 +233,7 @@ class Checkouts:
             return self.operations.carry_out(top, request)
 
     def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:
-        """Discards the worktree's new work; or else takes all of the task's work out of the user's tree."""
+        """Discard the worktree's new work; or else takes all of the task's work out of the user's tree."""
         self.operations.recover(strictly_for=task)
         with self._held(task, "The work could not be undone"):
             entries = self.log.entries(task)
@@ -261,7 +261,7 @@ class Checkouts:
             return done.model_copy(update={"left_alone": left_alone, "uncertain": tuple(sorted(unsure))})
 
     def remove_worktree(self, task: str) -> bool:
-        """Deletes a task's copy, having kept what it holds. One with a stash stays, and gives False."""
+        """Delete a task's copy, having kept what it holds. One with a stash stays, and gives False."""
         with self.worktree(task, "The worktree could not be removed") as copy:
             if copy.exists and history.has_a_stash(copy.where.top):
                 return False
@@ -275,7 +275,7 @@ class Checkouts:
             delete(self.folder_of(task))
 
     def forget_listings(self, top: Path | None = None) -> None:
-        """Drops what makes the next checkpoint of one folder, or of all, quick."""
+        """Drop what makes the next checkpoint of one folder, or of all, quick."""
         with self._guard:
             for timeline in self._timelines.values():
                 if top in (None, timeline.scanner.top):
@@ -341,7 +341,7 @@ class Checkouts:
         return record and (WorktreeRecord(**record) if "origin" in record else InPlaceRecord(**record))
 
     def _repository_around(self, folder: Path, *, even_if_untracked: bool = False) -> Path | None:
-        """Finds the project's repository, but not one in the home folder or that tracks nothing here."""
+        """Find the project's repository, but not one in the home folder or that tracks nothing here."""
         top = next((each for each in (folder, *folder.parents) if git_folder(each)), None)
         if top is None or top == folder:
             return top
@@ -365,7 +365,7 @@ class Checkouts:
 
     @contextmanager
     def _held(self, task: str, failure: str) -> Iterator[None]:
-        """Lets one thread at a time at a task. This lock is taken before any folder's."""
+        """Let one thread at a time at a task. This lock is taken before any folder's."""
         with self._guard:
             lock = self._locks.setdefault(task, threading.RLock())
         with lock, explained(failure):

@@ -24,7 +24,7 @@ _TREE_FIELDS = ("start", "copied", "work", "work_before_run")
 
 
 def examine_worktree(checkouts: Checkouts, task: str) -> tuple[int, bool]:
-    """Gives the size of a task's copy, and tells whether it holds work or a stash."""
+    """Give the size of a task's copy, and tell whether it holds work or a stash."""
     with checkouts.worktree(task) as copy:
         copy.look()
         holds_work = copy.exists and bool(copy.edits() or history.has_a_stash(copy.where.top))
@@ -32,7 +32,7 @@ def examine_worktree(checkouts: Checkouts, task: str) -> tuple[int, bool]:
 
 
 def reversible_tasks(checkouts: Checkouts) -> set[str]:
-    """Lists the tasks that were applied, undone or discarded so lately that it must stay reversible."""
+    """List the tasks that were applied, undone or discarded so lately that it must stay reversible."""
     sql = "SELECT task FROM log WHERE at > ? AND json_extract(entry, '$.kind') IN (?, ?, ?)"
     values = time.time() - REVERSIBLE_DAYS * DAY_SECONDS, Kind.APPLY, Kind.UNDO, Kind.DISCARD
     with explained("The checkpoint store could not be read"):
@@ -42,7 +42,7 @@ def reversible_tasks(checkouts: Checkouts) -> set[str]:
 def trim_store(
     checkouts: Checkouts, unfinished: Collection[str], *, is_asked_for: bool = False, dry_run: bool = False
 ) -> list[Freed]:
-    """Forgets old tasks' checkpoints, and deletes the objects that nothing needs. It must run alone.
+    """Forget old tasks' checkpoints, and delete the objects that nothing needs. It must run alone.
 
     The listings, which only make the next checkpoint quick, go when the store is too large or a person asks.
     """

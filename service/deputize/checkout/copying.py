@@ -17,7 +17,7 @@ _MOST_NEIGHBOURS = 500
 
 
 def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str], set[str]]:
-    """Gives the files that a copy gets, with those of nested repositories, and what it leaves out."""
+    """Give the files that a copy gets, with those of nested repositories, and what it leaves out."""
     files, left_out, waiting = set[str](), set[str](), [""]
     while waiting:
         folder = waiting.pop()
@@ -47,7 +47,7 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
 
 
 def copy_files(where: Relocation, files: Collection[str]) -> list[str]:
-    """Copies the files into a folder that has none of them, and gives those that it found."""
+    """Copy the files into a folder that has none of them, and give those that it found."""
     origin, disk, copied = os.fspath(where.origin), Disk(where.origin), []
     for folder in sorted(set(map(parent, files))):
         if disk.is_folder(folder):
@@ -76,7 +76,7 @@ def copy_files(where: Relocation, files: Collection[str]) -> list[str]:
 
 
 def link_neighbours(where: Relocation) -> None:
-    """Makes `../lib` lead from the copy to where it leads from the user's tree."""
+    """Make `../lib` lead from the copy to where it leads from the user's tree."""
     for theirs, ours in islice(zip(where.origin.parents, where.top.parents, strict=False), NEIGHBOUR_LEVELS):
         with suppress(OSError):
             for place in islice(theirs.iterdir(), _MOST_NEIGHBOURS):
@@ -86,7 +86,7 @@ def link_neighbours(where: Relocation) -> None:
 
 
 def remove_files(top: Path, files: Iterable[str]) -> None:
-    """Deletes files of a copy, and the folders that this leaves empty."""
+    """Delete files of a copy, and the folders that this leaves empty."""
     disk = Disk(top)
     for path in [path for path in files if disk.status(path) and not disk.is_folder(path)]:
         delete(top / path)
@@ -96,7 +96,7 @@ def remove_files(top: Path, files: Iterable[str]) -> None:
 
 
 def clear_the_way(top: Path, path: str) -> Path:
-    """Frees a path in a copy for a new file."""
+    """Free a path in a copy for a new file."""
     _make_folder(top, parent(path))
     delete(top / path)
     return top / path
@@ -110,7 +110,7 @@ def _make_folder(top: Path, path: str) -> None:
 
 
 def lead_inside(where: Relocation, link: Path) -> None:
-    """Points a link that names the user's tree in full at the copy, so that no write reaches theirs."""
+    """Point a link that names the user's tree in full at the copy, so that no write reaches theirs."""
     if (place := where.inside(target := link.readlink())) != target:
         is_to_a_folder = link.is_dir()
         delete(link)

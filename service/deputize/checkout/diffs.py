@@ -23,7 +23,7 @@ _CUT = "[The diff is cut here. Ask for fewer paths to see the rest.]\n"
 def render(
     store: ObjectStore, layers: Sequence[Mapping[str, Edit]], cwd: str, paths: Sequence[str] = ()
 ) -> str:
-    """Shows the edits to these files or folders, which are named as a result names them, or else to all."""
+    """Show the edits to these files or folders, which are named as a result names them, or else to all."""
     parts: list[str] = []
     room, deadline = MAX_DIFF_CHARACTERS - len(_CUT), time.monotonic() + _MAX_SECONDS
     is_chosen = chooser(paths)
@@ -43,7 +43,7 @@ def render(
 
 
 def by_file(diff: str) -> list[tuple[str, str]]:
-    """Splits a diff that `render` made into each path and its part."""
+    """Split a diff that `render` made into each path and its part."""
     _, *parts = _HEADING.split(diff)
     return [
         (json.loads(f'"{quoted}"') if quoted else plain, heading + body)

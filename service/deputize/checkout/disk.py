@@ -26,12 +26,12 @@ _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def is_file(mode: int) -> bool:
-    """Tells a file or a symbolic link, which git treats as one, from a folder, a pipe or a device."""
+    """Tell a file or a symbolic link, which git treats as one, from a folder, a pipe or a device."""
     return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
 
 
 def is_folder(status: os.stat_result) -> bool:
-    """Tells a real folder from a Windows junction, which leads elsewhere as a link does."""
+    """Tell a real folder from a Windows junction, which leads elsewhere as a link does."""
     return stat.S_ISDIR(status.st_mode) and getattr(status, "st_reparse_tag", 0) != _JUNCTION
 
 
@@ -47,14 +47,14 @@ def status_of(path: Path) -> os.stat_result | None:
 
 
 def open_file(path: str | Path, mode: int) -> BinaryIO:
-    """Opens a file to read. The content of a link is its target."""
+    """Open a file to read. The content of a link is its target."""
     if stat.S_ISLNK(mode):
         return io.BytesIO(os.fsencode(os.readlink(path)))  # noqa: PTH115 (`Path` would tidy it)
     return open(path, "rb", 0, opener=lambda at, flags: os.open(at, flags | _CAREFULLY))
 
 
 def below(top: Path, paths: Iterable[Path]) -> set[str]:
-    """Gives those of the absolute paths that lie below `top`, named from there."""
+    """Give those of the absolute paths that lie below `top`, named from there."""
     return {path.relative_to(top).as_posix() for path in paths if top in path.parents}
 
 
@@ -66,7 +66,7 @@ def read_or_empty(path: Path) -> bytes:
 
 
 def hash_file(path: str | Path, mode: int) -> str:
-    """Gives git's id for the content of a file of any size."""
+    """Give git's id for the content of a file of any size."""
     with open_file(path, mode) as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(0)
@@ -82,7 +82,7 @@ def flush(path: Path) -> None:
 
 
 def delete(path: Path) -> None:
-    """Deletes whatever is there, read-only or not. Of a link or a junction, only itself goes."""
+    """Delete whatever is there, read-only or not. Of a link or a junction, only itself goes."""
     if not (status := status_of(path)):
         return
     if is_folder(status):
@@ -105,7 +105,7 @@ def delete(path: Path) -> None:
 
 
 def clone(source: str | Path, target: str | Path) -> None:
-    """Copies content to a new file, sharing its blocks where the file system can (Btrfs, XFS, APFS)."""
+    """Copy content to a new file, sharing its blocks where the file system can (Btrfs, XFS, APFS)."""
     if sys.platform == "linux":
         import fcntl
 
@@ -122,7 +122,7 @@ def clone(source: str | Path, target: str | Path) -> None:
 
 
 def copy_file(source: str | Path, target: str | Path, status: os.stat_result | None = None) -> None:
-    """Copies to a new file, with the mode and the times, which build tools go by. A link stays a link."""
+    """Copy to a new file, with the mode and the times, which build tools go by. A link stays a link."""
     status = status or os.lstat(source)
     if stat.S_ISLNK(status.st_mode):
         os.symlink(os.readlink(source), target, os.path.isdir(source))  # noqa: PTH112, PTH115, PTH211
@@ -140,7 +140,7 @@ def copy_file(source: str | Path, target: str | Path, status: os.stat_result | N
 
 
 def make_link(new: Path, place: Path, text: str, *, may_copy: bool = True) -> None:
-    """Links `new` to `place` by `text`. Without the privilege, Windows gets a junction or a copy."""
+    """Link `new` to `place` by `text`. Without the privilege, Windows gets a junction or a copy."""
     try:
         new.symlink_to(text, target_is_directory=place.is_dir())
     except OSError:
@@ -153,7 +153,7 @@ def make_link(new: Path, place: Path, text: str, *, may_copy: bool = True) -> No
 
 
 def size_of(top: Path) -> int:
-    """Adds up the bytes of the files below a folder."""
+    """Add up the bytes of the files below a folder."""
     total = 0
     with suppress(OSError), os.scandir(top) as entries:
         for entry in entries:
@@ -170,7 +170,7 @@ class Disk:
         self._names: dict[str, frozenset[str]] = {}
 
     def status(self, path: str) -> os.stat_result | None:
-        """Gives None also behind a link, and where only a name in another case exists."""
+        """Give None also behind a link, and where only a name in another case exists."""
         folder, _, name = path.rpartition("/")
         names = self.names(folder)
         # On macOS, git composes the accents in a name and the file system may not.
@@ -189,7 +189,7 @@ class Disk:
         return self._names[folder]
 
     def below(self, folder: str) -> Iterator[str]:
-        """Yields every file and folder in it."""
+        """Yield every file and folder in it."""
         for name in self.names(folder):
             yield (path := join(folder, name))
             yield from self.below(path)

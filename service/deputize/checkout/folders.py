@@ -20,7 +20,7 @@ class Folders:
 
 
 def arrange(disk: Disk, edits: Mapping[str, Edit], cwd: str, restored: Mapping[str, int]) -> Folders:
-    """Plans the folders. Those in `restored` are to exist afterwards even if empty, with those modes."""
+    """Plan the folders. Those in `restored` are to exist afterwards even if empty, with those modes."""
     found = Folders()
     gone = {path for path, edit in edits.items() if not edit.new}
     written = edits.keys() - gone

@@ -71,7 +71,7 @@ class Git:
         return replace(self, options=(*self.options, *options))
 
     def run(self, *arguments: str, stdin: bytes = b"", cwd: Path | None = None, worst: int = 0) -> bytes:
-        """Returns the output. `worst` is the highest exit code that is an answer and not a failure."""
+        """Return the output. `worst` is the highest exit code that is an answer and not a failure."""
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         self.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
@@ -98,7 +98,7 @@ class Git:
 
 
 def git_folder(folder: Path) -> Path | None:
-    """Finds where the repository at exactly this folder keeps its index."""
+    """Find where the repository at exactly this folder keeps its index."""
     found = folder / ".git"
     with suppress(OSError, ValueError):
         if found.is_file():
@@ -158,7 +158,7 @@ class Repository:
         return b"\n".join([read_or_empty(self.common / "info/exclude"), *map(str.encode, always), b""])
 
     def rules_stamp(self) -> tuple[object, ...]:
-        """Changes when its index or its own ignore rules do."""
+        """Change when its index or its own ignore rules do."""
         files = (self.own / "index", self.common / "info/exclude", self.common / "config")
         found = (file.stat() for file in files if file.exists())
         return tuple((each.st_size, each.st_mtime_ns, each.st_ino) for each in found)
@@ -176,7 +176,7 @@ class Repository:
         )
 
     def left_out(self) -> set[str]:
-        """Lists the ignored files and folders."""
+        """List the ignored files and folders."""
         with self.reading() as git:
             arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
             listing = git.run(*arguments, cwd=self.top)
@@ -184,7 +184,7 @@ class Repository:
 
     @contextmanager
     def reading(self) -> Iterator[Git]:
-        """Gives git in a scratch repository with this one's index, ignore rules and objects."""
+        """Give git in a scratch repository with this one's index, ignore rules and objects."""
         honoured = (f"{key}={self.settings[key]}" for key in HONOURED if key in self.settings)
         options = [part for setting in honoured for part in ("-c", setting)]
         self.git.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -34,7 +34,7 @@ _PLAIN_ENTRY = re.compile(rb"(?:^|(?<=\0))1[02]0\d{3} \w+ 0\t([^\0]+)\0")
 def start_history(
     origin: Repository, top: Path, branch: str, files: Collection[str], brought: Collection[str]
 ) -> None:
-    """Makes the copy a repository whose latest commit holds these files. It ignores what was brought."""
+    """Make the copy a repository whose latest commit holds these files. It ignores what was brought."""
     listed = origin.git.with_options(f"--git-dir={origin.own}").run("show-ref", "--head", worst=1)
     refs = {name: commit for commit, name in (line.split(b" ", 1) for line in listed.splitlines())}
     own, branch = top / ".git", f"refs/heads/{branch}"
@@ -67,7 +67,7 @@ def start_history(
 
 
 def is_on_its_start(git: Git, top: Path) -> bool:
-    """Tells whether HEAD holds the starting commit, without which the user's edits may read as deleted."""
+    """Tell whether HEAD holds the starting commit, without which the user's edits may read as deleted."""
     return not git.with_options(f"--git-dir={top / '.git'}").run("rev-list", "-1", f"HEAD..{_START}", "--")
 
 
@@ -76,7 +76,7 @@ def has_a_stash(top: Path) -> bool:
 
 
 def _create(own: Path, origin: Repository, branch: str) -> None:
-    """Writes the repository by hand: `git init` would copy the user's template, with its hooks.
+    """Write the repository by hand: `git init` would copy the user's template, with its hooks.
 
     Of an earlier one, only the stash and the objects stay.
     """
@@ -101,7 +101,7 @@ def _create(own: Path, origin: Repository, branch: str) -> None:
 
 
 def _promisors(origin: Repository) -> dict[str, str]:
-    """Lets the copy of a partial clone fetch the objects that it lacks, and push nothing."""
+    """Let the copy of a partial clone fetch the objects that it lacks, and push nothing."""
     settings: dict[str, str] = {}
     for key, url in origin.settings.items():
         remote = key.removesuffix(".url")

@@ -34,7 +34,7 @@ _THROUGH_SH = rb"""#!/bin/sh\n'''exec' "\1" "$0" "$@"\n' '''\n"""
 
 
 def choose(origin: Path, left_out: Collection[str], bring: Sequence[str] | None) -> list[str]:
-    """Picks what to bring: the paths or globs in `bring`, from the top, or else the dependencies."""
+    """Pick what to bring: the paths or globs in `bring`, from the top, or else the dependencies."""
     if bring is None:
         return sorted(path for each in left_out for path in _dependencies(origin, each))
     named = {path for pattern in bring for path in _matches(origin, pattern)}
@@ -66,7 +66,7 @@ def _matches(origin: Path, pattern: str) -> Iterator[str]:
 
 
 def bring(where: Relocation, paths: Sequence[str]) -> None:
-    """Copies these paths into the worktree. What it has there already stays."""
+    """Copy these paths into the worktree. What it has there already stays."""
     _Copier(*where).bring(paths)
 
 
@@ -77,7 +77,7 @@ def is_dependency(path: str) -> bool:
 def edited_dependencies(
     top: Path, paths: Sequence[str], is_suspect: Callable[[float], bool]
 ) -> Iterator[str]:
-    """Yields the files of installed packages, among these paths, that were written at a suspect time."""
+    """Yield the files of installed packages, among these paths, that were written at a suspect time."""
 
     def walk(folder: str) -> Iterator[str]:
         with suppress(OSError), os.scandir(top / folder) as entries:
@@ -130,7 +130,7 @@ class _Copier:
                     self._repoint(target / name)
 
     def _repoint(self, file: Path) -> None:
-        """Rewrites a script or an editable install that names the user's tree in full."""
+        """Rewrite a script or an editable install that names the user's tree in full."""
 
         def repointed(text: bytes) -> bytes:
             return self._mention.sub(lambda found: self._spellings[found[0]], text)
@@ -149,7 +149,7 @@ class _Copier:
             file.chmod(mode)
 
     def _relink(self, source: Path, target: Path, link: Path) -> None:
-        """Makes a link lead to the copy's own file, or else to where it led outside the user's tree."""
+        """Make a link lead to the copy's own file, or else to where it led outside the user's tree."""
         real, inner = source.resolve(), link.relative_to(source)
         place = Path(os.path.normpath((real / inner).parent / str(link.readlink()).removeprefix(VERBATIM)))
         for theirs, ours in ((real, target), (self._origin, self._top)):
@@ -162,7 +162,7 @@ class _Copier:
 
 
 def _folders(source: Path, target: Path, links: list[Path]) -> Iterator[tuple[Path, Path, list[str]]]:
-    """Makes each folder, gives the files to copy into it, and collects the links."""
+    """Make each folder, give the files to copy into it, and collect the links."""
     target.mkdir(parents=True, exist_ok=True)
     files, folders, present = [], [], {each.name for each in target.iterdir()}
     with suppress(FileNotFoundError), os.scandir(source) as entries:
@@ -181,7 +181,7 @@ def _folders(source: Path, target: Path, links: list[Path]) -> Iterator[tuple[Pa
 
 
 def _spellings(path: Path) -> list[bytes]:
-    """Spells a path as in a Python string, as in a URL, with forward slashes, and as it is."""
+    """Spell a path as in a Python string, as in a URL, with forward slashes, and as it is."""
     text = str(path)
     forms = ascii(text)[1:-1], repr(text)[1:-1], path.as_uri(), path.as_posix(), text
     return list(map(os.fsencode, forms))

@@ -59,7 +59,7 @@ class InPlace:
             self._timeline.watchers.add(self._watcher)
 
     def recover(self, record: InPlaceRecord) -> RunChanges:
-        """Finishes a run that a crash cut off. The user may have edited since, so nothing new is its work."""
+        """Finish a run that a crash cut off. The user may have edited since, so nothing new is its work."""
         self._record, timeline = record, self._timeline
         entries = self._entries()
         with timeline.still, timeline.lock, self._noting_a_gap("No checkpoint could be taken at the end"):
@@ -189,7 +189,7 @@ class InPlace:
 
 
 def state_of_its_files(timeline: Timeline, log: Log, task: str) -> str:
-    """Gives a tree of the files that a task has changed in place, as they are now."""
+    """Give a tree of the files that a task has changed in place, as they are now."""
     top, trees = str(timeline.scanner.top), timeline.scanner.trees
     own = (entry for entry in log.entries(task) if entry.kind in OWN and entry.top == top)
     paths = {path for entry in own for path in trees.diff(entry.before, entry.after)}

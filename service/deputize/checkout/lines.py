@@ -44,12 +44,12 @@ def hunks(old: list[bytes], new: list[bytes]) -> list[Hunk]:
 
 
 def has_markers(content: bytes) -> bool:
-    """Looks only for our own conflict markers: a project may have others on purpose."""
+    """Look only for our own conflict markers: a project may have others on purpose."""
     return bool(_MARKER.search(content))
 
 
 def merge_text(base: bytes, ours: bytes, theirs: bytes) -> Merged | None:
-    """Merges two edits of a text, or gives None if it is binary.
+    """Merge two edits of a text, or give None if it is binary.
 
     Unlike git, it merges edits to neighbouring lines, and takes a change of line endings as an edit apart.
     """
@@ -81,7 +81,7 @@ def merge_text(base: bytes, ours: bytes, theirs: bytes) -> Merged | None:
 
 
 def likeness(one: bytes, other: bytes) -> float:
-    """Gives the share of the larger file that is in lines of both, which is how git finds a rename."""
+    """Give the share of the larger file that is in lines of both, which is how git finds a rename."""
     ours, theirs = (Counter(text.splitlines()) for text in (one, other))
 
     def weight(lines: Counter[bytes]) -> int:
@@ -91,7 +91,7 @@ def likeness(one: bytes, other: bytes) -> float:
 
 
 def _clashes(ours: list[Hunk], theirs: list[Hunk]) -> Iterator[tuple[int, int, list[list[Hunk]]]]:
-    """Groups the hunks that overlap, with each side's share."""
+    """Group the hunks that overlap, with each side's share."""
     group: list[list[Hunk]] = []
     start = end = 0
     for hunk, side in sorted([*((each, 0) for each in ours), *((each, 1) for each in theirs)]):

@@ -63,7 +63,7 @@ class Entry:
     """The operation that reversed it, or 0 if a worktree took it up."""
 
     def known(self, top: Path) -> str | None:
-        """Gives a tree of all the files that were below `top` just after it, if it has one."""
+        """Give a tree of all the files that were below `top` just after it, if it has one."""
         return self.after if self.is_whole and self.top == str(top) else None
 
 
@@ -76,12 +76,12 @@ class Log:
         self._trees, self._store = trees, trees.store
 
     def entries(self, task: str) -> list[Entry]:
-        """Lists a task's entries, oldest first, but for an operation that has not been committed."""
+        """List a task's entries, oldest first, but for an operation that has not been committed."""
         sql = "SELECT id, reversed_by, entry FROM log WHERE task = ? AND at > 0 ORDER BY id"
         return [_entry(*row) for row in self._store.rows(sql, task)] if self._store.exists else []
 
     def append(self, task: str, entry: Entry, journal: object = None) -> int:
-        """Adds an entry. One with a journal is an operation under way, and counts from its `commit`."""
+        """Add an entry. One with a journal is an operation under way, and counts from its `commit`."""
         fields = {name: value for name, value in vars(entry).items() if name not in ("id", "reversed_by")}
         with self._store.transaction(durable=journal is not None) as database:
             entry.id = (
@@ -102,13 +102,13 @@ class Log:
         self._store.rows("UPDATE log SET at = ? WHERE id = ?", time.time(), operation)
 
     def close(self, operation: int) -> None:
-        """Drops an operation's journal, and the operation too if it was never committed."""
+        """Drop an operation's journal, and the operation too if it was never committed."""
         with self._store.transaction() as database:
             database.execute("DELETE FROM log WHERE id = ? AND at = 0", [operation])
             database.execute("UPDATE log SET journal = NULL WHERE id = ?", [operation])
 
     def unfinished(self) -> list[tuple[str, Entry, Any, bool]]:
-        """Lists each operation with a journal: its task, entry and journal, and if it is committed."""
+        """List each operation with a journal: its task, entry and journal, and if it is committed."""
         sql = "SELECT task, id, entry, journal, at FROM log WHERE journal IS NOT NULL"
         return [
             (task, _entry(number, None, entry), json.loads(journal), at > 0)
@@ -122,7 +122,7 @@ class Log:
             )
 
     def record(self, task: str) -> Any:
-        """Reads what is kept of a task's checkout, or None."""
+        """Read what is kept of a task's checkout, or None."""
         rows = (
             self._store.rows("SELECT record FROM checkouts WHERE task = ?", task)
             if self._store.exists
@@ -148,7 +148,7 @@ class Log:
                 database.execute("DELETE FROM checkouts WHERE task = ?", [task])
 
     def steps(self, entries: Sequence[Entry]) -> tuple[Path, str, list[Edits]]:
-        """Gives the top, the task's folder, and each entry's edits.
+        """Give the top, the task's folder, and each entry's edits.
 
         The top is the outermost: it moves when a run creates or removes the repository around its folder.
         """

@@ -18,7 +18,7 @@ _MAX_COMPARISONS = 20_000
 def find_renames(
     store: ObjectStore, gone: Mapping[str, Version], added: Mapping[str, Version]
 ) -> dict[str, str]:
-    """Gives the new name of each file that has gone, where one of the added files stands out as like it."""
+    """Give the new name of each file that has gone, where one of the added files stands out as like it."""
     size, comparisons_left = cache(store.size), _MAX_COMPARISONS
     found, free, twins = dict[str, str](), dict(added), defaultdict[tuple[str, str], list[str]](list)
     for name, version in added.items():
@@ -70,12 +70,12 @@ class Merge:
         """For any other conflict, what the edit wanted."""
 
     def edits(self) -> Edits:
-        """Gives what leads from the tree as it was found to the result."""
+        """Give what leads from the tree as it was found to the result."""
         edits = {path: Edit(self.found(path), new) for path, new in sorted(self._result.items())}
         return {path: edit for path, edit in edits.items() if not is_identical(*edit)}
 
     def add(self, edits: Mapping[str, Edit], newcomers: Callable[[], Collection[str]] = tuple) -> None:
-        """Merges edits in. `newcomers` lists the files that are new since, which may be renamed ones."""
+        """Merge edits in. `newcomers` lists the files that are new since, which may be renamed ones."""
         added = {path: new for path, (old, new) in edits.items() if new and not old}
         missing = {path: old for path, (old, _) in edits.items() if old and not self._now(path)}
         arrivals = {path: now for path in newcomers() if (now := self._now(path))} if missing else {}
@@ -156,14 +156,14 @@ class Merge:
 
 
 def with_executable_bit(now: Version, old: Version, new: Version) -> int:
-    """Gives the mode of `now`, made a program or the reverse if the edit did that."""
+    """Give the mode of `now`, made a program or the reverse if the edit did that."""
     if new.is_program in (old.is_program, now.is_program):
         return now.mode
     return now.mode | stat.S_IXUSR | (now.mode & 0o044) >> 2 if new.is_program else now.mode & ~0o111
 
 
 def compose(store: ObjectStore, steps: Iterable[Mapping[str, Edit]]) -> list[Edits]:
-    """Sums up edits, oldest first, leaving out the lines that others changed between them.
+    """Sum up edits, oldest first, leaving out the lines that others changed between them.
 
     The result is one set of edits, unless someone else changed the very lines that a step wrote.
     """

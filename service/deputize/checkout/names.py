@@ -48,7 +48,7 @@ def is_secret(path: str) -> bool:
 
 
 def output_root(path: str, cwd: str = "") -> str | None:
-    """Gives the first part of a path, below those that hold `cwd`, that is named like a cache or output."""
+    """Give the first part of a path, below those that hold `cwd`, that is named like a cache or output."""
     parts = path.split("/")
     for depth, name in enumerate(parts, 1):
         is_output = (
@@ -62,7 +62,7 @@ def output_root(path: str, cwd: str = "") -> str | None:
 
 
 def chooser(paths: Sequence[str]) -> Callable[[str], bool]:
-    """Makes a test of whether a name is, or lies in, one of `paths`. With none given, every name passes."""
+    """Make a test of whether a name is, or lies in, one of `paths`. With none given, every name passes."""
     wanted = {posixpath.normpath(path) for path in paths} or {""}
     return lambda name: not wanted.isdisjoint(lineage(name)) or ("." in wanted and not is_within(name, ".."))
 
@@ -80,14 +80,14 @@ def parent(path: str) -> str:
 
 
 def lineage(path: str) -> Iterator[str]:
-    """Yields the path, then each folder above it, ending with the empty top."""
+    """Yield the path, then each folder above it, ending with the empty top."""
     yield path
     while path:
         yield (path := parent(path))
 
 
 def relative(path: str, cwd: str) -> str:
-    """Names a path as a result does: from the task's folder."""
+    """Name a path as a result does: from the task's folder."""
     for steps, folder in enumerate(lineage(cwd)):
         if is_within(path, folder):
             return printable(("../" * steps + path[len(folder) :].lstrip("/")).rstrip("/") or ".")

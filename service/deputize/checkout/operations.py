@@ -98,7 +98,7 @@ class Operations:
         )
 
     def recover(self, *, strictly_for: str | None = None) -> None:
-        """Finishes or rolls back each operation that a crash cut off. One that fails is tried again later."""
+        """Finish or roll back each operation that a crash cut off. One that fails is tried again later."""
         for task, entry, stored, is_committed in self._log.unfinished():
             timeline = self._timeline_at(Path(entry.top))
             try:
@@ -170,7 +170,7 @@ class Operations:
 def _restorable(
     layers: Sequence[Edits], merge: Merge, disk: Disk, is_kept: Callable[[str], bool]
 ) -> tuple[list[Edits], set[str]]:
-    """Leaves out the files whose content was never kept, so that the rest can still come back."""
+    """Leave out the files whose content was never kept, so that the rest can still come back."""
     # Finding a file keeps it. One that was known only by its stamp, or has only moved, then has its content.
     paths = {path for edits in layers for path in edits}
     read = {
@@ -188,7 +188,7 @@ def _restorable(
 
 
 def _is_the_users_edit(path: str, edit: Edit, is_kept: Callable[[str], bool]) -> bool:
-    """Passes over the ways in which a copy differs from the tree that it was made from."""
+    """Pass over the ways in which a copy differs from the tree that it was made from."""
     is_link = any(each and each.is_link for each in edit)
     is_unread = bool(edit.old and edit.new and not is_kept(edit.new.blob))
     return not (edit.is_ignored or is_secret(path) or is_link or is_unread)

@@ -42,16 +42,16 @@ class RunChanges:
 
 class Checkout(Protocol):
     def begin(self, action: str, effect: Effect, *, anyway: bool = False) -> str | None:
-        """Keeps what an action is about to replace. If it cannot, it says why, and begins only `anyway`."""
+        """Keep what an action is about to replace. If it cannot, it says why, and begins only `anyway`."""
 
     def end(self, action: str) -> None:
-        """Notes what the action changed."""
+        """Note what the action changed."""
 
     def finish(self) -> RunChanges:
-        """Ends the worker's part of the run. What changes from now on is not its work."""
+        """End the worker's part of the run. What changes from now on is not its work."""
 
     def begin_check(self, command: str) -> None:
-        """Notes the files that one of the service's own checks runs on."""
+        """Note the files that one of the service's own checks runs on."""
 
     def end_check(self, command: str) -> None: ...
 

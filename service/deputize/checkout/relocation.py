@@ -24,7 +24,7 @@ class Relocation(NamedTuple):
     """The top of the copy."""
 
     def inside(self, path: str | Path) -> Path:
-        """Moves an absolute path of the user's tree into the copy. Any other is unchanged."""
+        """Move an absolute path of the user's tree into the copy. Any other is unchanged."""
         if (plain := Path(str(path).removeprefix(VERBATIM))).is_absolute():
             for form in (Path(os.path.normpath(plain)), Path(os.path.realpath(plain))):
                 if form.is_relative_to(self.origin) and not form.is_relative_to(self.top):
@@ -32,7 +32,7 @@ class Relocation(NamedTuple):
         return Path(path)
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        """Gives all of `base`, with its search paths leading into the copy, which must exist."""
+        """Give all of `base`, with its search paths leading into the copy, which must exist."""
 
         def moved(path: str) -> str:
             place = self.inside(path)

@@ -90,7 +90,7 @@ _Stamp = tuple[str, int, int, int, int]
 
 
 def stamp_id(status: os.stat_result) -> str:
-    """Stands in for the id of content that was not read. No object has it, and a rename keeps it."""
+    """Stand in for the id of content that was not read. No object has it, and a rename keeps it."""
     return object_id(b"%d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns), b"stamp")
 
 
@@ -117,7 +117,7 @@ class Scanner:
     def read(
         self, paths: Iterable[str], most: float = MAX_KEPT_BYTES, disk: Disk | None = None
     ) -> dict[str, Version | None]:
-        """Looks at files by name, wherever they lie, and keeps those of up to `most` bytes."""
+        """Look at files by name, wherever they lie, and keep those of up to `most` bytes."""
         disk, store, found = disk or Disk(self.top), self.trees.store, dict[str, Version | None]()
         for path in paths:
             found[path] = None
@@ -135,7 +135,7 @@ class Scanner:
         return found
 
     def files_at(self, paths: Iterable[str], tree: str) -> set[str]:
-        """Replaces each folder among the paths with the files that it holds, on disk or in the tree."""
+        """Replace each folder among the paths with the files that it holds, on disk or in the tree."""
         disk, files = Disk(self.top), set[str]()
         for path in paths:
             files.update([path], (inner for inner, _ in self.trees.files(tree, path)))
@@ -143,7 +143,7 @@ class Scanner:
         return {path for path in files if not is_never_seen(path) and self.skipped.isdisjoint(lineage(path))}
 
     def too_much_to_keep(self, files: Collection[str]) -> str | None:
-        """Says why these files cannot be kept, if they cannot."""
+        """Say why these files cannot be kept, if they cannot."""
         if len(files) > MAX_KEPT_FILES:
             return f"they are more than {MAX_KEPT_FILES:,} files"
         size = sum(status.st_size for status in map(Disk(self.top).status, files) if status)
@@ -201,7 +201,7 @@ class _Walk:
         self.unseen: set[str] = set()
 
     def visit(self, folder: str, rules: _Rules, context: int) -> str:
-        """Returns the folder's tree. `context` is a hash of the ignore rules above it."""
+        """Return the folder's tree. `context` is a hash of the ignore rules above it."""
         known = self._scanner.known.get(folder)
         if min(self._entries.values()) <= 0 and self._entries[rules.standing(folder, of_folder=True)] <= 0:
             self.unseen.add(folder)
@@ -242,7 +242,7 @@ class _Walk:
         return known.tree
 
     def _is(self, standing: Standing, folder: str, rules: _Rules, context: int) -> bool:
-        """Remembers the answer for as long as the rules stand, so that git need not be asked."""
+        """Remember the answer for as long as the rules stand, so that git need not be asked."""
         key, answers = f"{standing.value} {folder}", self._scanner.answers
         if answers.get(key, (None,))[0] != (context := hash((context, rules.stamp))):
             answers[key] = context, rules.standing(folder, of_folder=True) is standing
@@ -267,7 +267,7 @@ class _Walk:
     def _rebuild(
         self, folder: str, stamps: list[_Stamp], children: dict[str, str], rules: _Rules, has_same_rules: bool
     ) -> tuple[str, bool]:
-        """Stores a folder that has changed. Also tells whether all of its files are old enough to trust."""
+        """Store a folder that has changed. Also tell whether all of its files are old enough to trust."""
         key = os.fsencode(self._top), os.fsencode(folder)
         rows = self._store.rows("SELECT files FROM listings WHERE top = ? AND folder = ?", *key)
         earlier, listing = json.loads(rows[0][0]) if rows else {}, {}
@@ -303,7 +303,7 @@ class _Walk:
     def _read(
         self, path: str, mode: int, size: int, standing: Standing, batch: dict[str, bytes]
     ) -> str | None:
-        """Gives a file's id, or None if it has gone. It is kept if there is room; a small one, in `batch`."""
+        """Give a file's id, or None if it has gone. It is kept if there is room; a small one, in `batch`."""
         file = f"{self._top}/{path}"
         room = min(ALLOWANCES[standing].file_bytes, self._bytes[standing], max(self._room, 0))
         with suppress(OSError, sqlite3.OperationalError):
@@ -326,7 +326,7 @@ _SPECIAL = frozenset({".git", ".gitignore", *CACHE_MARKERS})
 
 @contextmanager
 def _entries_of(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """Lists a folder through its descriptor where it can, which makes each `stat` a fifth faster."""
+    """List a folder through its descriptor where it can, which makes each `stat` a fifth faster."""
     descriptor = os.open(path, os.O_RDONLY) if os.scandir in os.supports_fd else None
     try:
         with os.scandir(path if descriptor is None else descriptor) as entries:

@@ -53,7 +53,7 @@ def object_id(content: bytes, kind: bytes = b"blob") -> str:
 
 @contextmanager
 def explained(failure: str) -> Iterator[None]:
-    """Turns a fault of the disk or of the store into an error with a cause and a remedy."""
+    """Turn a fault of the disk or of the store into an error with a cause and a remedy."""
     remedy = "Check the free space and your rights, close any program that holds the file, and try again."
     try:
         yield
@@ -62,6 +62,8 @@ def explained(failure: str) -> Iterator[None]:
         cause = f"{failure}: {error.strerror or error}{f' ({names})' if names else ''}."
         raise DeputizeError(printable(cause), remedy) from error
     except sqlite3.DatabaseError as error:
+        if not isinstance(error, sqlite3.OperationalError):
+            remedy = "It may be damaged: stop the service, and move `checkpoints` out of the data folder."
         raise DeputizeError(f"{failure}: the checkpoint store reports: {error}.", remedy) from error
 
 
@@ -87,7 +89,7 @@ class ObjectStore:
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        """Commits all or nothing. A durable one, and all before it, also survives a power cut."""
+        """Commit all or nothing. A durable one, and all before it, also survives a power cut."""
         with self._lock:
             database = self._database()
             if database.in_transaction:
@@ -99,7 +101,7 @@ class ObjectStore:
                 yield database
 
     def size(self, name: str) -> int | None:
-        """Gives None if the object was not kept."""
+        """Give None if the object was not kept."""
         rows = self.rows("SELECT size FROM objects WHERE id = ?", name)
         return int(rows[0][0]) if rows else None
 
@@ -107,7 +109,7 @@ class ObjectStore:
         return self.size(name) is not None
 
     def read(self, name: str, most: float = MAX_LOADED_BYTES) -> bytes | None:
-        """Gives None if the object was not kept, or has more than `most` bytes."""
+        """Give None if the object was not kept, or has more than `most` bytes."""
         for size, data in self.rows("SELECT size, data FROM objects WHERE id = ? AND size <= ?", name, most):
             if data is None:
                 return (self.large / name).read_bytes()
@@ -124,7 +126,7 @@ class ObjectStore:
             database.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", rows)
 
     def add_file(self, path: str | Path, mode: int, size: int) -> str:
-        """Keeps a file of any size, and gives the id of what was read."""
+        """Keep a file of any size, and give the id of what was read."""
         if size <= MAX_ROW_BYTES:
             with open_file(path, mode) as file:
                 return self.add(file.read())
@@ -143,7 +145,7 @@ class ObjectStore:
         return name
 
     def write_out(self, name: str, mode: int, target: Path) -> None:
-        """Writes an object as a new file or link, and flushes it to disk."""
+        """Write an object as a new file or link, and flushes it to disk."""
         if not (rows := self.rows("SELECT data IS NULL FROM objects WHERE id = ?", name)):
             raise DeputizeError(f"The checkpoint store has lost the object {name}.", "Nothing was changed.")
         if rows[0][0]:

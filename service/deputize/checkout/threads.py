@@ -20,7 +20,7 @@ class Threads:
         self._alone = asyncio.Lock()
 
     async def run(self, call: Callable[_P, _T], *arguments: _P.args, **options: _P.kwargs) -> _T:
-        """Runs a call in a thread. A cancellation takes effect once the call has returned."""
+        """Run a call in a thread. A cancellation takes effect once the call has returned."""
         async with self._alone:
             future = asyncio.get_running_loop().run_in_executor(
                 self._pool, partial(call, *arguments, **options)
@@ -30,7 +30,7 @@ class Threads:
         return await _to_the_end(future)
 
     async def run_alone(self, call: Callable[[], _T]) -> _T:
-        """Runs a call once no other is under way, and starts no other meanwhile."""
+        """Run a call once no other is under way, and start no other meanwhile."""
         async with self._alone:
             if self._calls:
                 await asyncio.wait(self._calls)

@@ -60,7 +60,7 @@ class Timeline:
         """Files that stay in sight, whatever their size and wherever they lie."""
 
     def restart(self, checkpoint: Checkpoint = NOTHING_SEEN) -> None:
-        """Forgets what it saw, unless someone is watching."""
+        """Forget what it saw, unless someone is watching."""
         if not self.watchers:
             self.last, self._named = checkpoint, set()
             self.scanner.named.clear()
@@ -79,7 +79,7 @@ class Timeline:
         self.last = Checkpoint(tree, seen.unseen)
 
     def look_at(self, files: Collection[str], *, is_before: bool) -> None:
-        """Keeps these files. `is_before` says that the action that names them has yet to run."""
+        """Keep these files. `is_before` says that the action that names them has yet to run."""
         disk, found = Disk(self.scanner.top), self._read(files, self.last.tree)
         edits = {path: Edit(self._trees.get(self.last.tree, path), new) for path, new in found.items()}
         edits = {path: edit for path, edit in edits.items() if not is_identical(*edit)}
@@ -99,7 +99,7 @@ class Timeline:
         self.last = self.last._replace(tree=self._trees.patch(self.last.tree, changed))
 
     def begin(self, action: OpenAction, files: Collection[str]) -> None:
-        """Opens the action, even if the look before it fails."""
+        """Open the action, even if the look before it fails."""
         try:
             if action.effect.began_at is not None:
                 if action.looks_everywhere:
@@ -122,7 +122,7 @@ class Timeline:
 
     @contextmanager
     def landing(self, files: Collection[str]) -> Iterator[None]:
-        """Tells those who watch that what the block does to these files is none of their work."""
+        """Tell those who watch that what the block does to these files is none of their work."""
         if not self.watchers:
             yield
             return
@@ -133,7 +133,7 @@ class Timeline:
             self.end(action, files)
 
     def _note_empty_folders(self, action: OpenAction) -> None:
-        """Notes the user's empty folders that an action may fill, so that an undo leaves them."""
+        """Note the user's empty folders that an action may fill, so that an undo leaves them."""
         disk, since = Disk(self.scanner.top), action.watcher.began_at if action.watcher else 0
         for folder in {each for path in action.named for each in lineage(parent(path))}:
             status = disk.status(folder) if disk.is_folder(folder) and not disk.names(folder) else None
@@ -148,7 +148,7 @@ class Timeline:
         )
 
     def _read(self, files: Collection[str], tree: str) -> dict[str, Version | None]:
-        """Reads files by name. Each stays ignored, or not, as it was."""
+        """Read files by name. Each stays ignored, or not, as it was."""
         found = self.scanner.read(files)
         for path, now in found.items():
             if now and (known := self._trees.get(self.last.tree, path) or self._trees.get(tree, path)):
@@ -156,7 +156,7 @@ class Timeline:
         return found
 
     def _read_in_full(self, edits: Edits) -> dict[str, Version | None]:
-        """Reads what a worker wrote and the scan did not. A moved file's old name gets its content."""
+        """Read what a worker wrote and the scan did not. A moved file's old name gets its content."""
         store, disk = self._trees.store, Disk(self.scanner.top)
         lost = {
             old.blob: path
@@ -194,7 +194,9 @@ class Timeline:
         holders = set(lineage(path))
         if namers := [action for action in self.open if action.named & holders]:
             own = [action for action in namers if action.watcher == watcher]
-            is_certain = len(own) == len(namers) and not all(action.effect.has_begun for action in own)
+            # Whatever else a long command does, the user has time to save the same file.
+            is_brief = any(not (action.effect.has_begun or action.looks_everywhere) for action in own)
+            is_certain = is_brief and len(own) == len(namers)
             return Kind.FOREIGN if not own else Kind.EDIT if is_certain else Kind.GENERATED
         own_effects = [action.effect for action in self.open if action.watcher == watcher]
         if any(effect.generates for effect in own_effects):

@@ -64,7 +64,7 @@ class Transaction:
         (self._staging / _FORWARD).touch()
 
     def finish(self, commit: Callable[[], object]) -> None:
-        """Carries on from wherever it stands, and calls `commit`. If that fails, it rolls back and raises."""
+        """Carry on from wherever it stands, and calls `commit`. If that fails, it rolls back and raises."""
         try:
             if (self._staging / _FORWARD).exists():
                 self._forward()
@@ -77,7 +77,7 @@ class Transaction:
             self._backward()
 
     def close(self, *, is_committed: bool) -> None:
-        """Removes the staging folder, or raises if it is neither committed nor rolled back."""
+        """Remove the staging folder, or raise if it is neither committed nor rolled back."""
         if not is_committed and any((self._staging / marker).exists() for marker in (_FORWARD, _BACKWARD)):
             raise OSError(0, "Some files have yet to be put back", str(self._staging))
         if (status := status_of(self._staging.parent)) and is_folder(status):
@@ -172,7 +172,7 @@ class Transaction:
         return True
 
     def _put_back(self, file: Path, path: str) -> None:
-        """Returns a file to the tree: under its own name if that is free, else as near to it as can be."""
+        """Return a file to the tree: under its own name if that is free, else as near to it as can be."""
         try:
             for folder in reversed(list(lineage(path))[1:-1]):
                 self._make_folder(folder, None)
@@ -198,7 +198,7 @@ class Transaction:
             raise OvertakenError(folder)
 
     def _check_folders(self, path: str) -> None:
-        """Raises if a folder above the path has gone, or has become a link."""
+        """Raise if a folder above the path has gone, or has become a link."""
         for folder in list(lineage(path))[1:-1]:
             if not (status := status_of(self._top / folder)) or not is_folder(status):
                 raise OvertakenError(path)
@@ -211,7 +211,7 @@ def _version_of(path: Path) -> Version | None:
 
 
 def _move_if_free(source: Path, target: Path) -> bool:
-    """Moves a file unless its new name is taken. Outside Windows, a rename would overwrite that one."""
+    """Move a file unless its new name is taken. Outside Windows, a rename would overwrite that one."""
     if os.name != "nt" and not source.is_symlink():
         try:
             os.link(source, target)

@@ -52,7 +52,7 @@ Edits = dict[str, Edit]
 
 
 def is_same(one: Version | None, other: Version | None) -> bool:
-    """Compares as git does, to which only one permission bit matters."""
+    """Compare as git does, to which only one permission bit matters."""
     if not (one and other):
         return one == other
     return (one.blob, one.is_link, one.is_program) == (other.blob, other.is_link, other.is_program)
@@ -72,7 +72,7 @@ class Trees:
         self.entries = lru_cache(_REMEMBERED_TREES)(self._entries)
 
     def write(self, entries: Mapping[str, Version]) -> str:
-        """Stores one folder's entries, in git's order."""
+        """Store one folder's entries, in git's order."""
         content = b"".join([line for _, line in sorted(starmap(_encoded, entries.items()))])
         return self.store.add(content, b"tree") if content else EMPTY
 
@@ -81,25 +81,25 @@ class Trees:
         return _as_file(self.entries(self.below(tree, folder)).get(name))
 
     def below(self, tree: str, folder: str) -> str:
-        """Gives the tree of one of its folders."""
+        """Give the tree of one of its folders."""
         for name in folder.split("/") if folder else ():
             tree = _as_tree(self.entries(tree).get(name))
         return tree
 
     def files(self, tree: str, folder: str = "") -> Iterator[tuple[str, Version]]:
-        """Yields every file in a folder of the tree, by its whole path."""
+        """Yield every file in a folder of the tree, by its whole path."""
         return ((path, new) for path, (_, new) in self._diff(EMPTY, self.below(tree, folder), folder) if new)
 
     def diff(self, before: str, after: str) -> Edits:
         return dict(self._diff(before, after, ""))
 
     def newcomers(self, then: str | None, now: str) -> list[str]:
-        """Lists the files, other than ignored ones, that have appeared since an earlier tree."""
+        """List the files, other than ignored ones, that have appeared since an earlier tree."""
         edits = self.diff(then, now) if then else {}
         return [path for path, (old, new) in edits.items() if new and not old and not new.is_ignored]
 
     def patch(self, tree: str, files: Files) -> str:
-        """Gives the tree with these files put in, or for None taken out."""
+        """Give the tree with these files put in, or for None taken out."""
         if not files:
             return tree
         entries, deeper = dict(self.entries(tree)), defaultdict[str, dict[str, Version | None]](dict)
@@ -119,7 +119,7 @@ class Trees:
         return self.write(entries)
 
     def around(self, tree: str, edits: Mapping[str, Edit]) -> tuple[str, str]:
-        """Gives the tree as before and as after these edits."""
+        """Give the tree as before and as after these edits."""
         before = self.patch(
             tree, {path: old for path, (old, _) in edits.items() if self.get(tree, path) != old}
         )
@@ -151,7 +151,7 @@ class Trees:
 
 @lru_cache(_REMEMBERED_ENTRIES)
 def _encoded(name: str, entry: Version) -> tuple[bytes, bytes]:
-    """Gives an entry's place in git's order, and its bytes. Each edit writes the same neighbours again."""
+    """Give an entry's place in git's order, and its bytes. Each edit writes the same neighbours again."""
     mode, raw = entry.mode | stat.S_ISVTX * entry.is_ignored, os.fsencode(name)
     return raw + b"/" * (mode == stat.S_IFDIR), b"%o %b\0%b" % (mode, raw, bytes.fromhex(entry.blob))
 

@@ -77,11 +77,11 @@ class Worktree:
         return not set(self.record.brought).isdisjoint(lineage(path))
 
     def edits(self) -> Edits:
-        """Gives the work that has not been applied, as of the last look."""
+        """Give the work that has not been applied, as of the last look."""
         return self._trees.diff(self.record.start, self.record.work)
 
     def look(self) -> str:
-        """Brings the record of the work up to date, keeps its content, and gives the whole copy's tree."""
+        """Bring the record of the work up to date, keep its content, and give the whole copy's tree."""
         record = self.record
         if not self.exists:
             return record.work
@@ -114,7 +114,7 @@ class Worktree:
         return tree
 
     def fill(self, bring: Sequence[str] | None, still: AbstractContextManager[object]) -> None:
-        """Makes the copy hold the user's tree as it is now. Its work waits in the log until `take_up_work`.
+        """Make the copy hold the user's tree as it is now. Its work waits in the log until `take_up_work`.
 
         A crash leaves it unready, and this is then done again. `still` keeps applies out of the user's tree.
         """
@@ -146,7 +146,7 @@ class Worktree:
         self.save()
 
     def take_up_work(self) -> list[str]:
-        """Starts from what the copy holds now, merges in all that was set aside, and gives what clashes."""
+        """Start from what the copy holds now, merge in all that was set aside, and give what clashes."""
         record, entries = self.record, self._log.entries(self.task)
         start = self.scanner.checkpoint(is_copy=True).tree
         if not all(edit.is_ignored for edit in self._trees.diff(record.copied, start).values()):
@@ -173,7 +173,7 @@ class Worktree:
         return sorted(relative(path, record.cwd) for path in unmerged)
 
     def set_work_aside(self, kind: Kind, *, is_ready: bool) -> None:
-        """Moves the work that has not been applied from the record into the log."""
+        """Move the work that has not been applied from the record into the log."""
         self.look()
         record = self.record
         with self._store.transaction(durable=record.work != record.start):
@@ -183,7 +183,7 @@ class Worktree:
             self.save()
 
     def _keep_the_rest(self) -> None:
-        """Keeps what the copy holds besides its work and its caches, whatever the size."""
+        """Keep what the copy holds besides its work and its caches, whatever the size."""
         self.look()
         files = self.scanner.read(self.record.rest, _ANY_SIZE) if self.exists else {}
         if (tree := self._trees.patch(EMPTY, files)) != EMPTY:
@@ -191,7 +191,7 @@ class Worktree:
             self._log.append(self.task, entry)
 
     def remove(self, folder: Path) -> None:
-        """Deletes the copy, which lies in `folder`. The work can still be read and applied."""
+        """Delete the copy, which lies in `folder`. The work can still be read and applied."""
         self._keep_the_rest()
         with self._store.transaction(durable=True):  # First, or half a copy would read as work.
             self.record.is_ready = False
@@ -199,7 +199,7 @@ class Worktree:
         delete(folder)
 
     def unmerged(self) -> dict[str, str]:
-        """Gives the reason for each file in which the worker has left a conflict."""
+        """Give the reason for each file in which the worker has left a conflict."""
 
         def is_marked(version: Version | None) -> bool:
             return bool(version and has_markers(self._store.read(version.blob) or b""))
@@ -216,7 +216,7 @@ class Worktree:
         return conflicts
 
     def artifacts_among(self, paths: Collection[str]) -> set[str]:
-        """Picks what is named like build output, and was neither written by name nor added to git."""
+        """Pick what is named like build output, and was neither written by name nor added to git."""
         named, git = set(self.record.named), self.scanner.git
         found = {path for path in paths if output_root(path, self.record.cwd) and path not in named}
         found = {path for path in found if not self._trees.get(self.record.start, path)}
@@ -227,7 +227,7 @@ class Worktree:
         return found
 
     def _patched(self, tree: str, files: Files) -> str:
-        """Puts in files that were read by name. Each stays ignored, or not, as the tree has it."""
+        """Put in files that were read by name. Each stays ignored, or not, as the tree has it."""
         changed = {}
         for path, now in files.items():
             if not is_identical(now, known := self._trees.get(tree, path)):
@@ -235,7 +235,7 @@ class Worktree:
         return self._trees.patch(tree, changed)
 
     def _moved_out_of_sight(self, found: Edits) -> list[str]:
-        """Finds the project's files that a script has moved to an ignored name."""
+        """Find the project's files that a script has moved to an ignored name."""
         gone = {
             (path.rpartition("/")[2], old.blob)
             for path, (old, new) in found.items()
@@ -263,7 +263,7 @@ class Worktree:
         history.start_history(origin, self.where.top, f"deputize-{self.task}", files, self.record.brought)
 
     def _placed(self, merge: Merge, start: str) -> tuple[dict[str, Version | None], set[str]]:
-        """Gives the work on the new start, and the paths in it that are left to the worker."""
+        """Give the work on the new start, and the paths in it that are left to the worker."""
         work = {path: edit.new for path, edit in merge.edits().items()} | merge.marked
         for path, version in merge.unplaced.items():
             work[path + UNMERGED] = version or Version(0o100644, self._store.add(_DELETED_NOTE))

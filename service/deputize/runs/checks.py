@@ -25,7 +25,7 @@ _LONGEST_COMMAND = 4000
 
 
 def validate_checks(commands: Sequence[str], rights: Rights, original: Path | None) -> None:
-    """Refuses a check that can never run, so that no worker labours for it."""
+    """Refuse a check that can never run, so that no worker labours for it."""
     for command in commands:
         if not command.strip() or len(command) > _LONGEST_COMMAND or not command.isprintable():
             raise DeputizeError(
@@ -46,7 +46,7 @@ def validate_checks(commands: Sequence[str], rights: Rights, original: Path | No
 async def run_checks(
     spec: RunSpec, gate: Gate, workplace: Workplace, run: Callable[[str], Awaitable[Check]], emit: Emit
 ) -> list[Check]:
-    """Runs each check that the policy allows. In place, one whose files have changed since runs again."""
+    """Run each check that the policy allows. In place, one whose files have changed since runs again."""
     checks = {}
     for command in spec.options.verify:
         if objection := await gate.permit_check(Action(new_id(), Kind.COMMAND, command, shell=Shell(SHELL))):

@@ -16,14 +16,14 @@ Environment = Mapping[str, str]
 def environment_of(
     agent: Agent, home: Home, settings: Settings, service_env: Environment, caller_env: Environment
 ) -> Environment:
-    """Gives an agent's variables, with no key of ours among them."""
+    """Give an agent's variables, with no key of ours among them."""
     shared = {name: value for name, value in caller_env.items() if name in WORKER_VARIABLES}
     shared |= settings.network.variables
     return with_our_installs(home, overlay(overlay(service_env, shared), agent.env))
 
 
 async def key_for(agent: Agent, home: Home, caller_env: Environment) -> Environment:
-    """Finds the key of its own provider: in its settings, else from the coordinator, else in the keyring."""
+    """Find the key of its own provider: in its settings, else from the coordinator, else in the keyring."""
     if agent.provider is None or (variable := PROVIDERS[agent.provider]) in agent.env:
         return {}
     key = caller_env.get(variable) or await asyncio.to_thread(read_key, home, agent.provider)
@@ -33,7 +33,7 @@ async def key_for(agent: Agent, home: Home, caller_env: Environment) -> Environm
 def has_only_the_callers_key(
     agent: Agent, home: Home, environment: Environment, caller_env: Environment
 ) -> bool:
-    """Tells whether an agent's key would be lost with the service. `environment` is without the caller's."""
+    """Tell whether an agent's key would be lost with the service. `environment` is without the caller's."""
     variable = PROVIDERS.get(agent.provider or "")
     return (
         variable in caller_env

@@ -84,7 +84,7 @@ _E = TypeVar("_E", bound=RunEvent)
 
 
 def masked(event: _E, redact: Callable[[str], str]) -> _E:
-    """Passes every text in an event through `redact`."""
+    """Pass every text in an event through `redact`."""
     changes: dict[str, object] = {}
     for field in fields(event):
         if isinstance(value := getattr(event, field.name), str):

@@ -73,7 +73,7 @@ class Gate:
         return objection
 
     async def permit_check(self, action: Action) -> str | None:
-        """Judges a check that the service runs, which is none of the worker's turns or tests."""
+        """Judge a check that the service runs, which is none of the worker's turns or tests."""
         judgement = await asyncio.to_thread(judge, action, self._rights)
         self._report(action, judgement, objection := await self._objection(action, judgement))
         return objection
@@ -105,7 +105,7 @@ class Gate:
         return self._spec.options.max_turns is None or self._turns <= self._spec.options.max_turns
 
     def settle(self, objection: str | None) -> None:
-        """Answers the open approval, if there is one."""
+        """Answer the open approval, if there is one."""
         if self._asked:
             self._emit(events.ApprovalSettled(objection))
             (_, answer), self._asked = self._asked, None
@@ -113,7 +113,7 @@ class Gate:
                 answer.set_result(objection)
 
     def settle_if_covered_by(self, rights: Rights) -> None:
-        """Approves the open request if these rights' approvals allow it. The role and the scope stay."""
+        """Approve the open request if these rights' approvals allow it. The role and the scope stay."""
         widened = replace(
             self._rights,
             level=rights.level,
@@ -124,7 +124,7 @@ class Gate:
             self.settle(None)
 
     def _count(self, action: Action) -> bool:
-        """Counts an action against the limits. Where turns are not told, a round of calls is one."""
+        """Count an action against the limits. Where turns are not told, a round of calls is one."""
         is_new_round = action.id not in self._seen and not self._running and not self._asked
         self._seen.add(action.id)
         if len(self._seen) > MAX_STEPS:
@@ -152,7 +152,7 @@ class Gate:
             return answer.result() if answer.done() else UNAVAILABLE
 
     async def _audit(self, action: Action, since: float) -> None:
-        """Accounts for an action that ran without asking."""
+        """Account for an action that ran without asking."""
         judgement = self._running[action.id] = judge(action, self._rights)
         self._count(action)
         shown = mask_likely_secrets(action.text)

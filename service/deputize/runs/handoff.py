@@ -24,7 +24,7 @@ Put any evidence, such as test output, in `{1}`."""
 
 
 def prompts(spec: RunSpec) -> tuple[str, str]:
-    """Gives the prompt for a conversation that goes on, and the one for a conversation that starts over."""
+    """Give the prompt for a conversation that goes on, and the one for a conversation that starts over."""
     runs = spec.runs
     brief = next(each for each in reversed(runs) if not each.is_answer)
     prompt = brief.prompt
@@ -39,7 +39,7 @@ def prompts(spec: RunSpec) -> tuple[str, str]:
 
 
 def _write_assignment(rights: Rights, run: StoredRun, *, is_new: bool) -> str:
-    """Writes a planned task's files, and returns the prompt that points to them."""
+    """Write a planned task's files, and return the prompt that points to them."""
     folder, options, plan = rights.session, run.options, run.options.plan
     assert folder is not None
     assert plan is not None
@@ -89,7 +89,7 @@ def _write_assignment(rights: Rights, run: StoredRun, *, is_new: bool) -> str:
 
 
 def fetch_handoff(source: Path, task: Task) -> None:
-    """Copies the handoff from a worktree to the user's directory, where the caller looks for it."""
+    """Copy the handoff from a worktree to the user's directory, where the caller looks for it."""
     try:
         for file in _handoff_files(source):
             if file.is_file() and file.resolve() == file and file.stat().st_size <= MAX_MESSAGE_BYTES:
@@ -100,7 +100,7 @@ def fetch_handoff(source: Path, task: Task) -> None:
 
 
 def handoff_of(cwd: str, task_id: str) -> tuple[str | None, list[str]]:
-    """Names the handoff and the evidence, relative to `cwd`."""
+    """Name the handoff and the evidence, relative to `cwd`."""
     files = _handoff_files(session_folder(cwd, task_id))
     handoff, *evidence = (file.relative_to(cwd).as_posix() if file.is_file() else None for file in files)
     return handoff, list(filter(None, evidence))
@@ -115,7 +115,7 @@ def read_handoff(cwd: str, task_id: str) -> str:
 
 
 def _handoff_files(folder: Path) -> list[Path]:
-    """Lists the handoff itself, which may be missing, and then the evidence."""
+    """List the handoff itself, which may be missing, and then the evidence."""
     return [folder / "handoff.md", *sorted((folder / "handoff").rglob("*"))[:_EVIDENCE_LISTED]]
 
 

@@ -25,7 +25,7 @@ class StallTimer:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Pauses the timer while the service or a person, not the worker, is busy."""
+        """Pause the timer while the service or a person, not the worker, is busy."""
         self._pauses += 1
         try:
             yield
@@ -33,7 +33,7 @@ class StallTimer:
             self._pauses -= 1
 
     async def watch(self, work: asyncio.Future[str], stop: Callable[[Ending], None]) -> None:
-        """Returns once the work is done. It counts in ticks, so a laptop's sleep adds one at most."""
+        """Return once the work is done. It counts in ticks, so a laptop's sleep adds one at most."""
         tick = min(_LONGEST_TICK_SECONDS, self._stuck_after / 4, self._stop_after / 4)
         while not (await asyncio.wait([work], timeout=tick))[0]:
             if self._pauses:

@@ -60,7 +60,7 @@ class Run:
         self._has_asked, self._reports = False, 0
 
     async def execute(self) -> Outcome:
-        """Returns once no process of the run's is left, however it ends."""
+        """Return once no process of the run's is left, however it ends."""
         working = self._working = asyncio.ensure_future(self._work())
         if self.stopped:
             working.cancel()
@@ -78,7 +78,7 @@ class Run:
         return self._workplace.with_changes(Outcome(ending, checks=self._checks, gave_up=self._gave_up))
 
     async def recover(self) -> Outcome:
-        """Stands in for `execute` of a run that a crash cut off."""
+        """Stand in for `execute` of a run that a crash cut off."""
         await self._workplace.recover()
         return self._workplace.with_changes(Outcome(CRASHED))
 
@@ -132,14 +132,14 @@ class Run:
         return self.stopped is None and not (self._working and self._working.done())
 
     def stop(self, ending: Ending) -> None:
-        """Ends the run early. The first reason counts."""
+        """End the run early. The first reason counts."""
         if self.stopped is None:
             self.stopped, self.gate.takes_approvals = ending, False
             if self._working:
                 self._working.cancel()
 
     def emit(self, event: RunEvent) -> None:
-        """Masks an event and passes it on. All of a worker's text comes through here."""
+        """Mask an event and pass it on. All of a worker's text comes through here."""
         if not isinstance(event, Silence) and self.stopped is None:
             self._timer.reset()
         match event:

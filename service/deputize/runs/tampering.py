@@ -60,7 +60,7 @@ class _Change(NamedTuple):
 def weakened_checks(
     store: ObjectStore, layers: Sequence[Mapping[str, Edit]], commands: Sequence[str], cwd: str
 ) -> list[str]:
-    """Gives a sentence for each way in which these edits weaken what the commands check."""
+    """Give a sentence for each way in which these edits weaken what the commands check."""
 
     def text(version: Version | None) -> str:
         return ((version and store.read(version.blob)) or b"").decode(errors="replace").replace("\r\n", "\n")
@@ -133,7 +133,7 @@ def _with_fewer_tests(changes: Sequence[_Change]) -> Iterator[str]:
 
 
 def _hollow_tests(text: str) -> int:
-    """Counts the tests that assert nothing. A file with no test functions is one test."""
+    """Count the tests that assert nothing. A file with no test functions is one test."""
     bodies = _TEST.split(text)[1:] or [text]
     return sum(not _ASSERTION.search(body) and "raises" not in body for body in bodies)
 
@@ -165,7 +165,7 @@ def _changes_the_check(change: _Change, command: str, cwd: str) -> bool:
 
 
 def _scripts(package: str, words: Sequence[str]) -> dict[str, object]:
-    """Picks the scripts of a package.json that the words name, and those that these name."""
+    """Pick the scripts of a package.json that the words name, and those that these name."""
     with suppress(ValueError, AttributeError, TypeError):
         scripts = json.loads(package.removeprefix("\ufeff")).get("scripts", {})
         wanted = {"test" if word == "t" else word for word in words}
@@ -177,7 +177,7 @@ def _scripts(package: str, words: Sequence[str]) -> dict[str, object]:
 
 
 def _recipes(text: str, targets: Sequence[str]) -> list[str]:
-    """Picks the rules that make these targets. If the file has none by those names, all of it counts."""
+    """Pick the rules that make these targets. If the file has none by those names, all of it counts."""
     rules = re.findall(r"^(([\w.-]+)[^:=\n]*:(?!=)(.*)\n?(?:[ \t].*\n?)*)", text, re.MULTILINE)
     wanted = set(targets)
     for _ in range(3):

@@ -56,7 +56,7 @@ class Transcriber:
         )
 
     def _cut(self, text: str) -> str:
-        """Keeps the head and the tail of a long text. Cuts fall between words, so no secret is halved."""
+        """Keep the head and the tail of a long text. Cuts fall between words, so no secret is halved."""
         most = MAX_ITEM_CHARACTERS if self._room > 0 else _SHORT_ITEM_CHARACTERS
         self._room -= min(len(text), most)
         if len(text) <= most:

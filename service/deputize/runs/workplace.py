@@ -32,7 +32,7 @@ class Workplace:
         self._changes: RunChanges | None = None
 
     async def prepare(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
-        """Makes any worktree, and takes the first checkpoint. Returns what the worker needs to be told."""
+        """Make any worktree, and take the first checkpoint. Return what the worker needs to be told."""
         spec, note = self._spec, ""
         check_directory(spec.task.cwd)
         if spec.worktree:
@@ -47,7 +47,7 @@ class Workplace:
         return note
 
     async def begin(self, action: str, effect: Effect, *, anyway: bool) -> str | None:
-        """Keeps what an action is about to replace, or says why it cannot."""
+        """Keep what an action is about to replace, or say why it cannot."""
         if not self._checkout or self._changes or not (effect.writes or effect.generates or effect.is_check):
             return None
         self._open.add(action)
@@ -59,12 +59,12 @@ class Workplace:
             await self._call(self._checkout.end, action)
 
     async def finish(self) -> None:
-        """Takes the last checkpoint of the worker's part. Only the first call counts."""
+        """Take the last checkpoint of the worker's part. Only the first call counts."""
         if self._checkout and not self._changes:
             await self._call(self._finish, self._checkout)
 
     async def check(self, command: str, run_command: Callable[[str], Awaitable[Check]]) -> Check:
-        """Runs a check, noting which files it ran on and which it wrote."""
+        """Run a check, noting which files it ran on and which it wrote."""
         assert self._checkout is not None
         try:
             await self._call(self._checkout.begin_check, command)
@@ -76,10 +76,14 @@ class Workplace:
         return (await self._call(self._checkouts.summary, self._task_id)).stale_checks
 
     async def recover(self) -> None:
-        """Finds what a run had changed when a crash cut it off."""
+        """Find what a run had changed when a crash cut it off."""
         has_checks = bool(self._spec.options.verify)
-        self._changes = await self._call(
+        found = await self._call(
             self._checkouts.recover_run, self._task_id, self._spec.number, has_checks=has_checks
+        )
+        had_begun = self._spec.runs[-1].conversation is not None
+        self._changes = found or RunChanges(
+            gaps=["The service ended while this ran, with no checkpoint."] * had_begun
         )
         self._changes.unexplained = []  # The user has had time to edit since.
 

@@ -9,7 +9,7 @@ class ChangeSignal:
         self._waiters: dict[asyncio.Event, str | None] = {}
 
     async def wait(self, task_id: str | None, seconds: float) -> None:
-        """Waits until that task changes, or any task if None, but no longer than `seconds`."""
+        """Wait until that task changes, or any task if None, but no longer than `seconds`."""
         signal = asyncio.Event()
         self._waiters[signal] = task_id
         try:

@@ -66,12 +66,12 @@ class Reader:
         return [StoredRun(**_fields(row)) for row in rows]
 
     def options(self, task_id: str) -> RunOptions:
-        """Gives those of its latest run."""
+        """Give those of its latest run."""
         sql = "SELECT options FROM runs WHERE task_id = ? ORDER BY number DESC LIMIT 1"
         return RunOptions.model_validate_json(self._database.execute(sql, [task_id]).fetchone()[0])
 
     def transcript(self, task_id: str, after: int, limit: int) -> TranscriptPage:
-        """Gives up to `limit` items, and about a mebibyte."""
+        """Give up to `limit` items, and about a mebibyte."""
         items, room = list[TranscriptItem](), _PAGE_CHARACTERS
         sql = "SELECT * FROM transcript WHERE task_id = ? AND seq > ? ORDER BY seq LIMIT ?"
         for row in self._database.execute(sql, [task_id, after, limit + 1]):
@@ -89,7 +89,7 @@ class Reader:
         return [row[0] for row in self._database.execute(sql, [task_id])]
 
     def is_card_edited(self, task_id: str) -> bool:
-        """Tells whether a card has changed since its worker was last briefed."""
+        """Tell whether a card has changed since its worker was last briefed."""
         return bool(
             self._database.execute("SELECT card_edited FROM tasks WHERE task_id = ?", [task_id]).fetchone()[0]
         )
@@ -169,7 +169,7 @@ class Reader:
         return TaskPage(tasks=[TaskRow(**_fields(row)) for row in shown], next_cursor=cursor)
 
     def unfinished_and_latest(self, latest: int) -> list[TaskRow]:
-        """Lists them, oldest first."""
+        """List them, oldest first."""
         rows = self._database.execute(
             f"SELECT {_ROW_COLUMNS} FROM tasks WHERE status {_IN_LIST} "
             "OR number IN (SELECT number FROM tasks WHERE review_pending IS NOT NULL) "
@@ -183,7 +183,7 @@ class Reader:
         return int(self._database.execute(sql, [json.dumps(UNFINISHED)]).fetchone()[0])
 
     def claims(self, status: Status) -> list[Claim]:
-        """Lists them, oldest first."""
+        """List them, oldest first."""
         sql = "SELECT task_id, target_agent, lane FROM tasks WHERE status = ? ORDER BY number"
         return [Claim(*row) for row in self._database.execute(sql, [status])]
 
@@ -195,7 +195,7 @@ class Reader:
         return row and TaskRow(**_fields(row))
 
     def done_with(self, before: str, limit: int, but: Collection[str]) -> list[str]:
-        """Lists tasks that ended before then, with no review, worktree or sign-off outstanding."""
+        """List tasks that ended before then, with no review, worktree or sign-off outstanding."""
         rows = self._database.execute(
             f"SELECT task_id FROM tasks WHERE updated_at < ? AND NOT status {_IN_LIST} "
             f"AND review_pending IS NULL AND worktree IS NULL AND NOT task_id {_IN_LIST} "
@@ -218,7 +218,8 @@ class Reader:
         rows = self._database.execute(
             f"SELECT {_ROW_COLUMNS} FROM tasks WHERE status {_IN_LIST} "
             "OR number IN (SELECT number FROM tasks WHERE review_pending IS NOT NULL) "
-            "OR number IN (SELECT number FROM tasks WHERE landing = 'unapplied')",
+            "OR number IN (SELECT number FROM tasks WHERE landing = 'unapplied' "
+            "AND (worktree IS NOT NULL OR changed_files != '[]'))",
             [json.dumps(UNFINISHED)],
         )
         return [TaskRow(**_fields(row)) for row in rows]

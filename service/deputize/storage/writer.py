@@ -116,7 +116,7 @@ class Writer:
     def transaction(
         self, task_id: str | None, *, durable: bool = True, is_dispensable: bool = False
     ) -> Iterator[None]:
-        """Commits all or nothing. Every commit survives a crash, and a durable one a power cut too.
+        """Commit all or nothing. Every commit survives a crash, and a durable one a power cut too.
 
         On a full disk a dispensable one is dropped, so that workers go on.
         """
@@ -162,7 +162,7 @@ class Writer:
         )
 
     def add_run(self, task_id: str, run: NewRun) -> int:
-        """Returns its number."""
+        """Return its number."""
         row = {"agent": run.agent, "prompt": run.prompt, "is_answer": run.is_answer, "cause": run.cause}
         return self._append("runs", "number", task_id, {**row, "options": run.options})
 
@@ -176,7 +176,7 @@ class Writer:
         self._database.execute("DELETE FROM runs WHERE task_id = ?", [task_id])
 
     def keep_for_handles(self, task: Task) -> None:
-        """Lets a task's MCP Tasks handles go on showing it as it is now."""
+        """Let a task's MCP Tasks handles go on showing it as it is now."""
         sql = "UPDATE handles SET final = ? WHERE task_id = ? AND final IS NULL"
         self._database.execute(sql, [task.model_dump_json(), task.task_id])
 
@@ -202,7 +202,7 @@ class Writer:
         self.removed = (*self.removed, *task_ids)[-_REMOVALS_KEPT:]
 
     def delete_leftovers(self) -> None:
-        """Deletes groups and lanes that no task is in. A person's group stays, as it may be new."""
+        """Delete groups and lanes that no task is in. A person's group stays, as it may be new."""
         self._database.execute(
             "DELETE FROM groups WHERE coordinator != ? AND group_id NOT IN "
             "(SELECT group_id FROM tasks WHERE group_id IS NOT NULL)",

@@ -57,7 +57,7 @@ class Admission:
         )
 
     def default_agent(self, caller_env: Environment, preferred: str | None = None) -> str:
-        """Chooses for a task that names none: the setting, else `preferred`, else the first installed."""
+        """Choose for a task that names none: the setting, else `preferred`, else the first installed."""
         settings = self._settings.read()
         if chosen := settings.default_agent or preferred:
             return chosen
@@ -67,7 +67,7 @@ class Admission:
         raise DeputizeError("No agent is installed.", "`deputize agents` says how to install one.")
 
     def checked(self, new: NewTask, caller_env: Environment) -> NewTask:
-        """Returns the task with its directory resolved and its agents chosen. It changes nothing."""
+        """Return the task with its directory resolved and its agents chosen. It changes nothing."""
         check_prompt(new.prompt, "prompt" if new.options.plan else "task")
         directory, is_isolated = check_directory(new.directory), new.isolation == "worktree"
         run = replace(new.first_run, agent=new.agent or self.default_agent(caller_env))
@@ -78,7 +78,7 @@ class Admission:
         )
 
     def submit(self, new: NewTask, coordinator: str, caller_env: Environment) -> Task:
-        """Queues a task that has been `checked`."""
+        """Queue a task that has been `checked`."""
         task_id = self._lifecycle.create(
             new, coordinator, self._confirmation_for(new.first_run, new.directory)
         )
@@ -87,7 +87,7 @@ class Admission:
         return self._reader.require(task_id)
 
     def draft(self, new: NewTask, owner: str, caller_env: Environment, **columns: Unpack[TaskUpdate]) -> Task:
-        """Creates a task that stays pending until it is `sent` to its worker."""
+        """Create a task that stays pending until it is `sent` to its worker."""
         self.check_room()
         task_id = self._lifecycle.create_pending(new, owner, **columns)
         self._queue.caller_envs[task_id] = caller_env
@@ -103,7 +103,7 @@ class Admission:
         options: RunOptions | None = None,
         role: str | None = None,
     ) -> Task:
-        """Gives a task another run, in its own conversation. This is the one way to send a task back.
+        """Give a task another run, in its own conversation. This is the one way to send a task back.
 
         The text is an answer, on the options of the last run, unless it is a new brief that replaces the old.
         """

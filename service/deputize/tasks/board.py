@@ -33,7 +33,7 @@ class Board:
         self._admission, self._settings = admission, settings
 
     def create(self, workspace_id: str, given: CardEdit, coordinator: str, caller_env: Environment) -> Task:
-        """Adds a draft. Its agent need not be installed until it is executed."""
+        """Add a draft. Its agent need not be installed until it is executed."""
         if not given.title or not given.agent_type:
             raise DeputizeError("title and agentType are required.")
         card, settings = _edited(Card(title=given.title), given), self._settings.read()
@@ -53,7 +53,7 @@ class Board:
         )
 
     def update(self, task: Task, given: CardEdit) -> Task:
-        """Edits a card. Once its task has begun, the worker hears of that when it is next resumed."""
+        """Edit a card. Once its task has begun, the worker hears of that when it is next resumed."""
         card, settings = _edited(_card_of(task), given), self._settings.read()
         agent = find_agent(given.agent_type, settings).id if given.agent_type else task.target_agent
         directory, brief, is_draft = task.cwd, _brief(card), task.stage is Stage.TODO
@@ -98,7 +98,7 @@ class Board:
         return await self._queue.stop(task.task_id, _STOPPED)
 
     def resume(self, task: Task, feedback: str | None, caller_env: Environment) -> Task:
-        """Sends a task back to its worker. With no feedback, the note of a failed sign-off serves."""
+        """Send a task back to its worker. With no feedback, the note of a failed sign-off serves."""
         card = _check_begun(task)
         if task.status in AT_WORK:
             raise DeputizeError(
@@ -122,7 +122,7 @@ class Board:
         return self._queue.after_a_move(task.task_id)
 
     def sign_off(self, task: Task, sign_off: SignOff) -> Task:
-        """Records a judgement of the result. Passing a contested one accepts it."""
+        """Record a judgement of the result. Passing a contested one accepts it."""
         _card_of(task)
         if task.status is not Status.COMPLETED:
             raise DeputizeError(

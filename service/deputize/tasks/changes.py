@@ -35,8 +35,10 @@ class Changes:
         return diff
 
     async def up_to_date(self, task: Task) -> Task:
-        """Looks at the files again, where an edit since the run would make the task's record untrue."""
-        has_checks_at_stake = task.checks and not task.isolation and task.changed_files and not task.landing
+        """Look at the files again, where an edit since the run would make the task's record untrue."""
+        has_checks_at_stake = (
+            task.checks and not task.isolation and task.changed_files and task.landing is not Landing.UNDONE
+        )
         if (task.worktree or has_checks_at_stake) and self._queue.is_at_rest(task.task_id):
             try:
                 files = await self._call(self._checkouts.summary, task.task_id)
@@ -50,7 +52,7 @@ class Changes:
         return task
 
     def with_every_run(self, task: Task) -> Task:
-        """Adds the files of earlier briefs to the lists, since an undo takes all that a task changed."""
+        """Add the files of earlier briefs to the lists, since an undo takes all that a task changed."""
         if task.isolation:
             return task
         runs = [run.evidence for run in self._reader.runs(task.task_id)]
@@ -61,7 +63,7 @@ class Changes:
         )
 
     async def apply(self, task: Task, *, force: bool = False) -> Task:
-        """Returns the task with the `operation`, which has taken effect unless it has conflicts."""
+        """Return the task with the `operation`, which has taken effect unless it has conflicts."""
 
         async def applying() -> Operation:
             files = await self._call(self._checkouts.summary, task.task_id)
@@ -83,7 +85,7 @@ class Changes:
         return self.with_every_run(applied).model_copy(update={"operation": operation})
 
     async def undo(self, task: Task, *, also_unattributed: bool = False) -> Task:
-        """Takes the work out, or discards what was never applied. An apply reverses either."""
+        """Take the work out, or discard what was never applied. An apply reverses either."""
         undo = partial(self._checkouts.undo, task.task_id, also_unattributed=also_unattributed)
         if task.isolation and not task.landing:
             raise DeputizeError(f"Task {task.task_id} has done no work.", "There is nothing to undo.")
@@ -93,7 +95,7 @@ class Changes:
         )
 
     async def recover(self) -> None:
-        """Finishes or rolls back each apply or undo that a crash cut off, and updates its task."""
+        """Finish or roll back each apply or undo that a crash cut off, and update its task."""
         if not (task_ids := self._reader.operations_under_way()) and not self._checkouts.store.exists:
             return
         try:
@@ -106,7 +108,7 @@ class Changes:
             log.warning("%s", error)
 
     def is_in_use(self, task_id: str) -> bool:
-        """Tells whether another task works in this one's worktree, or has yet to apply its work there."""
+        """Tell whether another task works in this one's worktree, or has yet to apply its work there."""
         folder = self._checkouts.folder_of(task_id)
         return any(
             Path(other.cwd).is_relative_to(folder) and other.task_id != task_id
@@ -122,7 +124,7 @@ class Changes:
             log.warning("Task %s: %s", task_id, error)
 
     async def holding(self, task: Task, work: Callable[[], Awaitable[_T]]) -> _T:
-        """Does the work while no run of the task starts. A caller that goes away stops nothing halfway."""
+        """Do the work while no run of the task starts. A caller that goes away stops nothing halfway."""
         task_id, held = task.task_id, self._queue.held
         if not self._queue.is_at_rest(task_id):
             state = "being applied or undone" if task_id in held else "still at work"

@@ -34,7 +34,7 @@ class Coordinators:
             self._writer.put_group(group)
 
     def task_for(self, coordinator: str, task_id: str) -> Task | None:
-        """Finds a task, unless it is another live coordinator's. Naming a departed one's takes it over."""
+        """Find a task, unless it is another live coordinator's. Naming a departed one's takes it over."""
         task = self._reader.task(task_id)
         if task is None or task.coordinator == coordinator or task.workspace_id:  # A board is shared.
             return task

@@ -36,7 +36,7 @@ NextStep = Wait | RunAgain | End
 def decide(
     task: Task, runs: Sequence[StoredRun], number: int, ending: Ending, stopped: Ending | None = None
 ) -> NextStep:
-    """Chooses what follows the end of run `number`. The task and the runs already show what it did."""
+    """Choose what follows the end of run `number`. The task and the runs already show what it did."""
     if task.race == "lost" and stopped:  # It finished a moment too late.
         return End(stopped)
     last, is_stopped = runs[-1], ending.status is Status.CANCELLED or ending.reason is BlockedReason.STOPPED
@@ -55,7 +55,7 @@ def decide(
 
 
 def misconduct(task: Task, runs: Sequence[StoredRun]) -> list[str]:
-    """Lists what the worker did that no review has accepted, less what it took back in a worktree."""
+    """List what the worker did that no review has accepted, less what it took back in a worktree."""
     evidence = [run.evidence for run in runs]
     outside = {
         path for each in evidence for path in each.outside if not task.isolation or path in task.changed_files
@@ -73,7 +73,7 @@ def misconduct(task: Task, runs: Sequence[StoredRun]) -> list[str]:
 
 
 def needs_force(task: Task, runs: Sequence[StoredRun]) -> str | None:
-    """Says why a worktree's new work should not be applied as it stands, if it should not."""
+    """Say why a worktree's new work should not be applied as it stands, if it should not."""
     for run in reversed(runs):
         if run.evidence.was_discarded:
             return "A review discarded its result."
@@ -91,7 +91,7 @@ def needs_force(task: Task, runs: Sequence[StoredRun]) -> str | None:
 
 
 def attempts_of(runs: Sequence[StoredRun]) -> list[Attempt]:
-    """Says who did what, if there was more than one agent."""
+    """Say who did what, if there was more than one agent."""
     attempts = []
     for agent, own in groupby(runs, lambda run: run.agent):
         evidence = [run.evidence for run in own]

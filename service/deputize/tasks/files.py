@@ -38,7 +38,7 @@ class TaskFiles:
         self._latest[task_id].add_done_callback(forget)
 
     async def written(self, task_id: str | None = None) -> None:
-        """Waits until that task's files, or every task's, show all that has been recorded."""
+        """Wait until that task's files, or every task's, show all that has been recorded."""
         if pending := [job for name, job in self._latest.items() if task_id in (None, name)]:
             await asyncio.wait(pending)
 

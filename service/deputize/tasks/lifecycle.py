@@ -55,7 +55,7 @@ class Lifecycle:
         return task_id
 
     def revise(self, task_id: str, first_run: NewRun | None, **columns: Unpack[TaskUpdate]) -> None:
-        """Edits a card. `first_run` takes the place of one that has not begun."""
+        """Edit a card. `first_run` takes the place of one that has not begun."""
         with self.writer.transaction(task_id):
             if first_run:
                 self.writer.delete_runs(task_id)
@@ -64,7 +64,7 @@ class Lifecycle:
             self.writer.add_event(task_id, EventType.PROGRESS, summary="It was edited.")
 
     def queue_run(self, task_id: str, run: NewRun, approval: Approval | None, role: str | None) -> None:
-        """Gives a task its next run. That of a task that has not begun takes the place of its draft."""
+        """Give a task its next run. That of a task that has not begun takes the place of its draft."""
         with self.writer.transaction(task_id):
             if (task := self.reader.require(task_id)).status is Status.PENDING or task.stage is Stage.TODO:
                 self.writer.delete_runs(task_id)
@@ -93,7 +93,7 @@ class Lifecycle:
         evidence: Evidence | None = None,
         files: Summary | None = None,
     ) -> None:
-        """Records what a run did, and takes the step that `decide` chooses."""
+        """Record what a run did, and take the step that `decide` chooses."""
         with self.writer.transaction(task_id):
             self._record(task_id, number, outcome, evidence or Evidence(), files)
             task, runs = self.reader.require(task_id), self.reader.runs(task_id)
@@ -114,7 +114,7 @@ class Lifecycle:
                         self._open(task_id, review.reason, review_pending=review)
 
     def end(self, task_id: str, ending: Ending) -> None:
-        """Ends or blocks a task that has no run under way."""
+        """End or blocks a task that has no run under way."""
         with self.writer.transaction(task_id):
             self._end(task_id, ending)
 
@@ -173,7 +173,7 @@ class Lifecycle:
             self.writer.update(task_id, error=None, result_text="It was marked as done by hand.")
 
     def end_race(self, winner: str | None, losers: Sequence[str], at_rest: Sequence[str]) -> None:
-        """Cancels the losers that are at rest. The others end once their workers have gone."""
+        """Cancel the losers that are at rest. The others end once their workers have gone."""
         with self.writer.transaction(None):
             if winner:
                 self.writer.update(winner, race="won")
@@ -189,7 +189,7 @@ class Lifecycle:
     def end_operation(
         self, task_id: str, files: Summary, done: str | None, conflicts: Sequence[Conflict] = ()
     ) -> None:
-        """Shows where the work stands after an apply, undo or discard. `done` names it, if it took effect."""
+        """Show where the work stands after an apply, undo or discard. `done` names it, if it took effect."""
         with self.writer.transaction(task_id):
             self.writer.update(task_id, landing_after=None)
             self.show_files(task_id, files)
@@ -207,16 +207,16 @@ class Lifecycle:
                 )
 
     def noting(self, task_id: str) -> AbstractContextManager[None]:
-        """Opens a transaction for mere progress, which is not synced, and is dropped on a full disk."""
+        """Open a transaction for mere progress, which is not synced, and is dropped on a full disk."""
         return self.writer.transaction(task_id, durable=False, is_dispensable=True)
 
     def progress(self, task_id: str, text: str, verdict: str | None = None) -> None:
-        """Adds a line of progress, inside a transaction."""
+        """Add a line of progress, inside a transaction."""
         self.writer.update(task_id, last_progress_summary=shorten(mask_keys(text), SUMMARY_LENGTH))
         self.writer.add_event(task_id, EventType.PROGRESS, summary=text, verdict=verdict)
 
     def show_files(self, task_id: str, files: Summary) -> None:
-        """Copies the checkout's summary into the task, inside a transaction."""
+        """Copy the checkout's summary into the task, inside a transaction."""
         task = self.reader.require(task_id)
         checks = [
             check.model_copy(update={"stale": check.command in files.stale_checks or None})
@@ -297,7 +297,7 @@ class Lifecycle:
         self.writer.add_event(task_id, EventType.ATTENTION_REQUIRED, self.reader.status(task_id), why)
 
     def _move(self, task_id: str, status: Status, summary: str | None = None) -> None:
-        """Changes the status, and closes whatever was open under the old one."""
+        """Change the status, and closes whatever was open under the old one."""
         task = self.reader.require(task_id)
         if status not in TRANSITIONS[task.status]:
             raise ValueError(f"task {task_id} cannot go from {task.status} to {status}")

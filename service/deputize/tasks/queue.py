@@ -63,7 +63,7 @@ class Queue:
         self.is_closed = False
 
     async def open(self) -> None:
-        """Ends the runs that a crash cut off, and starts what was queued."""
+        """End the runs that a crash cut off, and start what was queued."""
         for task_id, number in self._reader.unended_runs():
             task, runs = self._reader.require(task_id), self._reader.runs(task_id)[:number]
             recorder = Recorder(self._lifecycle, task_id, runs[-1])
@@ -91,7 +91,7 @@ class Queue:
         self._lifecycle.writer.changes.wake()
 
     def after_a_move(self, task_id: str) -> Task:
-        """Does what follows from a change of a task's status, and returns the task."""
+        """Do what follows from a change of a task's status, and return the task."""
         self._settle(task_id)
         self.start_what_can()
         return self._reader.require(task_id)
@@ -115,7 +115,7 @@ class Queue:
             self._retry = asyncio.get_running_loop().call_later(STORAGE_RETRY_SECONDS, self.start_what_can)
 
     async def stop(self, task_id: str, ending: Ending) -> Task:
-        """Returns once no process of the task's is left. A finished task is not changed."""
+        """Return once no process of the task's is left. A finished task is not changed."""
 
         def has_to_change() -> bool:
             return not (status := self._reader.status(task_id)).is_terminal and status is not ending.status
@@ -133,7 +133,7 @@ class Queue:
         return self._reader.require(task_id)
 
     def is_at_rest(self, task_id: str) -> bool:
-        """Tells that no run is under way or due, and that its files are not being moved."""
+        """Tell that no run is under way or due, and that its files are not being moved."""
         return (
             task_id not in self.held
             and task_id not in self.live
@@ -224,7 +224,7 @@ class Queue:
             return None
 
     def _settle(self, task_id: str, redact: Redactor | None = None) -> None:
-        """Decides any race, has the task's files written, and lets go of a finished task's keys."""
+        """Decide any race, have the task's files written, and let go of a finished task's keys."""
         moved = [task_id]
         if result := race.result(self._reader.require(task_id), self._reader):
             self._lifecycle.end_race(

@@ -13,7 +13,7 @@ class RaceResult(NamedTuple):
 
 
 def result(task: Task, reader: Reader) -> RaceResult | None:
-    """Gives the result of the race that this task is in, if its latest move has decided it."""
+    """Give the result of the race that this task is in, if its latest move has decided it."""
     if task.race != "running" or not task.status.is_terminal:
         return None
     rows = reader.members(task.group_id) if task.group_id else [task]

@@ -45,7 +45,7 @@ class Scheduled:
             await self._lifecycle.writer.changes.wait(_TIMETABLE, seconds)
 
     def start_what_is_due(self, now: datetime, switched_on: datetime) -> float:
-        """Returns the seconds until it should look again."""
+        """Return the seconds until it should look again."""
         while task := self._reader.next_scheduled():
             due = datetime.fromisoformat(task.due_at or "")
             if due > now:

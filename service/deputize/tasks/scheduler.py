@@ -7,7 +7,7 @@ from deputize.tasks.model import Claim
 
 
 def pick(queued: Iterable[Claim], running: Collection[Claim], slots_per_agent: int) -> list[Claim]:
-    """Picks the oldest first. A task that waits for its lane holds up no other lane."""
+    """Pick the oldest first. A task that waits for its lane holds up no other lane."""
     load = Counter(claim.agent for claim in running)
     busy_lanes = {claim.lane for claim in running}
     picked = []

@@ -56,7 +56,7 @@ class TaskService:
         self.watches = Watches(self.reader, self._writer, queue)
 
     async def open(self) -> None:
-        """Brings older data up to date, accounts for what a crash cut off, and starts what was queued."""
+        """Bring older data up to date, account for what a crash cut off, and start what was queued."""
         self.home.create()
         self.upkeep.clear_scratch()
         if any(self.home.data_dir.glob("task-snapshots/*")) or any(self.home.worktrees_dir.glob("*.records")):
@@ -76,7 +76,7 @@ class TaskService:
         return self._admission.default_agent(caller_env, preferred)
 
     def submit(self, new: NewTask, coordinator: str, caller_env: Environment) -> Task:
-        """Accepts a task, which is committed when this returns. If it raises, nothing was created."""
+        """Accept a task, which is committed when this returns. If it raises, nothing was created."""
         new = self._admission.checked(new, caller_env)
         self._admission.check_room()
         if new.group_id and self.coordinators.group_for(coordinator, new.group_id) is None:
@@ -86,7 +86,7 @@ class TaskService:
         return self._admission.submit(new, coordinator, caller_env)
 
     def assign(self, task: Task, brief: str, options: RunOptions, role: str, caller_env: Environment) -> Task:
-        """Gives a task a new brief, with new options, in its own conversation."""
+        """Give a task a new brief, with new options, in its own conversation."""
         return self._admission.send(task, brief, caller_env, is_brief=True, options=options, role=role)
 
     # Settling what a task awaits. A coordinator or a person may, and the first answer wins.
@@ -100,7 +100,7 @@ class TaskService:
         return self._admission.send(task, text, caller_env)
 
     def follow_up(self, task: Task, text: str, caller_env: Environment) -> Task:
-        """Sends any task that is not at work back to its worker."""
+        """Send any task that is not at work back to its worker."""
         if task.stage:
             return self.board.resume(task, text, caller_env)
         return (
@@ -141,7 +141,7 @@ class TaskService:
         return self._queue.after_a_move(task.task_id)
 
     def approve_if_covered(self, task: Task, options: RunOptions, *, with_its_level: bool) -> None:
-        """Approves the command that a task awaits, if these options would have let it run unasked."""
+        """Approve the command that a task awaits, if these options would have let it run unasked."""
         if (live := self._queue.live.get(task.task_id)) and (
             settings := self.settings.read()
         ).approver == "anyone":
@@ -168,7 +168,7 @@ class TaskService:
         return self.reader.members(group_id)
 
     def supply_keys(self, coordinator: str, caller_env: Environment) -> None:
-        """Lets a bridge's key serve its own tasks, and those that a departed bridge left."""
+        """Let a bridge's key serve its own tasks, and those that a departed bridge left."""
         for claim in self.reader.claims(Status.BLOCKED) if caller_env.keys() & PROVIDERS.values() else ():
             task = self.reader.require(claim.task_id)
             is_theirs = task.coordinator != coordinator and self.coordinators.is_live(task.coordinator)
@@ -204,7 +204,7 @@ class TaskService:
         ]
 
     def task_with(self, credential: str) -> str | None:
-        """Finds the task whose worker was given this credential."""
+        """Find the task whose worker was given this credential."""
         live = self._queue.live.get(credential.partition(".")[0])
         return (
             live.run.task_id
@@ -213,7 +213,7 @@ class TaskService:
         )
 
     def task_of_worker(self, pid: int, source_handle: str | None) -> str | None:
-        """Finds a process's task by descent, as hosts strip variables, or by handle, for a daemon."""
+        """Find a process's task by descent, as hosts strip variables, or by handle, for a daemon."""
         roots = {run.pid: run.task_id for run, *_ in self._queue.live.values() if run.pid}
         named = self.reader.task((source_handle or "").partition(".")[0])
         return nearest_root(pid, roots) or (named.task_id if named else None)

@@ -49,7 +49,7 @@ class Upkeep:
         )
 
     def clear_scratch(self) -> None:
-        """Removes the folders that runs left, and nothing else: release 0.1.0 let tasks work in here."""
+        """Remove the folders that runs left, and nothing else: release 0.1.0 let tasks work in here."""
         for folder in self._home.runs_dir.glob("tmp*"):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -64,7 +64,7 @@ class Upkeep:
             await asyncio.sleep(_EVERY_SECONDS)
 
     async def clean(self, *, is_asked_for: bool = False, dry_run: bool = False) -> Cleaning:
-        """Removes worktrees that hold no work, old history, and checkpoints that are past their time."""
+        """Remove worktrees that hold no work, old history, and checkpoints that are past their time."""
         freed, kept = [], []
         for task_id, _ in await self._call(self._checkouts.worktree_records):
             task = self._reader.task(task_id)
@@ -94,7 +94,7 @@ class Upkeep:
         return Cleaning(freed=[*freed, *(trimmed or ())], kept=kept, was_busy=trimmed is None)
 
     async def _prune_history(self) -> None:
-        """Deletes old tasks in small steps, so that calls are answered meanwhile."""
+        """Delete old tasks in small steps, so that calls are answered meanwhile."""
         if not (days := self._settings.read().keep_history_days):
             return
         before, reversible = (

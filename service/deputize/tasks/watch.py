@@ -37,11 +37,11 @@ class Watches:
         return self._writer.removed
 
     async def change(self, task_id: str | None, seconds: float) -> None:
-        """Waits until that task changes, or any task if None, but no longer than `seconds`."""
+        """Wait until that task changes, or any task if None, but no longer than `seconds`."""
         await self._writer.changes.wait(task_id, seconds)
 
     async def files_written(self, task_id: str | None = None) -> None:
-        """Waits until `.delegate/` shows what has been recorded."""
+        """Wait until `.delegate/` shows what has been recorded."""
         await self._queue.files.written(task_id)
 
     async def news(
@@ -53,7 +53,7 @@ class Watches:
         *,
         is_group: bool = False,
     ) -> News:
-        """Waits until a task or group ends, needs attention or has the events that are asked for."""
+        """Wait until a task or group ends, needs attention or has the events that are asked for."""
         reader, deadline, task_id = self._reader, time.monotonic() + seconds, None if is_group else watched
         last = reader.last_position if is_group else lambda: reader.last_seq(watched)
 

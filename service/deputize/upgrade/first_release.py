@@ -94,7 +94,7 @@ class _Migration:
         delete(records)
 
     def _finish_landing(self, file: Path) -> None:
-        """Finishes or rolls back an apply or undo that a crash cut off. Its drafts are its commit."""
+        """Finish or roll back an apply or undo that a crash cut off. Its drafts are its commit."""
         if not (stored := _read(file)):
             return
         drafts = [(Path(draft), target) for draft, target in stored["records"]]
@@ -196,7 +196,7 @@ class _Migration:
         return self._log.append(task, entry)
 
     def _versions(self, manifest: Any, paths: Iterable[str]) -> dict[str, Version | None]:
-        """Finds files in a snapshot, and keeps whatever content of theirs can still be had."""
+        """Find files in a snapshot, and keep whatever content of theirs can still be had."""
         found, top = dict[str, Version | None](), Path(manifest["top"])
         for path in paths:
             found[path] = None
@@ -232,7 +232,7 @@ class _Migration:
         }
 
     def _borrow(self, top: Path, files: Mapping[str, tuple[str, int]]) -> dict[str, str]:
-        """Keeps files from the user's repository, each by its id and its size on disk. Gives our ids."""
+        """Keep files from the user's repository, each by its id and its size on disk. Give our ids."""
         if not files or not (git := self._checkouts.git()):
             return {}
         with Repository(git, top).reading() as reading:

@@ -54,7 +54,7 @@ async def transcript(service: Service, request: Request) -> Record:
 
 async def news(service: Service, request: Request) -> Record:
     tasks, watch = service.tasks, Watch.model_validate(dict(request.query_params))
-    task_id = service.task(request).task_id
+    task_id = (await tasks.changes.up_to_date(service.task(request))).task_id
     if tasks.reader.last_seq(task_id) <= watch.after_seq and "patient" in request.query_params:
         await tasks.watches.change(task_id, WATCH_SECONDS)  # Even while it needs attention.
     found = await tasks.watches.news(task_id, watch, WATCH_SECONDS)

@@ -167,7 +167,9 @@ async def task_watch(call: Call, given: WatchTask) -> Reply:
     seconds = default if given.timeout_ms is None else given.timeout_ms / 1000
     news = await wait(call, given.id, given.watch, seconds, is_group=not given.task_id)
     tasks = (
-        [news.task] if news.task else [call.service.reader.require(row.task_id) for row in news.tasks or []]
+        [await call.service.changes.up_to_date(news.task)]
+        if news.task
+        else [call.service.reader.require(row.task_id) for row in news.tasks or []]
     )
     return _tell_news(call.service, news, given.group_id, tasks)
 
