@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from deputize.checkout import scan
+from deputize.checkout import cleanup, scan
 from deputize.checkout.protocol import Effect
 from tests.checkout.project import Project, crlf, lines, needs_git, posix_only, put, state
 
@@ -233,3 +233,69 @@ def test_a_check_in_place_goes_stale_only_when_the_tasks_own_files_change(anywhe
     assert anywhere.checkouts.summary("t").stale_checks == set()
     anywhere.write({"a.txt": "the user's"})
     assert anywhere.checkouts.summary("t").stale_checks == {"test"}
+
+
+@needs_git
+def test_what_an_action_that_a_crash_cut_off_had_removed_comes_back_even_after_a_clean_up(user):
+    user.write({"local/model.bin": IMAGE * 4})
+    start, worker = state(user.root), user.worker()
+    worker.checkout.begin("rm and test", Effect([user.root / "local/model.bin"], is_check=True))
+    user.write({"local/model.bin": None})
+    user.restart()
+    cleanup.trim_store(user.checkouts, ["t"], is_asked_for=True)
+
+    assert user.checkouts.recover_run("t", user.run_number, has_checks=False).changed == ["local/model.bin"]
+    assert (user.undo(), state(user.root)) == ([], start)
+
+
+@needs_git
+def test_small_ignored_output_that_a_script_removes_comes_back_and_a_loss_in_a_build_is_said(user):
+    user.commit({".gitignore": "out/\n"})
+    user.write({"out/small.bin": "small", "out/large.bin": IMAGE})
+    worker = user.worker()
+    worker.script({"out/small.bin": None})
+    with worker.acting(is_check=True):
+        user.write({"out/large.bin": None})
+
+    assert worker.finish().gaps == ["No copy was kept of out/large.bin, so an undo cannot restore it."]
+    assert (user.undo(), user.text("out/small.bin")) == ([], "small")
+
+
+def test_a_file_that_a_command_names_and_then_tests_is_uncertain(anywhere):
+    worker = anywhere.worker()
+    with worker.acting("a.txt", is_check=True):
+        anywhere.write({"a.txt": "by sed, or by the user"})
+    worker.finish()
+    assert (anywhere.undo(), anywhere.done.uncertain) == ([], ("a.txt",))
+
+
+@pytest.mark.parametrize(("mine", "theirs"), [("", "src"), ("src", "")])
+def test_an_edit_by_a_task_in_a_folder_above_or_below_is_not_this_ones(project, mine, theirs):
+    project.write({"src/a": ""})
+    first, second = project.worker("t", mine), project.worker("second", theirs)
+    with first.acting(generates=True):
+        second.edit({"src/theirs": "work"})
+    assert (first.finish().changed, len(second.finish().changed)) == ([], 1)
+
+
+@needs_git
+def test_a_nested_repository_moves_back_whole(user):
+    user.write({"vendor/src/x.py": "nested"})
+    user.commit(at="vendor")
+    start, worker = state(user.root), user.worker()
+    with worker.acting("vendor", "third", generates=True):
+        (user.root / "vendor").rename(user.root / "third")
+    worker.finish()
+
+    assert (user.undo(), state(user.root)) == ([], start)
+    assert user.ask_git(user.root / "vendor", "status", "--short") == ""
+    assert (user.root / "vendor/.git").is_dir()
+
+
+@needs_git
+def test_a_line_that_the_user_adds_to_an_ignored_file_of_the_workers_is_not_shown(user):
+    worker = user.worker()
+    worker.edit({"new.ini": "a=1\n"})
+    user.write({"new.ini": "a=1\npassword=hunter2\n"})
+    worker.edit({"new.ini": "a=2\npassword=hunter2\n"})
+    assert (worker.finish().changed, "hunter2" in user.checkouts.diff("t")) == (["new.ini"], False)

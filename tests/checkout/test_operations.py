@@ -172,3 +172,12 @@ def test_an_apply_tells_whether_the_users_tree_had_moved_on(user):
         put(user.copy(task), {task: "work"})
         user.write(mine)
         assert (user.apply(task), user.done.is_merged) == ([], task == "moved")
+
+
+def test_a_discarded_follow_up_comes_back_neither_with_the_next_nor_in_place_of_stashed_work(user):
+    for name, operate in (("a.txt", user.apply), ("bad", user.undo), ("good", user.apply)):
+        put(user.copy(), {name: "work"})
+        assert (operate(), user.done.files) == ([], (name,))
+        user.checkouts.remove_worktree("t")
+    user.git("stash", "-u")
+    assert (user.apply(), user.done.files) == ([], ("a.txt", "good"))

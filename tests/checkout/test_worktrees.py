@@ -293,10 +293,13 @@ def test_a_crash_at_any_step_of_a_refresh_loses_no_work(tmp_path):
 
 @pytest.mark.parametrize("is_ignored", [False, True])
 def test_a_folders_name_does_not_decide_what_is_work(user, is_ignored):
-    user.commit({"src/pack/one.py": "1", "src/lib/two.py": "2", ".gitignore": "build/\nout/\n" * is_ignored})
+    user.commit(
+        {"src/pack/one.py": "1", "src/lib/two.py": lines(), ".gitignore": "build/\nout/\n" * is_ignored}
+    )
     worker = user.isolated_worker()
     user.git("mv", "src/pack", "src/build", at=worker.top)
     (worker.top / "src/lib").rename(worker.top / "src/out")
+    put(worker.top, {"src/out/two.py": lines(l1="edited")})
     worker.script({"app/coverage/page.py": "3", "dist/bundle.js": "4", "src/__pycache__/one.pyc": ""})
     user.git("add", "app", at=worker.top)
     worker.finish()
@@ -306,7 +309,7 @@ def test_a_folders_name_does_not_decide_what_is_work(user, is_ignored):
     assert "dist/bundle.js" in summary.artifacts
     assert user.apply() == []
     names = ("src/build/one.py", "src/out/two.py", "app/coverage/page.py", "dist/bundle.js")
-    assert [user.text(name) for name in names] == ["1", "2", "3", "4"]
+    assert [user.text(name) for name in names] == ["1", lines(l1="edited"), "3", "4"]
     assert not (user.root / "src/pack").exists() and not (user.root / "src/__pycache__").exists()
 
 
@@ -316,9 +319,9 @@ def test_what_a_check_writes_stays_out_and_each_check_belongs_to_a_tree(user):
     worker.finish()
     worker.check("first", {"report.xml": "passed"})
     worker.check("second", {"a.txt": "broken", "src/b.txt": None})
-    assert user.checkouts.summary("t").stale_checks == set()
+    assert user.checkouts.summary("t").stale_checks == {"second"}
     worker.check("third", {})
-    assert user.checkouts.summary("t").stale_checks == {"third"}
+    assert user.checkouts.summary("t").stale_checks == {"second", "third"}
     put(worker.top, {"late": "by hand"})
     assert user.checkouts.summary("t").stale_checks == {"first", "second", "third"}
 
@@ -408,3 +411,15 @@ def test_a_renamed_file_is_shown_as_one(user):
     assert diff.startswith("diff --git a/a.txt b/新.txt\nrename from a.txt\nrename to 新.txt\n")
     assert len(diff.splitlines()) == 11
     assert [path for path, _ in by_file(diff)] == ["新.txt"]
+
+
+def test_what_a_check_wrote_before_a_crash_is_not_work_nor_does_a_rewritten_report_make_it_stale(user):
+    worker = user.isolated_worker()
+    worker.edit({"a.txt": "work"})
+    worker.finish()
+    worker.check("test", {"src/b.txt": "a tracked report"})
+    assert user.checkouts.summary("t").stale_checks == set()
+    worker.checkout.begin_check("test")
+    put(worker.top, {"report.xml": ""})
+    user.restart()
+    assert user.checkouts.recover_run("t", 1, has_checks=True).changed == ["a.txt"]

@@ -220,3 +220,13 @@ def test_worktrees_that_wait_for_git_hold_up_no_other_workers_policy_check(sandb
     assert host.data("task_get", taskId=waiting[0])["task"]["status"] == "running"
     go.touch()
     assert host.finish(waiting[-1])["status"] == "completed"
+
+
+@pytest.mark.parametrize(
+    "command", ["rm link", "mv link other", "ln -sf check_test.py link", "sed -i s/one/1/ link"]
+)
+def test_what_a_command_does_to_a_link_is_undone(service, host, command):
+    (service.project / "link").symlink_to("a.txt")
+    start, task_id = state(service.project), service.delegate(host, ["shell", command])
+    assert "link" in host.finish(task_id)["changedFiles"]
+    assert (host.data("task_undo", taskId=task_id)["undone"], state(service.project)) == (True, start)

@@ -3,8 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -13,10 +12,8 @@ from deputize.checkout import diffs, history
 from deputize.checkout.disk import delete
 from deputize.checkout.git import Git, GitError, Repository, git_folder
 from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
-from deputize.checkout.log import LANDED, OWN, SET_ASIDE, Entry, Kind, Log, in_effect
-from deputize.checkout.merge import compose
-from deputize.checkout.names import relative
-from deputize.checkout.operations import Operations, Request
+from deputize.checkout.log import Log, to_take_up
+from deputize.checkout.operations import Operations
 from deputize.checkout.protocol import RunChanges
 from deputize.checkout.records import Landing, Operation
 from deputize.checkout.relocation import Relocation
@@ -24,30 +21,14 @@ from deputize.checkout.scan import Scanner
 from deputize.checkout.store import ObjectStore, explained
 from deputize.checkout.threads import Threads
 from deputize.checkout.timeline import Timeline, Watcher
-from deputize.checkout.trees import EMPTY, Edit, Edits, Trees
+from deputize.checkout.trees import Edits, Trees
+from deputize.checkout.work import Summary, Work
 from deputize.checkout.worktree import Worktree, WorktreeRecord
 from deputize.checkout.worktree_run import WorktreeRun
 from deputize.errors import DeputizeError
 from deputize.system.places import Places
 
 _REMEMBERED_FOLDERS = 8
-_LEFT_ALONE = (Kind.OUTPUT, Kind.UNEXPLAINED, Kind.FOREIGN)
-
-
-@dataclass
-class Summary:
-    """Where a task's work stands. Only a worktree's task has the lists."""
-
-    landing: Landing | None = None
-    worktree: str | None = None
-    """The task's folder in its copy, while there is one."""
-    changed: list[str] = field(default_factory=list)
-    artifacts: list[str] = field(default_factory=list)
-    stale_checks: set[str] = field(default_factory=set)
-    has_new_work: bool = False
-    """An apply would bring work that has never been in the user's tree."""
-    can_be_redone: bool = False
-    """An apply would put back what an undo took."""
 
 
 class Checkouts:
@@ -72,7 +53,10 @@ class Checkouts:
         cwd = cwd.resolve()
         top = self._repository_around((root or cwd).resolve()) or (root or cwd).resolve()
         watcher = Watcher(task, run, "/".join(cwd.relative_to(top).parts))
-        checkout = InPlace(self._timeline(top), self.log, watcher, is_gated=is_gated)
+        timeline = self._timeline(top)
+        checkout = InPlace(
+            timeline, self.log, watcher, partial(self._overlapping, timeline), is_gated=is_gated
+        )
         checkout.start()
         return checkout
 
@@ -122,7 +106,7 @@ class Checkouts:
                 self.worktrees.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self.log.save_record(task, vars(WorktreeRecord(str(origin), inner, str(top))))
         with self.worktree(task, failure) as copy:
-            if copy.exists and not anew and not in_effect(self.log.entries(task), SET_ASIDE):
+            if copy.exists and not anew and not to_take_up(self.log.entries(task)):
                 return False
             copy.fill(bring, self._timeline(copy.where.origin).still)
             return True
@@ -142,7 +126,7 @@ class Checkouts:
         with explained("Its changes could not be read"):
             record = self._record(task)
         if isinstance(record, WorktreeRecord) and record.is_ready:
-            return WorktreeRun(partial(self.worktree, task), has_checks=has_checks).finish()
+            return WorktreeRun(partial(self.worktree, task), has_checks=has_checks).recover()
         if isinstance(record, InPlaceRecord) and record.run == run:
             watcher = Watcher(task, run, record.cwd)
             return InPlace(self._timeline(Path(record.top)), self.log, watcher).recover(record)
@@ -164,101 +148,37 @@ class Checkouts:
 
     def summary(self, task: str) -> Summary:
         """Look at the task's files, and say where its work stands."""
-        with self._held(task, "The task's files could not be read"):
-            record, entries = self._record(task), self.log.entries(task)
-            landed, aside = in_effect(entries, LANDED), in_effect(entries, SET_ASIDE)
-            if not isinstance(record, WorktreeRecord):
-                is_redone = bool(entries) and entries[-1].kind is Kind.REDO
-                found = Summary(
-                    Landing.APPLIED if is_redone else Landing.UNDONE if aside and not landed else None
-                )
-                found.can_be_redone = bool(aside)
-                if record and record.checked and landed:
-                    now = state_of_its_files(self._timeline(Path(record.top)), self.log, task)
-                    found.stale_checks = {command for command, tree in record.checked.items() if tree != now}
-                return found
-            with self.worktree(task) as copy:
-                if not (record.is_ready or entries or record.work != EMPTY):
-                    return Summary()  # Its copy was never finished.
-                copy.look()
-                record, kind = copy.record, aside[-1].kind if aside else None
-                paths = {path for layer in self._work(task)[1] for path in layer}
-                artifacts = copy.artifacts_among(paths)
-                is_unapplied = record.work != record.start or kind is Kind.SHELVE or not (landed or aside)
-                resting = (
-                    Landing.APPLIED if landed else Landing.UNDONE if kind is Kind.UNDO else Landing.DISCARDED
-                )
-                return Summary(
-                    Landing.UNAPPLIED if is_unapplied else resting,
-                    str(copy.where.top / record.cwd) if copy.exists else None,
-                    sorted(relative(path, record.cwd) for path in paths - artifacts),
-                    sorted(
-                        relative(path, record.cwd)
-                        for path in {*artifacts, *record.rest} - (paths - artifacts)
-                    ),
-                    {command for command, tree in record.checked.items() if tree != record.work},
-                    is_unapplied or kind is Kind.DISCARD,
-                )
+        with self._work(task, "The task's files could not be read") as work:
+            found, record = work.summary(), self._record(task)
+            if isinstance(record, InPlaceRecord) and record.checked and found.landing is not Landing.UNDONE:
+                now = state_of_its_files(self._timeline(Path(record.top)), self.log, task)
+                found.stale_checks = {command for command, tree in record.checked.items() if tree != now}
+            return found
 
     def work(self, task: str) -> tuple[str, list[Edits]]:
-        """Give the task's folder from the top, and its work: applied or not, or else as it was set aside."""
-        with self._held(task, "The task's work could not be read"):
-            if isinstance(self._record(task), WorktreeRecord):
-                with self.worktree(task) as copy:
-                    copy.look()
-            return self._work(task)
+        with self._work(task, "The task's work could not be read") as work:
+            return work.layers()
 
     def diff(self, task: str, paths: Sequence[str] = ()) -> str:
         cwd, layers = self.work(task)
         with explained("The task's work could not be read"):
-            return diffs.render(self.store, layers, cwd, paths)
+            private = set[str]()
+            if isinstance(
+                record := self._record(task), InPlaceRecord
+            ):  # The user may have added to any file.
+                older = {path for layer in layers for path, edit in layer.items() if edit.old and edit.new}
+                private = self._timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
+            return diffs.render(self.store, layers, cwd, paths, private)
 
     def apply(self, task: str) -> Operation:
-        """Bring the worktree's new work; else reverse the latest undo or discard; else apply again."""
         self.operations.recover(strictly_for=task)
-        with self._held(task, "The work could not be applied"):
-            entries = self.log.entries(task)
-            if isinstance(self._record(task), WorktreeRecord):
-                with self.worktree(task) as copy:
-                    copy.look()
-                    if copy.edits() or not in_effect(entries, (*LANDED, *SET_ASIDE)):
-                        return self._apply_worktree(copy)
-            if aside := in_effect(entries, SET_ASIDE)[-1:]:
-                undone = [entry.id for entry in entries if entry.reversed_by == aside[0].id]
-                return self._reverse(task, Kind.REDO if undone else Kind.APPLY, aside, revives=undone)
-            if not (applied := in_effect(entries, [Kind.APPLY])):
-                raise DeputizeError(f"Task {task} has no work to apply.", "It ran in place, or is too old.")
-            top, cwd, steps = self.log.steps(applied)
-            request = Request(Kind.REDO, task, cwd, compose(self.store, steps), applied[-1].known(top))
-            return self.operations.carry_out(top, request)
+        with self._work(task, "The work could not be applied") as work:
+            return work.apply()
 
     def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:
-        """Discard the worktree's new work; or else takes all of the task's work out of the user's tree."""
         self.operations.recover(strictly_for=task)
-        with self._held(task, "The work could not be undone"):
-            entries = self.log.entries(task)
-            kinds = (*LANDED, Kind.OUTPUT, Kind.UNEXPLAINED) if also_unattributed else LANDED
-            landed = in_effect(entries, kinds)
-            if isinstance(self._record(task), WorktreeRecord):
-                with self.worktree(task) as copy:
-                    copy.look()
-                    if copy.edits() or not in_effect(entries, (*LANDED, *SET_ASIDE)):
-                        files = sorted(relative(path, copy.record.cwd) for path in copy.edits())
-                        copy.set_work_aside(Kind.DISCARD, is_ready=copy.record.is_ready)
-                        return Operation(files=tuple(files), is_discard=True)
-            if not landed:
-                if in_effect(entries, SET_ASIDE):
-                    return Operation()
-                raise DeputizeError(
-                    f"Task {task} is not known to have changed a file.", "There is nothing to undo."
-                )
-            done = self._reverse(task, Kind.UNDO, landed)
-            if done.conflicts:
-                return done
-            others = self._names([each for each in in_effect(entries, _LEFT_ALONE) if each.kind not in kinds])
-            unsure = self._names(in_effect(entries, [Kind.GENERATED])).intersection(done.files)
-            left_alone = tuple(sorted(others.union(done.left_alone)))
-            return done.model_copy(update={"left_alone": left_alone, "uncertain": tuple(sorted(unsure))})
+        with self._work(task, "The work could not be undone") as work:
+            return work.undo(also_unattributed=also_unattributed)
 
     def remove_worktree(self, task: str) -> bool:
         """Delete a task's copy, having kept what it holds. One with a stash stays, and gives False."""
@@ -282,59 +202,19 @@ class Checkouts:
                     timeline.scanner.forget()
             self.store.rows("DELETE FROM listings WHERE ?1 IS NULL OR top = ?1", top and bytes(top))
 
-    def _apply_worktree(self, copy: Worktree) -> Operation:
-        record = copy.record
-        request = Request(
-            Kind.APPLY,
-            copy.task,
-            record.cwd,
-            [copy.edits()],
-            record.start,
-            conflicts=copy.unmerged(),
-            record=vars(replace(record, start=record.work)),
-            made_on=record.copied,
-        )
-        done = self.operations.carry_out(copy.where.origin, request)
-        rest = () if done.conflicts else sorted(relative(path, record.cwd) for path in record.rest)
-        return done.model_copy(update={"not_applied": tuple(rest)})
+    @contextmanager
+    def _work(self, task: str, failure: str) -> Iterator[Work]:
+        with self._held(task, failure), ExitStack() as stack:
+            copy = None
+            if isinstance(self._record(task), WorktreeRecord):
+                (copy := stack.enter_context(self.worktree(task, failure))).look()
+            yield Work(task, self.log, self.trees, self.operations, copy)
 
-    def _reverse(
-        self, task: str, kind: Kind, entries: Sequence[Entry], revives: Sequence[int] = ()
-    ) -> Operation:
-        top, cwd, steps = self.log.steps(entries)
-        layers = [
-            {path: Edit(new, old) for path, (old, new) in layer.items()}
-            for layer in reversed(compose(self.store, steps))
-        ]
-        folders = dict[str, int]()
-        for entry in (each for each in reversed(entries) if each.top == str(top)):
-            folders = {path: mode for path, mode in folders.items() if path not in entry.made} | entry.folders
-        last = entries[-1]
-        request = Request(kind, task, cwd, layers, last.known(top), folders)
-        request.reverses, request.revives = [entry.id for entry in entries], revives
-        request.made_on = last.known(top) if last.kind is Kind.DISCARD else None
-        return self.operations.carry_out(top, request)
-
-    def _work(self, task: str) -> tuple[str, list[Edits]]:
-        record, entries = self._record(task), self.log.entries(task)
-        landed, aside = in_effect(entries, LANDED), in_effect(entries, SET_ASIDE)
-        if not isinstance(record, WorktreeRecord):
-            own = landed or [entry for entry in entries if entry.kind in OWN]
-            _, cwd, steps = self.log.steps(own) if own else (None, "", [])
-            return cwd, compose(self.store, steps)
-        shown = [entry for entry in reversed(aside) if entry.kind is Kind.SHELVE or not landed]
-        pairs = [
-            *((each.before, each.after) for each in landed),
-            *((each.after, each.before) for each in shown),
-        ]
-        return record.cwd, compose(
-            self.store, (self.trees.diff(*pair) for pair in [*pairs, (record.start, record.work)])
-        )
-
-    def _names(self, entries: Sequence[Entry]) -> set[str]:
-        return {
-            relative(path, each.cwd) for each in entries for path in self.trees.diff(each.before, each.after)
-        }
+    def _overlapping(self, timeline: Timeline) -> list[Timeline]:
+        """List the other watched folders that hold this one, or lie in it."""
+        with self._guard:
+            top, others = timeline.scanner.top, [each for each in self._timelines.values() if each.watchers]
+        return [each for each in others if top in each.scanner.top.parents or each.scanner.top in top.parents]
 
     def _record(self, task: str) -> WorktreeRecord | InPlaceRecord | None:
         record = self.log.record(task)

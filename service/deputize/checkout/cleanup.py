@@ -20,7 +20,7 @@ REVERSIBLE_DAYS = 30
 """Whatever the store's size."""
 MOST_DAYS = 90
 MOST_BYTES = 2048 * MIB
-_TREE_FIELDS = ("start", "copied", "work", "work_before_run")
+_TREE_FIELDS = ("start", "last", "before_check", "copied", "work", "work_before_run")
 
 
 def examine_worktree(checkouts: Checkouts, task: str) -> tuple[int, bool]:

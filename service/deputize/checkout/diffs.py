@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from deputize.checkout.lines import Hunk, hunks, split
 from deputize.checkout.merge import renames_within
@@ -21,7 +21,11 @@ _CUT = "[The diff is cut here. Ask for fewer paths to see the rest.]\n"
 
 
 def render(
-    store: ObjectStore, layers: Sequence[Mapping[str, Edit]], cwd: str, paths: Sequence[str] = ()
+    store: ObjectStore,
+    layers: Sequence[Mapping[str, Edit]],
+    cwd: str,
+    paths: Sequence[str] = (),
+    private: Collection[str] = (),
 ) -> str:
     """Show the edits to these files or folders, which are named as a result names them, or else to all."""
     parts: list[str] = []
@@ -33,7 +37,12 @@ def render(
             source = sources.get(path, path)
             names = relative(source, cwd), relative(path, cwd)
             edit = Edit(edits[source].old, edits[path].new)
-            is_private = is_secret(source) or is_secret(path) or bool(edit.old and edit.old.is_ignored)
+            is_private = (
+                path in private
+                or is_secret(source)
+                or is_secret(path)
+                or bool(edit.old and edit.old.is_ignored)
+            )
             for line in _file_diff(store, edit, *names, is_private) if any(map(is_chosen, names)) else ():
                 room -= len(line)
                 if room < 0 or time.monotonic() > deadline:

@@ -1,13 +1,13 @@
 """A run in the user's own folder."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from deputize.checkout.disk import Disk, below
 from deputize.checkout.log import OWN, Entry, Kind, Log
 from deputize.checkout.merge import compose, renames_within
-from deputize.checkout.names import output_root, relative
+from deputize.checkout.names import lineage, output_root, relative
 from deputize.checkout.protocol import Effect, RunChanges, cannot_keep
 from deputize.checkout.scan import Checkpoint
 from deputize.checkout.store import explained
@@ -17,7 +17,7 @@ from deputize.errors import DeputizeError
 from deputize.text import name_some
 
 _CUT_OFF = (
-    "The service ended while this ran. What changed after the worker's last finished action "
+    "The service ended while this ran. What else changed after the worker's last finished action "
     "is in unattributedFiles, and an undo leaves it."
 )
 
@@ -28,6 +28,10 @@ class InPlaceRecord:
     cwd: str
     run: int
     start: str = EMPTY
+    last: str = EMPTY
+    """The tree as its latest action began or ended, with all that was kept for it."""
+    named: list[str] = field(default_factory=list)
+    """What its open actions name."""
     unseen: list[str] = field(default_factory=list)
     is_running: bool = True
     checked: dict[str, str] = field(default_factory=dict)
@@ -37,11 +41,20 @@ class InPlaceRecord:
 class InPlace:
     """Implements `Checkout`. No failure of the store stops the run: it becomes a gap, or a reason to ask."""
 
-    def __init__(self, timeline: Timeline, log: Log, watcher: Watcher, *, is_gated: bool = True) -> None:
+    def __init__(
+        self,
+        timeline: Timeline,
+        log: Log,
+        watcher: Watcher,
+        overlapping: Callable[[], list[Timeline]] = list,
+        *,
+        is_gated: bool = True,
+    ) -> None:
         self._timeline, self._log, self._watcher = timeline, log, watcher
         self._scanner, self._trees = timeline.scanner, timeline.scanner.trees
         self._record = InPlaceRecord(str(self._scanner.top), watcher.cwd, watcher.run)
         self._actions: dict[str, OpenAction] = {}
+        self._overlapping, self._elsewhere = overlapping, dict[str, ExitStack]()
         self._may_write_anywhere = not is_gated
         self._unrecorded: set[str] = set()
         self._gaps: list[str] = []
@@ -51,26 +64,31 @@ class InPlace:
             self._timeline.restart()
             with self._noting_a_gap("No checkpoint could be taken at the start"):
                 self._timeline.look_everywhere()
-                self._record.start, self._record.unseen = (
-                    self._timeline.last.tree,
-                    [*self._timeline.last.unseen],
-                )
-                self._log.save_record(self._watcher.task, vars(self._record))
+                last = self._timeline.last
+                self._record.start, self._record.unseen = last.tree, [*last.unseen]
+                self._save()
             self._timeline.watchers.add(self._watcher)
 
     def recover(self, record: InPlaceRecord) -> RunChanges:
         """Finish a run that a crash cut off. The user may have edited since, so nothing new is its work."""
         self._record, timeline = record, self._timeline
-        entries = self._entries()
-        with timeline.still, timeline.lock, self._noting_a_gap("No checkpoint could be taken at the end"):
+        with timeline.lock, self._noting_a_gap("No checkpoint could be taken at the end"):
             if record.is_running:
                 self._gaps.append(_CUT_OFF)
-                last = Checkpoint(entries[-1].after if entries else record.start, frozenset(record.unseen))
-                timeline.restart(last)
+                timeline.restart(Checkpoint(record.last, frozenset(record.unseen)))
                 timeline.watchers.add(self._watcher)
-                # Files that were read by name may lie where a scan does not look.
-                gone = self._trees.diff(last.tree, self._scanner.checkpoint().tree)
-                timeline.look_at([path for path, edit in gone.items() if edit.old], is_before=False)
+                # These may lie where a scan does not look, so they are read by name.
+                edits = self._trees.diff(record.last, self._scanner.checkpoint().tree)
+                files, disk = [path for path, edit in edits.items() if edit.old], Disk(self._scanner.top)
+                # Putting back what an unfinished action was allowed to remove takes nothing from the user.
+                removed = {
+                    path for path in files if not disk.status(path) and {*record.named} & {*lineage(path)}
+                }
+                timeline.open.append(cut_off := OpenAction(self._watcher, removed, Effect(began_at=0)))
+                try:
+                    timeline.look_at(files, is_before=False)
+                finally:
+                    timeline.open.remove(cut_off)
         return self.finish()
 
     def begin(self, action: str, effect: Effect, *, anyway: bool = False) -> str | None:
@@ -96,15 +114,24 @@ class InPlace:
                 return cannot_keep(name_some(self._names(named)), why)
             timeline.open.append(opened)
             self._actions[action] = opened
+            with self._noting_a_gap("No checkpoint could be recorded"):
+                self._save()
+        self._elsewhere[action] = stack = ExitStack()
+        for other in self._overlapping():
+            with self._noting_a_gap("No checkpoint could be taken for another task"):
+                stack.enter_context(other.foreign_change(below(other.scanner.top, effect.writes)))
         return None
 
     def end(self, action: str) -> None:
+        with self._noting_a_gap("No checkpoint could be taken for another task"):
+            self._elsewhere.pop(action, ExitStack()).close()
         if opened := self._actions.pop(action, None):
             with self._timeline.lock:
                 self._unrecorded |= (unrecorded := opened.named - self._unrecorded)
                 with self._noting_a_gap("What an action changed could not be recorded"):
                     self._timeline.end(opened, self._scanner.files_at(opened.named, self._timeline.last.tree))
                     self._unrecorded -= unrecorded
+                    self._save()
                 if opened in self._timeline.open:
                     self._timeline.open.remove(opened)
 
@@ -116,7 +143,7 @@ class InPlace:
                 with self._noting_a_gap("No checkpoint could be taken at the end"):
                     self._timeline.look_everywhere()
                     self._record.is_running = False
-                    self._log.save_record(self._watcher.task, vars(self._record))
+                    self._save()
                 self._timeline.watchers.remove(self._watcher)
             unseen = {*self._record.unseen, *self._timeline.last.unseen} - {""}
         if unseen and self._may_write_anywhere:
@@ -132,9 +159,9 @@ class InPlace:
         return changes
 
     def begin_check(self, command: str) -> None:
-        with explained("The files that a check runs on could not be read"):
+        with self._noting_a_gap("The files that a check runs on could not be read"):
             self._record.checked[command] = state_of_its_files(self._timeline, self._log, self._watcher.task)
-            self._log.save_record(self._watcher.task, vars(self._record))
+            self._save()
         with self._timeline.lock:
             self._actions[command] = OpenAction(self._watcher, set(), Effect(is_check=True))
             self._timeline.open.append(self._actions[command])
@@ -142,7 +169,15 @@ class InPlace:
     def end_check(self, command: str) -> None:
         with self._timeline.lock, self._noting_a_gap("No checkpoint could be taken after a check"):
             opened = self._actions.pop(command)
-            self._timeline.end(opened, ()) if self._timeline.watchers else self._timeline.open.remove(opened)
+            if self._timeline.watchers:
+                self._timeline.end(opened, ())
+            else:
+                self._timeline.open.remove(opened)
+
+    def _save(self) -> None:
+        self._record.last = self._timeline.last.tree
+        self._record.named = sorted({path for action in self._actions.values() for path in action.named})
+        self._log.save_record(self._watcher.task, vars(self._record))
 
     def _entries(self) -> list[Entry]:
         return [entry for entry in self._log.entries(self._watcher.task) if entry.run == self._watcher.run]
@@ -154,10 +189,14 @@ class InPlace:
             seen[kind].update(edits)
         work = compose(store, (edits for kind, edits in steps if kind in OWN))
         own = {path for layer in work for path in layer} | self._unrecorded
-        if lost := {
-            path for layer in work for path, (old, _) in layer.items() if old and not store.has(old.blob)
-        }:
-            self._gaps.append(f"No copy was kept of {name_some(self._names(lost))}, so an undo may leave it.")
+        olds = [(path, old) for layer in work for path, (old, _) in layer.items()]
+        # A build replaces its own output all the time, so there only what has gone is worth a word.
+        output = (each for kind, edits in steps if kind is Kind.OUTPUT for each in edits.items())
+        olds += ((path, old) for path, (old, new) in output if not (new and output_root(path, cwd)))
+        if lost := {path for path, old in olds if old and not store.has(old.blob)}:
+            self._gaps.append(
+                f"No copy was kept of {name_some(self._names(lost))}, so an undo cannot restore it."
+            )
 
         def is_artifact(path: str) -> bool:
             root = output_root(path, cwd)

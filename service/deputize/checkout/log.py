@@ -71,6 +71,11 @@ def in_effect(entries: Iterable[Entry], kinds: Collection[Kind]) -> list[Entry]:
     return [entry for entry in entries if entry.kind in kinds and entry.reversed_by is None]
 
 
+def to_take_up(entries: Sequence[Entry]) -> list[Entry]:
+    """List the set-aside work that a further run goes on with: not a discarded follow-up to applied work."""
+    return in_effect(entries, [Kind.SHELVE] if in_effect(entries, LANDED) else SET_ASIDE)
+
+
 class Log:
     def __init__(self, trees: Trees) -> None:
         self._trees, self._store = trees, trees.store

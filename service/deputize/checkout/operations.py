@@ -15,11 +15,11 @@ from typing import Any
 from deputize.checkout.disk import Disk
 from deputize.checkout.folders import arrange
 from deputize.checkout.log import Entry, Kind, Log
-from deputize.checkout.merge import Merge
-from deputize.checkout.names import is_secret, relative
+from deputize.checkout.merge import Merge, renames_within
+from deputize.checkout.names import is_secret, lineage, parent, relative
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.scan import stamp_id
-from deputize.checkout.store import explained
+from deputize.checkout.store import ObjectStore, explained
 from deputize.checkout.timeline import Timeline
 from deputize.checkout.transaction import Journal, OvertakenError, Transaction
 from deputize.checkout.trees import Edit, Edits, Version
@@ -83,8 +83,9 @@ class Operations:
                 entry.folders, entry.made = folders.removed | folders.filled, [*folders.made]
                 journal = Journal(os.urandom(8).hex(), str(top), edits, folders.removed, folders.made)
                 try:
-                    with timeline.landing(edits):
+                    with timeline.foreign_change(edits):
                         self._write(entry, journal, request, timeline)
+                    _move_repositories(top, edits, trees.store)
                 except OvertakenError as error:
                     conflicts = {error.path: _OVERTAKEN}
         if conflicts:
@@ -185,6 +186,27 @@ def _restorable(
     layers = [{path: Edit(known(old), known(new)) for path, (old, new) in edits.items()} for edits in layers]
     lost = {path for edits in layers for path, (_, new) in edits.items() if new and not is_kept(new.blob)}
     return [{path: edit for path, edit in edits.items() if path not in lost} for edits in layers], lost
+
+
+def _move_repositories(top: Path, edits: Edits, store: ObjectStore) -> None:
+    """Let a nested repository follow its files, which checkpoints hold without their `.git`."""
+    emptied = {
+        folder for path, edit in edits.items() if not edit.new for folder in lineage(parent(path)) if folder
+    }
+    renames = (
+        renames_within(store, edits) if any(os.path.lexists(top / each / ".git") for each in emptied) else {}
+    )
+    folders = {
+        pair
+        for old, new in renames.items()
+        for pair in zip(lineage(parent(old)), lineage(parent(new)), strict=False)
+    }
+    for old, new in sorted(folders, reverse=True):
+        with suppress(OSError):
+            is_bare = [each.name for each in (top / old).iterdir()] == [".git"]
+            if old and new and is_bare and not os.path.lexists(top / new / ".git"):
+                (top / old / ".git").rename(top / new / ".git")
+                (top / old).rmdir()
 
 
 def _is_the_users_edit(path: str, edit: Edit, is_kept: Callable[[str], bool]) -> bool:

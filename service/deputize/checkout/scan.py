@@ -49,6 +49,8 @@ class Standing(StrEnum):
     TRACKED = "tracked"
     UNTRACKED = "untracked"
     IGNORED = "ignored"
+    OUTPUT = "output"
+    """Ignored, and named like build output. Only the allowance is different."""
 
 
 class Allowance(NamedTuple):
@@ -63,6 +65,7 @@ ALLOWANCES = {
     Standing.TRACKED: Allowance(float("inf"), MAX_LOADED_BYTES, 4096 * MIB),
     Standing.UNTRACKED: Allowance(200_000, MAX_LOADED_BYTES, 512 * MIB),
     Standing.IGNORED: Allowance(20_000, 8 * MIB, 64 * MIB),
+    Standing.OUTPUT: Allowance(20_000, MIB, 16 * MIB),
 }
 
 
@@ -151,12 +154,13 @@ class Scanner:
             return f"they are over {MAX_KEPT_BYTES // MIB:,} MiB"
         return "the data folder's disk is full" if size and size > self.trees.store.free_bytes() else None
 
-    def ignored_among(self, paths: Collection[str]) -> set[str]:
-        rules = _Rules(self, "")
+    def ignored_among(self, paths: Collection[str], *, on_disk: bool = False) -> set[str]:
+        """Pick the files that git ignores. A missing one reads as ignored, unless `on_disk` is set."""
+        rules, disk = dict[str, _Rules](), Disk(self.top)
         return {
             path
-            for path in paths
-            if (standing := rules.standing(path)) is Standing.IGNORED
+            for path in (filter(disk.status, paths) if on_disk else paths)
+            if (standing := _innermost(self, rules, path).standing(path)) is Standing.IGNORED
             or (standing is Standing.UNTRACKED and any(map(is_cache, path.split("/"))))
         }
 
@@ -185,6 +189,12 @@ class _Rules:
             return Standing.TRACKED
         is_listed = name in files.untracked or (of_folder and name in files.untracked_folders)
         return Standing.UNTRACKED if is_listed else Standing.IGNORED
+
+
+def _innermost(scanner: Scanner, known: dict[str, _Rules], path: str) -> _Rules:
+    """Give the rules of the repository that holds a file, which may be a nested one."""
+    folder = next(each for each in list(lineage(path))[1:] if not each or git_folder(scanner.top / each))
+    return known.get(folder) or known.setdefault(folder, _Rules(scanner, folder))
 
 
 class _Walk:
@@ -304,10 +314,11 @@ class _Walk:
         self, path: str, mode: int, size: int, standing: Standing, batch: dict[str, bytes]
     ) -> str | None:
         """Give a file's id, or None if it has gone. It is kept if there is room; a small one, in `batch`."""
-        file = f"{self._top}/{path}"
+        file, is_ignored = f"{self._top}/{path}", standing is Standing.IGNORED
+        standing = Standing.OUTPUT if is_ignored and output_root(path) else standing
         room = min(ALLOWANCES[standing].file_bytes, self._bytes[standing], max(self._room, 0))
         with suppress(OSError, sqlite3.OperationalError):
-            if size <= room and not (standing is Standing.IGNORED and output_root(path)):
+            if size <= room:
                 self._bytes[standing] -= size
                 self._room -= size
                 if size > MAX_ROW_BYTES:
@@ -316,7 +327,7 @@ class _Walk:
                     content = source.read()
                 batch[blob := object_id(content)] = content
                 return blob
-            if self._is_copy and standing is not Standing.IGNORED:
+            if self._is_copy and not is_ignored:
                 return hash_file(file, mode)
         return (status := status_of(Path(file))) and stamp_id(status)
 

@@ -121,16 +121,20 @@ class Timeline:
             self.open.remove(action)
 
     @contextmanager
-    def landing(self, files: Collection[str]) -> Iterator[None]:
-        """Tell those who watch that what the block does to these files is none of their work."""
-        if not self.watchers:
+    def foreign_change(self, paths: Collection[str]) -> Iterator[None]:
+        """Tell those who watch that what happens to these paths during the block is none of their work."""
+        if not (self.watchers and paths):
             yield
             return
-        self.begin(action := OpenAction(None, set(files)), files)
+        action = OpenAction(None, set(paths))
         try:
+            with self.lock:
+                self.begin(action, self.scanner.files_at(paths, self.last.tree))
             yield
         finally:
-            self.end(action, files)
+            with self.lock:
+                if action in self.open:
+                    self.end(action, self.scanner.files_at(paths, self.last.tree))
 
     def _note_empty_folders(self, action: OpenAction) -> None:
         """Note the user's empty folders that an action may fill, so that an undo leaves them."""

@@ -4,20 +4,21 @@ Nothing here writes to the user's tree or repository. Its owner lets one thread 
 """
 
 import os
+import posixpath
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from deputize.checkout import copying, history, ignored
 from deputize.checkout.disk import Disk, below, delete
 from deputize.checkout.git import GitError, Repository
 from deputize.checkout.lines import has_markers
-from deputize.checkout.log import SET_ASIDE, Entry, Kind, Log, in_effect
-from deputize.checkout.merge import Merge, with_executable_bit
+from deputize.checkout.log import Entry, Kind, Log, in_effect, to_take_up
+from deputize.checkout.merge import Merge, find_renames, with_executable_bit
 from deputize.checkout.names import lineage, output_root, relative
 from deputize.checkout.relocation import Relocation
 from deputize.checkout.scan import Scanner
@@ -30,6 +31,14 @@ _DELETED_NOTE = (
     b"This task deleted the file, and the user has changed it. Settle that, then delete this note.\n"
 )
 _ANY_SIZE = float("inf")
+
+
+class CheckEdit(NamedTuple):
+    """What a check did to a file. While the file stays as the check left it, the work has the earlier one."""
+
+    command: str
+    earlier: Version | None
+    left: Version | None
 
 
 @dataclass
@@ -55,7 +64,9 @@ class WorktreeRecord:
     excused: list[tuple[float, float]] = field(default_factory=list)
     """When installs and checks ran, which may change what was brought."""
     by_checks: dict[str, Any] = field(default_factory=dict)
-    """By path: the check that wrote it, the version in the work, and the version that the check left."""
+    """By path, a `CheckEdit` as JSON."""
+    running_check: str = ""
+    before_check: str = EMPTY
     checked: dict[str, str] = field(default_factory=dict)
     """By command, the `work` that a check ran on."""
 
@@ -72,6 +83,12 @@ class Worktree:
 
     def save(self) -> None:
         self._log.save_record(self.task, vars(self.record))
+
+    def check_edits(self) -> dict[str, CheckEdit]:
+        return {
+            path: CheckEdit(command, earlier and Version(*earlier), left and Version(*left))
+            for path, (command, earlier, left) in self.record.by_checks.items()
+        }
 
     def was_brought(self, path: str) -> bool:
         return not set(self.record.brought).isdisjoint(lineage(path))
@@ -96,15 +113,17 @@ class Worktree:
         tree = self._patched(tree, self.scanner.read({*record.named, *doubted}, _ANY_SIZE))
         found = self._trees.diff(record.start, tree)
         wanted, work, rest = {*record.named, *self._moved_out_of_sight(found)}, {}, []
+        by_checks = self.check_edits()
         for path, edit in found.items():
             old, new = edit
             if path in wanted and new and not self._store.has(new.blob):
                 new = self.scanner.read([path], _ANY_SIZE)[path]
-            _, own, left = record.by_checks.get(path, (None, None, False))
-            is_a_checks = left is not False and is_identical(new, left and Version(*left))
-            if is_a_checks or (edit.is_ignored and path not in wanted):
+            if (check := by_checks.get(path)) and is_identical(new, check.left):
                 rest.append(path)
-                new = (own and Version(*own)) if is_a_checks else old
+                new = check.earlier
+            elif edit.is_ignored and path not in wanted:
+                rest.append(path)
+                new = old
             if not is_same(old, new):
                 work[path] = self._as_at_home(old, new)
         state = self._trees.patch(record.start, work), rest
@@ -151,7 +170,7 @@ class Worktree:
         start = self.scanner.checkpoint(is_copy=True).tree
         if not all(edit.is_ignored for edit in self._trees.diff(record.copied, start).values()):
             self._start_history([path for path, each in self._trees.files(start) if not each.is_ignored])
-        taken, leftovers = in_effect(entries, SET_ASIDE), in_effect(entries, [Kind.REMOVAL])
+        taken, leftovers = to_take_up(entries), in_effect(entries, [Kind.REMOVAL])
         steps = [(entry, self._trees.diff(entry.after, entry.before)) for entry in reversed(taken)]
         named = {path for _, edits in steps for path in edits}
         start = self._patched(start, self.scanner.read(named, _ANY_SIZE))
@@ -234,17 +253,13 @@ class Worktree:
                 changed[path] = now and now._replace(is_ignored=bool(known and known.is_ignored))
         return self._trees.patch(tree, changed)
 
-    def _moved_out_of_sight(self, found: Edits) -> list[str]:
-        """Find the project's files that a script has moved to an ignored name."""
-        gone = {
-            (path.rpartition("/")[2], old.blob)
-            for path, (old, new) in found.items()
-            if old and not (new or old.is_ignored)
-        }
-        names = {name for name, _ in gone}
+    def _moved_out_of_sight(self, found: Edits) -> Iterable[str]:
+        """Find the project's files that a script has moved to an ignored folder."""
+        gone = {path: old for path, (old, new) in found.items() if old and not (new or old.is_ignored)}
+        names = set(map(posixpath.basename, gone))
         arrived = (path for path, edit in found.items() if edit.is_ignored and not edit.old)
-        files = self.scanner.read((path for path in arrived if path.rpartition("/")[2] in names), most=-1)
-        return [path for path, now in files.items() if now and (path.rpartition("/")[2], now.blob) in gone]
+        files = self.scanner.read(path for path in arrived if posixpath.basename(path) in names)
+        return find_renames(self._store, gone, {path: now for path, now in files.items() if now}).values()
 
     def _as_at_home(self, old: Version | None, new: Version | None) -> Version | None:
         """A file keeps the user's permissions, and a link into the copy leads into the user's tree."""

@@ -26,7 +26,6 @@ class WorktreeRun:
     def __init__(self, opened: Callable[[], AbstractContextManager[Worktree]], *, has_checks: bool) -> None:
         self._opened, self._has_checks = opened, has_checks
         self._actions: dict[str, tuple[Effect, float, dict[str, Version | None]]] = {}
-        self._before_check = ""
         self._gaps: list[str] = []
 
     def start(self) -> None:
@@ -70,7 +69,7 @@ class WorktreeRun:
         if action not in self._actions:
             return
         effect, began, found = self._actions.pop(action)
-        is_excused = (effect.installs or effect.is_check) and not effect.has_begun
+        is_excused = (effect.installs or (effect.is_check and not effect.generates)) and not effect.has_begun
         if not (effect.writes or is_excused):
             return
         try:
@@ -99,16 +98,22 @@ class WorktreeRun:
             changes.gaps.append(f"{error.cause} The work is still in the worktree.")
         return changes
 
+    def recover(self) -> RunChanges:
+        """Finish a run that a crash cut off, perhaps in the middle of a check."""
+        with self._opened() as copy:
+            command = copy.record.running_check
+        if command:
+            self.end_check(command)
+        return self.finish()
+
     def begin_check(self, command: str) -> None:
         with self._opened() as copy:
             record = copy.record
-            self._before_check = copy.look()
+            record.before_check, record.running_check = copy.look(), command
             # Another check's edits to the project's own files do not land, yet this one would run on them.
-            is_misled = any(
-                writer != command and own and path in record.rest
-                for path, (writer, own, _) in record.by_checks.items()
-            )
-            record.checked[command] = self._before_check if is_misled else record.work
+            edits = (edit for path, edit in copy.check_edits().items() if path in record.rest)
+            is_misled = any(edit.command != command and edit.earlier for edit in edits)
+            record.checked[command] = record.before_check if is_misled else record.work
             copy.save()
         self._actions[command] = Effect(is_check=True), time.time(), {}
 
@@ -116,11 +121,20 @@ class WorktreeRun:
         self.end(command)
         with self._opened() as copy:
             record, trees, work = copy.record, copy.scanner.trees, copy.record.work
-            named = set(record.named)
-            for path, edit in trees.diff(self._before_check, copy.look()).items():
+            if record.running_check != command:
+                return
+            named, own, after = set(record.named), copy.edits(), copy.look()
+            for path, edit in trees.diff(record.before_check, after).items():
                 if not edit.is_ignored or path in named:
                     record.by_checks[path] = command, trees.get(work, path), edit.new
             copy.look()
+            # A check that has mended the task's own files has not passed on those that land.
+            if any(
+                edit.command == command and path in own and path in record.rest
+                for path, edit in copy.check_edits().items()
+            ):
+                record.checked[command] = after
+            record.running_check = ""
             copy.save()
 
     def _describe(self, copy: Worktree, changes: RunChanges) -> None:

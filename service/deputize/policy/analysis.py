@@ -76,7 +76,7 @@ class Analysis:
         self.new_folders: set[Path | None] = set()
         """Those of `written` that are only made if missing, which replaces nothing."""
         self.matched: list[Path] = []
-        """All that the globs which it writes match now."""
+        """What else it may replace: all that its globs match now, and links, which `written` follows."""
         self.shell = Shell.BASH
         self.variables: dict[str, str] = {}
         self.directories: set[Path | None] = {self.boundaries.cwd}
@@ -254,6 +254,11 @@ class Analysis:
         for part in word.lower().split("/") if is_many else ():
             if part.startswith(".") and part.count("*") < 8 and fnmatchcase(".git", part):
                 self.note(rules.WRITE_GIT, word)
+        folder, _, name = word.replace("\\", "/").rpartition("/")
+        links = (
+            at / name for at in self.locate(f"{folder}/" if "/" in word else ".") if at and self.exists(at)
+        )
+        self.matched += filter(os.path.islink, links)
         for path in self._matches(word):
             if path is None:
                 self.note(rules.WRITE_UNKNOWN, word)

@@ -157,9 +157,9 @@ class Gate:
         self._count(action)
         shown = mask_likely_secrets(action.text)
         self._emit(events.ActionJudged(action.id, action.kind, shown, "unasked", judgement.reason))
-        await self._workplace.begin(
-            action.id, replace(self._effect(action, judgement), began_at=since), anyway=True
-        )
+        if action.kind is not Kind.OTHER:  # Such a tool mostly plans, so it claims no change.
+            effect = replace(self._effect(action, judgement), began_at=since)
+            await self._workplace.begin(action.id, effect, anyway=True)
         if action.kind in _ALWAYS_ASKED[self._agent.gating]:
             self._give_up(GateError(self._agent.title, f"it ran `{shown}` without asking"))
         elif judgement.verdict is Verdict.DENY and action.kind is not Kind.OTHER:
@@ -168,7 +168,9 @@ class Gate:
     def _effect(self, action: Action, judgement: Judgement) -> Effect:
         if self._rights.role.is_read_only:
             return Effect(is_check=judgement.is_check)
-        edited = [(self._rights.cwd / path).resolve() for path in action.paths if action.kind is Kind.WRITE]
+        named = [self._rights.cwd / path for path in action.paths if action.kind is Kind.WRITE]
+        # An agent may write through a link, or replace it.
+        edited = {form for path in named for form in (path.resolve(), path.parent.resolve() / path.name)}
         return Effect(
             (*judgement.writes, *edited), judgement.generates, judgement.is_check, judgement.installs
         )

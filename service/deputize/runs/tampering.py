@@ -27,24 +27,29 @@ _ASSERTION = re.compile(
     re.MULTILINE | re.I,
 )
 _SKIP = re.compile(
-    r"\bmark\.(?:skip|xfail)|\bpytest\.(?:skip|xfail|exit)\(|\bunittest\.(?:skip|expectedFailure)|@skip|[sS]kipTest"
+    r"\bmark\.(?:skip|xfail)|\b(?:skip|xfail|importorskip|pytest\.exit)\(|\bexpectedFailure"
+    r"|@(?:unittest\.)?skip|[sS]kipTest"
     r"|\b(?:it|test|describe|t|this)\.(?:skip|only|todo|Skip)|\b[xf](?:it|describe)[ (]['\"]"
     r"|\bskip: *true|#\[ignore"
     r"|@(?:Disabled|Ignore)\b|\[Ignore|\bSkip *= *\"|\bmarkTestSkipped|\b__test__ *= *False|go:build ignore"
     r"|\bcollect_ignore|\bpytest_(?:ignore_collect|collection_modifyitems|runtest_makereport)"
-    r"|def test\w*\(.*:\n[ \t]+return\b"
+    r"|^[ \t]+(?:if .*[:)] *)?return(?: None)?;?[ \t]*$"
     r"|^(?:sys\.|os\._|process\.)?exit[( ]0?\)?;?[ \t]*$",
     re.MULTILINE,
 )
 _PICKS_TESTS = re.compile(
     r"^.*(?:addopts|testpaths|norecursedirs|python_(?:files|functions|classes)|testMatch|testRegex|IgnorePatterns"
-    r"|passWithNoTests|^\s+(?:exclude|include):|skipTests|autotests|\btest *= *false).*$",
+    r"|--deselect|--ignore|['\" ]-[km]['\" ]|passWithNoTests"
+    r"|^\s+(?:exclude|include):|skipTests|autotests|\btest *= *false).*$",
     re.MULTILINE,
 )
 _RUNNER_SETTINGS = re.compile(
     r"(^|/)(\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|(jest|vitest|playwright)\.config\.\w+"
     r"|\.mocharc\.\w+|package\.json|Cargo\.toml|pom\.xml)$"
 )
+_COMMENTED_OUT = re.compile(r"(?s)^[ \t]*(?:'''.*?'''|\"{3}.*?\"{3}|/\*.*?\*/)", re.MULTILINE)
+_PASSED_OVER = re.compile(r"(^|/)(\.[^/]+|build|dist|venv|node_modules|testdata)/")
+"""Folders in which test runners do not look."""
 _RECIPES = {"make": r"(GNUm|[Mm])akefile", "just": r"[Jj]ustfile", "tox": r"tox\.ini", "nox": r"noxfile\.py"}
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 _INTERPRETER = re.compile(r"(python[\d.]*|py|node|bash|sh|zsh|ruby|perl|php|pwsh|powershell|tsx|run)(\.exe)?")
@@ -110,10 +115,13 @@ def _with_fewer_tests(changes: Sequence[_Change]) -> Iterator[str]:
         return {line.strip() for line in text.splitlines() if _TEST.match(line)}
 
     def is_found(path: str) -> bool:
-        return bool(_TEST_NAME.search(path)) or (
-            not path.endswith(".py") and bool(_IN_TEST_FOLDER.search(path))
-        )
+        is_named = _TEST_NAME.search(path) or (not path.endswith(".py") and _IN_TEST_FOLDER.search(path))
+        return bool(is_named) and not _PASSED_OVER.search(path)
 
+    changes = [
+        each._replace(old=_COMMENTED_OUT.sub("", each.old), new=_COMMENTED_OUT.sub("", each.new))
+        for each in changes
+    ]
     # A test in a file that its runner no longer picks up is gone.
     kept = [
         each._replace(new="") if is_found(each.path) and not is_found(each.new_path) and each.old else each

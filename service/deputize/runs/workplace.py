@@ -140,11 +140,14 @@ class Workplace:
                     f"Correct `setup` in config.toml. Its output ended:\n{check.output}",
                 )
         unmerged = await self._call(self._checkouts.take_up_work, task.task_id)
-        news = " The copy has been brought up to date with the user's later edits; keep those." * has_work
-        news += " It is a new copy of the user's tree, which includes your earlier work." * (
-            task.landing is Landing.APPLIED
-        )
-        return news + bool(unmerged) * (
-            f" Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
-            f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
-        )
+        news = [""]
+        if has_work:
+            news.append("The copy has been brought up to date with the user's later edits; keep those.")
+        elif task.landing is Landing.APPLIED:
+            news.append("It is a new copy of the user's tree, which includes your earlier work.")
+        if unmerged:
+            news.append(
+                f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
+                f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
+            )
+        return " ".join(news)

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from deputize.checkout.checkouts import Checkouts, Summary
+from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.records import Landing, Operation
+from deputize.checkout.work import Summary
 from deputize.errors import DeputizeError
 from deputize.tasks.decide import misconduct, needs_force
 from deputize.tasks.lifecycle import Lifecycle

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Unpack
 
-from deputize.checkout.checkouts import Summary
 from deputize.checkout.records import Conflict, Landing
+from deputize.checkout.work import Summary
 from deputize.records import new_id, now
 from deputize.runs.spec import Outcome
 from deputize.runs.transcript import Transcriber

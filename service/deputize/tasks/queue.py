@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.agents.registry import MOCK, find_agent
-from deputize.checkout.checkouts import Checkouts, Summary
+from deputize.checkout.checkouts import Checkouts
+from deputize.checkout.work import Summary
 from deputize.errors import BugError, DeputizeError
 from deputize.runs.environment import Environment
 from deputize.runs.events import ApprovalNeeded, RunEvent

@@ -115,8 +115,8 @@ async def task_undo(call: Call, given: OneTask) -> Reply:
         return Reply(Undone.model_validate(facts), step, [_UNTOUCHED])
     notes = {
         "Its unapplied work is discarded. The user's directory was not changed.": done.is_discard,
-        "Nothing of its work was left to take out.": not done.files and not done.is_discard,
-        "leftAlone have changes that are not known to be the worker's, and those stay.": done.left_alone,
+        "Nothing of its work was left to take out.": not (done.files or done.is_discard or done.left_alone),
+        "leftAlone have changes that stay: not known to be the worker's, or not restorable.": done.left_alone,
         "uncertainFiles changed while a script ran, so they may have held the user's edits too.": uncertain,
     }
     said = [*(note for note, applies in notes.items() if applies), *(task.tracking_gaps or ())]
