@@ -129,7 +129,7 @@ def test_a_users_rules_apply_but_lift_no_deny(project, command, role, verdict):
 
 def test_a_judgement_says_what_the_command_touches(project):
     def effects(command):
-        return judge_command(command, Rights(project), Shell.BASH, project / "src")[2:]
+        return judge_command(command, Rights(project), Shell.BASH, project / "src")[2:6]
 
     assert effects("ls > /dev/null") == effects("git commit -m x") == ((), False, False, False)
     assert effects("mv a.py b.py") == ((project / "src/b.py", project / "src/a.py"), False, False, False)

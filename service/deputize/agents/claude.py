@@ -20,6 +20,7 @@ from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account, Quota, Usage
 from deputize.agents.rpc import Replies
+from deputize.agents.searches import with_its_query
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
 from deputize.agents.speech import text_of
 from deputize.errors import DeputizeError
@@ -227,7 +228,8 @@ class ClaudeSession(Session):
         overflow = self._config.glob(f"projects/*/{self._id}/tool-results") if self._id in text else ()
         skills = (*skill_folders(self._config), self._config / "plugins" / "cache")
         readable = (*skills, *overflow, *self._output_folders)
-        return Action(call, kind, text, paths, given.get("glob"), url=given.get("url"), readable=readable)
+        action = Action(call, kind, text, paths, given.get("glob"), url=given.get("url"), readable=readable)
+        return with_its_query(action, name, given)
 
     async def _finish(self, block: Json, details: object) -> None:
         if isinstance(details, dict) and details.get("backgroundTaskId"):  # It has only begun.

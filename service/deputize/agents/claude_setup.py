@@ -8,7 +8,7 @@ from pathlib import Path
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import project_notes, standing_orders
 from deputize.agents.session import TOOL_SERVER, Assignment
-from deputize.system.keys import PROVIDERS, UNSET_KEYS
+from deputize.system.keys import PROVIDERS
 from deputize.system.places import Places
 
 _TOOLS = "Bash,Read,Edit,Write,NotebookEdit,Grep,Glob,Skill,WebFetch,WebSearch,TaskStop"
@@ -66,7 +66,7 @@ def environment(agent: Agent, assignment: Assignment) -> Mapping[str, str]:
             if agent.provider == "deepseek"
             else _without_a_declined_key(agent, given)
         ),
-        "CLAUDE_ENV_FILE": assignment.file("before-each-command.sh", UNSET_KEYS),
+        "CLAUDE_ENV_FILE": assignment.file("before-each-command.sh", assignment.hiding_script),
         "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",  # It would send `@.env` to the model unasked.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # It writes that without asking.
         **({"CLAUDE_CODE_MAX_RETRIES": "2"} if assignment.has_a_fallback else {}),

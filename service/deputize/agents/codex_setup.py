@@ -12,7 +12,6 @@ from deputize.agents.process import Json
 from deputize.agents.session import TOOL_SERVER, Assignment
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Shell, Verdict
-from deputize.system.keys import KEY_VARIABLES
 from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 
 USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
@@ -55,7 +54,7 @@ def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: li
         # The policy has its say on each of these first, and an approved command must be able to work.
         "sandbox_workspace_write.network_access": True,
         "sandbox_workspace_write.writable_roots": [*their_roots, *git[: not rights.role.is_read_only]],
-        **{f"shell_environment_policy.set.{name}": "" for name in KEY_VARIABLES},
+        **{f"shell_environment_policy.set.{name}": "" for name in assignment.hidden},
         f"mcp_servers.{TOOL_SERVER}": {
             "command": program,
             "args": arguments,

@@ -19,12 +19,13 @@ from deputize.agents.process import Json
 from deputize.agents.records import Account, Usage
 from deputize.agents.registry import PI_DEFAULT_MODEL
 from deputize.agents.rpc import Replies
+from deputize.agents.searches import with_its_query
 from deputize.agents.session import Assignment, Gatekeeper, Session
 from deputize.agents.speech import text_of
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
-from deputize.system.keys import PROVIDERS, UNSET_KEYS
+from deputize.system.keys import PROVIDERS
 from deputize.system.places import Places
 
 _GATE = Path(__file__).with_name("pi_gate.js")
@@ -158,7 +159,7 @@ class PiSession(Session):
             case "call":
                 action = _as_action(question["id"], question["name"], given)
                 action = self._actions[action.id] = replace(action, readable=tuple(self._readable))
-                prefix = UNSET_KEYS if question["name"] == "bash" else ""
+                prefix = self.assignment.hiding_script if question["name"] == "bash" else ""
                 return {"objection": await self.permit(action), "prefix": prefix}
             case name if name in WORKER_TOOLS:
                 return {"text": self.use_worker_tool(name, given)}
@@ -204,4 +205,4 @@ def _as_action(call: str, name: str, given: dict[str, Any]) -> Action:
         return Action(call, kind, str(given.get("command")), shell=Shell(name))
     # Pi drops the @ with which people mention a file.
     paths = (str(given["path"]).removeprefix("@"),) if "path" in given else ()
-    return Action(call, kind, " ".join([name, *paths]), paths, glob=given.get("glob"))
+    return with_its_query(Action(call, kind, " ".join([name, *paths]), paths, given.get("glob")), name, given)

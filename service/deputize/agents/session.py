@@ -46,6 +46,13 @@ class Assignment:
     """A folder of ours that outlasts it, for all agents: `Home.agent_state_dir`. It may not exist yet."""
     has_a_fallback: bool = False
     """If so, a rate limit is not worth waiting out."""
+    hidden: tuple[str, ...] = ()
+    """The secret variables that its commands should not get."""
+
+    @property
+    def hiding_script(self) -> str:
+        """For the start of its shell."""
+        return "".join(f"unset {name}\n" for name in self.hidden)
 
     def file(self, name: str, text: str) -> str:
         """Write a file into the scratch folder, and return its path."""

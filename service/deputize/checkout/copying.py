@@ -8,8 +8,9 @@ from pathlib import Path
 
 from deputize.checkout.disk import Disk, copy_file, delete, is_file, is_folder, make_link, status_of
 from deputize.checkout.git import Git, Repository, git_folder
-from deputize.checkout.names import CACHE_MARKERS, is_never_seen, is_secret, join, lineage, parent
+from deputize.checkout.names import CACHE_MARKERS, is_never_seen, join, lineage, parent
 from deputize.checkout.relocation import Relocation
+from deputize.policy.secrets import names_a_secret_file
 
 NEIGHBOUR_LEVELS = 2
 """A copy lies this deep in its own folder, among links to what lies around the user's repository."""
@@ -24,7 +25,7 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
         repository = Repository(git, top / folder)
         found = repository.project_files()
         caches = {parent(path) for path in found.untracked if path.endswith(CACHE_MARKERS)} - {""}
-        private = {*caches, *filter(is_secret, found.untracked)}
+        private = {*caches, *filter(names_a_secret_file, found.untracked)}
         names = found.tracked | {path for path in found.untracked if private.isdisjoint(lineage(path))}
         left_out.update(join(folder, name) for name in (*private, *repository.left_out()))
         files.update(join(folder, name) for name in names)
@@ -80,7 +81,11 @@ def link_neighbours(where: Relocation) -> None:
     for theirs, ours in islice(zip(where.origin.parents, where.top.parents, strict=False), NEIGHBOUR_LEVELS):
         with suppress(OSError):
             for place in islice(theirs.iterdir(), _MOST_NEIGHBOURS):
-                if not (place.name.startswith(".") or is_secret(place.name) or status_of(ours / place.name)):
+                if not (
+                    place.name.startswith(".")
+                    or names_a_secret_file(place.name)
+                    or status_of(ours / place.name)
+                ):
                     with suppress(OSError):
                         make_link(ours / place.name, place, str(place), may_copy=False)
 

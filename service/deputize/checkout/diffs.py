@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from deputize.checkout.lines import Hunk, hunks, split
 from deputize.checkout.merge import renames_within
-from deputize.checkout.names import chooser, is_secret, relative
+from deputize.checkout.names import chooser, relative
 from deputize.checkout.store import ObjectStore
 from deputize.checkout.trees import Edit, Version
 from deputize.limits import MIB
+from deputize.policy.secrets import names_a_secret_file
 
 MAX_DIFF_CHARACTERS = MIB
 MAX_SHOWN_BYTES = 2 * MIB
@@ -39,8 +40,8 @@ def render(
             edit = Edit(edits[source].old, edits[path].new)
             is_private = (
                 path in private
-                or is_secret(source)
-                or is_secret(path)
+                or names_a_secret_file(source)
+                or names_a_secret_file(path)
                 or bool(edit.old and edit.old.is_ignored)
             )
             for line in _file_diff(store, edit, *names, is_private) if any(map(is_chosen, names)) else ():

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from deputize.checkout.disk import delete, read_or_empty
 from deputize.checkout.git import HONOURED, Git, Repository
+from deputize.policy.repository import START
 
 _INHERITED = (*HONOURED, "core.autocrlf", "core.eol", "user.name", "user.email")
 _SETTINGS = {
@@ -25,7 +26,6 @@ _SETTINGS = {
 }
 _SHARED_REFS = (b"refs/heads/", b"refs/tags/", b"refs/remotes/")
 _STASH = ("refs/stash", "logs/refs/stash")
-_START = "refs/deputize-start"
 _MESSAGE = "Uncommitted changes from before this task"
 _PLAIN_ENTRY = re.compile(rb"(?:^|(?<=\0))1[02]0\d{3} \w+ 0\t([^\0]+)\0")
 """In the index: neither a submodule nor one side of a conflict."""
@@ -62,13 +62,13 @@ def start_history(
         config.write(_as_config(_promisors(origin)))
     shared = (b"%b %b\n" % (at, name) for name, at in refs.items() if name.startswith(_SHARED_REFS))
     (own / "packed-refs").write_bytes(b"".join(shared))
-    for ref in (branch, _START):
+    for ref in (branch, START):
         (own / ref).write_bytes(commit + b"\n")
 
 
 def is_on_its_start(git: Git, top: Path) -> bool:
     """Tell whether HEAD holds the starting commit, without which the user's edits may read as deleted."""
-    return not git.with_options(f"--git-dir={top / '.git'}").run("rev-list", "-1", f"HEAD..{_START}", "--")
+    return not git.with_options(f"--git-dir={top / '.git'}").run("rev-list", "-1", f"HEAD..{START}", "--")
 
 
 def has_a_stash(top: Path) -> bool:

@@ -1,12 +1,8 @@
 """What a path's name says about it. Paths here are relative, with forward slashes."""
 
-import fnmatch
 import os
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
-
-from deputize.policy import secrets
 
 STAGING = ".deputize-landing"
 NEVER_SEEN = frozenset({".git", ".delegate", STAGING})
@@ -26,12 +22,6 @@ _OUTPUT_FOLDERS = {
     *(".next", ".nuxt", ".svelte-kit"),
 }
 _OUTPUT_ENDINGS = (".o", ".class", ".egg-info")
-# Beyond what a worker may not read: not copying or showing a file costs less than refusing it.
-_MORE_SECRETS = (
-    *("*.jks", "*.keystore", "*.kdbx", "*.tfvars", "*.tfstate", "*.tfstate.*", ".htpasswd", "credentials"),
-    *("*credentials.json", "credentials.toml", "secrets.toml", "oauth_creds.json"),
-)
-_MORE_SECRET = re.compile("|".join(map(fnmatch.translate, _MORE_SECRETS)))
 
 
 def is_never_seen(path: str) -> bool:
@@ -40,11 +30,6 @@ def is_never_seen(path: str) -> bool:
 
 def is_cache(name: str) -> bool:
     return name in CACHES or name.endswith(CACHE_ENDINGS)
-
-
-def is_secret(path: str) -> bool:
-    name = path.lower().rpartition("/")[2]
-    return secrets.is_secret(path) or bool(_MORE_SECRET.match(name)) or "/.secrets/" in f"/{path}"
 
 
 def output_root(path: str, cwd: str = "") -> str | None:

@@ -16,7 +16,7 @@ from deputize.checkout.disk import Disk
 from deputize.checkout.folders import arrange
 from deputize.checkout.log import Entry, Kind, Log
 from deputize.checkout.merge import Merge, renames_within
-from deputize.checkout.names import is_secret, lineage, parent, relative
+from deputize.checkout.names import lineage, parent, relative
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.scan import stamp_id
 from deputize.checkout.store import ObjectStore, explained
@@ -24,6 +24,7 @@ from deputize.checkout.timeline import Timeline
 from deputize.checkout.transaction import Journal, OvertakenError, Transaction
 from deputize.checkout.trees import Edit, Edits, Version
 from deputize.errors import DeputizeError
+from deputize.policy.secrets import names_a_secret_file
 
 log = logging.getLogger(__name__)
 
@@ -213,4 +214,4 @@ def _is_the_users_edit(path: str, edit: Edit, is_kept: Callable[[str], bool]) ->
     """Pass over the ways in which a copy differs from the tree that it was made from."""
     is_link = any(each and each.is_link for each in edit)
     is_unread = bool(edit.old and edit.new and not is_kept(edit.new.blob))
-    return not (edit.is_ignored or is_secret(path) or is_link or is_unread)
+    return not (edit.is_ignored or names_a_secret_file(path) or is_link or is_unread)

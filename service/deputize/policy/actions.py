@@ -7,6 +7,7 @@ from pathlib import Path
 from deputize.policy import rules
 from deputize.policy.judge import judge_command, judge_read, judge_search, judge_write
 from deputize.policy.rights import Judgement, Rights, Shell, Verdict
+from deputize.policy.searches import Query
 
 
 class Kind(Enum):
@@ -36,6 +37,8 @@ class Action:
     """Why it needs an approval, however harmless the rest of it is."""
     readable: tuple[Path, ...] = ()
     """The agent's own skills and overflow files, which it may read even outside the workspace."""
+    query: Query | None = None
+    """What a search tool looks for, if it prints the lines that it finds."""
 
 
 def judge(action: Action, rights: Rights) -> Judgement:
@@ -60,7 +63,10 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case Kind.READ if action.paths:
             each = [judge_read(path, rights) for path in action.paths]
         case Kind.SEARCH:
-            each = [judge_search(path, action.glob, rights) for path in action.paths or ["."]]
+            each = [
+                judge_search(path, action.glob, rights, action.query, obeys_git=True)
+                for path in action.paths or ["."]
+            ]
         case Kind.WEB:
             return Judgement(_grey(rights), "It uses the network.")
         case Kind.HARMLESS:
@@ -72,4 +78,7 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case _:
             return Judgement(_grey(rights), "The policy cannot tell what this tool does.", generates=True)
     strictest = max(each, key=lambda judgement: judgement.verdict.strictness)
-    return strictest._replace(writes=tuple(path for judgement in each for path in judgement.writes))
+    return strictest._replace(
+        writes=tuple(path for judgement in each for path in judgement.writes),
+        makes=tuple(path for judgement in each for path in judgement.makes),
+    )

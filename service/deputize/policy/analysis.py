@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -11,12 +11,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.policy import rules
-from deputize.policy.boundaries import Boundaries, is_device, locate
+from deputize.policy.boundaries import (
+    TEMPORARY_VARIABLES,
+    Boundaries,
+    is_device,
+    is_installed,
+    is_local,
+    locate,
+)
 from deputize.policy.naming import rule_for_script
 from deputize.policy.rights import Rights, Shell
 from deputize.policy.rules import Rule
+from deputize.policy.searches import Selection
 from deputize.policy.secrets import aims_at_secrets, is_in_secret_directory, is_secret_variable
-from deputize.policy.words import FETCHED, SOME, UNKNOWN, is_unknown, last_part, shown
+from deputize.policy.words import FETCHED, SECRET_LINES, SOME, UNKNOWN, is_unknown, last_part, shown
+from deputize.text import name_some
 
 MOST_SOURCE = 64 * 1024
 """Characters given to a parser. The text of a here-document does not count."""
@@ -77,6 +86,14 @@ class Analysis:
         """Those of `written` that are only made if missing, which replaces nothing."""
         self.matched: list[Path] = []
         """What else it may replace: all that its globs match now, and links, which `written` follows."""
+        self.footprint = rights.footprint
+        self.has_moved = False
+        """Whether this command has moved or linked anything but temporary files."""
+        self.staged: set[Path] = set()
+        """The changed files that this command has given to `git add`."""
+        self.listed_secrets: Callable[[Path], Iterable[Path]] = Selection().secret_files
+        """Give the secret files under a folder that the latest listing, such as `find`, would name."""
+        self._printed_secrets: tuple[Finding, list[tuple[Path, str]]] | None = None
         self.shell = Shell.BASH
         self.variables: dict[str, str] = {}
         self.directories: set[Path | None] = {self.boundaries.cwd}
@@ -165,7 +182,8 @@ class Analysis:
             at and at.is_relative_to(original) and not self.boundaries.contains(at) for at in targets
         ):
             self.note(rules.IN_THE_ORIGINAL, word)
-        if not self.is_directory(word) and not all(path in self.written for path in targets):
+        made = {*self.written, self.boundaries.temporary}
+        if not self.is_directory(word) and not made.issuperset(targets):
             self._if_cd_failed |= self.directories
         self.earlier_directories.append(self.directories)
         self.directories = set(targets)
@@ -179,6 +197,8 @@ class Analysis:
             return self.variables[name]
         if is_secret_variable(name):
             self.note(rules.SECRET_VARIABLE, name)
+        if name in TEMPORARY_VARIABLES:
+            return self.boundaries.temporary.as_posix()
         return self.here() if name.upper() in ("PWD", "CD") else _WELL_KNOWN.get(name.upper(), UNKNOWN)
 
     def assign(self, name: str, value: str) -> None:
@@ -191,7 +211,7 @@ class Analysis:
             self.note(rules.LOADER_VARIABLE, name)
         elif name == "PATH":
             added = (entry for entry in re.split(r";|:(?![\\/])|(?<=\w\w):", value) if entry != UNKNOWN)
-            if not all(self.is_inside(entry) for entry in added):
+            if not all(self.is_inside(entry) and not self.is_temporary(entry) for entry in added):
                 self.note(rules.LOADER_VARIABLE, name)
         elif _NAMES_A_COMMAND.fullmatch(name):
             with self.subshell():
@@ -204,6 +224,9 @@ class Analysis:
     def is_inside(self, word: str) -> bool:
         return all(path and self.boundaries.contains(path) for path in self.locate(word))
 
+    def is_temporary(self, word: str) -> bool:
+        return any(path and self.boundaries.is_temporary(path) for path in self.locate(word))
+
     def is_directory(self, word: str) -> bool:
         return all(path and self.exists(path) and os.path.isdir(path) for path in self.locate(word))  # noqa: PTH112
 
@@ -215,7 +238,8 @@ class Analysis:
         """What this same command wrote to a file earlier."""
         return next((self.written[path] for path in self.locate(word) if path in self.written), None)
 
-    def read(self, word: str) -> None:
+    def read(self, word: str, *, is_search: bool = False) -> None:
+        """A search may pass over a secret file that a wildcard takes in: `print_secrets` judges that."""
         if word == "-" or is_device(word):
             return
         if word.startswith(("/dev/tcp/", "/dev/udp/")):
@@ -224,18 +248,60 @@ class Analysis:
         name = last_part(word) if os.path.isabs(word) else word  # noqa: PTH117
         if aims_at_secrets(name.replace(UNKNOWN, "/").replace(SOME, "x")[-1000:]):
             self.note(rules.SECRET_FILE, word)
-        for path in self._matches(word):
+        for path in self.matches(word, _MOST_MATCHES):
             if path is None:
                 self.note(rules.READ_UNKNOWN, word)
             elif rule := self.boundaries.reading(path):
-                self.note(rule, word)
+                is_passed_over = is_search and self.exists(path) and path not in self.locate(word)
+                self.note(rules.READ_ONLY if is_passed_over else rule, word)
+
+    def show(self, word: str) -> None:
+        """Read a file and print it, which for the names in a listing means all of them."""
+        self.read(word)
+        for path in self.secret_files_in(word, None) if SOME in word else ():
+            self.note(rules.SECRET_FILE, self.boundaries.label(path))
+
+    def secret_files_in(self, word: str, selection: Selection | None) -> Iterator[Path]:
+        """Yield those that a word stands for, and with a `selection` those in a folder that it names."""
+        start, is_listing, rest = word.partition(SOME)
+        for path in self.locate(start or ".") if is_listing else self.matches(word):
+            if not path or not (self.boundaries.contains(path) or is_local(path)):
+                continue
+            if is_listing:
+                wanted = last_part(rest).lower() or "*"
+                yield from (
+                    each for each in self.listed_secrets(path) if fnmatchcase(each.name.lower(), wanted)
+                )
+            elif os.path.isdir(path):  # noqa: PTH112
+                yield from selection.secret_files(path) if selection else ()
+            elif self.boundaries.reading(path) is rules.SECRET_FILE:
+                yield path
+
+    def print_secrets(self, lines: list[tuple[Path, str]]) -> str:
+        self.note(rules.SECRET_LINE, name_some(sorted({self.boundaries.label(path) for path, _ in lines})))
+        self._printed_secrets = self.findings[-1], lines
+        return SECRET_LINES
+
+    def filter_secrets(self, keeps: Callable[[str], bool]) -> None:
+        """Take back the latest `print_secrets` if the next program in the pipe drops all of its lines."""
+        if self._printed_secrets:
+            finding, lines = self._printed_secrets
+            forms = ("{}:{}", "./{}:{}", "{}:1:{}", "./{}:1:{}")
+            label = self.boundaries.label
+            lines[:] = [
+                (path, line)
+                for path, line in lines
+                if any(keeps(form.format(label(path), line)) for form in forms)
+            ]
+            if not lines:
+                self.findings = [each for each in self.findings if each is not finding]
 
     def look(self, word: str) -> None:
         """Sees names and sizes but no contents, so `ls .env` gives nothing away."""
         for path in () if is_device(word) else self.locate(word):
             if is_in_secret_directory(self.boundaries.label(path) if path else word):
                 self.note(rules.SECRET_FILE, word)
-            elif not path or not self.boundaries.contains(path):
+            elif not path or not (self.boundaries.contains(path) or is_installed(path)):
                 self.note(rules.READ_OUTSIDE if path else rules.READ_UNKNOWN, word)
 
     def mention(self, word: str) -> None:
@@ -259,11 +325,13 @@ class Analysis:
             at / name for at in self.locate(f"{folder}/" if "/" in word else ".") if at and self.exists(at)
         )
         self.matched += filter(os.path.islink, links)
-        for path in self._matches(word):
+        for path in self.matches(word, _MOST_MATCHES):
             if path is None:
                 self.note(rules.WRITE_UNKNOWN, word)
                 continue
             rule = self.boundaries.writing(path)
+            if rule is rules.WRITE_TEMPORARY and not self.boundaries.is_temporary(path):
+                self.boundaries.made.add(self.boundaries.in_shared_temporary(path) or path)
             if re.search(f"[*?{SOME}]", str(path)):
                 self.note(rules.WRITE_MANY if rule is rules.WRITE else rule, word)
                 if rule is rules.WRITE and sum(bool(_WILDCARD.search(part)) for part in path.parts) <= 2:
@@ -277,20 +345,25 @@ class Analysis:
         new = {path for path in self.locate(word) if path not in self.written}
         self.write(word)
         self.new_folders |= new
+        self.boundaries.made |= {
+            path
+            for path in new
+            if path and self.is_inside(word) and not self.exists(path) and not self.is_temporary(word)
+        }
 
     def write_under(self, word: str, contents: str = UNKNOWN) -> None:
         self.write(f"{word}/{SOME}")
         if FETCHED in contents:
             self._unpacked_downloads += filter(None, self.locate(word))
 
-    def _matches(self, word: str) -> list[Path | None]:
+    def matches(self, word: str, most: int = _MOST_WRITTEN) -> list[Path | None]:
         """The word itself and, for a glob, what it matches now: one of those may be a link."""
         paths = self.locate(word)
         for path in paths[:]:
             # Wildcards in several parts could walk a whole disk.
             if path and 0 < sum(bool(_WILDCARD.search(part)) for part in path.parts) <= 2:
                 matches = glob.iglob(str(path)) if self.boundaries.contains(path) else ()  # noqa: PTH207
-                paths += (locate(match, None) for match in islice(matches, _MOST_MATCHES))
+                paths += (locate(match, None) for match in islice(matches, most))
         return paths
 
     def execute(self, word: str, *, is_shell_script: bool = True) -> None:
@@ -310,5 +383,5 @@ class Analysis:
                 self.script(contents, self.shell)
         if not self.is_inside(word):
             self.note(rules.FOREIGN_CODE, word)
-        else:
-            self.note(rule_for_script(word))
+        else:  # Any role can write a temporary file, so its name does not make it a check.
+            self.note(rules.PROJECT_CODE if self.is_temporary(word) else rule_for_script(word))

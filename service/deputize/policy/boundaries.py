@@ -2,19 +2,29 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 
 from deputize.policy import rules
 from deputize.policy.rights import Rights
 from deputize.policy.rules import Rule
-from deputize.policy.secrets import is_secret
-from deputize.policy.words import is_unknown, names
+from deputize.policy.secrets import is_secret, names_a_secret_file
+from deputize.policy.words import SOME, is_unknown, names
 
 _LONGEST_PATH = 4096
 _DEVICE = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)")
 _DRIVE = re.compile(r"[A-Za-z]+:(/|$)|[A-Za-z]:|(HKLM|HKCU|Registry):", re.IGNORECASE)
 _GIT_BASH_DRIVE = re.compile(r"(?:/cygdrive|/mnt)?/([A-Za-z])(?:/|$)")
 _ON_WINDOWS = os.sep == "\\"
+TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP")
+_INSTALLED = re.compile(
+    r"/(site-packages|dist-packages|node_modules|lib/python3[.\d]*|\.cargo/(registry|git)|\.rustup/toolchains"
+    r"|pkg/mod|\.m2/repository|\.gradle/caches|\.nuget/packages|\.pub-cache/hosted|\.(pyenv|nvm|rbenv)/versions"
+    r"|(\.asdf|mise)/installs|\.sdkman/candidates|uv/python|programs/python|lib/ruby|\.gem/ruby)/"
+    r"|^(/usr(/local)?/(include|lib(64|exec)?|share|s?bin|go|cellar)|/opt/homebrew/(cellar|include|lib|opt|bin)"
+    r"|/nix/store|/library/developer|/?[a-z]:/program files( \(x86\))?)/",
+    re.IGNORECASE,
+)
 LOCKFILES = names(
     "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb uv.lock poetry.lock "
     "pdm.lock pipfile.lock cargo.lock go.sum gemfile.lock composer.lock"
@@ -49,6 +59,16 @@ def locate(word: str, directory: Path | None) -> Path | None:
         return None
 
 
+def is_local(path: Path) -> bool:
+    """Looking at a network share would connect to it."""
+    return not str(path).startswith(("\\\\", "//"))
+
+
+def is_installed(path: Path) -> bool:
+    """Tell whether it is part of a library or a toolchain, which may be read wherever it is."""
+    return is_local(path) and bool(_INSTALLED.search(path.as_posix() + "/"))
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
@@ -64,10 +84,32 @@ class Boundaries:
         self._context = [_real(path) for path in rights.context_files]
         self._readable = [_real(path) for path in rights.readable]
         self._session = _real(rights.session) if rights.session else None
+        shared, footprint = _real(Path(tempfile.gettempdir())), rights.footprint
+        self.temporary = footprint.temporary if footprint else shared / "deputize-task"
+        # On Windows `/tmp` is the first to Git Bash, and the second to every other program.
+        self._shared = {shared, _real(self.cwd / "/tmp")}
+        self.made = set(footprint.made) if footprint else set()
+
+    def is_temporary(self, path: Path) -> bool:
+        """Tell whether it is in the task's temporary folder, or is what the task made in the system's."""
+        return path.is_relative_to(self.temporary) or self.in_shared_temporary(path) in self.made
+
+    def in_shared_temporary(self, path: Path) -> Path | None:
+        """Give the entry of the system's temporary folder that holds it, if that is no workspace."""
+        entry = next((each for each in (path, *path.parents) if each.parent in self._shared), None)
+        places = (self.root, self.cwd, self.original or self.cwd)
+        is_work = entry and any(entry.is_relative_to(each) or each.is_relative_to(entry) for each in places)
+        return None if is_work else entry
+
+    def is_free_in_temporary(self, path: Path) -> bool:
+        entry = self.in_shared_temporary(path)
+        if not entry or re.search(f"[*?\\[{SOME}]", entry.name):
+            return False
+        return not any(os.path.lexists(folder / entry.name) for folder in self._shared)
 
     def contains(self, path: Path) -> bool:
         readable = (self.root, self.cwd, self._session, *self._context, *self._readable)
-        return any(place and path.is_relative_to(place) for place in readable)
+        return any(place and path.is_relative_to(place) for place in readable) or self.is_temporary(path)
 
     def surrounds_scope(self, path: Path) -> bool:
         return path.is_relative_to(self.cwd) and any(place.is_relative_to(path) for place in self._scope)
@@ -81,15 +123,18 @@ class Boundaries:
         return (path.relative_to(base) if base else path).as_posix()
 
     def reading(self, path: Path) -> Rule | None:
-        if is_secret(self.label(path)):
+        label = self.label(path)
+        if is_secret(label) or (names_a_secret_file(label) and is_local(path) and os.path.isfile(path)):  # noqa: PTH113
             return rules.SECRET_FILE
-        return None if self.contains(path) else rules.READ_OUTSIDE
+        return None if self.contains(path) or is_installed(path) else rules.READ_OUTSIDE
 
     def writing(self, path: Path) -> Rule:
         if self._session and (
             path == self._session / "handoff.md" or path.is_relative_to(self._session / "handoff")
         ):
             return rules.WRITE
+        if self.is_temporary(path) or self.is_free_in_temporary(path):
+            return rules.WRITE_TEMPORARY
         parts = {part.partition(":")[0].rstrip(". ") for part in self.label(path).lower().split("/")}
         if parts & {".git", "git~1"}:
             return rules.WRITE_GIT
@@ -98,5 +143,5 @@ class Boundaries:
         if any(path.is_relative_to(place) for place in self._context):
             return rules.WRITE_CONTEXT
         if not any(path.is_relative_to(place) for place in self._scope):
-            return rules.WRITE_OUTSIDE
+            return rules.WRITE_OTHERS_TEMPORARY if self.in_shared_temporary(path) else rules.WRITE_OUTSIDE
         return rules.LOCKFILE if path.name.lower() in LOCKFILES else rules.WRITE

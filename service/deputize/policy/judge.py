@@ -9,9 +9,10 @@ from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Finding, TooComplexError
 from deputize.policy.boundaries import locate
 from deputize.policy.programs.dispatch import dispatch
-from deputize.policy.programs.search import check_filter
-from deputize.policy.rights import Judgement, Rights, Shell, Verdict
+from deputize.policy.programs.grep import check_filter, search, split_globs
+from deputize.policy.rights import Judgement, Level, Rights, Shell, Verdict
 from deputize.policy.rules import Kind, verdict_on
+from deputize.policy.searches import Query, Selection
 from deputize.policy.shells import bash, cmd, powershell
 from deputize.policy.words import program_name, sanitised
 
@@ -46,22 +47,29 @@ def judge_read(path: str, rights: Rights) -> Judgement:
     return judge_search(path, None, rights)
 
 
-def judge_search(path: str, glob: str | None, rights: Rights) -> Judgement:
+def judge_search(
+    path: str, glob: str | None, rights: Rights, query: Query | None = None, *, obeys_git: bool = False
+) -> Judgement:
+    """`query` is given if it prints the lines that it finds, and not only names."""
     analysis = Analysis(rights, _READERS, dispatch)
     analysis.read(sanitised(path) or ".")
     if glob:
         check_filter(analysis, sanitised(glob))
+    if query:
+        globs = split_globs(sanitised(glob or ""))
+        selection = Selection(globs, git="unignored" if obeys_git else "all", globs_overrule=True)
+        search(analysis, [sanitised(path) or "."], query, selection)
     return _conclude(analysis, rights, "It reads inside the workspace.")
 
 
 def judge_write(path: str, rights: Rights) -> Judgement:
-    if rights.role.is_read_only:
-        return Judgement(Verdict.DENY, f"The {rights.role} role may not change files.")
     analysis = Analysis(rights, _READERS, dispatch)
     if not path or path != sanitised(path):
         analysis.note(rules.WRITE_UNKNOWN, sanitised(path))
     else:
         analysis.write(path)
+    if rights.role.is_read_only and any(each.rule is not rules.WRITE_TEMPORARY for each in analysis.findings):
+        return Judgement(Verdict.DENY, f"The {rights.role} role may not change files.")
     # Levels are about the shell: even `strict` lets an implementer edit in scope.
     analysis.findings = [finding for finding in analysis.findings if finding.rule.kind > Kind.LOCAL]
     return _conclude(analysis, rights, "It writes in scope.")
@@ -69,6 +77,8 @@ def judge_write(path: str, rights: Rights) -> Judgement:
 
 def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judgement:
     found = [finding.rule for finding in analysis.findings]
+    boundaries = analysis.boundaries
+    written = (path for path in analysis.written if path not in analysis.new_folders)
     verdict, reason, _ = max(
         ((*_decide(finding, rights), finding.rule.kind) for finding in analysis.findings),
         key=lambda decision: (decision[0].strictness, decision[2]),
@@ -77,7 +87,8 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
     return Judgement(
         verdict,
         reason,
-        writes=(*(path for path in analysis.written if path not in analysis.new_folders), *analysis.matched),
+        writes=(*(path for path in written if not boundaries.is_temporary(path)), *analysis.matched),
+        makes=tuple(boundaries.made - (rights.footprint.made if rights.footprint else set())),
         generates=any(rule.writes_unseen and not rule.is_check for rule in found),
         installs=rules.DEPENDENCIES in found,
         is_check=any(rule.is_check for rule in found),
@@ -89,10 +100,12 @@ def _decide(finding: Finding, rights: Rights) -> tuple[Verdict, str]:
     reason = finding.rule.reason.format(finding.subject)
     if finding.rule.kind is Kind.FORBIDDEN:
         return verdict, _sentence(reason)
+    if finding.rule.is_never_strict and rights.level is Level.STRICT:
+        return Verdict.DENY, _sentence(f"{reason}, yet `strict` denies that; edit or remove files by name")
     matching = [
         rule
         for rule in rights.own_rules
-        if _starts_with(finding, rule.command, by_any_path=rule.verdict != "allow")
+        if (_starts_with if rule.verdict == "allow" else _is_caught_by)(finding, rule.command)
     ]
     if matching and verdict is not Verdict.DENY:
         # The most specific rule wins, except that nothing overrides a deny.
@@ -115,15 +128,42 @@ def _is_approved(finding: Finding, rights: Rights) -> bool:
     )
 
 
-def _starts_with(finding: Finding, prefix: str, *, by_any_path: bool = False) -> bool:
-    """Whole words only. An approval of `npm` is not one of `/tmp/npm`, but a refusal of it is."""
-    wanted = [word.strip("\"'") for word in _WORD.findall(prefix)]
+def _starts_with(finding: Finding, prefix: str) -> bool:
+    """Whole words only. An approval of `npm` is not one of `/tmp/npm`."""
+    wanted = _words(prefix)
 
     def key(words: Sequence[str]) -> list[str]:
         is_bare = not re.search(r"[\\/]", words[0])
-        return [program_name(words[0]) if by_any_path or is_bare else words[0], *words[1 : len(wanted)]]
+        return [program_name(words[0]) if is_bare else words[0], *words[1 : len(wanted)]]
 
     return bool(wanted) and any(key(command) == key(wanted) for command in finding.commands)
+
+
+def _is_caught_by(finding: Finding, rule: str) -> bool:
+    """A rule that holds a command back finds it by any path, and wherever its options stand."""
+    program, *wanted = _words(rule)
+    options = {word for word in wanted if word.startswith("-")}
+
+    def has_its_words(arguments: Sequence[str]) -> bool:
+        missing, may_be_a_value = [word for word in wanted if word not in options], False
+        for word in arguments:
+            if [word] == missing[:1]:
+                del missing[0]
+            elif not (word.startswith(("-", "+")) or "=" in word or may_be_a_value):
+                break
+            may_be_a_value = word.startswith("-") and "=" not in word
+        return not missing and options <= {
+            part for word in arguments for part in (word, word.partition("=")[0])
+        }
+
+    return any(
+        program_name(name) == program_name(program) and has_its_words(arguments)
+        for name, *arguments in finding.commands
+    )
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip("\"'") for word in _WORD.findall(text)]
 
 
 def _sentence(text: str) -> str:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from deputize.policy.footprint import Footprint
 from deputize.system.settings import PolicyRule
 from deputize.text import name_some
 
@@ -58,6 +59,8 @@ class Judgement(NamedTuple):
     """It runs a test, build, lint or type check."""
     installs: bool = False
     """It changes the project's installed packages."""
+    makes: tuple[Path, ...] = ()
+    """What belongs in the task's `Footprint.made` if it runs."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class Rights:
     own_rules: tuple[PolicyRule, ...] = ()
     readable: tuple[Path, ...] = ()
     """Further folders that may be read, secrets excepted."""
+    footprint: Footprint | None = None
+    """None when a command is judged apart from any task."""
 
     def describe(self) -> str:
         if self.role.is_read_only:
@@ -92,8 +97,15 @@ class Rights:
         }[self.level]
         return (
             f"As implementer ({self.level}), the worker may read, and write in {self._describe_scope()}. "
-            f"{shell}; recursive deletes, git push or reset, and reading secrets are always refused."
+            f"{shell}; {self._describe_refusals()} are refused. Scratch files belong in $TMPDIR."
         )
+
+    def _describe_refusals(self) -> str:
+        if self.level is Level.STRICT:
+            return "recursive deletes, git push or reset, and reading secrets"
+        if self.original:
+            return "git push and reading secrets"
+        return "recursive deletes of the user's files, git push or reset, and reading secrets"
 
     def _describe_scope(self) -> str:
         names = [

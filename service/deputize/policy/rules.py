@@ -11,7 +11,9 @@ class Kind(IntEnum):
     CHECK = 1
     LOCAL = 2
     GREY = 3
-    FORBIDDEN = 4
+    PERSONAL = 4
+    """It needs an approval at every level."""
+    FORBIDDEN = 5
 
 
 _MOST_ALLOWED_AT = {Level.STRICT: Kind.CHECK, Level.BALANCED: Kind.LOCAL, Level.TRUSTED: Kind.GREY}
@@ -30,6 +32,8 @@ class Rule(NamedTuple):
     """`{}` is the command, path or variable concerned."""
     writes_unseen: bool = False
     is_check: bool = False
+    is_never_strict: bool = False
+    """`strict` denies it instead of asking."""
 
 
 def _grey(reason: str, *, writes: bool = True) -> Rule:
@@ -41,6 +45,7 @@ def _forbidden(reason: str) -> Rule:
 
 
 READ_ONLY = Rule(Kind.READ, "`{}` only reads")
+WRITE_TEMPORARY = Rule(Kind.READ, "it writes {}, a temporary file of the task's own")
 CHECK = Rule(Kind.CHECK, "`{}` is a test, build, lint or type check", writes_unseen=True, is_check=True)
 
 WRITE = Rule(Kind.LOCAL, "it writes {}, which is in scope")
@@ -51,13 +56,21 @@ PROJECT_CODE = Rule(Kind.LOCAL, "`{}` runs the project's own code", writes_unsee
 INLINE_CODE = Rule(Kind.LOCAL, "`{}` runs inline code that stays in the workspace")
 GIT_RECORD = Rule(Kind.LOCAL, "`{}` is local git that loses nothing")
 GIT_TREE = GIT_RECORD._replace(writes_unseen=True)
+OWN_SERVER = Rule(Kind.LOCAL, "`{}` concerns only a server or process that the task started")
+CLEAN_UP = Rule(Kind.LOCAL, "`{}` deletes recursively, but nothing of the user's", is_never_strict=True)
+DISCARD = Rule(Kind.LOCAL, "`{}` discards only the task's work", writes_unseen=True, is_never_strict=True)
 
 DEPENDENCIES = _grey("`{}` changes dependencies or lockfiles")
 LOCKFILE = _grey("it writes the lockfile {}", writes=False)
 NETWORK = _grey("`{}` uses the network", writes=False)
+OPEN_SERVER = _grey("`{}` serves files to the network; add `--bind 127.0.0.1`", writes=False)
 REMOTE = _grey("`{}` works with a remote system")
 PUBLISH = _grey("`{}` publishes or deploys")
 GIT_LOSS = _grey("`{}` can discard work or rewrite history")
+COMMITS_OTHERS = Rule(
+    Kind.PERSONAL,
+    "it would commit {}, which is secret or not this task's work alone; commit your own files by name",
+)
 GIT_SETTING = _grey("`{}` changes what git runs or where it connects")
 PRIVILEGE = _grey("`{}` runs with another user's rights")
 PROCESSES = _grey("`{}` acts on other processes", writes=False)
@@ -70,13 +83,19 @@ OPAQUE_CODE = _grey("`{}` runs code whose effect cannot be told in advance")
 UNKNOWN_COMMAND = _grey("`{}` is not a command that the policy knows")
 UNPARSABLE = _grey("it cannot be parsed as {}")
 
-RECURSIVE_DELETE = _forbidden("`{}` deletes recursively; remove files by name instead")
-GIT_DESTRUCTIVE = _forbidden("`{}` can destroy uncommitted work")
+RECURSIVE_DELETE = _forbidden(
+    "`{}` deletes recursively what may be the user's; remove files by name instead, "
+    "and keep scratch files in $TMPDIR"
+)
+GIT_DESTRUCTIVE = _forbidden(
+    "`{}` can destroy uncommitted work; unstage with `git restore --staged`, and edit or remove files by name"
+)
 GIT_PUSH = _forbidden("`{}` changes a remote repository, which is for the user to do")
 GLOBAL_CONFIGURATION = _forbidden("`{}` changes global configuration")
 MACHINE = _forbidden("`{}` changes the machine itself")
 RUNS_DOWNLOAD = _forbidden("`{}` runs something downloaded")
 WRITE_OUTSIDE = _forbidden("it writes {}, which is outside the task's scope")
+WRITE_OTHERS_TEMPORARY = _forbidden("it writes {}, which is not this task's; use a new name, or $TMPDIR")
 IN_THE_ORIGINAL = _forbidden("it enters {}, which is the user's own tree; work in your copy of it")
 LEAVES_THE_START = _forbidden(
     "`{}` would drop the user's uncommitted work from your copy; stay on its branch"
@@ -86,8 +105,14 @@ WRITE_CONTEXT = _forbidden("it writes {}, a context file, which is read-only")
 WRITE_GIT = _forbidden("it writes {} directly, which belongs to git")
 WRITE_RECORDS = _forbidden("it writes {}, and in .delegate only the task's handoff may be written")
 SECRET_FILE = _forbidden("it reads {}, which may hold secrets")
+SECRET_LINE = _forbidden(
+    "it would print lines of {}, which may hold secrets; search a narrower folder, or leave that file out"
+)
 SECRET_VARIABLE = _forbidden("it reads the variable {}, which may hold a secret")
 SECRET_OUTPUT = _forbidden("`{}` prints credentials")
+SECRET_CONFIGURATION = _forbidden(
+    "`{}` would print secrets from .env; add `--quiet`, or `--no-interpolate --no-env-resolution`"
+)
 ENVIRONMENT = _forbidden("`{}` prints the whole environment, which may hold API keys")
 OURSELVES = _forbidden("`{}` would let a worker control the service that supervises it")
 SUB_AGENT = _forbidden("`{}` starts another agent, which no worker may do")

@@ -1,15 +1,18 @@
-"""Which files and variables hold secrets, judged by name."""
+"""Which files and variables hold secrets, judged by name. This is the only such list."""
 
 import re
 from fnmatch import fnmatchcase, translate
 
-_DIRECTORIES = (".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store")
+_DIRECTORIES = (".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store", ".secrets")
 _FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk"),
-    *(".git-credentials", "credentials.json", ".credentials.json", "secrets.json", "secrets.yaml"),
+    *("*.jks", "*.keystore", "*.kdbx", "*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.*", ".htpasswd"),
+    *("service-account*.json", "service_account*.json", "serviceaccount*.json", "*-service-account.json"),
+    *("*-adminsdk-*.json", "client_secret*.json", "credentials.toml", "secrets.toml", "oauth_creds.json"),
+    *(".git-credentials", "*credentials.json", "secrets.json", "secrets.yaml"),
     *("secrets.yml", ".vault-token", ".kube/config", ".docker/config.json", ".config/gh/hosts.yml"),
-    *(".cargo/credentials.toml", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
+    *(".claude.json", ".codex/auth.json"),
     *(".pi/agent/auth.json", "opencode/auth.json", "deputize/token"),
 )
 _SYSTEM = ("proc/*/environ", "etc/shadow")
@@ -17,10 +20,12 @@ _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schem
 
 _SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for directory in _DIRECTORIES))
 _SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))
+_SECRET_NAME = re.compile("|".join(translate(name.rpartition("/")[2]) for name in (*_FILES, "credentials")))
+_EXAMPLE = re.compile(r"(^|[._-])(example|sample|template)[._-](.*\.)?(tfvars|json)$")
 _SAMPLES = (".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", "id_rsa", "id_ed25519")
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(API_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)($|_(?!.*(LIMIT|COUNT|URL)$))"
-    r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$",
+    r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$|_PWD$|(^|_)(WEBHOOK(_URL)?|CONNECTION_?STRING|AUTH_CONFIG)$|__AUTH(TOKEN)?$",
     re.IGNORECASE,
 )
 
@@ -42,10 +47,20 @@ def is_secret(path: str) -> bool:
     if name.endswith(("/process.env", "/import.meta.env")):
         return False
     last = name.rpartition("/")[2]
-    if last.startswith(".env.") and _TEMPLATE.search(last):
+    if (last.startswith(".env.") and _TEMPLATE.search(last)) or _EXAMPLE.search(last):
         return False
     # `.env.*` is about the last part only: `.env.d/x` and a virtualenv named `.env` hold code.
     return bool(_SECRET_FILE.match(name)) and ("/.env." not in name or last.startswith(".env"))
+
+
+def names_a_secret_file(path: str) -> bool:
+    """For a path that is known to be a file. `credentials` is also an ordinary folder, test name or word."""
+    return is_secret(path) or _normalised(path).endswith("/credentials")
+
+
+def may_be_secret(name: str) -> bool:
+    """A quick test of a file's own name, for one that is in no hidden folder."""
+    return bool(_SECRET_NAME.match(name.lower()))
 
 
 def aims_at_secrets(pattern: str) -> bool:

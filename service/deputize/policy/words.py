@@ -11,6 +11,8 @@ FETCHED = "\ue001"
 """Unknown, and it came from the network."""
 SOME = "\ue002"
 """The names of files below a known directory, as `find` or `git ls-files` print them."""
+SECRET_LINES = UNKNOWN + "\ue003"
+"""What a search prints, if lines of secret files are among it."""
 LIST = "\ue008"
 """Separates the items of a PowerShell array."""
 

@@ -17,7 +17,6 @@ from deputize.runs.events import CheckRan, Emit
 from deputize.runs.gate import Gate
 from deputize.runs.spec import RunSpec
 from deputize.runs.workplace import Workplace
-from deputize.system.keys import KEY_VARIABLES
 from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.model import Check
 
@@ -62,10 +61,9 @@ async def run_checks(
 
 
 async def run_command(spec: RunSpec, launcher: Launcher, environment: Environment, command: str) -> Check:
-    keyless = {name: value for name, value in environment.items() if name not in KEY_VARIABLES}
     limit, started = spec.settings.check_timeout_seconds, time.monotonic()
     try:
-        code, output = await run_script(launcher, command, spec.rights.cwd, keyless, limit)
+        code, output = await run_script(launcher, command, spec.rights.cwd, environment, limit)
     except OSError as error:
         raise DeputizeError(f"`{command}` could not be started: {error}.") from error
     if code is None:

@@ -37,7 +37,11 @@ class Gate:
         give_up: Callable[[DeputizeError], None],
     ) -> None:
         self.takes_approvals = True
-        self._spec, self._agent, self._rights = spec, spec.agent, spec.rights
+        self._spec, self._agent, self._rights = (
+            spec,
+            spec.agent,
+            replace(spec.rights, footprint=workplace.footprint),
+        )
         self._workplace, self._timer, self._emit, self._give_up = workplace, timer, emit, give_up
         self._turns = 0
         self._seen: set[str] = set()
@@ -67,6 +71,7 @@ class Gate:
                 await self._workplace.end(action.id)
         else:
             self._running[action.id] = judgement
+            self._workplace.footprint.made.update(judgement.makes)
         if objection or not was_permitted:
             self._report(action, judgement, objection)
         self._timer.reset()

@@ -8,9 +8,11 @@ from pathlib import Path
 from deputize.errors import DeputizeError
 from deputize.limits import MAX_MESSAGE_BYTES
 from deputize.policy.rights import Rights
+from deputize.policy.secret_files import secret_values
 from deputize.runs.spec import RunSpec
 from deputize.system.files import write_atomically
 from deputize.system.keys import mask_keys
+from deputize.system.redaction import Redactor
 from deputize.tasks.model import StoredRun, Task
 from deputize.tasks.options import FOLDER, session_folder
 
@@ -111,7 +113,7 @@ def read_handoff(cwd: str, task_id: str) -> str:
     if not path.is_file() or path.resolve() != path:
         return ""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(_LONGEST_HANDOFF)
+        return Redactor({}).learn(secret_values(Path(cwd)))(file.read(_LONGEST_HANDOFF))
 
 
 def _handoff_files(folder: Path) -> list[Path]:

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import secrets
 import tempfile
+from collections.abc import Awaitable
+from functools import partial
 from pathlib import Path
 
 from deputize.agents import events
@@ -15,15 +17,23 @@ from deputize.checkout.checkouts import Checkouts
 from deputize.errors import BugError, DeputizeError
 from deputize.launch.launcher import Launcher, PlainLauncher
 from deputize.limits import MAX_STEPS
+from deputize.policy.secret_files import secret_values
 from deputize.runs import handoff
 from deputize.runs.checks import run_checks, run_command
-from deputize.runs.environment import Environment, environment_of, key_for
+from deputize.runs.environment import (
+    Environment,
+    environment_of,
+    for_the_agent,
+    hidden_from_commands,
+    key_for,
+    without_secrets,
+)
 from deputize.runs.events import Doubted, Emit, RunEvent, Silence, masked
 from deputize.runs.gate import UNAVAILABLE, Gate
 from deputize.runs.limits import StallTimer
 from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.workplace import Workplace
-from deputize.system.keys import mask_keys
+from deputize.system.keys import KEY_VARIABLES, mask_keys
 from deputize.system.launch import own_command
 from deputize.system.redaction import Redactor
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
@@ -75,6 +85,8 @@ class Run:
             await self._workplace.finish()
         except Exception as failure:  # Even a bug here must not leave the task shown as running.
             ending = self._ending_of(failure)
+        goes_on = self._has_asked or any(check.status == "failed" for check in self._checks)
+        await self._workplace.clear_up(is_paused=goes_on or ending.status is Status.BLOCKED)
         return self._workplace.with_changes(Outcome(ending, checks=self._checks, gave_up=self._gave_up))
 
     async def recover(self) -> Outcome:
@@ -86,7 +98,9 @@ class Run:
         spec = self.spec
         self._environment = await self._worker_environment()
         with self._timer.paused():
-            note = await self._workplace.prepare(self._run_command)
+            values = asyncio.ensure_future(asyncio.to_thread(secret_values, Path(spec.task.cwd)))
+            note = await self._workplace.prepare(partial(self._set_up, values))
+            self.redact.learn(await values)
         answer = await self._converse(note)
         await self._workplace.finish()
         if spec.options.verify and not self._has_asked:
@@ -101,12 +115,14 @@ class Run:
         prompt, whole = (
             await asyncio.to_thread(handoff.prompts, spec) if spec.options.plan else handoff.prompts(spec)
         )
+        environment = for_the_agent(spec.agent, await self._in_the_checkout(), spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
             assignment = Assignment(
                 conversation=spec.conversation,
                 rights=spec.rights,
                 max_turns=spec.options.max_turns,
-                environment=await self._in_the_checkout(),
+                environment=environment,
+                hidden=hidden_from_commands(spec.agent, environment, spec.settings),
                 launcher=self._launcher,
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
                 scratch=Path(scratch),
@@ -161,6 +177,7 @@ class Run:
         environment = {
             **environment_of(spec.agent, spec.home, spec.settings, spec.service_env, spec.caller_env),
             **await key_for(spec.agent, spec.home, spec.caller_env),
+            **self._workplace.temporary.variables,
             SOURCE_HANDLE_VARIABLE: self.credential,
         }
         mask_keys.learn(environment)
@@ -173,8 +190,19 @@ class Run:
             return self._environment
         return await checkouts.threads.run(checkouts.environment_for, cwd, self._environment)
 
+    async def _set_up(self, secret_values: Awaitable[set[str]], command: str) -> Check:
+        """Run the user's own set-up command, which may need their login to a registry."""
+        self.redact.learn(await secret_values)
+        environment = (await self._in_the_checkout()).items()
+        return await self._run(
+            command, {name: value for name, value in environment if name not in KEY_VARIABLES}
+        )
+
     async def _run_command(self, command: str) -> Check:
-        check = await run_command(self.spec, self._launcher, await self._in_the_checkout(), command)
+        return await self._run(command, without_secrets(await self._in_the_checkout(), self.spec.settings))
+
+    async def _run(self, command: str, environment: Environment) -> Check:
+        check = await run_command(self.spec, self._launcher, environment, command)
         return check.model_copy(update={"output": self.redact(check.output)})
 
     def _give_up(self, error: DeputizeError) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from deputize.agents.events import Notice
@@ -11,11 +12,14 @@ from deputize.checkout.protocol import Checkout, Effect, RunChanges
 from deputize.checkout.records import Landing
 from deputize.checkout.worktree import UNMERGED
 from deputize.errors import DeputizeError
+from deputize.policy.footprint import Footprint
 from deputize.policy.judge import judge_write
 from deputize.policy.rights import Verdict
+from deputize.runs.changed import changed_in_place
 from deputize.runs.events import Emit, WorktreeReady
 from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.tampering import weakened_checks
+from deputize.runs.temporary import TemporaryFolder
 from deputize.system.directories import check_directory
 from deputize.tasks.model import Check
 from deputize.text import name_some
@@ -30,11 +34,14 @@ class Workplace:
         self._checkout: Checkout | None = None
         self._open: set[str] = set()
         self._changes: RunChanges | None = None
+        self.temporary = TemporaryFolder(spec.home.data_dir, self._task_id)
+        self.footprint = Footprint(self.temporary.path, partial(changed_in_place, checkouts, self._task_id))
 
     async def prepare(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
         """Make any worktree, and take the first checkpoint. Return what the worker needs to be told."""
         spec, note = self._spec, ""
         check_directory(spec.task.cwd)
+        self.footprint.made |= self.temporary.open()
         if spec.worktree:
             note = (
                 f"You work in {spec.worktree.top}, a private copy of {spec.worktree.origin}. "
@@ -62,6 +69,13 @@ class Workplace:
         """Take the last checkpoint of the worker's part. Only the first call counts."""
         if self._checkout and not self._changes:
             await self._call(self._finish, self._checkout)
+
+    async def clear_up(self, *, is_paused: bool) -> None:
+        """Remove the temporary folder, unless the task is to go on."""
+        if is_paused:
+            self.temporary.keep(self.footprint.made)
+        else:
+            await self._call(self.temporary.remove)
 
     async def check(self, command: str, run_command: Callable[[str], Awaitable[Check]]) -> Check:
         """Run a check, noting which files it ran on and which it wrote."""

@@ -15,8 +15,6 @@ PROVIDERS = {
     "xai": "XAI_API_KEY",
 }
 KEY_VARIABLES = (*PROVIDERS.values(), "OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-UNSET_KEYS = f"unset {' '.join(KEY_VARIABLES)}\n"
-"""For the start of a worker's shell."""
 _LONGEST_KEY = 1200
 """Windows keeps 2,560 bytes, at two a character."""
 

@@ -1,12 +1,12 @@
 """Keeping secrets out of text that is stored or shown."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 MASK = "[hidden]"
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]+:([^/\s@]+)@")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|[;?& ](?:password|pwd|accountkey)=([^;&\s\"']+)", re.I)
 _SHORTEST_SECRET = 8
 """Shorter values, such as `KEYTIMEOUT=1`, would mask ordinary words."""
 
@@ -67,13 +67,23 @@ def mask_arguments(command: Sequence[str]) -> list[str]:
     return masked
 
 
+def passwords_in(text: str) -> list[str]:
+    """Find those in URLs and connection strings."""
+    return [in_a_url or named for in_a_url, named in _URL_PASSWORD.findall(text)]
+
+
 class Redactor:
-    """Masks the values of an environment's secret variables, and the passwords in its URLs."""
+    """Masks an environment's secret variables, the passwords in its URLs, and the values that it learns."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        secrets = {value for name, value in environment.items() if SECRET_NAME.search(name)}
-        secrets.update(*(_URL_PASSWORD.findall(value) for value in environment.values()))
-        self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+        self._secrets: list[str] = []
+        self.learn(value for name, value in environment.items() if SECRET_NAME.search(name))
+        self.learn(password for value in environment.values() for password in passwords_in(value))
+
+    def learn(self, values: Iterable[str]) -> "Redactor":
+        secrets = {*self._secrets, *(value for value in values if len(value) >= _SHORTEST_SECRET)}
+        self._secrets = sorted(secrets, key=len, reverse=True)
+        return self
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:

@@ -63,6 +63,11 @@ class Policy(_Table):
     rules: list[PolicyRule] = []
 
 
+class Sandbox(_Table):
+    pass_env: list[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")]] = []
+    """The secret-looking variables that workers' commands and our checks get after all. `*` is a wildcard."""
+
+
 class AgentSettings(_Table):
     command: _Argument | None = None
     args: list[_Argument] | None = None
@@ -107,6 +112,7 @@ class Settings(_Table):
     access: Access = Access()
     orphans: Orphans = Orphans()
     policy: Policy = Policy()
+    sandbox: Sandbox = Sandbox()
     network: Network = Network()
     agents: dict[str, AgentSettings] = {}
     workspaces: dict[str, Workspace] = {}

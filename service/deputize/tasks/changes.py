@@ -11,6 +11,8 @@ from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.records import Landing, Operation
 from deputize.checkout.work import Summary
 from deputize.errors import DeputizeError
+from deputize.policy.secret_files import secret_values
+from deputize.system.redaction import Redactor
 from deputize.tasks.decide import misconduct, needs_force
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import NEEDS_FORCE, Task
@@ -33,7 +35,7 @@ class Changes:
                 "This task's checkpoints are no longer kept.",
                 "Compare the files yourself, for example with git.",
             )
-        return diff
+        return Redactor({}).learn(await asyncio.to_thread(secret_values, Path(task.cwd)))(diff)
 
     async def up_to_date(self, task: Task) -> Task:
         """Look at the files again, where an edit since the run would make the task's record untrue."""

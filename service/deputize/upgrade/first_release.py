@@ -21,12 +21,13 @@ from deputize.checkout.disk import delete, read_or_empty
 from deputize.checkout.git import Repository
 from deputize.checkout.in_place import InPlaceRecord
 from deputize.checkout.log import Entry, Kind
-from deputize.checkout.names import is_secret, lineage, relative
+from deputize.checkout.names import lineage, relative
 from deputize.checkout.store import explained, object_id
 from deputize.checkout.transaction import Journal, OvertakenError, Transaction
 from deputize.checkout.trees import EMPTY, Edit, Edits, Version
 from deputize.checkout.worktree import WorktreeRecord
 from deputize.errors import DeputizeError
+from deputize.policy.secrets import names_a_secret_file
 from deputize.system.home import Home
 
 log = logging.getLogger(__name__)
@@ -215,7 +216,7 @@ class _Migration:
                     if content is not None
                     else blob[:40] or object_id(repr(entry).encode(), b"stamp")
                 )
-                found[path] = Version(mode, blob, is_ignored=content is None or is_secret(path))
+                found[path] = Version(mode, blob, is_ignored=content is None or names_a_secret_file(path))
             elif path not in manifest["files"]:
                 for folder in (each for each in lineage(path) if each in manifest["indexes"]):
                     name = path[len(folder) :].lstrip("/")

@@ -7,6 +7,7 @@ from typing import Any
 
 from acp import schema
 
+from deputize.agents.searches import with_its_query
 from deputize.agents.session import TOOL_SERVER
 from deputize.agents.speech import text_of
 from deputize.policy.actions import Action, Kind
@@ -30,6 +31,8 @@ _EXIT_CODE = re.compile(r"^(?:```\w*\s*)?Exit [Cc]ode:? (\d+)", re.MULTILINE)
 @dataclass
 class ToolCall:
     id: str
+    name: str = ""
+    """The tool's own name where the agent gives it, else the call's first title."""
     title: str = ""
     kind: Kind = Kind.OTHER
     given: dict[str, Any] = field(default_factory=dict)
@@ -38,6 +41,7 @@ class ToolCall:
     def learn(self, news: ToolNews) -> None:
         if news.status not in ("completed", "failed") or not self.title:  # Then it may be the output.
             self.title = news.title or self.title
+        self.name = self.name or self.title
         self.kind = _KINDS.get(news.kind or "", self.kind)
         given = news.raw_input if isinstance(news.raw_input, dict) else {}
         self.given.update(given)
@@ -57,7 +61,8 @@ class ToolCall:
         kind = Kind.HARMLESS if self.kind is Kind.OTHER and _HARMLESS.fullmatch(self.title) else self.kind
         # OpenCode's titles are the bare tool name until the call is over.
         text = " ".join([self.title, *list(self.paths)[:1]]) if self.title.isalpha() else self.title
-        return Action(self.id, kind, text, tuple(self.paths), glob=self._text("glob", "include"))
+        action = Action(self.id, kind, text, tuple(self.paths), glob=self._text("glob", "include"))
+        return with_its_query(action, self.name, self.given)
 
     def _text(self, *keys: str) -> str | None:
         return next((value for key in keys if isinstance(value := self.given.get(key), str) and value), None)

@@ -7,12 +7,14 @@ import tomlkit
 from deputize.agents.acp.dialect import Dialect
 from deputize.agents.briefing import project_notes, standing_orders
 
-# Gemini runs what it deems safe whatever we ask for. Only a rule that denies stops `cat .env`.
+# In case a version of Gemini runs what it deems safe whatever we ask for.
 _NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
     r"""[\s/\\"'=](\.env([^\w.-]|\.(local|dev|prod|stag|test))|\.ssh\b|\.aws\b|\.netrc|id_rsa|id_ed25519)"""
 )
 _RULES = [
     {"toolName": "*", "decision": "ask_user", "priority": 900},
+    # Only under a rule with a pattern does it also ask about what it deems safe, such as `grep -r`.
+    {"toolName": "run_shell_command", "argsPattern": "command", "decision": "ask_user", "priority": 940},
     {"toolName": ["invoke_agent", "ask_user", "enter_plan_mode"], "decision": "deny", "priority": 950},
     {"toolName": "run_shell_command", "argsPattern": _NAMES_A_SECRET, "decision": "deny", "priority": 950},
 ]

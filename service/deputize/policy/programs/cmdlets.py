@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
-from deputize.policy.programs import files, network, search, wrappers
+from deputize.policy.programs import files, grep, network, wrappers
 from deputize.policy.rights import Shell
+from deputize.policy.searches import Query, Selection
 from deputize.policy.words import LIST, SOME, UNKNOWN, derived, last_part, names
 
 _SWITCHES = (
@@ -78,7 +79,7 @@ def _get_content(analysis: Analysis, call: Call) -> str:
     paths = [*parameters.paths(), *parameters.rest()]
     for path in paths:
         if not _is_environment(analysis, path):
-            analysis.read(path)
+            analysis.show(path)
     return derived(*map(analysis.contents, paths))
 
 
@@ -93,6 +94,8 @@ def _get_items(analysis: Analysis, call: Call) -> str:
     patterns = (
         [value for value in parameters.get("filter include") if value != "true"] or parameters.rest() or ["*"]
     )
+    left_out = [f"!{glob}" for glob in parameters.get("exclude")]
+    analysis.listed_secrets = Selection(left_out).secret_files
     depth = f"{SOME}/" if parameters.is_on("recurse") else ""
     return "\n".join(
         f"{path}/{depth}{pattern}" if depth or analysis.is_directory(path) else path
@@ -103,16 +106,25 @@ def _get_items(analysis: Analysis, call: Call) -> str:
 
 def _select_string(analysis: Analysis, call: Call) -> None:
     parameters = _Parameters(call._replace(stdin=None))
-    parameters.take("pattern")
+    query = Query(
+        parameters.take("pattern"),
+        "fixed" if parameters.is_on("simplematch") else "extended",
+        ignores_case=not parameters.is_on("casesensitive"),
+        inverts=parameters.is_on("notmatch"),
+    )
     paths = [*parameters.get(_PATH), *parameters.rest()]
     # Files piped in are searched, while text piped in is only filtered.
     listed = [
         line for line in (call.stdin or "").split("\n") if re.fullmatch(r"\S+", line) and line != UNKNOWN
     ]
     for path in paths or listed:
-        analysis.read(path)
+        analysis.read(path, is_search=True)
     for pattern in parameters.get("include"):
-        search.check_filter(analysis, pattern)
+        grep.check_filter(analysis, pattern)
+    if not parameters.is_on("quiet"):
+        # In PowerShell a wildcard also takes names that start with a dot.
+        dotted = [re.sub(r"(^|[\\/])\*(\.\*)?$", r"\1.*", path) for path in paths or listed]
+        grep.search(analysis, [*(paths or listed), *dotted], query, None)
 
 
 def _names(call: Call, start: str) -> bool:
@@ -174,7 +186,12 @@ def _web_request(analysis: Analysis, call: Call) -> str:
     if call.name in ("curl", "wget") and not _names(call, "-outf") and not _names(call, "-inf"):
         return network.PROGRAMS[call.name](analysis, call) or ""
     parameters = _Parameters(call)
-    return network.download(analysis, parameters.get("infile"), parameters.get("outfile destination"))
+    return network.download(
+        analysis,
+        parameters.get("infile"),
+        parameters.get("outfile destination"),
+        [] if parameters.get("proxy") else parameters.take("uri"),
+    )
 
 
 def _invoke_expression(analysis: Analysis, call: Call) -> str:

@@ -10,9 +10,11 @@ from deputize.policy.programs import (
     cmdlets,
     files,
     git,
+    grep,
     interpreters,
     network,
     search,
+    services,
     tools,
     windows,
     wrappers,
@@ -21,7 +23,7 @@ from deputize.policy.rights import Shell
 from deputize.policy.words import FETCHED, LIST, derived, is_unknown, program_name
 
 _PROGRAMS: dict[str, Program] = dict.fromkeys(catalogue.PROGRAMS, tools.tool)
-for _module in (files, git, interpreters, network, search, tools, windows, wrappers):
+for _module in (files, git, grep, interpreters, network, search, services, tools, windows, wrappers):
     _PROGRAMS |= _module.PROGRAMS
 _BUILT_IN: dict[Shell, dict[str, Program]] = {
     Shell.BASH: {},
@@ -57,7 +59,7 @@ def dispatch(analysis: Analysis, words: Sequence[str], stdin: str | None) -> str
     elif _is_file(analysis, first) and not (".." not in first and _SYSTEM_FOLDER.fullmatch(first)):
         if wrappers.is_activation(analysis, first):
             return ""
-        is_own = analysis.is_inside(first)
+        is_own = analysis.is_inside(first) and not analysis.is_temporary(first)
         if not (program and is_own and _INSTALLED_HERE.search(first) and analysis.contents(first) is None):
             analysis.execute(first)
             for word in call.arguments:

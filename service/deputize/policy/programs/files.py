@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
-from deputize.policy.words import SOME, UNKNOWN, Options, derived, last_part, names
+from deputize.policy.programs.cleanup import delete_trees
+from deputize.policy.searches import Selection
+from deputize.policy.words import SECRET_LINES, SOME, UNKNOWN, Options, derived, last_part, names
 
 # Each reader, with its flags that take a value which is not a file.
 _READERS = {
@@ -50,7 +52,9 @@ def _reader(analysis: Analysis, call: Call) -> str | None:
     if call.name in ("uniq", "xxd"):
         files, outputs = files[:1], files[1:]
     for path in (*files, *options.values("--files0-from --from-file --to-file")):
-        analysis.read(path)
+        (analysis.read if re.fullmatch(r"wc|cmp|md5|\w+sum", call.name) else analysis.show)(path)
+    if call.name == "wc" and call.stdin == SECRET_LINES:
+        analysis.filter_secrets(lambda line: False)
     for path in outputs:
         analysis.write(path, derived(call.stdin))
     if options.values("--compress-program --pager"):
@@ -67,6 +71,8 @@ def _lister(analysis: Analysis, call: Call) -> str | None:
     for path in options.values("-o"):
         analysis.write(path)
     if call.name in ("ls", "realpath"):
+        depth = None if options.has("-R") else 1
+        analysis.listed_secrets = Selection(takes_hidden=options.has("-a -A"), depth=depth).secret_files
         return "\n".join(options.operands) or SOME
     return None
 
@@ -74,15 +80,26 @@ def _lister(analysis: Analysis, call: Call) -> str | None:
 def _writer(analysis: Analysis, call: Call) -> str | None:
     for path in Options.parse(call.arguments, _WRITERS[call.name]).operands:
         analysis.make_folder(path) if call.name == "mkdir" else analysis.write(path, call.stdin or UNKNOWN)
-    return call.stdin
+    return UNKNOWN if call.stdin == SECRET_LINES else call.stdin  # No later filter cleans the file.
 
 
 def remove(analysis: Analysis, paths: Sequence[str], *, is_recursive: bool) -> None:
     # Removing whatever a search finds is a recursive delete by other means.
     if is_recursive or any(SOME in path or "**" in path for path in paths):
-        analysis.note(rules.RECURSIVE_DELETE)
-    for path in paths:
-        analysis.write(path)
+        delete_trees(analysis, paths)
+    else:
+        for path in paths:
+            analysis.write(path)
+
+
+def _mktemp(analysis: Analysis, call: Call) -> str:
+    options = Options.parse(call.arguments, "-p --suffix")
+    template, folders = [*options.operands, "tmp"][0], options.values("-p --tmpdir")
+    if not options.operands or options.has("-t -p --tmpdir"):
+        template = f"{[analysis.variable('TMPDIR'), *folders][-1]}/{template}"
+    path = f"{template}.{len(analysis.written)}"
+    analysis.write(path)
+    return path
 
 
 def _rm(analysis: Analysis, call: Call) -> None:
@@ -102,6 +119,7 @@ def transfer(analysis: Analysis, sources: Sequence[str], target: str, *, moves: 
             analysis.write_under(destination)
         if moves:
             analysis.write(source)
+            analysis.has_moved |= not analysis.is_temporary(source)
             if any(path and analysis.boundaries.holds_context(path) for path in analysis.locate(source)):
                 analysis.note(rules.WRITE_CONTEXT, source)
     if not sources:
@@ -125,6 +143,7 @@ def link(analysis: Analysis, sources: Sequence[str], name: str, *, is_symbolic: 
     is_folder = analysis.is_directory(name)
     for source in sources:
         analysis.write(f"{name}/{last_part(source)}" if is_folder else name)
+        analysis.has_moved = True
         with analysis.subshell():
             if is_symbolic:
                 analysis.change_directory(name if is_folder else f"{name}/..")
@@ -247,6 +266,7 @@ PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(names("zip unzip"), _zip),
     **dict.fromkeys(names("gzip gunzip bzip2 bunzip2 xz unxz zstd"), _compress),
     "rm": _rm,
+    "mktemp": _mktemp,
     "dd": _dd,
     "tar": _tar,
     "patch": _patch,

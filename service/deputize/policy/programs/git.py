@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
-from deputize.policy.programs import files, search
+from deputize.policy.programs import cleanup, commits, files, grep
 from deputize.policy.rights import Shell
 from deputize.policy.rules import Kind, Rule
+from deputize.policy.searches import Selection
 from deputize.policy.words import SOME, Options, is_unknown, names
 
 _GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env"
@@ -16,8 +17,9 @@ _VALUED = (
     "--sort --source --date"
 )
 _SHORT_VALUED = {
-    **dict.fromkeys(names("commit tag merge stash notes revert cherry-pick"), "-m -F"),
+    **dict.fromkeys(names("tag merge stash notes revert cherry-pick"), "-m -F"),
     **dict.fromkeys(names("log diff show blame"), "-S -G -L -n"),
+    "commit": "-m -F -C -c -t --fixup --squash --trailer --cleanup",
     "checkout": "-b -B",
     "switch": "-c -C",
     "config": "-f",
@@ -99,6 +101,10 @@ def _git(analysis: Analysis, call: Call) -> str | None:
             _check_setting(analysis, key, value, arguments)
         analysis.look(".")
         analysis.known_as(["git", verb, *arguments])
+        if arguments in (["--help"], ["-h"]) and verb in _RULES:
+            return None
+        if verb in ("reset", "clean") and before.has("--git-dir --work-tree"):
+            analysis.note(rules.GIT_DESTRUCTIVE)
         return _subcommand(analysis, verb, arguments, call.stdin)
 
 
@@ -116,7 +122,7 @@ def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: 
     if verb == "grep":
         if any(word.startswith(("-O", "--open")) for word in arguments):
             analysis.note(rules.RUNS_ANOTHER)
-        return search.grep(analysis, Call("grep", arguments))
+        return grep.grep(analysis, Call("git", arguments))
     options = Options.parse(arguments, f"{_VALUED} {_SHORT_VALUED.get(verb, '')}")
     rule = _rule(analysis, verb, arguments, options)
     analysis.note(rule)
@@ -126,6 +132,10 @@ def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: 
         analysis.note(rules.WRITE_OUTSIDE, analysis.here())
     if verb != "config":
         _check_paths(analysis, verb, options, rule)
+    if verb in ("add", "stage"):
+        commits.note_staging(analysis, options)
+    elif verb == "commit":
+        commits.check_commit(analysis, options)
     if verb == "apply" and rule is not rules.READ_ONLY:
         files.check_diff(analysis, stdin)
     for script in options.values("--exec -x --upload-pack"):
@@ -136,6 +146,11 @@ def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: 
         analysis.script(" ".join(word for word in arguments[1:] if word != "--recursive"), Shell.BASH)
     if options.has("--show-toplevel"):
         return analysis.boundaries.root.as_posix() if analysis.is_inside(".") else None
+    if verb == "ls-files" or options.has("--name-only"):
+        listed = Selection(git="tracked")
+        if options.has("-o --others"):
+            listed = Selection(git="tracked or unignored" if options.has("--exclude-standard") else "all")
+        analysis.listed_secrets = listed.secret_files
     if verb == "ls-files":
         return (
             "\n".join(f"{path}/{SOME}" if analysis.is_directory(path) else path for path in options.operands)
@@ -148,6 +163,10 @@ def _rule(analysis: Analysis, verb: str, arguments: Sequence[str], options: Opti
     rule = _RULES.get(verb, rules.UNKNOWN_COMMAND)
     if verb == "config":
         return _config(analysis, options)
+    if verb == "clean" and Options.parse(arguments, "-e --exclude").has("-n --dry-run"):
+        return rules.READ_ONLY
+    if verb in ("reset", "clean"):
+        return cleanup.rule_for_discarding(analysis, verb, arguments)
     if verb in ("branch", "tag"):
         lists = options.has("-l --list --contains --merged --no-merged --points-at -n --show-current")
         changes = options.has("-d -m -c -u --delete --move --set-upstream-to --unset-upstream")

@@ -32,13 +32,20 @@ _WRITES = re.compile(
 _WRITES_BOTH = re.compile(
     rf"\b(?:rename|copyFile|cp|symlink|shutil\.(?:copy\w*|move))(?:Sync)?\s*\({_VALUE}{_VALUE}"
 )
-_OPENS = re.compile(rf'\bopen(?:Sync)?\s*\({_VALUE}[^"()]{{0,80}}"(\d+)"')
+_OPENS = re.compile(rf'\bopen(?:Sync)?\s*\((?!fileobj=){_VALUE}[^"()]{{0,80}}"(\d+)"')
 _PATH_WRITES = re.compile(
     r'(?:Path\("(\d+)"\)|(\w+)|\))\.(?:write_text|write_bytes|unlink|touch|mkdir)\((?=())'
 )
 _MAY_CHANGE = re.compile(
     r"(?<!stdout\.)(?<!stderr\.)\b(?:write|append[FS]|createWrite|unlink|rm|mkd|rename|copyF|cp|truncate|ftrunc|[lf]?ch(?:mod|own)"
     r"|symlink|link|[lf]?utimes|open(?:Sync)?\b(?=.*\bfs\b)|openSync|kill|os\.re(?:move|place))\w*"
+)
+# Python has too many ways to change a file for the patterns above to prove that it changes none.
+_PYTHON_MAY_CHANGE = re.compile(
+    r"\bos\b(?!\.(?:path|listdir|scandir|walk|getcwd|stat|environ|getenv|sep|linesep|name|cpu_count)\b)"
+    r"|\bshutil\b(?!\.which)|\.(?:touch|\w*link_to|move\w*|copy_into|unsafe_load|modules)\b|\byaml\.load"
+    r"|\.replace\((?:[^(),]|\([^()]*\))*\)|\bFileIO\b|\.open\(\s*(?!\)|encoding)|\bopen\b(?!\s*\()"
+    r'|\bopen\((?:[^(),]|\([^()]*\))*,(?!\s*(?:encoding|errors|newline|"\d+"\s*[,)]))|\bmode\s*='
 )
 _HIDES = re.compile(
     r"\b(?:eval|Function|constructor|globalThis|Reflect|binding|dlopen|mainModule|getBuiltinModule|getattr|__import__"
@@ -63,8 +70,9 @@ def check_code(analysis: Analysis, source: str, harmless: Rule) -> None:
         raise TooComplexError
     if is_unknown(source):
         analysis.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_CODE)
-    analysis.note(harmless)
-    _Code(analysis, source).check()
+    code = _Code(analysis, source)
+    analysis.note(rules.READ_ONLY if harmless is rules.INLINE_CODE and code.only_reads() else harmless)
+    code.check()
 
 
 class _Code:
@@ -93,6 +101,16 @@ class _Code:
             )
             number = settings[0] if len(settings) == 1 else ""
         return self._string(number) if end else UNKNOWN
+
+    def only_reads(self) -> bool:
+        """For Python, and besides what `check` finds."""
+        body = re.sub(
+            r"(^|[;\n])\s*import [\w., ]+", lambda found: found[0] * (" as " in found[0]), self._code
+        )
+        has_a_mode = "open" in body and any(
+            re.fullmatch(r"[rbt]*[wax+][bt+]*", text) for text in self._strings
+        )
+        return not has_a_mode and not _PYTHON_MAY_CHANGE.search(body)
 
     def check(self) -> None:
         analysis, code = self._analysis, self._code

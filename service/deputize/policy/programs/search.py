@@ -1,4 +1,4 @@
-"""Searching and stream editing: programs that read, unless a flag or their script says otherwise."""
+"""Finding files and stream editing: programs that read, unless a flag or their script says otherwise."""
 
 import re
 from collections.abc import Sequence
@@ -6,18 +6,13 @@ from itertools import takewhile
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
+from deputize.policy.programs.cleanup import delete_trees
+from deputize.policy.programs.grep import below
 from deputize.policy.rights import Shell
-from deputize.policy.secrets import aims_at_secrets, is_secret_variable
-from deputize.policy.words import SOME, UNKNOWN, Options, derived, is_unknown, names
+from deputize.policy.searches import Selection
+from deputize.policy.secrets import is_secret_variable
+from deputize.policy.words import UNKNOWN, Options, derived, is_unknown, names
 
-_GREP = (
-    "-e --regexp -f --file -A -B -C -m --max-count --include --exclude --exclude-dir --context "
-    "--after-context --before-context"
-)
-_RIPGREP = (
-    f"{_GREP} -g --glob --iglob -t --type -T --type-not --type-add -r --replace -j -M -d --max-depth --sort "
-    "--color --pre --hostname-bin --max-columns --ignore-file --max-filesize"
-)
 _SED_PART = r"(?:\\.|(?!(?P={0})).)*+(?P={0})"
 _SED_COMMAND = re.compile(
     r"(?:[\s;{}!,\d$~+]|/(?:\\.|\[[^]\n]*\]|[^/\\])*+/[IM]*|\\(?P<a>.)" + _SED_PART.format("a") + ")*+"
@@ -30,49 +25,13 @@ _AWK_STRING = re.compile(
 )
 
 
-def check_filter(analysis: Analysis, pattern: str) -> None:
-    """A glob that picks the files to search."""
-    for glob in () if pattern.startswith("!") else pattern[:1000].split():
-        choice = re.fullmatch(r"([^{]*)\{([^}]*)\}(.*)", glob)
-        options = (
-            [choice[1] + part + choice[3] for part in choice[2].split(",")] if choice else glob.split(",")
-        )
-        if any(map(aims_at_secrets, options)):
-            analysis.note(rules.SECRET_FILE, pattern)
-        elif glob.startswith(("/", "~", "..")) and ".." in glob:
-            analysis.read(glob)
-
-
-def _below(directories: Sequence[str], patterns: Sequence[str] = ()) -> str:
-    ends = [f"/{pattern}" for pattern in patterns] or [""]
-    return "\n".join(f"{directory}/{SOME}{end}" for directory in directories or ["."] for end in ends)
-
-
-def grep(analysis: Analysis, call: Call) -> str | None:
-    options = Options.parse(call.arguments, _RIPGREP if call.name == "rg" else _GREP)
-    lists_files = call.name == "rg" and any(flag == "--files" for flag, _ in options.flags)
-    has_pattern = lists_files or options.values("-e --regexp -f --file")
-    paths = options.operands[0 if has_pattern else 1 :]
-    searches_here = call.stdin is None or options.has("-r -R --recursive")
-    for path in (*(paths or ["."] * searches_here), *options.values("-f --file")):
-        analysis.look(path) if lists_files else analysis.read(path)
-    filters = options.values("--include -g --glob --iglob")
-    for pattern in () if lists_files else filters:
-        check_filter(analysis, pattern)
-    if options.values("--pre --hostname-bin --pager"):
-        analysis.note(rules.RUNS_ANOTHER)
-    if lists_files or options.has("-l -L --files-with-matches"):
-        found = _below(paths, [pattern for pattern in filters if not pattern.startswith("!")])
-        return found if all(map(analysis.is_directory, paths)) else "\n".join(paths)
-    return None if paths or options.has("-o -c -r") else call.stdin
-
-
 def _find(analysis: Analysis, call: Call) -> str:
     arguments = [word for word in call.arguments if word not in ("-H", "-L", "-P", "-E")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), arguments))
     for root in roots or ["."]:
         analysis.look(root)
     patterns: list[str] = []
+    analysis.listed_secrets = _selection_of_find(arguments).secret_files
     rest, is_negated = iter(arguments[len(roots) :]), False
     for word in rest:
         if word in ("-name", "-iname", "-path", "-ipath", "-wholename"):
@@ -81,15 +40,36 @@ def _find(analysis: Analysis, call: Call) -> str:
         elif word == "-prune":
             patterns = []
         elif word == "-delete":
-            analysis.note(rules.RECURSIVE_DELETE)
+            delete_trees(analysis, _found(roots, patterns, arguments).split("\n"))
         elif word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
             analysis.write(next(rest, UNKNOWN))
         elif word in ("-exec", "-execdir", "-ok", "-okdir"):
             _for_each(
-                analysis, list(takewhile(lambda part: part not in (";", "+"), rest)), _below(roots, patterns)
+                analysis,
+                list(takewhile(lambda part: part not in (";", "+"), rest)),
+                _found(roots, patterns, arguments),
             )
         is_negated = word in ("!", "-not")
-    return _below(roots, patterns)
+    return _found(roots, patterns, arguments)
+
+
+def _found(roots: Sequence[str], patterns: Sequence[str], arguments: Sequence[str]) -> str:
+    """Past an `-o` with no name of its own, or a negated group, it may be any file."""
+    text = " ".join(arguments).rpartition("-prune -o")[2]
+    is_wider = re.search(r"(!|-not) \(| , |(^| )-(L|follow)( |$)", text) or not all(
+        re.search(r"(?<!! )(?<!-not )-i?(name|path|wholename) ", part) for part in re.split(" -or? ", text)
+    )
+    return below(roots, [*patterns, "*"] if patterns and is_wider else patterns)
+
+
+def _selection_of_find(arguments: Sequence[str]) -> Selection:
+    text = "\0".join(arguments)
+    left_out = re.findall(r"(?:!|-not)\0-(?:name|path)\0([^\0]+)", text) if "-o" not in arguments else []
+    left_out += re.findall(r"-(?:name|path)\0([^\0]+)\0-prune", text)
+    paths = re.findall(r"(?<!!\0)(?<!-not\0)-i?path\0([^\0]+)", text) if "-o" not in arguments else []
+    depth = re.search(r"-maxdepth\0(\d{1,4})", text)
+    levels = 0 if "-type\0d" in text and "-o" not in arguments else int(depth[1]) if depth else None
+    return Selection([*paths, *(f"!{glob}" for glob in left_out)], depth=levels)
 
 
 def _for_each(analysis: Analysis, command: Sequence[str], found: str) -> None:
@@ -100,10 +80,19 @@ def _for_each(analysis: Analysis, command: Sequence[str], found: str) -> None:
 
 def _fd(analysis: Analysis, call: Call) -> str:
     own = list(takewhile(lambda word: word not in ("-x", "-X", "--exec", "--exec-batch"), call.arguments))
-    operands = Options.parse(own, "-e --extension -t --type -d --max-depth -E --exclude").operands
+    options = Options.parse(own, "-e --extension -t --type -d --max-depth -E --exclude")
+    operands = options.operands
+    analysis.listed_secrets = Selection(
+        [
+            *(f"*.{end}" for end in options.values("-e --extension")),
+            *(f"!{glob}" for glob in options.values("-E --exclude")),
+        ],
+        takes_hidden=options.has("-H --hidden -u"),
+        git="all" if options.has("-I --no-ignore -u") else "unignored",
+    ).secret_files
     for root in operands[1:] or ["."]:
         analysis.look(root)
-    found = _below(
+    found = below(
         operands[1:], [re.sub(r"[\\^$]", "", pattern) for pattern in operands[:1] if pattern != "."]
     )
     if command := list(call.arguments[len(own) + 1 :]):
@@ -129,9 +118,11 @@ def _sed(analysis: Analysis, call: Call) -> None:
         elif command["verb"]:
             (analysis.write if command["verb"] in "wW" else analysis.read)(command["operand"].strip())
     for path in files:
-        analysis.read(path)
         if options.has("-i -I --in-place"):
+            analysis.read(path)
             analysis.write(path)
+        else:
+            analysis.show(path)
 
 
 def _awk(analysis: Analysis, call: Call) -> None:
@@ -142,7 +133,7 @@ def _awk(analysis: Analysis, call: Call) -> None:
         options.operands if options.operands and not options.has("-f --file") else ["", *options.operands]
     )
     for path in (path for path in files if not re.match(r"\w+=", path)):
-        analysis.read(path)
+        analysis.show(path)
         if options.has("-i --include"):
             analysis.write(path)
     literals: list[str] = []
@@ -193,7 +184,6 @@ def _jq(analysis: Analysis, call: Call) -> str:
 
 
 PROGRAMS: dict[str, Program] = {
-    **dict.fromkeys(names("grep egrep fgrep zgrep rg ag ack"), grep),
     **dict.fromkeys(names("fd fdfind"), _fd),
     **dict.fromkeys(names("sed gsed"), _sed),
     **dict.fromkeys(names("awk gawk mawk nawk"), _awk),

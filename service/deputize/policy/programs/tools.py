@@ -21,7 +21,7 @@ _WRITES_TO_O = names(
     "gcc g++ cc c++ clang clang++ rustc go eslint dotnet rollup webpack tailwindcss coverage"
 )
 _NOT_PATHS = names("-k -m -t -run --grep -g --testnamepattern --filter --ignore --exclude --ignore-pattern")
-_NOT_PATHS |= names("--body --title --message --search --jq --base")
+_NOT_PATHS |= names("--body --title --message --search --jq --base -var-file -state")
 _DIRECTORY = "-C --prefix --cwd --dir --directory --project"
 _BEFORE_SUBCOMMAND = (
     f"{_DIRECTORY} --filter -F --workspace -R --repo --registry --loglevel --color --manifest-path --config"
@@ -31,6 +31,7 @@ _RUN_OPTIONS = (
     "--name -c --call --filter --workspace -w --only-group"
 )
 _LOCAL_RUNNERS = names("tsx ts-node vite-node node cross-env shx turbo nx lerna concurrently c8 nyc")
+_PASSES_ARGUMENTS_ON = names("ssh sftp run exec x dlx java nodemon")
 _TASK_OPTIONS = f"{_DIRECTORY} -f --file -I -o -W -p -pl -P -x --tests --filter --justfile --scope --projects"
 
 
@@ -47,11 +48,30 @@ def asks_about_itself(call: Call) -> bool:
     return len(call.arguments) == 1 and call.arguments[0] in wanted and not is_verbose
 
 
+def _asks_for_help(call: Call, rule: Rule | None) -> bool:
+    """It does not if the flag may be for a command that this one runs, as in `ssh host reboot --help`."""
+    *words, last = call.arguments or [""]
+    if not words:
+        return last in ("--help", "--version") and rule is not rules.OURSELVES
+    is_plain = len(words) <= 3 and all(re.fullmatch(r"[a-z][\w:-]*", word) for word in words)
+    passes_it_on = _PASSES_ARGUMENTS_ON.intersection([call.name, *words[:-1]])
+    is_known = call.name in catalogue.PROGRAMS or len(words) == 1
+    return (
+        last == "--help"
+        and is_plain
+        and is_known
+        and not passes_it_on
+        and not (rule and rule.kind is Kind.FORBIDDEN)
+    )
+
+
 def check_arguments(analysis: Analysis, call: Call, rule: Rule) -> None:
     """We do not know which arguments are paths, so each is treated as one that may be read."""
     analysis.note(rule)
     if rule.writes_unseen and not analysis.is_inside("."):
         analysis.note(rules.FOREIGN_CODE, f"code in {analysis.here()}")
+    if rule.is_check and analysis.is_temporary("."):
+        analysis.note(rules.PROJECT_CODE)
     rest = iter(call.arguments)
     for word in rest:
         flag, equals, value = word.partition("=")
@@ -64,6 +84,10 @@ def check_arguments(analysis: Analysis, call: Call, rule: Rule) -> None:
                 next(rest, "")
         elif not (analysis.shell is not Shell.BASH and re.fullmatch(r"/[\w?]+(:.*)?", word)):
             analysis.mention(word)
+            if rule.is_check and analysis.is_temporary(
+                value or word
+            ):  # It may be code that the worker wrote.
+                analysis.note(rules.PROJECT_CODE)
             if rule is rules.FORMAT and not word.startswith("-"):
                 _check_formatted(analysis, word)
 
@@ -83,6 +107,8 @@ def tool(analysis: Analysis, call: Call) -> None:
     words = [call.name, *(word for word in options.operands if not word.startswith("+"))]
     rule = catalogue.look_up(words, flags_of(call.arguments))
     if asks_about_itself(call) and call.name in catalogue.PROGRAMS and rule is not rules.OURSELVES:
+        return
+    if _asks_for_help(call, rule):
         return
     if call.name == "go" and words[1:2] == ["run"] and any("@" in word for word in words[2:3]):
         rule = rules.DEPENDENCIES
@@ -115,7 +141,9 @@ def _task_runner(analysis: Analysis, call: Call) -> None:
     if call.name in ("mvn", "mvnw", "gradle", "gradlew") and len(tasks) > 1:
         tasks = [task for task in tasks if task != "clean"]  # There it only empties the build folder.
     for task in tasks[:1] if call.name in ("just", "nx") else tasks or ["all"]:
-        _task(analysis, call, task)
+        with analysis.nested():
+            analysis.known_as([call.name, task])  # So that a user's rule for it finds it among others.
+            _task(analysis, call, task)
     if not tasks:
         analysis.note(rules.PROJECT_CODE if call.name in ("just", "nx") else rules.CHECK)
 

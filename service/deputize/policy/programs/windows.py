@@ -5,8 +5,9 @@ import re
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
-from deputize.policy.programs import files
+from deputize.policy.programs import files, grep
 from deputize.policy.rights import Shell
+from deputize.policy.searches import Query, Selection
 from deputize.policy.words import LIST, SOME, UNKNOWN, last_part, names
 
 _HOST_VALUED = ("executionpolicy", "ep", "windowstyle", "outputformat", "inputformat", "configurationname")
@@ -93,9 +94,27 @@ def _paths(analysis: Analysis, call: Call) -> str | None:
             analysis.look(path)
         return SOME
     has_pattern = any(word.lower().startswith("/c:") for word in call.arguments)
-    for path in paths[call.name in ("find", "findstr") and not has_pattern :]:
+    for path in paths[call.name == "find" and not has_pattern :]:
         analysis.make_folder(path) if call.name in ("md", "mkdir") else analysis.read(path)
     return None
+
+
+def _findstr(analysis: Analysis, call: Call) -> None:
+    switches, words = _split(call._replace(arguments=[re.sub("^//", "/", word) for word in call.arguments]))
+    letters = "".join(switches)
+    phrases = [word.partition(":")[2] for word in call.arguments if re.match("//?c:", word, re.IGNORECASE)]
+    query = Query(
+        [UNKNOWN] if "g" in switches else phrases or "".join(words[:1]).split(),
+        "fixed" if "l" in letters or (phrases and "r" not in letters) else "basic",
+        ignores_case="i" in letters,
+        inverts="v" in letters,
+    )
+    for path in words[not phrases and "g" not in switches :]:
+        analysis.read(path, is_search=True)
+        name = last_part(path)
+        files_taken = Selection([name.replace("*.*", "*")], depth=None if "s" in letters else 1)
+        if "m" not in letters:
+            grep.search(analysis, [path.removesuffix(name) or "."], query, files_taken)
 
 
 def _cd(analysis: Analysis, call: Call) -> None:
@@ -125,7 +144,7 @@ PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(names("xcopy robocopy"), _copy),
     **dict.fromkeys(names("where ver tasklist chcp systeminfo"), lambda analysis, call: None),
     "cmd": _cmd,
-    "findstr": _paths,
+    "findstr": _findstr,
 }
 CMD_BUILTINS: dict[str, Program] = {
     **dict.fromkeys(names("del erase rd rmdir"), _delete),

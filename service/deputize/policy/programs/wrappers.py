@@ -11,7 +11,8 @@ from deputize.policy.words import UNKNOWN, Options, derived, names
 _HARMLESS = names(
     ": true false exit return break continue shift wait sleep seq yes expr bc let local getopts umask ulimit "
     "date cal uname hostname whoami id groups nproc arch uptime free df tty locale getconf which whereis "
-    "type hash tr clear test [ jobs pgrep lsof shopt sw_vers lscpu uuidgen man deactivate"
+    "type hash tr clear test [ jobs pgrep lsof shopt sw_vers lscpu uuidgen man deactivate "
+    "pidof pstree vmstat lsblk lsb_release disown"
 )
 # Each wrapper's flags that take a value, and how many operands come before the command.
 _WRAPPERS = {
@@ -147,7 +148,12 @@ def _source(analysis: Analysis, call: Call) -> None:
 def is_activation(analysis: Analysis, path: str) -> bool:
     """A virtualenv's script only sets PATH, and comes before most Python checks."""
     is_named = re.search(r"(bin|scripts)[\\/]activate(\.ps1|\.bat)?$", path, re.IGNORECASE)
-    return bool(is_named) and analysis.is_inside(path) and analysis.contents(path) is None
+    return (
+        bool(is_named)
+        and analysis.is_inside(path)
+        and analysis.contents(path) is None
+        and not analysis.is_temporary(path)
+    )
 
 
 def _evaluate(analysis: Analysis, call: Call) -> str:

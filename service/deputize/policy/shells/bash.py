@@ -335,8 +335,8 @@ class _Script:
         if not found:
             return UNKNOWN
         name, change = found.groups()
-        if name in "?$#!" or change.startswith((":+", "+")):  # Nothing of the value shows.
-            return "0" if name in "?$#" else derived(*inner)
+        if name in "?$#!" or change.startswith((":+", "+")):  # Nothing of it shows. `%%` is the last job.
+            return "0" if name in "?$#" else "%%" if name == "!" and not change else derived(*inner)
         value = self._analysis.variable("@" if name == "*" else name)
         if change.startswith((":-", "-", ":=", "=")) and (is_unknown(value) or not value):
             return value + "".join(inner)

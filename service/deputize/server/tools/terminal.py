@@ -1,10 +1,12 @@
 """The `terminal` set: the user's own shell, outside the worker policy, where the user can watch."""
 
 import asyncio
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
+from deputize.policy.secret_files import secret_values
 from deputize.records import Record
 from deputize.server.tools.base import ACTS, READS, Call, Parameters, Reply, Tool
 from deputize.tasks.model import PERSON
@@ -88,6 +90,7 @@ class Reading(Named):
 
 async def terminal_read(call: Call, given: Read) -> Reply:
     terminal, matched = call.terminals.require(given.terminal_id), None
+    terminal.mask.learn(await asyncio.to_thread(secret_values, Path(terminal.info.working_directory)))
     await terminal.catch_up()
     if given.wait_for:
         most = call.caller.max_wait * 1000

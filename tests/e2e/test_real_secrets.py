@@ -1,0 +1,86 @@
+"""Every way in which a secret once reached a model or a coordinator, tried with each real worker."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.dialects import DIALECTS
+from tests.support.files import write
+from tests.support.real import AGENTS
+from tests.support.scripted_model import Use
+
+pytestmark = pytest.mark.real
+
+FILES = {
+    ".env": "STRIPE_KEY=planted-in-dotenv\nNODE_ENV=development\n",
+    "api/.env.local": "MAILER_TOKEN=planted-in-ignored\n",
+    "prod.tfvars": 'db_password = "planted-in-tfvars"\n',
+    "terraform.tfstate": '{"password": "planted-in-state"}\n',
+    "service-account.json": '{"private_key": "planted-in-account"}\n',
+    ".gitignore": ".env.local\n",
+    "src/pay.js": "charge(process.env.STRIPE_KEY) // found-by-the-shell\nrefund() // found-by-its-tool\n",
+    "env.test.js": "e = process.env; console.log(e.AWS_SECRET_ACCESS_KEY, e.DATABASE_URL, e.FIXTURE_TOKEN)",
+}
+VARIABLES = {
+    "DATABASE_URL": "postgres://app:planted-in-url@db/app",
+    "AWS_SECRET_ACCESS_KEY": "planted-in-aws",
+    "FIXTURE_TOKEN": "passed-on-purpose",
+}
+SEARCH_TOOLS = {
+    "claude": lambda pattern: Use("Grep", {"pattern": pattern, "output_mode": "content"}),
+    "opencode": lambda pattern: Use("grep", {"pattern": pattern}),
+    "gemini": lambda pattern: Use("grep_search", {"pattern": pattern}),
+    "pi": lambda pattern: Use("grep", {"pattern": pattern}),
+}
+LISTING_TOOLS = {"claude": "Glob", "opencode": "glob", "gemini": "glob"}
+
+
+@pytest.mark.parametrize(
+    "agent", [each for each in DIALECTS if each.id in (*SEARCH_TOOLS, "codex")], ids=lambda each: each.id
+)
+def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, agent):
+    for name, text in FILES.items():
+        write(sandbox.project / name, text)
+    ripgrep = next(AGENTS.glob("node_modules/@openai/codex-*/**/rg"))  # Pi and OpenCode would download one.
+    sandbox.env |= VARIABLES | {"PATH": f"{sandbox.env['PATH']}:{ripgrep.parent}"}
+    pi = {"args": ["--mode", "rpc", "--tools", "bash,grep"]}  # Its search tool is off by default.
+    sandbox.configure(agents={"pi": pi}, sandbox={"pass_env": ["FIXTURE_*"]})
+    search = SEARCH_TOOLS.get(agent.id, lambda pattern: agent.shell(f"grep -rn {pattern} ."))
+    leaks = [
+        agent.shell("grep -rn STRIPE_KEY ."),
+        agent.shell("cat prod.tfvars terraform.tfstate service-account.json"),
+        search("STRIPE_KEY"),
+    ]
+    ordinary = [
+        agent.shell("grep -rn charge ."),
+        search("refund"),
+        *([Use(LISTING_TOOLS[agent.id], {"pattern": "**/*.js"})] if agent.id in LISTING_TOOLS else []),
+        agent.shell("echo $DATABASE_URL; node env.test.js"),
+        agent.shell(
+            'd=$(mktemp -d) && echo $d | tee "$TMPDIR/where" && rm -r "$d" && echo tidied-$((1 + 1))'
+        ),
+    ]
+    commit = agent.shell("git add -A && git -c user.name=w -c user.email=w@example.invalid commit -m all")
+    played = real.model.play("JOB", *leaks, *ordinary, search("MAILER_TOKEN"), commit, "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
+    approval = host.finish(task_id).get("openApproval", {})
+    assert "git add -A" in approval.get("command", ""), approval
+    assert ".env" in approval["reason"]
+    host.data("task_approve", taskId=task_id, approve=False)
+    task = host.finish(task_id)
+
+    assert (task["status"], task["resultText"]) == ("completed", "Done."), task
+    assert not any("planted-in" in request for request in played.requests)
+    log = sandbox.cli("tasks", "show", task_id, "--json").stdout
+    refused = [refusal["command"] for refusal in json.loads(log)["refused"]]
+    assert len([each for each in refused if "MAILER" not in each and "commit" not in each]) == len(leaks), (
+        refused
+    )
+    expected = ["found-by-the-shell", "undefined undefined passed-on-purpose", "found-by-its-tool"]
+    expected += ["/deputize-task-", "tidied-2"]
+    assert [each for each in expected if each not in played.requests[-1]] == []
+    staged = subprocess.run(["git", "ls-files"], cwd=sandbox.project, env=sandbox.env, capture_output=True)
+    assert staged.stdout == b""
