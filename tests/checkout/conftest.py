@@ -2,7 +2,11 @@ import pytest
 
 from tests.checkout.project import Project, lines, needs_git
 
-PLACES = [pytest.param("repository", marks=needs_git), "plain folder", "git not installed"]
+PLACES = [
+    pytest.param("repository", marks=needs_git),
+    pytest.param("plain folder", marks=needs_git),
+    "git not installed",
+]
 
 
 @pytest.fixture

@@ -118,3 +118,27 @@ async def test_a_race_is_started_compared_and_its_winner_applied(user, open_app)
     await app.click(winner.landing.apply)
     await app.until(lambda: winner.landing.title.text() == "Applied to your files")
     assert (read(user.project / "a.txt"), (user.project / "b.txt").exists()) == ("good\n", False)
+
+
+async def test_stale_work_is_applied_only_if_the_person_says_so_and_an_undo_is_put_back(user, open_app):
+    host = user.bridge()
+    task = host.finish(
+        user.delegate(host, ["write", ["a.txt", "good\n"]], isolation="worktree", verify=[CHECK])
+    )
+    write(Path(task["worktree"], "a.txt"), "by hand\n")
+    app = open_app()
+    safeguards = app.window.open_page.detail.safeguards
+    landing = safeguards.landing
+    await app.until(lambda: "changed since its checks ran" in landing.note.text())
+    assert "passed" not in safeguards.checks.text.text()
+    app.screenshot("stale")
+
+    await app.click(landing.apply)
+    assert "Its checks are stale" in await app.confirm("Apply")
+    await app.click(landing.undo)
+    app.screenshot("undo", dialog := await app.dialog(UndoDialog))
+    dialog.agree.click()
+    await app.until(lambda: landing.title.text() == "Undone")
+    assert read(user.project / "a.txt") == LINES
+    await app.click(landing.apply)
+    await app.until(lambda: read(user.project / "a.txt") == "by hand\n")

@@ -88,6 +88,8 @@ def checked_lines(task: Task) -> Iterator[Line]:
 def look_of_checks(task: Task) -> Look | None:
     if not task.checks:
         return None
+    if any(check.stale for check in task.checks):
+        return Look(Glyph.ATTENTION, translate("Result", "out of date"), Tone.AMBER)
     passed = sum(check.status == "passed" for check in task.checks)
     text = translate("Result", "{0} of {1} passed").format(passed, len(task.checks))
     return (

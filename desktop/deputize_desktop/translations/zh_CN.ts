@@ -1348,6 +1348,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>执行者运行的测试</translation>
     </message>
     <message>
+        <source>out of date</source>
+        <translation>已过期</translation>
+    </message>
+    <message>
         <source>was rate-limited</source>
         <translation>被限流</translation>
     </message>
