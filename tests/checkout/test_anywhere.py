@@ -80,6 +80,14 @@ def test_credentials_that_a_worker_may_not_read_are_not_shown_either(anywhere):
     assert b"hunter" not in anywhere.diff().encode()
 
 
+def test_an_editors_or_a_persons_copy_of_a_secret_is_not_shown(anywhere):
+    anywhere.begin()
+    anywhere.write(
+        dict.fromkeys([".env~", "#.env#", "..env.swp", ".env copy", ".env - 副本", "id_rsa.bak"], "hunter2")
+    )
+    assert (len(anywhere.end()), "hunter2" in anywhere.diff()) == (6, False)
+
+
 def test_the_diff_starts_from_the_users_uncommitted_text(anywhere):
     lines = [f"{number}\n" for number in range(1, 21)]
     anywhere.write({"a.txt": "".join(lines)})

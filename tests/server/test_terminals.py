@@ -11,7 +11,7 @@ from deputize.api.client import connect
 from deputize.api.terminals import TerminalClient
 from deputize.errors import DeputizeError
 from deputize.server.tools.terminal import TOOLS
-from deputize.terminals import controller
+from deputize.terminals import manager
 from tests.support.stdio_host import prose
 from tests.support.waiting import is_gone, until
 from tests.terminals.programs import FLOOD, TREE, python, with_a_workspace
@@ -247,10 +247,10 @@ def test_input_that_a_program_does_not_read_is_refused_before_it_piles_up(user):
 
 
 def test_terminals_are_limited_and_known_by_descent_or_marker(sandbox, monkeypatch):
-    monkeypatch.setattr(controller, "MAX_TERMINALS", 1)
+    monkeypatch.setattr(manager, "MAX_TERMINALS", 1)
 
     async def check():
-        terminals = controller.Terminals(with_a_workspace(sandbox).home, sandbox.env)
+        terminals = manager.Terminals(with_a_workspace(sandbox).home, sandbox.env)
         try:
             code = "import os; print(os.getpid(), os.environ['DEPUTIZE_TERMINAL'], 'end'); input()"
             info = await terminals.open("shop", "me", {}, command=python(sandbox, code))
@@ -268,8 +268,8 @@ def test_terminals_are_limited_and_known_by_descent_or_marker(sandbox, monkeypat
 
 
 def test_a_shell_that_cannot_start_is_an_error_and_leaves_no_terminal(sandbox, monkeypatch):
-    monkeypatch.setattr(controller, "shell_command", lambda *_: [str(sandbox.project / "missing")])
-    terminals = controller.Terminals(with_a_workspace(sandbox).home, sandbox.env)
+    monkeypatch.setattr(manager, "shell_command", lambda *_: [str(sandbox.project / "missing")])
+    terminals = manager.Terminals(with_a_workspace(sandbox).home, sandbox.env)
 
     with pytest.raises(DeputizeError, match="did not start"):
         asyncio.run(terminals.open("shop", "me", {}))

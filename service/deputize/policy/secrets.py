@@ -22,6 +22,9 @@ _SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for director
 _SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))
 _SECRET_NAME = re.compile("|".join(translate(name.rpartition("/")[2]) for name in (*_FILES, "credentials")))
 _EXAMPLE = re.compile(r"(^|[._-])(example|sample|template)[._-](.*\.)?(tfvars|json)$")
+_COPY_MARKS = re.compile(
+    r"^#|^\.(?=.+\.sw[a-p]$)|[#~]$|\.(sw[a-p]|bak|orig|old|save)$|( -)? (copy|副本)( ?\(?\d+\)?)?"
+)
 _SAMPLES = (".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", "id_rsa", "id_ed25519")
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(API_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)($|_(?!.*(LIMIT|COUNT|URL)$))"
@@ -40,8 +43,14 @@ def is_in_secret_directory(path: str) -> bool:
     return bool(_SECRET_DIRECTORY.search(_normalised(path) + "/"))
 
 
+def _original_of(name: str) -> str:
+    """Give the name of the file that this one is an editor's or a person's copy of, or else its own."""
+    return _COPY_MARKS.sub("", name)
+
+
 def is_secret(path: str) -> bool:
-    name = _normalised(path)
+    folder, _, last = _normalised(path).rpartition("/")
+    name = f"{folder}/{_original_of(last)}"
     if is_in_secret_directory(path):
         return True
     if name.endswith(("/process.env", "/import.meta.env")):
@@ -60,7 +69,7 @@ def names_a_secret_file(path: str) -> bool:
 
 def may_be_secret(name: str) -> bool:
     """A quick test of a file's own name, for one that is in no hidden folder."""
-    return bool(_SECRET_NAME.match(name.lower()))
+    return bool(_SECRET_NAME.match(_original_of(name.lower())))
 
 
 def aims_at_secrets(pattern: str) -> bool:

@@ -301,6 +301,7 @@ class Task(TaskRow):
             "No file was written: the directory already has all of this work.": not done.files,
             "The directory had changed meanwhile, so the checks ran before this merge.": done.is_merged
             and self.checks,
+            "The files that were left out were there when the checks ran.": done.not_applied and self.checks,
             "Its checks are stale, so they say nothing of what was applied.": any(
                 each.stale for each in self.checks
             ),
