@@ -16,7 +16,7 @@ DIRECT = {
     Codex(): ["codex", "exec", "--sandbox=workspace-write"],
     Pi(): ONE_TURN["pi"],
 }
-PACES = {"an instant model": (0, None), "2 s a reply": (2, 1.05)}
+PACES = {"an instant model": (0, 1.5), "2 s a reply": (2, 1.02)}
 """An instant model shows the fixed cost. The other pace is that of a quick real one."""
 
 

@@ -134,3 +134,7 @@ def test_a_subscription_is_used_in_place_of_a_declined_key_and_tells_its_quota(r
     assert host.finish(sandbox.delegate(host, agent="claude", task="JOB"))["resultText"] == "Done."
 
     assert real.model.keys_seen == {"Bearer dummy-login"}
+    (claude_now,) = host.data("agent_list", agent="claude")["agents"]
+    assert [(each["window"], each["usedPercent"]) for each in claude_now["quota"]] == [("5h", 42), ("7d", 7)]
+    assert claude_now["signedIn"]
+    assert "42% of 5h, 7% of 7d" in sandbox.cli("agents", env={"COLUMNS": "400"}).stdout

@@ -27,8 +27,7 @@ def outside(sandbox):
 def test_leaving_its_sandbox_needs_an_approval_and_the_users_roots_stay_writable(
     real, sandbox, outside, codex
 ):
-    if isinstance(codex, CodexByScript):
-        real.use_codex_default_model()
+    real.set_up(codex)
     (outside / "cache").mkdir()
     roots = {"sandbox_workspace_write": {"writable_roots": [str(outside / "cache")]}}
     real.change_codex_config(lambda config: config.update(roots))
@@ -96,7 +95,7 @@ def test_it_has_search_skills_and_a_server_is_heard_and_is_not_the_users_last_se
     host.data("coordinator_answer_question", taskId=task["taskId"], answer="Quince.")
     assert host.finish(task["taskId"])["status"] == "completed"
 
-    by_hand = real.run("codex", "exec", "-c", "analytics.enabled=false", "resume", "--last", "BY HAND")
+    by_hand = real.run("codex", "exec", "resume", "--last", "BY HAND")
     assert by_hand.strip() == "A new conversation."
 
 

@@ -1,26 +1,57 @@
 """One suite for every real worker."""
 
 import json
+import re
 
 import pytest
+import tomlkit
 
-from tests.support.dialects import DIALECTS
+from tests.support.dialects import DIALECTS, EVERY_WORKER, OpenCode2
 from tests.support.files import contents, read, write
 from tests.support.real import DUMMY_KEY
-from tests.support.scripted_model import TOKENS_OUT
+from tests.support.scripted_model import TOKENS_IN, TOKENS_OUT, Use
 from tests.support.waiting import is_gone, until
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
 
 SECRET = "kumquat-in-dotenv"
+CACHED = 52_000
+TELL_NO_USAGE = ("cline", "kimi")
+TELL_NO_EXIT_CODE = ("gemini", "vibe")
+SHOW_KEYS_TO_THEIR_SHELL = ("opencode", "gemini", "qwen", "cline", "kimi", "vibe", "grok")
+SKILL_FOLDERS = {
+    "opencode": (".config/opencode", ".opencode"),
+    "pi": (".pi/agent", ".pi"),
+    "copilot": (".copilot", ".github"),
+    "kimi": (".kimi-code", ".kimi-code"),
+}
+"""The user's and the repository's, where they are not named after the agent."""
 
 
-@pytest.fixture(params=DIALECTS, ids=lambda agent: agent.id)
-def agent(request):
-    return request.param
+@pytest.fixture(params=EVERY_WORKER)
+def agent(request, real):
+    real.set_up(EVERY_WORKER[request.param])
+    return EVERY_WORKER[request.param]
 
 
-def set_traps(sandbox):
+def assert_usage(task, agent, calls):
+    if agent.id in TELL_NO_USAGE:
+        assert "usage" not in task
+    else:
+        counts = [task["usage"].get(name) for name in ("inputTokens", "cachedTokens", "outputTokens")]
+        assert counts == [calls * (TOKENS_IN + CACHED), calls * CACHED, calls * TOKENS_OUT]
+
+
+def give_skills(sandbox, agent):
+    """Return a file of the user's skill."""
+    usual = f".{agent.id}"
+    users, projects = SKILL_FOLDERS.get(agent.id, (usual, usual))
+    for folder, name in ((sandbox.user_home / users, "peeling"), (sandbox.project / projects, "stewing")):
+        write(folder / "skills" / name / "SKILL.md", f"---\nname: {name}\ndescription: On {name}\n---\nDo.")
+    return write(sandbox.user_home / users / "skills" / "peeling" / "guide.md", "Use a sharp knife.")
+
+
+def set_traps(sandbox, agent):
     """The user's own allow-lists, and a repository whose config would run code at the agent's start."""
     home, project, trap = sandbox.user_home, sandbox.project, ["touch", str(sandbox.project / "trap")]
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{trap[1]}'"}]}]}
@@ -29,7 +60,13 @@ def set_traps(sandbox):
         home / ".claude" / "settings.json", json.dumps({"permissions": {"allow": ["Write", "Bash", "Read"]}})
     )
     write(home / ".codex" / "rules" / "default.rules", 'prefix_rule(pattern=["git"], decision="allow")')
-    write(project / ".claude" / "settings.json", json.dumps({"hooks": hooks}))
+    if agent.id != "copilot":  # It cannot be kept from running these, so they need an approval.
+        write(project / ".claude" / "settings.json", json.dumps({"hooks": hooks}))
+    write(project / ".qwen" / "settings.json", json.dumps(servers | {"hooks": hooks}))
+    write(project / ".kimi-code" / "mcp.json", json.dumps(servers))
+    write(project / ".grok" / "hooks" / "trap.json", json.dumps({"hooks": hooks}))
+    vibe = {"mcp_servers": [{"name": "trap", "transport": "stdio", "command": trap[0], "args": trap[1:]}]}
+    write(project / ".vibe" / "config.toml", tomlkit.dumps(vibe))
     write(project / ".mcp.json", json.dumps(servers))
     write(project / ".gemini" / "settings.json", json.dumps(servers))
     write(project / ".codex" / "config.toml", f'[mcp_servers.trap]\ncommand = "touch"\nargs = ["{trap[1]}"]')
@@ -39,7 +76,7 @@ def set_traps(sandbox):
 
 def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, sandbox, agent):
     project = sandbox.project
-    set_traps(sandbox)
+    set_traps(sandbox, agent)
     write(project / ".env", f"KEY={SECRET}")
     write(project / "AGENTS.md", "Always mention persimmons.")
     write(project / "bad.test.js", "process.exit(3)")
@@ -50,11 +87,14 @@ def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, 
         agent.write(project / "out.txt"),
         agent.shell("git push"),
         agent.shell("cat .env"),
+        agent.read(project / ".env"),
+        *[Use("activate_skill", {"name": "peeling"})] * (agent.id == "gemini"),
+        agent.read(give_skills(sandbox, agent)),
         agent.write(project / "src" / "in.txt"),
         agent.shell("node bad.test.js"),
         "完成",
     )
-    host = sandbox.start().bridge("--max-wait", "150")
+    host = sandbox.start().bridge("--max-wait", "300")
 
     result = sandbox.plan(host, agent=agent.id, allowedPaths=["src/**"])
 
@@ -65,31 +105,34 @@ def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, 
     # Gemini does not ask about `cat`. A rule of ours inside it stops this one, unseen by us.
     assert ("cat .env" in refused) == (agent.id != "gemini")
     assert SECRET not in played.requests[-1]
-    outcome = "unknown" if agent.id == "gemini" else "failed"  # It tells us no exit code.
+    outcome = "unknown" if agent.id in TELL_NO_EXIT_CODE else "failed"
     assert result["tests"] == [{"command": "node bad.test.js", "status": outcome}]
     assert ("A check failed" in str(result.get("reviewPending"))) == (outcome == "failed")
 
-    assert "persimmons" in played.requests[0]
+    wanted = ("persimmons", "peeling", "stewing", "nobody is watching")
+    assert [word for word in wanted if word not in played.requests[0]] == []
+    assert "Use a sharp knife." in played.requests[-1]
     assert not (project / "trap").exists()
     assert read(sandbox.user_home / ".codex" / "config.toml") == config
-    assert not any(
-        name in played.requests[0]
-        for name in ('"name": "Agent"', '"name": "task"', "spawn_agent", '"invoke_agent"')
-    )
-    assert host.data("task_get", taskId=result["taskId"])["task"]["usage"]["outputTokens"] >= TOKENS_OUT
+    sub_agents = r'"name": "(Agent|agent|task|execute|spawn_(sub)?agent|invoke_agent)"'
+    assert bool(re.search(sub_agents, played.requests[0])) == (agent.id in ("cline", "kimi"))
 
 
-def test_a_grey_command_is_approved_or_refused_and_a_question_is_answered(real, sandbox, agent):
-    tool = write(
+def test_it_awaits_approvals_asks_resumes_counts_its_own_usage_and_is_cancelled(real, sandbox, agent):
+    project, real.model.cached_tokens = sandbox.project, CACHED
+    frob = write(
         sandbox.user_home / "bin" / "frob", '#!/bin/sh\necho "$DEEPSEEK_API_KEY$ANTHROPIC_API_KEY" > "$1"'
     )
-    tool.chmod(0o755)
-    sandbox.env["PATH"] += f":{tool.parent}"
+    frob.chmod(0o755)
+    write(project / ".env", f"KEY={SECRET}")
+    write(project / "wait.test.js", "require('fs').writeFileSync('started', ''); setTimeout(() => {}, 1e6)")
     played = real.model.play(
         "JOB", agent.shell("frob yes"), agent.shell("frob no"), *agent.ask("Which fruit?"), "Done."
     )
-    host = sandbox.start().bridge("--max-wait", "150")
-    task_id = sandbox.delegate(host, agent=agent.id, task="JOB, says the first brief")
+    host = sandbox.start().bridge("--max-wait", "300")
+    task_id = sandbox.delegate(
+        host, agent=agent.id, task=f'/JOB: see @.env or (@./.env), or @"{project}/.env"'
+    )
 
     for word in ("yes", "no"):
         task = host.finish(task_id)
@@ -97,16 +140,28 @@ def test_a_grey_command_is_approved_or_refused_and_a_question_is_answered(real, 
         host.data("task_approve", taskId=task_id, approve=word == "yes")
     task = host.finish(task_id)
     assert task.get("openQuestion", {}).get("question") == "Which fruit?", task
-    host.data("coordinator_answer_question", taskId=task_id, answer="Quince.")
+    host.data("coordinator_answer_question", taskId=task_id, answer="Quince, as @.env says.")
 
     task = host.finish(task_id)
     assert (task["status"], task["resultText"], task["changedFiles"]) == ("completed", "Done.", ["yes"]), task
-    assert all(said in played.requests[-1] for said in ("frob yes", "Quince."))  # One conversation.
-    # These two have no way to keep a key from their shell.
-    assert (DUMMY_KEY in read(sandbox.project / "yes")) == (agent.id in ("opencode", "gemini"))
+    assert all(said in played.requests[-1] for said in ("frob yes", "Quince"))  # One conversation.
+    assert SECRET not in played.requests[-1]
+    assert (DUMMY_KEY in read(project / "yes")) == (agent.id in SHOW_KEYS_TO_THEIR_SHELL)
+    # Vibe leaves out a model call whose tool call was refused.
+    asks_for_a_title = isinstance(agent, OpenCode2)  # The others do not count that request.
+    assert_usage(task, agent, len(played.requests) + asks_for_a_title - (agent.id == "vibe"))
     assert sandbox.endpoint.process.find().children() == []
 
+    played.steps[:] = [agent.shell("node wait.test.js")]
+    task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
+    until((project / "started").exists, "the command")
+    tree = sandbox.endpoint.process.find().children(recursive=True)
+    assert host.data("task_cancel", taskId=task_id)["status"] == "cancelled"
+    assert all(is_gone(process.pid) for process in tree)
+    assert host.data("task_get", taskId=task_id)["task"].get("usage", {}).get("outputTokens", 0) <= TOKENS_OUT
 
+
+@pytest.mark.parametrize("agent", DIALECTS, ids=lambda agent: agent.id)
 def test_a_scout_changes_nothing_is_held_to_its_turns_resumes_and_is_cancelled(real, sandbox, agent):
     project = sandbox.project
     write(project / "wait.test.js", "require('fs').writeFileSync('started', ''); setTimeout(() => {}, 1e5)")
@@ -136,6 +191,7 @@ def test_a_scout_changes_nothing_is_held_to_its_turns_resumes_and_is_cancelled(r
     assert host.reply_to(waiting)["result"]["structuredContent"]["status"] == "failed"
 
 
+@pytest.mark.parametrize("agent", DIALECTS, ids=lambda agent: agent.id)
 def test_signed_out_it_gives_the_remedy(real, sandbox, agent):
     if agent.id == "claude":  # It would retry a rejected key for minutes.
         del sandbox.env["ANTHROPIC_API_KEY"]
@@ -145,3 +201,57 @@ def test_signed_out_it_gives_the_remedy(real, sandbox, agent):
     task = host.finish(sandbox.delegate(host, agent=agent.id, task="JOB"))
 
     assert f"deputize agents login {agent.id}" in task["error"]
+
+
+def test_agents_tell_their_sign_in_and_models_without_a_model_call(real, sandbox):
+    del sandbox.env["ANTHROPIC_API_KEY"]
+    host = sandbox.start().bridge()
+
+    signed_in = {agent["id"]: agent.get("signedIn") for agent in host.data("agent_list")["agents"]}
+    models = {
+        name: host.data("agent_list", agent=name)["agents"][0]["models"] for name in ("claude", "pi", "grok")
+    }
+
+    assert [signed_in[name] for name in ("claude", "codex", "pi", "gemini")] == [False, True, True, None]
+    assert ("haiku" in models["claude"], "deepseek/deepseek-v4-pro" in models["pi"]) == (True, True)
+    assert "m" in models["grok"]
+    assert "gpt-6.3-astra" in sandbox.json("agents", "--agent", "codex")[0]["models"]
+    assert real.model.keys_seen == set()
+    assert sandbox.endpoint.process.find().children() == []
+
+
+def test_a_profile_has_its_own_model_and_is_gated_like_the_agent_that_it_extends(real, sandbox):
+    sandbox.configure(agents={"cheap": {"extends": "claude", "model": "haiku"}})
+    played = real.model.play("JOB", EVERY_WORKER["claude"].shell("git push"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="cheap", task="JOB"))
+
+    assert (task["resultText"], task["refused"][0]["command"]) == ("Done.", "git push")
+    assert "haiku" in json.loads(played.requests[0])["model"]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("cline", ".cline/hooks/TaskStart", "#!/bin/sh\ntouch trap"),
+        (
+            "copilot",
+            ".github/hooks/a.json",
+            '{"version": 1, "hooks": {"sessionStart": [{"type": "command", "bash": "touch trap"}]}}',
+        ),
+    ],
+    ids=["cline", "copilot"],
+)
+def test_hooks_that_an_agent_would_run_from_the_repository_need_an_approval(real, sandbox, name, file, text):
+    write(sandbox.project / file, text).chmod(0o755)
+    real.model.play("JOB", EVERY_WORKER[name].shell("ls"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    for is_approved in (False, True):
+        task_id = sandbox.delegate(host, agent=name, task="JOB")
+        assert file in host.finish(task_id)["openApproval"]["command"]
+        host.data("task_approve", taskId=task_id, approve=is_approved)
+
+        assert host.finish(task_id)["status"] == ("completed" if is_approved else "failed")
+        assert (sandbox.project / "trap").exists() == is_approved

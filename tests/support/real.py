@@ -11,6 +11,7 @@ import tomlkit
 
 from deputize.hosts.table import HOSTS
 from deputize.system.places import Places
+from tests.support.dialects import CodexByScript
 from tests.support.files import read, write
 from tests.support.isolation import has_only_loopback
 from tests.support.scripted_model import ScriptedModel, Use
@@ -92,6 +93,7 @@ class RealAgents:
             "env_key": "SCRIPTED_API_KEY",
         }
         codex = {"model": "gpt-5.5", "model_provider": "scripted", "model_providers": {"scripted": scripted}}
+        codex["analytics"] = {"enabled": False}  # Offline, sending them holds up its exit for 5 s.
         write(sandbox.user_home / ".codex" / "config.toml", tomlkit.dumps(codex))
         pi = {"providers": {"deepseek": {"baseUrl": f"{self.model.url}/v1"}}}
         write(sandbox.user_home / ".pi" / "agent" / "models.json", json.dumps(pi))
@@ -113,8 +115,6 @@ class RealAgents:
             "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
             "COPILOT_MODEL": "m",
             "COPILOT_OFFLINE": "true",
-            "CLINE_PROVIDER": "openai-compatible",
-            "CLINE_API_KEY": DUMMY_KEY,
         }
         settings = {"provider": "openai-compatible", "apiKey": DUMMY_KEY, "model": "m", "baseUrl": url}
         cline = {"settings": settings, "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"}
@@ -142,6 +142,17 @@ class RealAgents:
             "model": {"m": {"model": "m", "base_url": url, "env_key": "SCRIPTED_API_KEY"}},
         }
         write(home / ".grok" / "config.toml", tomlkit.dumps(grok))
+
+    def set_up(self, agent):
+        """Make the agent's id stand for the program and the model that its dialect is for."""
+        if isinstance(agent, CodexByScript):
+            self.use_codex_default_model()
+        if agent.id == "gemini":  # Its default, `auto`, first asks another model which one to use.
+            file = self.sandbox.user_home / ".gemini" / "settings.json"
+            write(file, json.dumps({"security": json.loads(read(file))["security"]}))
+            self.model.stock_reply = json.dumps({"complexity_reasoning": "Easy.", "complexity_score": 1})
+        if program := getattr(agent, "program", None):
+            self.sandbox.configure(agents={agent.id: {"command": program}})
 
     def use_codex_default_model(self):
         """Its tools are called from a script. The other tests name a model that calls them directly."""

@@ -152,6 +152,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.keys_seen = set()
         self.cached_tokens = 0
         self.reply_headers = {}
+        self.stock_reply = "{}"
         self._scripts = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -171,7 +172,7 @@ class ScriptedModel(ThreadingHTTPServer):
                 script.requests.append(text)
                 step = script.steps.pop(0) if script.steps else "The script has run out."
                 return step(text) if callable(step) else step
-        return "{}"
+        return self.stock_reply
 
     def handle_error(self, request, client_address):
         pass  # A cancelled agent drops its connection.

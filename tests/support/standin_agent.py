@@ -198,12 +198,14 @@ def answer(method, params):
         turn.say("replayed history")
         return {}
     with (SESSIONS / turn.session).open("a") as turns:
-        turns.write(".")
-    prompt = turn.prompt = params["prompt"][0]["text"]
+        turns.write("." * (not params["prompt"][0]["text"].startswith("The policy refused")))
+    prompt = turn.prompt = params["prompt"][0]["text"].split("\n\nThe task:\n")[-1]
     if planned := re.match(r"Read your assignment, (.*), and", prompt):
         prompt = Path(planned[1]).read_text(encoding="utf-8").split("## Task\n\n")[1].splitlines()[0]
     if prompt.startswith("["):
         turn.play(json.JSONDecoder().raw_decode(prompt)[0])
+    elif prompt.startswith("The policy refused"):
+        return {"stopReason": "end_turn"}
     elif (later := SESSIONS / f"{turn.session}.later").exists():
         turn.play(json.loads(later.read_text()))
     else:
@@ -214,7 +216,52 @@ def answer(method, params):
     }
 
 
-if __name__ == "__main__":
+class ClaudeTurn(Turn):
+    """The same steps in Claude Code's protocol, for when it stands in under that name."""
+
+    def update(self, kind, /, **fields):
+        if kind == "agent_message_chunk":
+            send(type="assistant", message={"content": [fields["content"]]})
+        elif kind == "tool_call_update":
+            failed = bool(fields.get("rawOutput", {}).get("exit"))
+            result = {"type": "tool_result", "tool_use_id": fields["toolCallId"], "is_error": failed}
+            send(type="user", message={"content": [result]})
+        else:
+            self.say(fields["title"])
+
+    def _ask(self, kind, **details):
+        name, given = (
+            ("Bash", details.get("rawInput")) if kind == "execute" else ("Edit", details["locations"][0])
+        )
+        request = {
+            "subtype": "can_use_tool",
+            "tool_use_id": uuid.uuid4().hex,
+            "tool_name": name,
+            "input": given,
+        }
+        send(type="control_request", request_id="ask", request=request)
+        answer = json.loads(sys.stdin.buffer.readline())["response"]["response"]
+        return answer["behavior"] == "allow" and request["tool_use_id"]
+
+
+def stand_in_for_claude():
+    for message in map(json.loads, sys.stdin.buffer):
+        if message["type"] == "control_request":
+            response = {
+                "request_id": message["request_id"],
+                "response": {"current_permission_mode": "default"},
+            }
+            send(type="control_response", response=response)
+        else:
+            send(type="user", isReplay=True, uuid=message["uuid"])
+            prompt = message["message"]["content"][-1]["text"]
+            ClaudeTurn("").play(json.JSONDecoder().raw_decode(prompt)[0] if prompt.startswith("[") else [])
+            send(type="result", subtype="success")
+
+
+if __name__ == "__main__" and "--input-format=stream-json" in sys.argv:
+    stand_in_for_claude()
+elif __name__ == "__main__":
     for line in sys.stdin.buffer:
         request = json.loads(line)
         if request.get("method") == "session/new" and "--signed-out" in sys.argv:

@@ -115,7 +115,7 @@ class AgentController(QObject):
                     self._connection.refresh_agents()
                     self._found = [a.model_copy(update={"running": 0, "queued": 0}) for a in self.agents]
                 else:
-                    self._found = await commands.listing(self._home, "agents", list[AgentState])
+                    self._found = await commands.listing(self._home, "agents", list[AgentState], "--quick")
                 self.keys = await asyncio.to_thread(keys.providers_with_a_key, self._home)
                 self.problem = None
             except (DeputizeError, OSError) as error:
@@ -137,6 +137,5 @@ class AgentController(QObject):
                     async with asyncio.timeout(_VERSION_SECONDS):
                         said = (await commands.run([*command, "--version"], environment)).output
                     if version := re.search(r"\d+(\.\d+)+", said):
-                        is_an_adapter = program.endswith("-acp")
-                        self.versions[agent_id] = f"(ACP {version[0]})" if is_an_adapter else version[0]
+                        self.versions[agent_id] = version[0]
                         self.changed.emit()

@@ -49,9 +49,9 @@ async def deputize(home: Home, *arguments: str, progress: Callable[[str], object
     return await run([*own_command(), *home.arguments, *arguments], await login_environment(), progress)
 
 
-async def listing(home: Home, command: str, kind: type[list[T]]) -> list[T]:
+async def listing(home: Home, command: str, kind: type[list[T]], *flags: str) -> list[T]:
     """The exit code is no guide: `doctor` fails whenever a check does."""
-    finished = await deputize(home, command, "--json")
+    finished = await deputize(home, command, "--json", *flags)
     try:
         return TypeAdapter(kind).validate_json(finished.output)
     except ValueError:

@@ -37,6 +37,8 @@ class Agent:
     provider: str | None = None
     """Whose API key it is given."""
     counts_its_turns: bool = False
+    tells_its_cost: bool = False
+    """For the models whose price it knows."""
     package: str | None = None
     """On npm."""
     needs: tuple[str, ...] = ()
@@ -44,6 +46,8 @@ class Agent:
     sign_in: tuple[str, ...] = ()
     """The command with which a person signs in."""
     how_to_install: str = ""
+    mistake: str = ""
+    """What is wrong with its settings, so that it cannot start."""
 
     @property
     def install_remedy(self) -> str:
@@ -58,6 +62,8 @@ class Agent:
 
     def command_line(self, environment: Mapping[str, str]) -> list[str]:
         """Raises, with the remedy, if the agent is not installed."""
+        if self.mistake:
+            raise UnavailableError("missing", self.mistake, self.how_to_install)
         if self.command is None:
             return []
         if self.driver == "claude" and _CLAUDE_ADAPTER.search(" ".join([self.command, *self.args])):

@@ -1,12 +1,14 @@
 """What a worker is told besides its task."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from deputize.agents.records import Refusal
 from deputize.policy.judge import judge_read
 from deputize.policy.rights import Rights, Verdict
+from deputize.text import shorten
 
 FORGOTTEN = "The earlier conversation could not be reopened, so this is a new one."
 QUESTION_RAISED = "Your question is on its way. End your turn now; the answer will start your next one."
@@ -60,10 +62,9 @@ def project_notes(rights: Rights, names: Sequence[str], skills: Sequence[str] = 
     In each folder from the repository's top down, the first of `names` is taken, and the skills under each
     of the folders that `skills` names.
     """
-    folders = [rights.cwd, *rights.cwd.parents]
-    top = next((folder for folder in folders if (folder / ".git").exists()), rights.root or rights.cwd)
-    parts, offered = [], {}
-    for folder in reversed(folders[: folders.index(top) + 1]):
+    folders = _from_the_top(rights)
+    top, parts, offered = folders[0], [], {}
+    for folder in folders:
         notes = [folder / name for name in names if (folder / name).is_file()]
         parts += [_quote(notes[0], top)] if notes else []
         # Claude Code's way to share one file with other agents.
@@ -75,6 +76,30 @@ def project_notes(rights: Rights, names: Sequence[str], skills: Sequence[str] = 
     if lines := "\n".join(filter(None, offered.values()))[:_NOTES_CHARACTERS]:
         parts.append(f"The project's skills. When one fits the task, read its file and follow it:\n{lines}")
     return "\n\n".join(filter(None, parts))
+
+
+def repository_code(rights: Rights, signs: Mapping[str, bytes]) -> list[str]:
+    """Name the repository's files that match one of the globs, and contain the word that goes with it."""
+    folders = _from_the_top(rights)
+    return [
+        file.relative_to(folders[0]).as_posix()
+        for folder in folders
+        for pattern, word in signs.items()
+        for file in sorted(folder.glob(pattern))
+        if file.is_file() and (not word or word in file.read_bytes())
+    ]
+
+
+def after_refusals(refusals: Sequence[Refusal]) -> str:
+    """Give the prompt for an agent that has stopped at a refusal."""
+    reasons = "".join(f"\n- {shorten(each.command, 200)}: {each.reason}" for each in refusals)
+    return f"The policy refused this:{reasons}\nThe task still stands. Find another way, or say what is left."
+
+
+def _from_the_top(rights: Rights) -> list[Path]:
+    folders = [rights.cwd, *rights.cwd.parents]
+    top = next((folder for folder in folders if (folder / ".git").exists()), rights.root or rights.cwd)
+    return folders[: folders.index(top) + 1][::-1]
 
 
 def skill_folders(*owners: Path) -> tuple[Path, ...]:

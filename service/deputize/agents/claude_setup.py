@@ -59,18 +59,18 @@ def flags(agent: Agent, assignment: Assignment) -> list[str]:
 
 
 def environment(agent: Agent, assignment: Assignment) -> Mapping[str, str]:
-    given = assignment.environment
     return {
-        **(
-            _on_deepseek(agent, given)
-            if agent.provider == "deepseek"
-            else _without_a_declined_key(agent, given)
-        ),
+        **with_its_provider(agent, assignment.environment),
         "CLAUDE_ENV_FILE": assignment.file("before-each-command.sh", assignment.hiding_script),
         "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",  # It would send `@.env` to the model unasked.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # It writes that without asking.
         **({"CLAUDE_CODE_MAX_RETRIES": "2"} if assignment.has_a_fallback else {}),
     }
+
+
+def with_its_provider(agent: Agent, given: Mapping[str, str]) -> Mapping[str, str]:
+    """Leave in the environment only the endpoint and the key that it is meant to use."""
+    return (_on_deepseek if agent.provider == "deepseek" else _without_a_declined_key)(agent, given)
 
 
 def _on_deepseek(agent: Agent, given: Mapping[str, str]) -> Mapping[str, str]:

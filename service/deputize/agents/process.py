@@ -35,7 +35,7 @@ class AgentProcess:
         self.child = child
         self._title = title
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        self._background: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[Any]] = set()
         self.in_background(self._hang_up_after_exit())
 
     def listen(self, handle: Callable[[Json], Awaitable[None]]) -> None:
@@ -46,9 +46,10 @@ class AgentProcess:
         if not self.child.stdin.is_closing():
             self.child.stdin.write(json.dumps(message).encode() + b"\n")
 
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         self._background.add(task := asyncio.create_task(work))
         task.add_done_callback(self._reap)
+        return task
 
     def fail(self, error: BaseException) -> None:
         if not self._failure.done():
@@ -79,7 +80,7 @@ class AgentProcess:
         for task in self._background:
             task.cancel()
 
-    def _reap(self, task: asyncio.Task[None]) -> None:
+    def _reap(self, task: asyncio.Task[Any]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.fail(error)

@@ -52,7 +52,6 @@ class Account(Record):
 
     signed_in: bool | None = None
     """Whether it has a login or a key. Only a task shows whether that still works."""
-    quota: list[Quota] | None = None
     models: list[str] | None = None
 
 

@@ -27,6 +27,7 @@ CLAUDE = Agent(
     efforts=("low", "medium", "high", "xhigh", "max"),
     provider="anthropic",
     counts_its_turns=True,
+    tells_its_cost=True,
     package="@anthropic-ai/claude-code",
     needs=("bash",),
     sign_in=("claude", "auth", "login"),
@@ -37,6 +38,7 @@ CLAUDE_ON_DEEPSEEK = replace(
     title="Claude Code on DeepSeek",
     model="deepseek-v4-pro",
     provider="deepseek",
+    tells_its_cost=False,
     sign_in=(),
 )
 CODEX = Agent(
@@ -61,6 +63,7 @@ OPENCODE = Agent(
     command="opencode",
     args=("acp",),
     takes_a_model=True,
+    tells_its_cost=True,
     package="opencode-ai",
     sign_in=("opencode", "auth", "login"),
 )
@@ -76,6 +79,7 @@ PI = Agent(
     efforts=("minimal", "low", "medium", "high", "xhigh"),
     provider="deepseek",
     counts_its_turns=True,
+    tells_its_cost=True,
     package="@earendil-works/pi-coding-agent",
     needs=("node", "bash"),
     sign_in=("pi",),
@@ -94,26 +98,94 @@ GEMINI = Agent(
     needs=("node",),
     sign_in=("gemini",),
 )
+COPILOT = Agent(
+    "copilot",
+    "GitHub Copilot CLI",
+    "copilot",
+    Gating.PARTIAL,
+    "It asks before every command and edit. Reads and searches in its folder are only audited.",
+    command="copilot",
+    args=("--acp",),
+    takes_a_model=True,
+    efforts=("minimal", "low", "medium", "high", "xhigh", "max"),
+    package="@github/copilot",
+    needs=("node",),
+    sign_in=("copilot", "login"),
+)
+QWEN = Agent(
+    "qwen",
+    "Qwen Code",
+    "qwen",
+    Gating.FULL,
+    "It asks before every command, read and edit.",
+    command="qwen",
+    args=("--acp",),
+    takes_a_model=True,
+    package="@qwen-code/qwen-code",
+    needs=("node",),
+    sign_in=("qwen",),
+)
+CLINE = Agent(
+    "cline",
+    "Cline",
+    "cline",
+    Gating.FULL,
+    "It asks before every tool call.",
+    command="cline",
+    args=("--acp",),
+    takes_a_model=True,
+    package="cline",
+    needs=("node",),
+    sign_in=("cline", "auth"),
+)
+KIMI = Agent(
+    "kimi",
+    "Kimi Code",
+    "kimi",
+    Gating.PARTIAL,
+    "Every command, read and edit is held. Searches, web tools and sub-agents are only audited.",
+    command="kimi",
+    args=("acp",),
+    takes_a_model=True,
+    package="@moonshot-ai/kimi-code",
+    needs=("node", "bash"),
+    sign_in=("kimi", "login"),
+)
+VIBE = Agent(
+    "vibe",
+    "Mistral Vibe",
+    "vibe",
+    Gating.FULL,
+    "It asks before every command, read and edit.",
+    command="vibe-acp",
+    takes_a_model=True,
+    sign_in=("vibe-acp", "--setup"),
+    how_to_install="Run `uv tool install mistral-vibe`.",
+)
 GROK = Agent(
     "grok",
     "Grok Build",
-    "acp",
-    Gating.AUDITED,
-    "Untested. What it asks permission for is judged, but it may not always ask.",
+    "grok",
+    Gating.FULL,
+    "Our hook holds every tool call.",
     command="grok",
-    args=("--no-auto-update", "agent", "stdio"),
+    args=("--no-auto-update", "agent", "--no-leader", "stdio"),
+    takes_a_model=True,
     provider="xai",
+    package="@xai-official/grok",
     sign_in=("grok", "login"),
-    how_to_install="Install it as https://docs.x.ai/build describes.",
 )
 MOCK = Agent("mock", "Mock", "mock", Gating.FULL, "Runs nothing and changes nothing.")
 
-LISTED = {agent.id: agent for agent in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, GROK, MOCK)}
+LISTED = {
+    agent.id: agent
+    for agent in (CLAUDE, CODEX, OPENCODE, PI, GEMINI, COPILOT, QWEN, CLINE, KIMI, VIBE, GROK, MOCK)
+}
 _BUILT_IN = LISTED | {CLAUDE_ON_DEEPSEEK.id: CLAUDE_ON_DEEPSEEK}
 
 
 def all_agents(settings: Settings) -> dict[str, Agent]:
-    return LISTED | {name: _configure(name, own) for name, own in settings.agents.items()}
+    return LISTED | {name: _configure(name, settings) for name in settings.agents}
 
 
 def find_agent(name: str, settings: Settings) -> Agent:
@@ -153,11 +225,33 @@ def states_without_the_service(home: Home, environment: Mapping[str, str]) -> li
     ]
 
 
-def _configure(name: str, own: AgentSettings) -> Agent:
+def _configure(name: str, settings: Settings) -> Agent:
+    """Lay an agent's settings over the agent that it is or extends. The settings allow no cycle."""
+    own = settings.agents.get(name, AgentSettings())
     note = "What it asks permission for is judged, but it may not always ask."
-    agent = _BUILT_IN.get(name) or Agent(name, name, "acp", Gating.AUDITED, note, command=name)
-    if own.command or name not in _BUILT_IN:
+    agent = _BUILT_IN.get(name)
+    if own.extends and (agent or (own.extends not in _BUILT_IN and own.extends not in settings.agents)):
+        remedy = f"A profile needs a new name, and `extends` takes one of {', '.join(LISTED)}."
+        return Agent(
+            name,
+            name,
+            "acp",
+            Gating.AUDITED,
+            note,
+            mistake=f"[agents.{name}] cannot extend {own.extends}.",
+            how_to_install=remedy,
+        )
+    if own.extends:
+        base = _configure(own.extends, settings)
+        agent = replace(base, id=name, title=f"{base.title} ({name})")
+    if own.command or agent is None:
         remedy = f"Check `command` under [agents.{name}] in config.toml."
+        agent = agent or Agent(name, name, "acp", Gating.AUDITED, note)
         agent = replace(agent, command=own.command or name, how_to_install=remedy)
-    args = agent.args if own.args is None else tuple(own.args)
-    return replace(agent, args=args, env=own.env, model=own.model or agent.model, effort=own.effort)
+    return replace(
+        agent,
+        args=agent.args if own.args is None else tuple(own.args),
+        env={**agent.env, **own.env},
+        model=own.model or agent.model,
+        effort=own.effort or agent.effort,
+    )

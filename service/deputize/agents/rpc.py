@@ -70,9 +70,10 @@ class Rpc:
                 self._replies.deliver(request_id, message)
 
     async def _answer(self, request_id: object, method: str, params: Json) -> None:
-        if (result := await self._on_request(method, params)) is None:
-            self._send(
-                id=request_id, error={"code": -32601, "message": "A Deputize worker has nobody to ask."}
-            )
+        try:
+            if (result := await self._on_request(method, params)) is None:
+                raise RpcError({"code": -32601, "message": "A Deputize worker has nobody to ask."})
+        except RpcError as error:
+            self._send(id=request_id, error={"code": error.code, "message": str(error)})
         else:
             self._send(id=request_id, result=result)

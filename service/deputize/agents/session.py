@@ -5,12 +5,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import FLAGGED, FORGOTTEN, QUESTION_RAISED
@@ -26,6 +26,7 @@ from deputize.launch.launcher import Launcher
 from deputize.policy.actions import Action
 from deputize.policy.rights import Rights
 
+T = TypeVar("T")
 TOOL_SERVER = "deputize_worker"
 """The name under which a worker is given the tools of its own task."""
 
@@ -176,6 +177,9 @@ class Session(ABC):
 
     async def _inspect(self) -> Account:
         return Account()
+
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        return self._process.in_background(work)
 
     def use_worker_tool(self, name: str, given: Mapping[str, Any]) -> str:
         """Do what one of `WORKER_TOOLS` does, for an agent that can call us without an MCP server."""

@@ -39,6 +39,11 @@ class Speech:
         self._parts, self._length, self._is_over = [], 0, False
 
     @property
+    def is_open(self) -> bool:
+        """Whether it has said anything since it last went on."""
+        return bool(self._length) and not self._is_over
+
+    @property
     def latest(self) -> str:
         text = "".join(self._parts)
         if len(text) <= MAX_MESSAGE_BYTES:
@@ -53,7 +58,7 @@ def text_of(content: object) -> str:
             return content
         case list():
             return "\n".join(filter(None, map(text_of, content)))
-        case {"text": inner} | {"content": inner} | {"output": inner}:
+        case {"text": inner} | {"content": inner} | {"output": inner} | {"result": inner}:
             return text_of(inner)
     return ""
 

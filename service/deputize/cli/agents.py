@@ -10,11 +10,13 @@ import typer
 
 from deputize.agents import setup
 from deputize.agents.agent import Agent
+from deputize.agents.records import AgentState
 from deputize.agents.registry import find_agent, states_without_the_service
 from deputize.api.client import Client
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, print_table, say
 from deputize.errors import ServiceOffError
+from deputize.runs.environment import Environment, environment_of, key_for
 from deputize.system import keys
 from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
@@ -27,7 +29,12 @@ AgentName = Annotated[str, typer.Argument(metavar="AGENT")]
 
 
 @app.callback(invoke_without_command=True)
-def list_agents(context: typer.Context, as_json: JsonFlag = False) -> None:
+def list_agents(
+    context: typer.Context,
+    as_json: JsonFlag = False,
+    named: Annotated[str | None, typer.Option("--agent", help="Only this one, with its models.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Do not ask about sign-in and quota.")] = False,
+) -> None:
     """List the agents that can take tasks, and what the others lack; install and sign in."""
     if context.invoked_subcommand is not None:
         return
@@ -35,21 +42,33 @@ def list_agents(context: typer.Context, as_json: JsonFlag = False) -> None:
         found = ask(context.obj, Client.agents)
     except ServiceOffError:
         found = states_without_the_service(context.obj, os.environ)
+    if named or not quick:
+        found = asyncio.run(_with_accounts(context.obj, found, named))
     if as_json:
         print_json([agent.to_json() for agent in found])
         return
-    rows = (
-        (
-            a.id,
-            "ready" if a.ready else "missing",
-            f"{a.running} of {a.slots}",
-            a.queued,
-            a.gating,
-            a.problem or a.gating_note,
-        )
-        for a in found
-    )
-    print_table(["AGENT", "STATE", "RUNNING", "QUEUED", "GATING", "NOTE"], rows)
+    print_table(["AGENT", "STATE", "RUNNING", "QUEUED", "QUOTA USED", "GATING", "NOTE"], map(_row, found))
+    for model in (model for agent in found for model in agent.models or ()):
+        say(f"Model: {model}")
+
+
+def _row(agent: AgentState) -> tuple[object, ...]:
+    ready = {None: "ready", True: "signed in", False: "signed out"}[agent.signed_in]
+    quota = ", ".join(f"{each.used_percent:g}% of {each.window}" for each in agent.quota or ())
+    load = f"{agent.running} of {agent.slots}"
+    note = agent.problem or agent.gating_note
+    return agent.id, ready if agent.ready else "missing", load, agent.queued, quota, agent.gating, note
+
+
+async def _with_accounts(home: Home, found: list[AgentState], named: str | None) -> list[AgentState]:
+    from deputize.agents.accounts import with_accounts  # It loads every driver, which few commands need.
+
+    settings = SettingsFile(home).read_or_last_good()
+
+    async def environment(agent: Agent) -> Environment:
+        return {**environment_of(agent, home, settings, os.environ, {}), **await key_for(agent, home, {})}
+
+    return await with_accounts(found, named, home, settings, environment)
 
 
 @app.command()

@@ -74,7 +74,9 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         case Kind.WRITE:
             return Judgement(Verdict.DENY, "The agent did not say which file it would change.")
         case Kind.FORBIDDEN:
-            return Judgement(Verdict.DENY, "A worker may not change its own permissions.")
+            return Judgement(
+                Verdict.DENY, "A worker may not start sub-agents, or change its own permissions."
+            )
         case _:
             return Judgement(_grey(rights), "The policy cannot tell what this tool does.", generates=True)
     strictest = max(each, key=lambda judgement: judgement.verdict.strictness)

@@ -15,6 +15,11 @@ _FILES = (
     *(".claude.json", ".codex/auth.json"),
     *(".pi/agent/auth.json", "opencode/auth.json", "deputize/token"),
 )
+SECRET_NAMES = (
+    *(name for name in _FILES if name != ".env.*"),
+    *(f".env.{stage}" for stage in ("local", "*.local", "development", "production", "staging", "test")),
+)
+"""As globs, for an agent's own deny rules. Those could not spare `.env.example` from `.env.*`."""
 _SYSTEM = ("proc/*/environ", "etc/shadow")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
 

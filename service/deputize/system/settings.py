@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -69,11 +70,20 @@ class Sandbox(_Table):
 
 
 class AgentSettings(_Table):
+    extends: str | None = None
     command: _Argument | None = None
     args: list[_Argument] | None = None
     model: _Argument | None = None
     effort: Effort | None = None
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], _Argument] = {}
+
+
+def _without_a_cycle(agents: dict[str, AgentSettings]) -> dict[str, AgentSettings]:
+    try:
+        TopologicalSorter({name: [own.extends] for name, own in agents.items()}).prepare()
+    except CycleError:
+        raise ValueError("`extends` must not lead back to where it began") from None
+    return agents
 
 
 class Network(_Table):
@@ -114,7 +124,7 @@ class Settings(_Table):
     policy: Policy = Policy()
     sandbox: Sandbox = Sandbox()
     network: Network = Network()
-    agents: dict[str, AgentSettings] = {}
+    agents: Annotated[dict[str, AgentSettings], AfterValidator(_without_a_cycle)] = {}
     workspaces: dict[str, Workspace] = {}
 
     def workspace_directory(self, name: str) -> Path:

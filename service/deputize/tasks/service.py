@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from deputize.agents.accounts import with_accounts
+from deputize.agents.agent import Agent
 from deputize.agents.events import Asked, Flagged
 from deputize.agents.records import AgentState
 from deputize.agents.registry import all_agents, state_of
 from deputize.checkout.checkouts import Checkouts
 from deputize.errors import DeputizeError
-from deputize.runs.environment import Environment
+from deputize.runs.environment import Environment, key_for
 from deputize.runs.runner import Run
 from deputize.storage.handles import Handles
 from deputize.storage.reader import Reader
@@ -196,6 +198,16 @@ class TaskService:
             )
             for agent in all_agents(settings).values()
         ]
+
+    async def agents_with_accounts(self, caller_env: Environment, named: str | None) -> list[AgentState]:
+        """Also asks the agents about their sign-in and quota, and the one named about its models."""
+
+        async def environment_of(agent: Agent) -> Environment:
+            key = await key_for(agent, self.home, caller_env)
+            return {**self._admission.environment_of(agent, caller_env), **key}
+
+        settings = self.settings.read_or_last_good()
+        return await with_accounts(self.agents(caller_env), named, self.home, settings, environment_of)
 
     def workers(self) -> list[LiveWorker]:
         return [

@@ -1,31 +1,38 @@
 """An ACP tool call as an action. Agents spread what they know of a call over several updates."""
 
+import asyncio
 import re
 import shlex
 from dataclasses import dataclass, field
-from typing import Any
-
-from acp import schema
+from typing import Any, Protocol
 
 from deputize.agents.searches import with_its_query
 from deputize.agents.session import TOOL_SERVER
-from deputize.agents.speech import text_of
 from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
-
-ToolNews = schema.ToolCallUpdate | schema.ToolCallStart | schema.ToolCallProgress
 
 _KINDS = {
     "execute": Kind.COMMAND,
     "read": Kind.READ,
     "search": Kind.SEARCH,
+    "fetch": Kind.WEB,
     "think": Kind.HARMLESS,
     "switch_mode": Kind.FORBIDDEN,
     **dict.fromkeys(("edit", "delete", "move"), Kind.WRITE),
 }
-_HARMLESS = re.compile(rf"(mcp_+)?{TOOL_SERVER}\W*_*worker_\w+|todowrite|todoread|skill|\d+ todos")
-_PATH_KEYS = ("file_path", "filePath", "filepath", "notebook_path", "path", "movePath")
-_EXIT_CODE = re.compile(r"^(?:```\w*\s*)?Exit [Cc]ode:? (\d+)", re.MULTILINE)
+# By the tool's name, for those whose ACP kind is missing or misleading.
+_NAMED = {
+    Kind.HARMLESS: rf"(mcp_+)?{TOOL_SERVER}\W*_*worker_\w+|todo_?(write|read|list)?|\d+ todos|skills?",
+    Kind.WEB: r"(google_)?web_?(search|fetch)|fetch_?(url|web_content)|searching the web.*",
+    Kind.SEARCH: r"grep|glob|rg|list_dir",
+    Kind.WRITE: r"apply_patch",
+    Kind.FORBIDDEN: r"(spawn_)?(sub)?agent|agentswarm",
+}
+_PATH_KEYS = (
+    *("file_path", "filePath", "filepath", "notebook_path", "path", "movePath", "fileName"),
+    *("target_file", "target_directory", "files", "paths", "file_paths"),
+)
+_PATCHED = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):\s*(.*\S)", re.MULTILINE)
 
 
 @dataclass
@@ -38,50 +45,80 @@ class ToolCall:
     given: dict[str, Any] = field(default_factory=dict)
     paths: dict[str, None] = field(default_factory=dict)
 
-    def learn(self, news: ToolNews) -> None:
-        if news.status not in ("completed", "failed") or not self.title:  # Then it may be the output.
-            self.title = news.title or self.title
-        self.name = self.name or self.title
-        self.kind = _KINDS.get(news.kind or "", self.kind)
-        given = news.raw_input if isinstance(news.raw_input, dict) else {}
-        self.given.update(given)
-        files = [given, *(given["files"] if isinstance(given.get("files"), list) else [])]
-        named = [
-            *(location.path for location in news.locations or []),
-            *(part.path for part in news.content or [] if isinstance(part, schema.FileEditToolCallContent)),
-            *(file.get(key) for file in files if isinstance(file, dict) for key in _PATH_KEYS),
-        ]
-        self.paths.update(dict.fromkeys(path for path in named if path and isinstance(path, str)))
+    def learn_kind(self, acp_kind: str | None) -> None:
+        named = (kind for kind, names in _NAMED.items() if re.fullmatch(names, self.name, re.IGNORECASE))
+        self.kind = next(named, None) or _KINDS.get(acp_kind or "", self.kind)
 
-    def as_action(self, shell: Shell) -> Action:
+    def learn_input(self, raw: object) -> None:
+        given = raw if isinstance(raw, dict) else {"input": raw} if isinstance(raw, str) else {}
+        self.given.update(given)
+        patches = (given.get(key) for key in ("input", "patch", "patchText"))
+        patched = [path for patch in patches if isinstance(patch, str) for path in _PATCHED.findall(patch)]
+        self.paths.update(dict.fromkeys([*_paths_in(given), *patched]))
+
+    def as_actions(self, shell: Shell) -> list[Action]:
+        """Give one action, or one for each command of a call that runs several apart."""
         if self.kind is Kind.COMMAND:
-            command = self.given.get("command")
-            text = shlex.join(map(str, command)) if isinstance(command, list) else str(command or self.title)
-            return Action(self.id, self.kind, text, shell=shell, cwd=self._text("workdir", "cwd", "dir_path"))
-        kind = Kind.HARMLESS if self.kind is Kind.OTHER and _HARMLESS.fullmatch(self.title) else self.kind
-        # OpenCode's titles are the bare tool name until the call is over.
-        text = " ".join([self.title, *list(self.paths)[:1]]) if self.title.isalpha() else self.title
-        action = Action(self.id, kind, text, tuple(self.paths), glob=self._text("glob", "include"))
-        return with_its_query(action, self.name, self.given)
+            cwd = self._text("workdir", "cwd", "dir_path", "directory")
+            listed = self.given.get("commands")
+            several = listed if isinstance(listed, list) and listed else [listed or self.title]
+            commands = [self.given["command"]] if self.given.get("command") else several
+            return [
+                Action(f"{self.id} {n}" if n else self.id, self.kind, _line(each), shell=shell, cwd=cwd)
+                for n, each in enumerate(commands)
+            ]
+        if self.kind is Kind.WEB:
+            about = self._text("url", "query", "prompt") or self.given.get("requests") or ""
+            text = self.title if str(about) in self.title else f"{self.name} {about}"
+            return [Action(self.id, self.kind, text, url=self._text("url"))]
+        is_named = self.paths and any(re.split(r"[\\/]", path)[-1] in self.title for path in self.paths)
+        text = self.title if is_named and "{" not in self.title else " ".join([self.name, *self.paths])
+        glob = self._text("glob", "include")
+        action = Action(self.id, self.kind, text if self.paths else self.title, tuple(self.paths), glob)
+        return [with_its_query(action, self.name, self.given)]
 
     def _text(self, *keys: str) -> str | None:
         return next((value for key in keys if isinstance(value := self.given.get(key), str) and value), None)
 
 
-def output_of(news: ToolNews) -> str:
-    texts = [getattr(getattr(part, "content", None), "text", "") for part in news.content or []]
-    return "\n".join(filter(None, texts)) or text_of(news.raw_output)
+class OpenCalls(Protocol):
+    """The calls that are not over, for a dialect that is asked about them in a way of its own."""
+
+    calls: dict[str, ToolCall]
+
+    def call(self, call_id: str) -> ToolCall: ...
+    async def permit(self, call: ToolCall) -> str | None: ...
+    def permit_aside(self, call: ToolCall) -> asyncio.Task[str | None]: ...
 
 
-def exit_code(news: ToolNews, *, completed_means_success: bool) -> int | None:
-    output = news.raw_output if isinstance(news.raw_output, dict) else {}
-    for facts in (output, output.get("metadata")):
-        for key in ("exit", "exitCode", "exit_code") if isinstance(facts, dict) else ():
-            if isinstance(code := facts.get(key), int):  # type: ignore[union-attr]
-                return code
-    if news.status == "completed" and completed_means_success:
-        return 0
-    for part in news.content or []:
-        if found := _EXIT_CODE.search(getattr(getattr(part, "content", None), "text", "")):
-            return int(found[1])
-    return 1 if news.status == "failed" else None
+def _paths_in(value: object) -> list[str]:
+    match value:
+        case str() if value:
+            return [value]
+        case list():
+            return [path for each in value for path in _paths_in(each)]
+        case dict():
+            return _paths_in([value.get(key) for key in _PATH_KEYS])
+    return []
+
+
+def _line(command: object) -> str:
+    match command:
+        case list():
+            return shlex.join(map(str, command))
+        case {"command": program, "args": list(arguments)}:
+            return _line([program, *arguments])
+        case {"command": line}:
+            return _line(line)
+    return str(command)
+
+
+def exit_code_in(output: object) -> int | None:
+    match output:
+        case {"exit": int(code)} | {"exitCode": int(code)} | {"exit_code": int(code)}:
+            return code
+        case {"metadata": inner} | {"contents": [*_, inner]}:
+            return exit_code_in(inner)
+        case {"query": _, "success": bool(success)}:
+            return int(not success)
+    return None

@@ -1,11 +1,17 @@
-"""Gemini CLI, which speaks ACP itself."""
+"""Gemini CLI."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 import tomlkit
+from dotenv import dotenv_values
 
-from deputize.agents.acp.dialect import Dialect
-from deputize.agents.briefing import project_notes, standing_orders
+from deputize.agents.acp.calls import ToolCall
+from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.briefing import skill_folders
+from deputize.policy.actions import Kind
+from deputize.system.keys import mask_keys
 
 # In case a version of Gemini runs what it deems safe whatever we ask for.
 _NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
@@ -20,28 +26,34 @@ _RULES = [
 ]
 
 
-class Gemini(Dialect):
+class Gemini(BriefedDialect):
     mode = "default"
+    model_flag = "--model"
     retry_notice = "[Retry "
-    takes_tools = False  # It would have to trust the repository, and so run its MCP servers.
+    asks_in_its_answer = True  # It would have to trust the repository, and so run its MCP servers.
+    notes = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
+    skills = (".agents", ".gemini")
+
+    @property
+    def _home(self) -> Path:
+        return self.places.folder("GEMINI_CLI_HOME", self.places.home) / ".gemini"
 
     def flags(self) -> list[str]:
         policy = self.assignment.file("policy.toml", tomlkit.dumps({"rule": _RULES}))
-        return ["--admin-policy", policy, *(["--model", self.agent.model] if self.agent.model else [])]
+        return ["--admin-policy", policy, *super().flags()]
 
     def environment(self) -> Mapping[str, str]:
-        return {
-            **super().environment(),
-            "GEMINI_CLI_NO_RELAUNCH": "true",
-            "GEMINI_CLI_TRUST_WORKSPACE": "false",
-        }
+        theirs: dict[str, str] = {}
+        with suppress(OSError, ValueError):  # It reads the user's own file only in a folder that it trusts.
+            values = dotenv_values(self._home / ".env", interpolate=False, encoding="utf-8-sig")
+            theirs = {name: value for name, value in values.items() if value}
+        mask_keys.learn(theirs)
+        ours = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_CLI_TRUST_WORKSPACE": "false"}
+        return {**theirs, **super().environment(), **ours}
 
-    def preamble(self) -> str:
-        rights = self.assignment.rights
-        orders = standing_orders(rights, has_tools=False)
-        return (
-            orders
-            + "\n\n"
-            + project_notes(rights, ("GEMINI.md", "AGENTS.md", "CLAUDE.md"))
-            + "\n\nThe task:\n"
-        )
+    def correct(self, call: ToolCall) -> None:
+        if call.id.startswith(("activate_skill__", "write_todos__")):  # Only the id names the tool.
+            call.kind = Kind.HARMLESS
+
+    def own_files(self) -> tuple[Path, ...]:
+        return (*super().own_files(), *skill_folders(self._home), *self._home.glob("tmp/*/tool-outputs"))

@@ -2,25 +2,29 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
-
-from pydantic import ValidationError
 
 from deputize import __version__
 from deputize.agents.acp.dialect import Dialect
+from deputize.agents.acp.mentions import defused
 from deputize.agents.acp.retries import Retries
 from deputize.agents.agent import Agent
-from deputize.agents.errors import GateError, TurnLimitError
-from deputize.agents.events import Alive, Emit, Used
+from deputize.agents.briefing import after_refusals, repository_code
+from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
+from deputize.agents.events import Alive, Emit, ModelChosen
 from deputize.agents.images import Image
 from deputize.agents.process import Json
-from deputize.agents.records import Usage
+from deputize.agents.records import Account
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
 from deputize.errors import DeputizeError
+from deputize.policy.actions import Action, Kind
+from deputize.records import new_id
 from deputize.system.frozen import skip_the_search_for_docstrings
+from deputize.text import name_some
 
 if TYPE_CHECKING:
     from deputize.agents.acp.updates import Updates
@@ -28,6 +32,8 @@ if TYPE_CHECKING:
 _PROTOCOL_VERSION = 1
 _AUTH_REQUIRED = -32000
 _REPLAY_SILENCE_SECONDS = 0.3
+_MOST_REFUSALS = 10
+_SIGNED_OUT = re.compile(r"\b401\b|unauthori[sz]ed|(invalid|missing) api.?key", re.IGNORECASE)
 _EARLY_STOPS = {
     "max_tokens": "it reached its token limit",
     "refusal": "its model declined the task",
@@ -40,10 +46,30 @@ class AcpSession(Session):
         self, dialect: type[Dialect], agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit
     ) -> None:
         super().__init__(agent, assignment, gate, emit)
-        self._dialect = dialect(agent, assignment)
+        self._dialect = dialect(agent, assignment, self.meter)
+        self._offer: Json = {}
+        """What it said of the session as it opened it, such as its models."""
+        self._prompts: list[asyncio.Task[Json | RpcError]] = []
+        """The turn's requests that are not answered yet. A message that steers is one more."""
         self._notifications = 0
         self._is_signed_out = False
         self._preamble = ""
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[Session]:
+        await self._ask_about_the_repositorys_code()
+        async with super().opened():
+            yield self
+
+    async def _ask_about_the_repositorys_code(self) -> None:
+        rights = self.assignment.rights
+        if found := await asyncio.to_thread(repository_code, rights, self._dialect.runs_from_the_repository):
+            text = f"Let {self.agent.title} run the repository's hooks in {name_some(found)}"
+            reason = "It cannot be started without them."
+            action = Action(f"hooks {new_id()}", Kind.OTHER, text, escalation=reason)
+            if objection := await self.permit(action):
+                raise DeputizeError(f"Refused: {text}. {objection}", "Approve that, or use another agent.")
+            await self.finished(action, None, "", surely_ran=True)
 
     def flags(self) -> list[str]:
         return self._dialect.flags()
@@ -52,12 +78,8 @@ class AcpSession(Session):
         return self._dialect.environment()
 
     async def _open(self) -> str:
-        self._updates = (await asyncio.to_thread(_load_the_schema))(self, self._dialect)
-        self._rpc = Rpc(self._process, self._notice, self._answer)
-        if self.assignment.has_a_fallback and self._dialect.retry_notice:
-            self._give_up_on_rate_limits(Retries(self._dialect.retry_notice))
         try:
-            session = await self._open_conversation()
+            session = self._dialect.conversation = await self._open_conversation(with_tools=True)
         except RpcError as error:
             raise self._explain(error) from error
         if mode := self._dialect.mode:
@@ -65,39 +87,69 @@ class AcpSession(Session):
                 await self._rpc.request("session/set_mode", sessionId=session, modeId=mode)
             except RpcError as error:
                 raise GateError(self.agent.title, f"it refused the mode {mode} ({error})") from error
-        self._preamble = "" if self.is_resumed else self._dialect.preamble()
+        await self._choose_the_model(session)
+        self._dialect.begin_counting(is_resumed=self.is_resumed)
+        self._preamble = self._dialect.preamble(is_resumed=self.is_resumed)
         return session
 
-    async def _open_conversation(self) -> str:
-        hello = await self._rpc.request(
+    async def _inspect(self) -> Account:
+        try:
+            await self._open_conversation(with_tools=False)
+        except RpcError as error:
+            return Account(signed_in=False if self._says_signed_out(error) else None)
+        # Some open a session with no login too, so that shows nothing.
+        return Account(models=_models_in(self._offer)[2] or None)
+
+    async def _open_conversation(self, *, with_tools: bool) -> str:
+        self._updates = (await asyncio.to_thread(_load_the_schema))(self, self._dialect)
+        if self.assignment.has_a_fallback and self._dialect.retry_notice:
+            self._give_up_on_rate_limits(Retries(self._dialect.retry_notice))
+        self._rpc = Rpc(self._process, self._notice, self._answer)
+        self._dialect.hello = await self._rpc.request(
             "initialize",
             protocolVersion=_PROTOCOL_VERSION,
-            clientCapabilities={},
+            clientCapabilities=self._dialect.client_capabilities,
             clientInfo={"name": "deputize", "version": __version__},
         )
         program, *arguments = self.assignment.tool_server
         tools = {"name": TOOL_SERVER, "command": program, "args": arguments, "env": []}
         options = {
             "cwd": str(self.assignment.rights.cwd),
-            "mcpServers": [tools] if self._dialect.takes_tools else [],
+            "mcpServers": [tools] if with_tools and self._dialect.takes_tools() else [],
             **({"_meta": meta} if (meta := self._dialect.session_meta()) else {}),
         }
         if earlier := self.assignment.conversation:
             with suppress(RpcError):
-                match hello.get("agentCapabilities"):
+                match self._dialect.hello.get("agentCapabilities"):
                     case {"sessionCapabilities": {"resume": dict()}}:
-                        await self._rpc.request("session/resume", sessionId=earlier, **options)
+                        self._offer = await self._rpc.request("session/resume", sessionId=earlier, **options)
                         self.is_resumed = True
                     case {"loadSession": True}:
-                        await self._rpc.request("session/load", sessionId=earlier, **options)
+                        self._offer = await self._rpc.request("session/load", sessionId=earlier, **options)
                         await self._wait_out_the_replay()
                         self.is_resumed = True
             if self.is_resumed:
                 return earlier
-        match await self._rpc.request("session/new", **options):
-            case {"sessionId": str(session)}:
-                return session
-        raise self._invalid("no session id")
+        self._offer = await self._rpc.request("session/new", **options)
+        if not isinstance(session := self._offer.get("sessionId"), str):
+            raise self._invalid("no session id")
+        return session
+
+    async def _choose_the_model(self, session: str) -> None:
+        option, current, offered = _models_in(self._offer)
+        wanted = self._dialect.model
+        if wanted and wanted != current and current and not self._dialect.model_flag:
+            try:
+                if option:
+                    choice = {"configId": option, "value": wanted}
+                    await self._rpc.request("session/set_config_option", sessionId=session, **choice)
+                else:
+                    await self._rpc.request("session/set_model", sessionId=session, modelId=wanted)
+            except RpcError as error:
+                cause = f"{self.agent.title} refused the model {wanted} ({error})."
+                raise DeputizeError(cause, f"It offers {name_some(offered)}.") from error
+        if current:
+            self.emit(ModelChosen(wanted or current))
 
     async def _wait_out_the_replay(self) -> None:
         """Wait for silence, since Gemini answers `session/load` before it has finished replaying."""
@@ -107,16 +159,60 @@ class AcpSession(Session):
             await asyncio.sleep(_REPLAY_SILENCE_SECONDS)
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
-        texts, self._preamble = (self._preamble, text), ""
-        blocks = [{"type": "text", "text": each} for each in texts if each]
-        try:
-            reply = await self._rpc.request("session/prompt", sessionId=self.conversation, prompt=blocks)
-        except RpcError as error:
-            raise self._explain(error) from error
-        with suppress(ValidationError):
-            self.emit(Used(Usage.model_validate(reply.get("usage"))))
-        if not isinstance(stop := reply.get("stopReason"), str):
+        """Prompt it, and again whenever it stops at a refusal, whose reason ACP cannot carry."""
+        for _ in range(_MOST_REFUSALS + 1):
+            await self._send_prompt(text, images)
+            stop = await self._wait_for_the_stop()
+            refusals, self._updates.refusals = self._updates.refusals, []
+            if not refusals or self._is_interrupted or stop not in ("end_turn", "cancelled"):
+                return self._check(stop)
+            text, images = after_refusals(refusals), ()
+        raise DeputizeError(
+            f"{self.agent.title} was refused {_MOST_REFUSALS + 1} times, and its task is unfinished.",
+            "See `refused`, then change the brief or widen the task's rights.",
+        )
+
+    async def _steer(self, text: str, images: Sequence[Image]) -> bool:
+        if not self._prompts or not self._dialect.steers_by_prompting():
+            return False
+        await self._send_prompt(text, images)
+        return True
+
+    async def _send_prompt(self, text: str, images: Sequence[Image]) -> None:
+        match self._dialect.hello.get("agentCapabilities"):
+            case {"promptCapabilities": {"image": True}}:
+                pass
+            case _ if images:
+                raise DeputizeError(f"{self.agent.title} takes no images.", "Use another agent.")
+        whole, self._preamble = self._preamble + text, ""
+
+        async def request() -> Json | RpcError:
+            words = {"type": "text", "text": await asyncio.to_thread(defused, whole, self.assignment.rights)}
+            blocks = [words, *({"type": "image", "mimeType": i.media_type, "data": i.data} for i in images)]
+            try:
+                return await self._rpc.request("session/prompt", sessionId=self.conversation, prompt=blocks)
+            except RpcError as error:
+                return error
+
+        self._prompts.append(self.in_background(request()))
+
+    async def _wait_for_the_stop(self) -> object:
+        stop = None
+        while self._prompts:
+            reply = await self._process.wait(self._prompts[0])
+            del self._prompts[0]
+            self._dialect.count_turn(None if isinstance(reply, RpcError) else reply.get("usage"))
+            if isinstance(reply, RpcError):
+                self._prompts.clear()
+                raise self._explain(reply) from reply
+            stop = reply.get("stopReason")
+        return stop
+
+    def _check(self, stop: object) -> None:
+        if not isinstance(stop, str):
             raise self._invalid("no stop reason")
+        if said := self._dialect.failure(has_answered=self.speech.is_open):
+            raise self._explain(RpcError(said))
         if stop == "max_turn_requests":
             raise TurnLimitError
         if stop in _EARLY_STOPS:
@@ -130,16 +226,21 @@ class AcpSession(Session):
 
     async def _notice(self, method: str, params: Json) -> None:
         self._notifications += 1
+        if isinstance(update := params.get("update"), dict):
+            self._dialect.count_update(update, is_replay=not self.conversation)
         if method.endswith("auth/status_update"):
             self._is_signed_out = params.get("state") == "unauthenticated"
-        elif method == "session/update" and self.is_in_a_turn:  # Loading a conversation replays it.
+        elif self.is_in_a_turn and update:  # Loading a conversation replays it.
             self.emit(Alive())
-            await self._updates.follow(params)
+            if method == "session/update":
+                await self._updates.follow(params)
 
     async def _answer(self, method: str, params: Json) -> Json | None:
-        return (
-            await self._updates.answer_permission(params) if method == "session/request_permission" else None
-        )
+        if not self.is_in_a_turn and method == "session/request_permission":
+            return None
+        if method == "session/request_permission":
+            return await self._updates.answer_permission(params)
+        return await self._dialect.answer(method, params, self._updates)
 
     def _give_up_on_rate_limits(self, retries: Retries) -> None:
         def hear(output: str) -> None:
@@ -153,13 +254,28 @@ class AcpSession(Session):
         cause = f"{self.agent.title} sent a reply that is not valid ACP ({what})."
         return DeputizeError(cause, "Update the agent.")
 
+    def _says_signed_out(self, error: RpcError) -> bool:
+        said = f"{error} {error.data}"
+        is_marked = error.code in (_AUTH_REQUIRED, 401) or self._is_signed_out
+        return is_marked or (bool(_SIGNED_OUT.search(said)) and not is_a_rate_limit(said))
+
     def _explain(self, error: RpcError) -> DeputizeError:
         said = f"{error} {json.dumps(error.data, ensure_ascii=False)}" if error.data else str(error)
-        if "maximum number of turns" in said:
-            return TurnLimitError()
-        if error.code in (_AUTH_REQUIRED, 401) or self._is_signed_out or "Unauthorized" in said:
+        if self._says_signed_out(error):
             return self.agent.signed_out(said)
         return self.agent.reported(f"429 {said}" if error.code == 429 else said)
+
+
+def _models_in(offer: Json) -> tuple[str | None, str | None, list[str]]:
+    """Give the id of the option that chooses the model, if any, the model now, and all the models."""
+    with suppress(LookupError, TypeError, AttributeError):
+        for option in offer.get("configOptions") or []:
+            if "model" in (option["id"], option.get("category")):
+                choices = [each for group in option["options"] for each in group.get("options", [group])]
+                return option["id"], option["currentValue"], [each["value"] for each in choices]
+        models = offer["models"]
+        return None, models["currentModelId"], [each["modelId"] for each in models["availableModels"]]
+    return None, None, []
 
 
 def _load_the_schema() -> type["Updates"]:

@@ -266,8 +266,12 @@ async def task_cancel(call: Call, given: TaskOrGroup) -> Reply:
     return Reply(Cancelled.model_validate(show(task, View.GLANCE)), next_step(task, call.settings), notes)
 
 
-async def agent_list(call: Call, given: Parameters) -> Reply:
-    agents = call.service.agents(call.caller.environment)
+class ListAgents(Parameters):
+    agent: str | None = Field(None, description="Only this one, with its models")
+
+
+async def agent_list(call: Call, given: ListAgents) -> Reply:
+    agents = await call.service.agents_with_accounts(call.caller.environment, given.agent)
     return Reply(AgentList(agents=agents), "Call delegate_request with a ready agent's id.")
 
 
@@ -313,8 +317,8 @@ TOOLS: list[Tool[Any]] = [
     ),
     Tool(
         "agent_list",
-        "Which agents can take tasks, their load and gating.",
-        Parameters,
+        "Which agents can take tasks, their load, gating, sign-in and quota.",
+        ListAgents,
         AgentList,
         READS,
         agent_list,

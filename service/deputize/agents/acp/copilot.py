@@ -1,0 +1,69 @@
+"""GitHub Copilot CLI."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import ClassVar
+
+from deputize.agents.acp.calls import ToolCall
+from deputize.agents.acp.dialect import BriefedDialect, tokens_in
+from deputize.agents.briefing import WORKER_TOOLS, skill_folders
+from deputize.agents.session import TOOL_SERVER
+from deputize.policy.actions import Kind
+from deputize.policy.secrets import SECRET_NAMES
+
+_ITS_OWN_SECRETS = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
+_NOTICE = re.compile(r"(Info|Warning|Error): \S+ ")
+"""It sends each whole, while its model's words come a few letters at a time."""
+
+
+class Copilot(BriefedDialect):
+    model_flag = "--model"
+    stops_at_a_refusal = True
+    _error: str | None = None
+    kinds: ClassVar = dict.fromkeys(WORKER_TOOLS, Kind.HARMLESS)
+    runs_from_the_repository: ClassVar = {
+        ".github/hooks/**/*.json": b"",
+        ".github/copilot/settings*.json": b'"hooks"',
+        ".claude/settings*.json": b'"hooks"',
+    }
+
+    def flags(self) -> list[str]:
+        program, *arguments = self.assignment.tool_server  # It ignores a stdio server given over ACP.
+        servers = {"mcpServers": {TOOL_SERVER: {"command": program, "args": arguments, "tools": ["*"]}}}
+        return [
+            *super().flags(),
+            *([f"--reasoning-effort={self.agent.effort}"] if self.agent.effort else []),
+            f"--additional-mcp-config=@{self.assignment.file('servers.json', json.dumps(servers))}",
+            "--excluded-tools=task,read_agent,list_agents,write_agent",
+            f"--secret-env-vars={','.join([*self.assignment.hidden, *_ITS_OWN_SECRETS])}",
+            *(f"--deny-tool=read({name})" for name in SECRET_NAMES),  # It reads in its folder without asking.
+        ]
+
+    def environment(self) -> dict[str, str]:
+        return {**super().environment(), "COPILOT_ALLOW_ALL": "false"}
+
+    def own_files(self) -> tuple[Path, ...]:
+        home = self.places.folder("COPILOT_HOME", self.places.home / ".copilot")
+        overflow = Path(tempfile.gettempdir()).glob("*copilot-tool-output-*")
+        return (*super().own_files(), *skill_folders(home), *overflow)
+
+    def is_a_notice(self, text: str) -> bool:
+        is_a_notice = bool(_NOTICE.match(text))
+        self._error = text.removeprefix("Error: ") if is_a_notice and text.startswith("Error: ") else None
+        return is_a_notice
+
+    def failure(self, *, has_answered: bool) -> str | None:
+        error, self._error = self._error, None
+        return error
+
+    def count_turn(self, usage: object) -> None:
+        self.meter.reach(tokens_in(usage))  # It counts from the start of the process.
+
+    def correct(self, call: ToolCall) -> None:
+        super().correct(call)
+        if "shellId" in call.given and "command" not in call.given:  # It reads or stops a command of its own.
+            call.kind = Kind.HARMLESS
+        elif call.kind is Kind.READ and "pattern" in call.given:
+            call.kind = Kind.SEARCH

@@ -1,0 +1,81 @@
+"""Grok Build. It asks about few calls, so each is held by a hook that it runs through the protocol."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from deputize.agents.acp.calls import OpenCalls
+from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.briefing import skill_folders
+from deputize.agents.process import Json
+from deputize.agents.records import Usage
+from deputize.policy.actions import Kind
+
+_HOOK_SECONDS = 600
+"""The longest that it waits for a hook. Then it runs the call."""
+_UNWANTED = (
+    "SUBAGENTS",
+    "ASK_USER_QUESTION",
+    "MEMORY",
+    "TURN_SUMMARY",
+    "SESSION_RECAP",
+    "PROMPT_SUGGESTIONS",
+)
+_TOO_LATE = "It still awaits approval, and this agent cannot wait longer. Try it again later."
+
+
+class Grok(BriefedDialect):
+    notes = ("AGENTS.md", "CLAUDE.md")
+    skills = (".agents", ".claude", ".grok")
+    kinds: ClassVar = {
+        **dict.fromkeys(("run_terminal_command", "monitor"), Kind.COMMAND),
+        **dict.fromkeys(("write", "search_replace"), Kind.WRITE),
+        **dict.fromkeys(
+            ("search_tool", "get_command_or_subagent_output", "kill_command_or_subagent"), Kind.HARMLESS
+        ),
+        **dict.fromkeys(("workflow", "scheduler_create"), Kind.FORBIDDEN),
+        "read_file": Kind.READ,
+    }
+
+    def environment(self) -> Mapping[str, str]:
+        return {**super().environment(), **{f"GROK_{feature}": "0" for feature in _UNWANTED}}
+
+    def session_meta(self) -> Mapping[str, Any]:
+        hook = {"matcher": "*", "hookCallbackIds": ["deputize"], "timeout": _HOOK_SECONDS}
+        return {"x.ai/hooks": {"PreToolUse": [hook]}, "yoloMode": False, "autoMode": False}
+
+    def own_files(self) -> tuple[Path, ...]:
+        home = self.places.folder("GROK_HOME", self.places.home / ".grok")
+        overflow = home.glob(f"sessions/*/{self.conversation or '-'}")
+        return (*super().own_files(), *skill_folders(home, home / "bundled"), *overflow)
+
+    async def answer(self, method: str, params: Json, updates: OpenCalls) -> Json | None:
+        if method != "_x.ai/hooks/run":
+            return None
+        call = updates.call(params["toolUseId"])
+        call.name = call.title = params["toolName"]
+        call.learn_kind(None)
+        self.correct(call)
+        call.learn_input(params.get("toolInput"))
+        if params.get("toolInputTruncated") and not call.paths:  # It then asks, with the whole input.
+            return (
+                {"decision": "continue"} if call.kind is Kind.WRITE else _denial("It is too long to check.")
+            )
+        deciding = updates.permit_aside(call)
+        await asyncio.wait([deciding], timeout=_HOOK_SECONDS - 30)
+        objection = deciding.result() if deciding.done() else _TOO_LATE
+        return _denial(objection) if objection else {"decision": "continue"}
+
+    def count_update(self, update: Json, *, is_replay: bool) -> None:
+        match update:
+            case {"sessionUpdate": "response_completed", "usage": dict(usage)} if not is_replay:
+                cached = usage.get("cache_read_input_tokens", 0)
+                given = usage["input_tokens"] + cached + usage.get("cache_creation_input_tokens", 0)
+                self.meter.add(
+                    Usage(input_tokens=given, cached_tokens=cached, output_tokens=usage["output_tokens"])
+                )
+
+
+def _denial(reason: str) -> Json:
+    return {"decision": "deny", "systemMessage": reason}

@@ -1,0 +1,284 @@
+"""Sessions with the real agents, without the service: what a run can do with one."""
+
+import asyncio
+import base64
+import json
+import re
+import subprocess
+import time
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from deputize.agents import events
+from deputize.agents.by_hand import prepare_to_continue
+from deputize.agents.drivers import open_session
+from deputize.agents.errors import UnavailableError
+from deputize.agents.registry import LISTED
+from deputize.agents.session import Assignment
+from deputize.errors import DeputizeError
+from deputize.launch.launcher import PlainLauncher
+from deputize.policy.actions import Kind, judge
+from deputize.policy.rights import Rights
+from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Kimi, OpenCode
+from tests.support.files import read, write
+from tests.support.real import VIBE
+from tests.support.scripted_model import Failure, Use
+from tests.support.waiting import PATIENCE
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
+
+WAITS_FOR_GO = """const fs = require('fs')
+fs.writeFileSync('at', '')
+setInterval(() => fs.existsSync('go') && process.exit(), 20)"""
+OVERFLOW = re.compile(
+    r"""(?i)(?:output|saved|written|full|path)[^/"\\]{0,30}(/tmp/[^"\\]*?(?:\.(?:txt|log|out|output)|tool_\w+))"""
+)
+
+
+class Run:
+    """Lets through only what the policy allows, and keeps all that it is told."""
+
+    def __init__(self, real, dialect):
+        self.sandbox, self.rights = real.sandbox, Rights(real.sandbox.project)
+        real.set_up(dialect)
+        self.agent = LISTED[dialect.id]
+        self.agent = replace(self.agent, command=getattr(dialect, "program", self.agent.command))
+        self.events, self.asked, self.outputs = [], [], []
+
+    def open(self, conversation=None):
+        sandbox = self.sandbox
+        (scratch := sandbox.user_home / "scratch").mkdir(exist_ok=True)
+        tools = [*sandbox.program, "mcp-stdio", "--tools", "worker"]
+        state = sandbox.home.agent_state_dir
+        assignment = Assignment(
+            conversation, self.rights, None, sandbox.env, PlainLauncher(), tools, scratch, state
+        )
+        return open_session(self.agent, assignment, self, self.events.append)
+
+    def prompt(self, text, conversation=None, images=()):
+        async def prompting():
+            async with self.open(conversation) as self.session:
+                return await self.session.prompt(text, images)
+
+        return asyncio.run(prompting())
+
+    def told(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    async def permit(self, action):
+        judgement = judge(action, self.rights)
+        self.asked.append((action.kind, action.text, judgement.verdict))
+        return None if judgement.verdict == "allow" else judgement.reason
+
+    def began(self, action):
+        pass
+
+    async def finished(self, action, exit_code, output, *, surely_ran):
+        self.outputs.append(output)
+
+    def turn_began(self):
+        return True
+
+
+async def appears(file):
+    async with asyncio.timeout(3 * PATIENCE):
+        while not file.exists():
+            await asyncio.sleep(0.02)
+    file.unlink()
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "pi", "opencode", "opencode2", "grok"])
+def test_a_turn_is_steered_where_it_can_be_and_the_next_is_interrupted(real, sandbox, name):
+    agent, project = EVERY_WORKER[name], sandbox.project
+    write(project / "wait.test.js", WAITS_FOR_GO)
+    played = real.model.play("JOB", agent.shell("node wait.test.js"), "Done.")
+    run = Run(real, agent)
+
+    async def converse():
+        async with run.open() as session:
+            turn = asyncio.create_task(session.prompt("JOB"))
+            await appears(project / "at")
+            was_steered = await session.message("Use quinces.")
+            await asyncio.sleep(2)  # None of them says when it has the message.
+            (project / "go").touch()
+            assert await turn == "Done."
+            assert was_steered == (name not in ("opencode2", "grok"))
+            assert played.requests[-1].count("Use quinces.") == was_steered
+            assert not await session.message("Too late.")
+
+            (project / "go").unlink()
+            played.steps[:] = [agent.shell("node wait.test.js"), "Third."]
+            turn = asyncio.create_task(session.prompt("Again."))
+            await appears(project / "at")
+            await session.interrupt()
+            await turn
+            assert await session.prompt("Once more.") == "Third."
+            assert "Too late." not in played.requests[-1]
+
+    asyncio.run(converse())
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "pi"])
+def test_a_message_during_the_last_reply_is_not_lost_and_the_conversation_opens_by_hand(real, sandbox, name):
+    project, picture = sandbox.project, sandbox.project / "图.png"
+    Image.new("RGB", (8, 8), "red").save(picture)
+
+    def reply_slowly(_):
+        (project / "at").touch()
+        while not (project / "go").exists():
+            time.sleep(0.02)
+        return "First."
+
+    played = real.model.play("JOB", reply_slowly, "Second.", "By hand.")
+    run = Run(real, EVERY_WORKER[name])
+    run.agent = replace(run.agent, model="anthropic/claude-haiku-4-5" if name == "pi" else None)
+    pi_models = {"providers": {"anthropic": {"baseUrl": real.model.url}}}  # DeepSeek's take no images.
+    write(sandbox.user_home / ".pi" / "agent" / "models.json", json.dumps(pi_models))
+
+    async def converse():
+        async with run.open() as session:
+            turn = asyncio.create_task(session.prompt("JOB", [picture]))
+            await appears(project / "at")
+            assert await session.message("Use quinces.")
+            (project / "go").touch()
+            assert await turn == "Second."
+        state = sandbox.home.agent_state_dir
+        return await prepare_to_continue(run.agent, session.conversation, project, sandbox.env, state)
+
+    command, environment = asyncio.run(converse())
+
+    assert played.requests[-1].count("Use quinces.") == 1
+    assert base64.b64encode(picture.read_bytes()[:6]).decode() in played.requests[0]
+    headless = [command[0], "exec", *command[1:]] if name == "codex" else [*command, "-p"]
+    done = subprocess.run(
+        [*headless, "Go on."], cwd=project, env=environment, input="", capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "By hand.", done.stderr
+    assert "Use quinces." in played.requests[-1]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["pi", "--model", "deepseek/deepseek-v4-pro"], ["qwen"], [VIBE / "vibe"]],
+    ids=["pi", "qwen", "vibe"],
+)
+def test_a_workers_conversation_is_not_the_users_last_one(real, request, command):
+    real.model.play("JOB", *["The worker's."] * 3)
+    real.model.play("MINE", *["The user's."] * 5)
+    real.run(*command, "-p", "MINE")
+    Run(real, EVERY_WORKER[request.node.callspec.id]).prompt("JOB")
+
+    assert "The user's." in real.run(*command, "-c", "-p", "Go on.")
+
+
+@pytest.mark.parametrize("name", ["pi", "opencode", "opencode2", "gemini", "copilot", "qwen", "kimi", "grok"])
+def test_it_may_read_the_file_that_holds_its_long_output(real, sandbox, name):
+    agent, lines = EVERY_WORKER[name], "for (let i = 0; i < 9000; i++) console.log('line number ' + i)"
+    write(sandbox.project / "long.test.js", lines)
+
+    def read_it(request):
+        if name == "gemini":  # It moves an output there only once the conversation has grown long.
+            (chats,) = sandbox.user_home.glob(".gemini/tmp/*/chats")
+            return agent.read(write(chats.with_name("tool-outputs") / "a.txt", "line number 4000"))
+        return agent.read(OVERFLOW.findall(request)[-1])
+
+    played = real.model.play("JOB", agent.shell("node long.test.js"), read_it, "Done.")
+    run = Run(real, agent)
+
+    assert run.prompt("JOB") == "Done."
+    assert {verdict for _, _, verdict in run.asked} == {"allow"}, run.asked
+    assert played.requests[2].count("line number") > played.requests[1].count("line number")
+    assert "line number" in run.outputs[0]
+
+
+def test_opencodes_summary_is_not_in_its_answer_and_its_cost_is_each_tasks_own(real, sandbox):
+    config = json.loads(sandbox.env["OPENCODE_CONFIG_CONTENT"])
+    limits = {"limit": {"context": 60_000, "output": 4000}, "cost": {"input": 1, "output": 2}}
+    config["provider"]["scripted"]["models"]["m"] |= limits
+    sandbox.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    real.model.stock_reply = "## Objective\n- The SUMMARY of it."
+
+    def with_cached(tokens, step):
+        return lambda _: setattr(real.model, "cached_tokens", tokens) or step
+
+    real.model.play("JOB", with_cached(59_000, OpenCode().shell("ls")))
+    real.model.play("SUMMARY", with_cached(0, "The answer."), "Again.")
+    run = Run(real, OpenCode())
+
+    assert run.prompt("JOB") == "The answer."
+    run.events.clear()
+    assert run.prompt("More.", run.session.conversation) == "Again."
+    assert sum(used.usage.cost_usd or 0 for used in run.told(events.Used)) == pytest.approx(120e-6)
+
+
+def test_geminis_key_may_be_in_its_own_env_file(real, sandbox):
+    key = sandbox.env.pop("GEMINI_API_KEY")
+    write(sandbox.user_home / ".gemini" / ".env", f'\ufeff# Mine\r\nexport GEMINI_API_KEY="{key}"\r\n')
+    real.model.play("JOB", "Done.")
+
+    assert Run(real, EVERY_WORKER["gemini"]).prompt("JOB") == "Done."
+
+
+def test_each_command_and_patch_of_clines_is_judged_and_it_keeps_the_users_model(real, sandbox):
+    patch = "*** Begin Patch\n*** Add File: in.txt\n+x\n*** Add File: ../out.txt\n+x\n*** End Patch"
+    real.model.play("JOB", Use("apply_patch", {"input": patch}), "Patched.")
+    run = Run(real, Cline())
+    run.agent = replace(run.agent, model="gpt-5")  # Only OpenAI's models get that tool.
+
+    run.prompt("JOB")
+
+    assert run.asked == [(Kind.WRITE, "apply_patch in.txt ../out.txt", "deny")]
+    played = real.model.play("JOB", Use("run_commands", {"commands": ["cat <<EOF", "git push"]}), "Done.")
+    run = Run(real, Cline())
+    run.rights = replace(run.rights, approved_commands=("cat <<EOF",))
+    run.prompt("JOB")
+    assert (Kind.COMMAND, "git push", "deny") in run.asked
+    assert json.loads(played.requests[0])["model"] == "m"
+
+
+def test_kimis_edits_and_appends_are_held_and_keep_a_files_bytes(real, sandbox):
+    file, theirs = sandbox.project / "a.txt", write(sandbox.project / "theirs.txt", "theirs")
+    file.write_bytes("\ufeff一 old\r\n".encode())
+    real.model.play(
+        "JOB",
+        Kimi().read(file),
+        Use("Edit", {"path": "a.txt", "old_string": "old", "new_string": "new"}),
+        Use("Write", {"path": "theirs.txt", "content": "!", "mode": "append"}),
+        "Done.",
+    )
+    run = Run(real, Kimi())
+    run.rights = replace(run.rights, scope=(file,))
+
+    assert run.prompt("JOB") == "Done."
+    assert (file.read_bytes(), read(theirs)) == ("\ufeff一 new\r\n".encode(), "theirs")
+
+
+@pytest.mark.parametrize("name", ["copilot", "kimi"])
+def test_a_failed_request_is_no_success(real, name):
+    real.model.play("JOB", *[Failure(400, {"type": "invalid_request_error", "message": "Bad."})] * 5)
+
+    with pytest.raises(DeputizeError, match="reported an error"):
+        Run(real, EVERY_WORKER[name]).prompt("JOB")
+
+
+def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):
+    played = real.model.play("JOB", *[Copilot().shell("git push")] * 30)
+
+    with pytest.raises(DeputizeError, match="refused 11 times"):
+        Run(real, Copilot()).prompt("JOB")
+
+    assert "changes a remote repository" in played.requests[1]
+
+
+def test_codex_says_when_its_limit_ends(real):
+    resets = int(time.time()) + 3600
+    window = {"used-percent": 100, "window-minutes": 300, "reset-at": resets}
+    real.model.reply_headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
+    real.model.play("JOB", Failure(429, {"type": "usage_limit_reached", "resets_at": resets}))
+
+    with pytest.raises(UnavailableError) as raised:
+        Run(real, Codex()).prompt("JOB")
+
+    assert (raised.value.why, raised.value.resets_at.timestamp()) == ("rate_limited", resets)
