@@ -6,9 +6,11 @@ import time
 
 import pytest
 
+from deputize.agents.events import Used
 from tests.support.dialects import Claude
 from tests.support.files import write
 from tests.support.real import DUMMY_KEY
+from tests.support.run import Run
 from tests.support.scripted_model import TOKENS_IN, TOKENS_OUT, Use
 from tests.support.waiting import until
 
@@ -115,6 +117,17 @@ def test_a_conversation_that_is_gone_starts_afresh_and_a_cancelled_task_has_its_
     until(lambda: usage().get("costUsd") == pytest.approx(9 * first["usage"]["costUsd"]), "the live cost")
     host.data("task_cancel", taskId=task_id)
     assert (usage()["inputTokens"], usage()["outputTokens"]) == (9 * TOKENS_IN, 9 * TOKENS_OUT)
+
+
+def test_a_conversation_that_claude_code_keeps_itself_goes_on(real, sandbox):
+    """Those of the first release, which went through an adapter, are such."""
+    played = real.model.play("JOB", "The fruit is quince.", "Again.")
+    conversation = json.loads(real.run("claude", "--output-format=json", "-p", "JOB"))["session_id"]
+    run = Run(real, claude)
+
+    assert run.prompt("Go on.", conversation) == "Again."
+    assert "The fruit is quince." in played.requests[1]
+    assert sum(used.usage.output_tokens or 0 for used in run.told(Used)) == TOKENS_OUT
 
 
 def test_a_subscription_is_used_in_place_of_a_declined_key_and_tells_its_quota(real, sandbox):

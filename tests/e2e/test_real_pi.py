@@ -64,6 +64,13 @@ def test_the_claude_runner_sends_deepseek_its_own_key_and_no_other(real, sandbox
         env={"DEEPSEEK_DELEGATE_RUNNER": "claude", "DEEPSEEK_API_KEY": "sk-deepseeks"}
     )
 
-    assert sandbox.plan(host, agent=None)["summary"] == "Done."
+    result = sandbox.plan(host, agent=None)
+
+    assert result["summary"] == "Done."
+    usage = host.data("task_get", taskId=result["taskId"])["task"]["usage"]
+    assert ("inputTokens" in usage, "costUsd" in usage) == (
+        True,
+        False,
+    )  # Its price is unknown.
     assert json.loads(played.requests[0])["model"] == "deepseek-v4-pro"
     assert real.model.keys_seen == {"Bearer sk-deepseeks"}

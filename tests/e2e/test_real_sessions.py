@@ -13,18 +13,14 @@ from PIL import Image
 
 from deputize.agents import events
 from deputize.agents.by_hand import prepare_to_continue
-from deputize.agents.drivers import open_session
 from deputize.agents.errors import UnavailableError
-from deputize.agents.registry import LISTED
-from deputize.agents.session import Assignment
 from deputize.errors import DeputizeError
-from deputize.launch.launcher import PlainLauncher
-from deputize.policy.actions import Kind, judge
-from deputize.policy.rights import Rights
+from deputize.policy.actions import Kind
 from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Kimi, OpenCode
 from tests.support.files import read, write
 from tests.support.real import VIBE
-from tests.support.scripted_model import Failure, Use
+from tests.support.run import Run
+from tests.support.scripted_model import Failure, RateLimit, Use
 from tests.support.waiting import PATIENCE
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
@@ -35,51 +31,6 @@ setInterval(() => fs.existsSync('go') && process.exit(), 20)"""
 OVERFLOW = re.compile(
     r"""(?i)(?:output|saved|written|full|path)[^/"\\]{0,30}(/tmp/[^"\\]*?(?:\.(?:txt|log|out|output)|tool_\w+))"""
 )
-
-
-class Run:
-    """Lets through only what the policy allows, and keeps all that it is told."""
-
-    def __init__(self, real, dialect):
-        self.sandbox, self.rights = real.sandbox, Rights(real.sandbox.project)
-        real.set_up(dialect)
-        self.agent = LISTED[dialect.id]
-        self.agent = replace(self.agent, command=getattr(dialect, "program", self.agent.command))
-        self.events, self.asked, self.outputs = [], [], []
-
-    def open(self, conversation=None):
-        sandbox = self.sandbox
-        (scratch := sandbox.user_home / "scratch").mkdir(exist_ok=True)
-        tools = [*sandbox.program, "mcp-stdio", "--tools", "worker"]
-        state = sandbox.home.agent_state_dir
-        assignment = Assignment(
-            conversation, self.rights, None, sandbox.env, PlainLauncher(), tools, scratch, state
-        )
-        return open_session(self.agent, assignment, self, self.events.append)
-
-    def prompt(self, text, conversation=None, images=()):
-        async def prompting():
-            async with self.open(conversation) as self.session:
-                return await self.session.prompt(text, images)
-
-        return asyncio.run(prompting())
-
-    def told(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
-
-    async def permit(self, action):
-        judgement = judge(action, self.rights)
-        self.asked.append((action.kind, action.text, judgement.verdict))
-        return None if judgement.verdict == "allow" else judgement.reason
-
-    def began(self, action):
-        pass
-
-    async def finished(self, action, exit_code, output, *, surely_ran):
-        self.outputs.append(output)
-
-    def turn_began(self):
-        return True
 
 
 async def appears(file):
@@ -270,6 +221,18 @@ def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):
         Run(real, Copilot()).prompt("JOB")
 
     assert "changes a remote repository" in played.requests[1]
+
+
+@pytest.mark.parametrize("name", ["opencode2", "vibe"])
+def test_with_a_fallback_to_hand_a_rate_limit_is_not_waited_out(real, name):
+    played = real.model.play("JOB", *[RateLimit()] * 50)
+    run = Run(real, EVERY_WORKER[name])
+    run.has_a_fallback = True
+
+    with pytest.raises(UnavailableError, match="rate-limited"):
+        run.prompt("JOB")
+
+    assert len(played.requests) <= 4
 
 
 def test_codex_says_when_its_limit_ends(real):

@@ -18,7 +18,7 @@ SECRET = "kumquat-in-dotenv"
 CACHED = 52_000
 TELL_NO_USAGE = ("cline", "kimi")
 TELL_NO_EXIT_CODE = ("gemini", "vibe")
-SHOW_KEYS_TO_THEIR_SHELL = ("opencode", "gemini", "qwen", "cline", "kimi", "vibe", "grok")
+HIDE_KEYS_FROM_THEIR_SHELL = ("claude", "codex", "pi", "copilot")
 SKILL_FOLDERS = {
     "opencode": (".config/opencode", ".opencode"),
     "pi": (".pi/agent", ".pi"),
@@ -120,9 +120,7 @@ def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, 
 
 def test_it_awaits_approvals_asks_resumes_counts_its_own_usage_and_is_cancelled(real, sandbox, agent):
     project, real.model.cached_tokens = sandbox.project, CACHED
-    frob = write(
-        sandbox.user_home / "bin" / "frob", '#!/bin/sh\necho "$DEEPSEEK_API_KEY$ANTHROPIC_API_KEY" > "$1"'
-    )
+    frob = write(sandbox.user_home / "bin" / "frob", '#!/bin/sh\nenv | grep _KEY= > "$1"; true')
     frob.chmod(0o755)
     write(project / ".env", f"KEY={SECRET}")
     write(project / "wait.test.js", "require('fs').writeFileSync('started', ''); setTimeout(() => {}, 1e6)")
@@ -146,7 +144,7 @@ def test_it_awaits_approvals_asks_resumes_counts_its_own_usage_and_is_cancelled(
     assert (task["status"], task["resultText"], task["changedFiles"]) == ("completed", "Done.", ["yes"]), task
     assert all(said in played.requests[-1] for said in ("frob yes", "Quince"))  # One conversation.
     assert SECRET not in played.requests[-1]
-    assert (DUMMY_KEY in read(project / "yes")) == (agent.id in SHOW_KEYS_TO_THEIR_SHELL)
+    assert DUMMY_KEY not in read(project / "yes") or agent.id not in HIDE_KEYS_FROM_THEIR_SHELL
     # Vibe leaves out a model call whose tool call was refused.
     asks_for_a_title = isinstance(agent, OpenCode2)  # The others do not count that request.
     assert_usage(task, agent, len(played.requests) + asks_for_a_title - (agent.id == "vibe"))

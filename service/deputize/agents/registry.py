@@ -89,7 +89,7 @@ GEMINI = Agent(
     "Gemini CLI",
     "gemini",
     Gating.PARTIAL,
-    "It asks before every tool call but the read-only commands that it deems safe, which are only audited.",
+    "It asks before every tool call. A read-only command that it ran unasked would only be audited.",
     command="gemini",
     args=("--acp",),
     provider="gemini",

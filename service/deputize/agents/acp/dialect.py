@@ -39,7 +39,7 @@ class Dialect:
     gives_input_as_text: ClassVar[bool] = False
     stops_at_a_refusal: ClassVar[bool] = False
     retry_notice: ClassVar[str | None] = None
-    """How its error output or thoughts tell of a failed request that it will repeat."""
+    """A pattern for how its error output, thoughts or news tell of a request that it will repeat."""
 
     def __init__(self, agent: Agent, assignment: Assignment, meter: Meter) -> None:
         self.agent, self.assignment, self.meter = agent, assignment, meter

@@ -29,7 +29,7 @@ _RULES = [
 class Gemini(BriefedDialect):
     mode = "default"
     model_flag = "--model"
-    retry_notice = "[Retry "
+    retry_notice = r"\[Retry "
     asks_in_its_answer = True  # It would have to trust the repository, and so run its MCP servers.
     notes = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".gemini")

@@ -20,7 +20,7 @@ _TOTALS = """SELECT tokens_input + tokens_cache_read + tokens_cache_write, token
 class OpenCode(BriefedDialect):
     # An agent of our own, because the user's settings for the built-in one outrank global rules.
     mode = "deputize-worker"
-    retry_notice = "stream error"
+    retry_notice = "stream error|opencode/retry"
     notes = ("AGENTS.md", "CLAUDE.md")
     skills = (".opencode",)
     _reads_the_database = False

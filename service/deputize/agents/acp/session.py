@@ -228,6 +228,8 @@ class AcpSession(Session):
         self._notifications += 1
         if isinstance(update := params.get("update"), dict):
             self._dialect.count_update(update, is_replay=not self.conversation)
+        if not isinstance(update, dict) or update.get("sessionUpdate") == "session_info_update":
+            self._updates.on_aside(f"{method} {json.dumps(params)}")
         if method.endswith("auth/status_update"):
             self._is_signed_out = params.get("state") == "unauthenticated"
         elif self.is_in_a_turn and update:  # Loading a conversation replays it.
@@ -247,7 +249,7 @@ class AcpSession(Session):
             if said := retries.hear(output):
                 self._process.fail(self.agent.rate_limited(said))
 
-        self._updates.on_thought, self._updates.on_call = hear, retries.reset
+        self._updates.on_aside, self._updates.on_call = hear, retries.reset
         self._process.child.on_error_output = lambda output: hear(output.decode(errors="replace"))
 
     def _invalid(self, what: str) -> DeputizeError:

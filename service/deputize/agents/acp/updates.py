@@ -27,7 +27,8 @@ _MOST_OPEN_CALLS = 1000
 
 class Updates:
     def __init__(self, session: Session, dialect: Dialect) -> None:
-        self.on_thought: Callable[[str], None] = lambda _: None
+        self.on_aside: Callable[[str], None] = lambda _: None
+        """Is given what it tells besides its work, such as its thoughts."""
         self.on_call: Callable[[], None] = lambda: None
         self.calls: dict[str, ToolCall] = {}
         """Those that are not over."""
@@ -51,7 +52,7 @@ class Updates:
                 self._session.speech.add(text)
                 self._go_on()
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
-                self.on_thought(text)
+                self.on_aside(text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 await self._follow_call(update)
 

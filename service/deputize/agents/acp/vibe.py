@@ -26,6 +26,7 @@ _GATED = (
 
 class Vibe(BriefedDialect):
     mode = "ask"
+    retry_notice = "_session/retrying"
     kinds: ClassVar = dict.fromkeys(("search_tool_functions", "unified_harness_scratchpad"), Kind.HARMLESS)
     notes = ("AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".vibe")
