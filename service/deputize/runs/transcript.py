@@ -7,9 +7,9 @@ from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.model import Ending, NewRun, Status, TranscriptItem
 
 MAX_ITEM_CHARACTERS = 64_000
-MAX_RUN_CHARACTERS = 16_000_000
+MAX_RUN_CHARACTERS = 4_000_000
 """Past it, each further item of that run is cut to `_SHORT_ITEM_CHARACTERS`."""
-_SHORT_ITEM_CHARACTERS = 1000
+_SHORT_ITEM_CHARACTERS = 240
 
 
 class Transcriber:
