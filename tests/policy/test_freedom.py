@@ -15,6 +15,7 @@ from deputize.policy.judge import judge_command, judge_read, judge_write
 from deputize.policy.repository import START
 from deputize.policy.rights import Level, Rights, Role, Shell
 from deputize.system.settings import PolicyRule
+from tests.checkout.project import needs_git
 from tests.support.files import write
 
 
@@ -107,7 +108,7 @@ CACHES = """
     allow find . -name '*.pyc' -delete
     allow find src -name __pycache__ -o -name .mypy_cache | xargs rm -rf
     allow rm -rf "$TMPDIR/a"
-    allow mkdir scratch && touch scratch/a && rm -r scratch
+    allow mkdir -p scratch/deep && touch scratch/deep/a && rm -r scratch
     allow rm -rf dist && npm run build
 """
 
@@ -140,6 +141,7 @@ def test_in_place_a_recursive_delete_takes_nothing_of_the_users(rights):
     assert "git restore --staged" in judge_command("git reset", rights).reason
 
 
+@needs_git
 def test_in_a_worktree_it_may_delete_reset_and_clean(rights, tmp_path):
     (rights.cwd / ".git/config").unlink()
     commit = [

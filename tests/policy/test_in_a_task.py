@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from tests.checkout.project import needs_git
 from tests.support.files import read, write
 from tests.support.waiting import until
 
@@ -17,6 +20,7 @@ def commit_all(service):
         subprocess.run(["git", *arguments], cwd=service.project, env=service.env, check=True)
 
 
+@needs_git
 def test_committing_what_is_not_the_workers_needs_approval_at_every_level(service):
     project = service.project
     for name in ("clean.txt", "shared.txt", "theirs.txt"):
@@ -106,3 +110,21 @@ def test_the_temporary_folder_outlasts_a_question_and_goes_with_the_task(service
         [],
     )
     assert not folder.parent.exists()
+
+
+@needs_git
+@pytest.mark.parametrize(
+    ("isolation", "commands"),
+    [
+        ("none", ["git add -A && git commit -m x"]),
+        ("worktree", ["rm -rf src", "git reset --hard HEAD", "git clean -fd"]),
+    ],
+)
+def test_in_a_clean_tree_or_a_worktree_git_work_is_not_interrupted(service, isolation, commands):
+    write(service.project / "src/a.txt", "committed\n")
+    commit_all(service)
+    steps = [["write", ["src/a.txt", "changed\n"]], *(["command", command] for command in commands)]
+
+    result = service.plan(service.bridge(), *steps, isolation=isolation)
+
+    assert (result["status"], result.get("refused") or []) == ("completed", []), result

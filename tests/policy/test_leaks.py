@@ -1,5 +1,6 @@
 """Searches, secret files, secret variables and masking. Commands here are only ever judged, never run."""
 
+import shutil
 import subprocess
 import time
 from dataclasses import replace
@@ -9,6 +10,7 @@ import pytest
 from deputize.agents.registry import CLAUDE, CODEX, GEMINI, OPENCODE, PI
 from deputize.agents.searches import with_its_query
 from deputize.policy.actions import Action, Kind, judge
+from deputize.policy.footprint import Footprint
 from deputize.policy.judge import judge_command, judge_read
 from deputize.policy.rights import Level, Rights, Shell
 from deputize.policy.secret_files import secret_values
@@ -16,6 +18,7 @@ from deputize.policy.secrets import names_a_secret_file
 from deputize.runs.environment import for_the_agent, hidden_from_commands, without_secrets
 from deputize.system.redaction import Redactor
 from deputize.system.settings import Settings
+from tests.checkout.project import needs_git
 from tests.support.files import write
 
 
@@ -27,13 +30,17 @@ def rights(tmp_path):
         ".env.example": "SAMPLE_KEY=",
         "api/.env.local": "MAILER=planted",
         "infra/prod.tfvars": 'region = "' + "a" * 60 + '"',
+        "release.jks": "\0charge",
+        "keys/a.pem.bak": "BACKUP",
+        ".secrets/notes": "VAULT",
         "node_modules/lib/test.pem": "FIXTURE",
         "src/pay.js": "STRIPE_KEY",
         ".gitignore": ".env.local",
     }
     for name, text in files.items():
         write(top / name, text)
-    for arguments in (["init", "-q"], ["add", "src", "infra"]):
+    (top / ".git").mkdir()
+    for arguments in (["init", "-q"], ["add", "src", "infra"]) if shutil.which("git") else ():
         subprocess.run(["git", *arguments], cwd=top, check=True)
     return Rights(top, level=Level.TRUSTED)
 
@@ -57,6 +64,9 @@ grep -r STRIPE . | tee out | wc -l
 grep -rh STRIPE . | grep -v .env
 grep -r STRIPE . > out.txt
 rg region
+grep -r VAULT .
+grep -r BACKUP .
+rg -U 'region.*\n'
 rg --hidden STRIPE
 rg -uu MAILER
 rg -g '*' STRIPE
@@ -93,6 +103,7 @@ grep -r STRIPE . | sort | grep -v '\.env'
 grep -r STRIPE . | grep src/
 grep -rE '(foo|bar)+baz' .
 rg STRIPE
+rg -U 'charge\n'
 rg --hidden MAILER
 rg --hidden -g '!.env' STRIPE
 rg -t js region
@@ -112,6 +123,7 @@ pwsh -c "Get-ChildItem -Recurse -Filter *.js | Select-String stripe"
 @pytest.mark.parametrize(
     ("commands", "verdict"), [(PRINTS, "deny"), (DOES_NOT, "allow")], ids=["would", "not"]
 )
+@needs_git
 def test_a_search_is_refused_exactly_if_it_would_print_a_secret_files_line(rights, commands, verdict):
     answers = {command: judge_command(command, rights) for command in commands.strip().splitlines()}
 
@@ -135,8 +147,43 @@ def test_a_search_is_refused_exactly_if_it_would_print_a_secret_files_line(right
         ("'stripe' within src", {}, "allow"),
     ],
 )
+@needs_git
 def test_an_agents_own_search_is_judged_alike(rights, tool, given, verdict):
     assert judge(with_its_query(Action("1", Kind.SEARCH, tool), tool, given), rights).verdict == verdict
+
+
+@needs_git
+def test_a_diff_of_uncommitted_work_is_refused_only_if_a_secret_file_is_in_it(rights, tmp_path):
+    in_a_task = replace(rights, footprint=Footprint(tmp_path / "temporary"))
+    shows = [
+        "git diff --cached",
+        "git add -A && git diff --staged -- . ':!infra'",
+        "git add -N . && git diff",
+    ]
+    does_not = [
+        "git diff",
+        "git diff --cached src",
+        "git diff --cached --stat",
+        "git diff --cached -- ':!infra'",
+    ]
+
+    verdicts = [judge_command(command, in_a_task).verdict for command in (*shows, *does_not)]
+    assert verdicts == ["deny"] * len(shows) + ["allow"] * len(does_not)
+
+
+@pytest.mark.parametrize(
+    ("shell", "command"),
+    [
+        (Shell.BASH, "grep -rn {} ."),
+        (Shell.CMD, "findstr /s /i {} *"),
+        (Shell.POWERSHELL, "Get-ChildItem -Recurse | Select-String {}"),
+    ],
+)
+def test_each_shells_search_is_judged_without_git_too(rights, monkeypatch, shell, command):
+    monkeypatch.setenv("PATH", "")
+
+    verdicts = [judge_command(command.format(word), rights, shell).verdict for word in ("MAILER", "charge")]
+    assert verdicts == ["deny", "allow"]
 
 
 def test_a_pattern_that_backtracks_is_answered_at_once(rights):

@@ -21,8 +21,8 @@ _INSTALLED = re.compile(
     r"/(site-packages|dist-packages|node_modules|lib/python3[.\d]*|\.cargo/(registry|git)|\.rustup/toolchains"
     r"|pkg/mod|\.m2/repository|\.gradle/caches|\.nuget/packages|\.pub-cache/hosted|\.(pyenv|nvm|rbenv)/versions"
     r"|(\.asdf|mise)/installs|\.sdkman/candidates|uv/python|programs/python|lib/ruby|\.gem/ruby)/"
-    r"|^(/usr(/local)?/(include|lib(64|exec)?|share|s?bin|go|cellar)|/opt/homebrew/(cellar|include|lib|opt|bin)"
-    r"|/nix/store|/library/developer|/?[a-z]:/program files( \(x86\))?)/",
+    r"|^(/?[a-z]:)?(/usr(/local)?/(include|lib(64|exec)?|share|s?bin|go|cellar)|/opt/homebrew/(cellar|include|lib|opt|bin)"
+    r"|/nix/store|/library/developer|/program files( \(x86\))?)/",
     re.IGNORECASE,
 )
 LOCKFILES = names(

@@ -106,7 +106,7 @@ WRITE_GIT = _forbidden("it writes {} directly, which belongs to git")
 WRITE_RECORDS = _forbidden("it writes {}, and in .delegate only the task's handoff may be written")
 SECRET_FILE = _forbidden("it reads {}, which may hold secrets")
 SECRET_LINE = _forbidden(
-    "it would print lines of {}, which may hold secrets; search a narrower folder, or leave that file out"
+    "it would print lines of {}, which may hold secrets; name a narrower folder, or leave that file out"
 )
 SECRET_VARIABLE = _forbidden("it reads the variable {}, which may hold a secret")
 SECRET_OUTPUT = _forbidden("`{}` prints credentials")

@@ -94,13 +94,14 @@ class Query:
         ]
 
     def lines_of(self, path: Path) -> list[str]:
-        return self.among(text_of(path).splitlines())
+        text = text_of(path)
+        return [] if "\0" in text else self.among(text.splitlines())  # No line of a binary file is printed.
 
     def _test(self, pattern: str) -> Callable[[str], object]:
-        if is_unknown(pattern) or (self.syntax != "fixed" and "\\n" in pattern):
+        if is_unknown(pattern):
             return lambda line: not self.inverts
         source = re.escape(pattern) if self.syntax == "fixed" else _in_python(pattern, self.syntax)
-        if self.syntax != "fixed" and _may_be_slow(source):
+        if self.syntax != "fixed" and (_may_be_slow(source) or "\\n" in source):
             return (lambda line: False) if self.inverts else _has_its_words(source)
         template = {"any": "{}", "word": r"(?<!\w)(?:{})(?!\w)", "line": "^(?:{})$"}[self.span]
         try:
@@ -135,6 +136,6 @@ def _may_be_slow(source: str) -> bool:
 
 
 def _has_its_words(source: str) -> Callable[[str], bool]:
-    bare = re.sub(r"\\[pP]\{\w+\}|\\.|\[[^]]*\]|\{[\d,]*\}|\w[?*]", " ", source).lower()
+    bare = re.sub(r"\\[pP]\{\w+\}|\\.|\[[^]]*\]|\{[\d,]*\}|\w[?*]", " ", source.replace("\\\\", " ")).lower()
     parts = [re.findall(r"\w{3,}", part) for part in bare.split("|")]
     return lambda line: any(not words or any(word in line.lower() for word in words) for words in parts)

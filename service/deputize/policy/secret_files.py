@@ -2,13 +2,15 @@
 
 import os
 import re
+import tempfile
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from deputize.policy.secrets import may_be_secret, names_a_secret_file
+from deputize.policy.repository import top_of
+from deputize.policy.secrets import is_in_secret_directory, may_be_secret, names_a_secret_file
 from deputize.policy.words import names
 from deputize.system.redaction import SECRET_NAME, passwords_in
 
@@ -37,14 +39,15 @@ def secret_files_under(folder: Path) -> Iterator[Path]:
     """Yield the nearest first. It follows no link to a folder."""
     pending, seen = deque([(str(folder), False)]), 0
     while pending and seen < _MOST_ENTRIES:
-        place, is_in_a_dot_folder = pending.popleft()
+        place, is_all_secret = pending.popleft()
         with suppress(OSError, ValueError), os.scandir(place) as entries:
             for entry in entries:
                 seen += 1
                 if entry.is_dir(follow_symlinks=False):
                     if entry.name not in _NOT_THE_USERS:
-                        pending.append((entry.path, is_in_a_dot_folder or entry.name.startswith(".")))
-                elif is_in_a_dot_folder or may_be_secret(entry.name):
+                        ending = f"{place.rpartition(os.sep)[2]}/{entry.name}"
+                        pending.append((entry.path, is_all_secret or is_in_secret_directory(ending)))
+                elif is_all_secret or may_be_secret(entry.name):
                     path = Path(entry.path)
                     label = (folder.name / path.relative_to(folder)).as_posix()
                     if names_a_secret_file(label) and entry.is_file():
@@ -63,9 +66,11 @@ def text_of(path: Path) -> str:
 
 def secret_values(folder: Path) -> set[str]:
     """Gather them from the whole repository that holds the folder, or else from the folder."""
-    around = (each for each in (folder, *folder.parents) if os.path.exists(each / ".git"))  # noqa: PTH110
-    top = next(around, folder)
-    files = secret_files_under(folder if Path.home().is_relative_to(top) else top)
+    top = top_of(folder) or folder
+    is_too_wide = any(
+        each.resolve().is_relative_to(top) for each in (Path.home(), Path(tempfile.gettempdir()))
+    )
+    files = secret_files_under(folder if is_too_wide else top)
     return set(islice((value for path in files for value in values_in(path)), _MOST_VALUES))
 
 

@@ -25,15 +25,20 @@ _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schem
 
 _SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for directory in _DIRECTORIES))
 _SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))
-_SECRET_NAME = re.compile("|".join(translate(name.rpartition("/")[2]) for name in (*_FILES, "credentials")))
+_NAMES = [name.rpartition("/")[2] for name in (*_FILES, "credentials")]
+_ENDINGS = tuple(name.rpartition("*")[2] for name in _NAMES if not name.endswith("*"))
+_STEM = re.compile("|".join(re.escape(name.strip("*")) for name in _NAMES if name.endswith("*")))
+_SECRET_NAME = re.compile("|".join(map(translate, _NAMES)))
 _EXAMPLE = re.compile(r"(^|[._-])(example|sample|template)[._-](.*\.)?(tfvars|json)$")
 _COPY_MARKS = re.compile(
     r"^#|^\.(?=.+\.sw[a-p]$)|[#~]$|\.(sw[a-p]|bak|orig|old|save)$|( -)? (copy|副本)( ?\(?\d+\)?)?"
 )
+_COPY_ENDINGS = ("#", "~", ".bak", ".orig", ".old", ".save", *(f".sw{end}" for end in "abcdefghijklmnop"))
 _SAMPLES = (".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", "id_rsa", "id_ed25519")
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(API_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)($|_(?!.*(LIMIT|COUNT|URL)$))"
-    r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$|_PWD$|(^|_)(WEBHOOK(_URL)?|CONNECTION_?STRING|AUTH_CONFIG)$|__AUTH(TOKEN)?$",
+    r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$|_PWD$"
+    r"|(^|_)(WEBHOOK(_URL)?|CONNECTION_?STRING|AUTH_CONFIG)$|__AUTH(TOKEN)?$",
     re.IGNORECASE,
 )
 
@@ -73,8 +78,11 @@ def names_a_secret_file(path: str) -> bool:
 
 
 def may_be_secret(name: str) -> bool:
-    """A quick test of a file's own name, for one that is in no hidden folder."""
-    return bool(_SECRET_NAME.match(_original_of(name.lower())))
+    """Test a file's own name quickly, for one that is in no secret folder."""
+    name = name.lower()
+    if " " in name or name.endswith(_COPY_ENDINGS):
+        name = _original_of(name)
+    return bool((name.endswith(_ENDINGS) or _STEM.search(name)) and _SECRET_NAME.match(name))
 
 
 def aims_at_secrets(pattern: str) -> bool:

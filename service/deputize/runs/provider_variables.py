@@ -13,6 +13,12 @@ _ANY_PROVIDER = (
     "(ANTHROPIC|OPENAI|AZURE(_OPENAI)?|GEMINI|GOOGLE(_GENERATIVE_AI|_CLOUD)?|DEEPSEEK|XAI|GROQ|MISTRAL|OPENROUTER"
     "|CEREBRAS|TOGETHER(_AI)?|FIREWORKS|DEEPINFRA|COHERE|PERPLEXITY|NVIDIA|MOONSHOT|KIMI|DASHSCOPE|ZAI|ZHIPU"
     "|MINIMAX(_CN)?|SILICONFLOW|MODELSCOPE|ARK|AI_GATEWAY|OPENCODE|OLLAMA|LITELLM)_(API_KEY|O?AUTH_TOKEN)"
+    "|AWS_BEARER_TOKEN_BEDROCK"
+)
+_MANAGED_CLAUDE = (
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+    "C:/Program Files/ClaudeCode/managed-settings.json",
 )
 # Where the agent's model or settings mention the first, it needs the second.
 _CLOUDS = {
@@ -30,11 +36,13 @@ class _Needs(NamedTuple):
     settings: tuple[str, ...] = ()
     """Its files, from the home folder. It needs any variable that they name."""
     moved_by: str = ""
-    """The variable that names another folder for them."""
+    """The variables that name another folder for them, or another file."""
 
 
 _BY_DRIVER = {
-    "claude": _Needs("(ANTHROPIC|CLAUDE)_.*", (".claude/settings.json",), "CLAUDE_CONFIG_DIR"),
+    "claude": _Needs(
+        "(ANTHROPIC|CLAUDE)_.*", (".claude/settings.json", *_MANAGED_CLAUDE), "CLAUDE_CONFIG_DIR"
+    ),
     "codex": _Needs("(OPENAI|CODEX)_.*", (".codex/config.toml",), "CODEX_HOME"),
     "gemini": _Needs(
         "GEMINI_.*|GOOGLE_(API_KEY|GENAI_.*|CLOUD_ACCESS_TOKEN)", (".gemini/settings.json", ".gemini/.env")
@@ -47,7 +55,7 @@ _BY_DRIVER = {
             ".config/opencode/config.json",
             ".local/state/opencode/model.json",
         ),
-        "OPENCODE_CONFIG_DIR",
+        "OPENCODE_CONFIG_DIR OPENCODE_CONFIG",
     ),
     "pi": _Needs(
         f"PI_.*|{_ANY_PROVIDER}",
@@ -82,11 +90,10 @@ def needed_by(agent: Agent, environment: Mapping[str, str]) -> Callable[[str], b
 
 
 def _files(needs: _Needs, environment: Mapping[str, str]) -> Iterator[Path]:
-    home = Places(environment).home
+    places = Places(environment)
     for name in needs.settings:
-        first, _, rest = name.partition("/")
-        if moved := environment.get(needs.moved_by):
-            yield Path(moved, Path(name).name)
-        yield Path((first == ".config" and environment.get("XDG_CONFIG_HOME")) or home / first, rest)
-    if "OPENCODE" in needs.own.partition("|")[0] and (file := environment.get("OPENCODE_CONFIG")):
-        yield Path(file)
+        yield places.home / name
+        if name.startswith(".config/"):
+            yield places.folder("XDG_CONFIG_HOME", places.home / ".config") / name.removeprefix(".config/")
+        for moved in filter(None, map(environment.get, needs.moved_by.split())):
+            yield from (Path(moved), Path(moved, Path(name).name))

@@ -88,7 +88,7 @@ def _delete(analysis: Analysis, path: Path, changes: Mapping[Path, Change], *, i
         is_own = _is_all_its_own(analysis, path, changes)
     else:
         is_pattern = re.search(r"[*?\[]", boundaries.label(path))  # Its matches are judged one by one.
-        is_own = path in analysis.written or bool(
+        is_own = any(each.is_relative_to(path) for each in analysis.written) or bool(
             analysis.footprint and (is_pattern or path.name in _OUTPUTS)
         )
     if is_own:
@@ -114,7 +114,8 @@ def _is_all_its_own(analysis: Analysis, top: Path, changes: Mapping[Path, Change
         if len(files) > _MOST_FILES:
             return False
     if not files:
-        return bool(analysis.footprint and any(map(top.is_relative_to, analysis.footprint.made)))
+        made = analysis.footprint.made if analysis.footprint else ()
+        return any(top.is_relative_to(each) or each.is_relative_to(top) for each in made)
     return all(
         (change := changes.get(file)) and change.is_new and not change.is_moved and change.is_its_alone(file)
         for file in files

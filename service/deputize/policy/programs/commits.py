@@ -1,5 +1,7 @@
-"""Whose work a commit in the user's own tree would take."""
+"""What a commit in the user's own tree would take, and what a diff there would show."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from deputize.policy import repository, rules
@@ -7,6 +9,8 @@ from deputize.policy.analysis import Analysis
 from deputize.policy.secrets import names_a_secret_file
 from deputize.policy.words import SOME, Options, is_unknown
 from deputize.text import name_some
+
+_SUMMARIES = "--stat --numstat --shortstat --name-only --name-status --quiet --summary --raw -s --no-index"
 
 
 def note_staging(analysis: Analysis, options: Options) -> None:
@@ -40,6 +44,30 @@ def check_commit(analysis: Analysis, options: Options) -> None:
             taken |= {path for path, state in found.items() if state != "??"}
         if others := _not_its_own(analysis, top, taken):
             analysis.note(rules.COMMITS_OTHERS, name_some(sorted(map(analysis.boundaries.label, others))))
+
+
+def check_diff(analysis: Analysis, arguments: Sequence[str], options: Options) -> None:
+    """Refuse a diff of uncommitted work that has a secret file in it, as after `git add -A`."""
+    after_dashes = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+    paths = [
+        word
+        for word in options.operands
+        if word in after_dashes or re.search(r"^:|\*", word) or analysis.exists(analysis.locate(word)[0])
+    ]
+    revisions = [word for word in options.operands if word not in paths]
+    if options.has(_SUMMARIES) and not options.has("-p -u --patch"):
+        return
+    for folder in _folders(analysis) if len(revisions) < 2 and ".." not in "".join(revisions) else ():
+        is_of_the_index = options.has("--cached --staged")
+        shown = [
+            analysis.boundaries.label(path)
+            for path, state in _status(folder, paths).items()
+            if analysis.boundaries.reading(path) is rules.SECRET_FILE
+            if ((is_of_the_index or revisions) and (state[0] not in " ?" or path in analysis.staged))
+            or (not is_of_the_index and (state[1] not in " ?" or path in analysis.staged))
+        ]
+        if shown:
+            analysis.note(rules.SECRET_LINE, name_some(sorted(shown)))
 
 
 def _folders(analysis: Analysis) -> list[Path]:

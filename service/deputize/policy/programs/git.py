@@ -136,6 +136,8 @@ def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: 
         commits.note_staging(analysis, options)
     elif verb == "commit":
         commits.check_commit(analysis, options)
+    elif verb == "diff":
+        commits.check_diff(analysis, arguments, options)
     if verb == "apply" and rule is not rules.READ_ONLY:
         files.check_diff(analysis, stdin)
     for script in options.values("--exec -x --upload-pack"):

@@ -90,12 +90,14 @@ class Reading(Named):
 
 async def terminal_read(call: Call, given: Read) -> Reply:
     terminal, matched = call.terminals.require(given.terminal_id), None
-    terminal.mask.learn(await asyncio.to_thread(secret_values, Path(terminal.info.working_directory)))
+    folder = Path(terminal.info.working_directory)
+    terminal.mask.learn(await asyncio.to_thread(secret_values, folder))
     await terminal.catch_up()
     if given.wait_for:
         most = call.caller.max_wait * 1000
         milliseconds = most if given.timeout_ms is None else min(given.timeout_ms, most)
         matched = await _wait(call, terminal, given.wait_for, milliseconds / 1000)
+        terminal.mask.learn(await asyncio.to_thread(secret_values, folder))  # It may have written more.
     text, truncated = terminal.text(min(given.max_chars, _MOST_CHARACTERS), ansi=given.format == "ansi")
     info = terminal.info
     if info.exit_code is not None:
