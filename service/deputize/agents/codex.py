@@ -19,7 +19,7 @@ from deputize.agents.briefing import skill_folders
 from deputize.agents.errors import GateError
 from deputize.agents.events import Alive, Asked, Emit, ModelChosen, Refused
 from deputize.agents.images import Image
-from deputize.agents.process import Json
+from deputize.agents.process import AgentProcess, Json, started
 from deputize.agents.records import Account, Quota, Refusal, Usage
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
@@ -34,7 +34,7 @@ _LIMITED = re.compile(
     r"(usage|Spend|rate)LimitExceeded|serverOverloaded|(flex|Capacity)Unavailable|Code\W+(402|429|529)"
 )
 _SIGNED_OUT = re.compile(r"\b401\b|unauthorized|Missing environment variable|sign in again", re.IGNORECASE)
-_ARCHIVE_SECONDS = 5.0
+_ARCHIVE_SECONDS = 15.0
 _ESCALATION = "It would run outside Codex's own sandbox."
 
 
@@ -59,39 +59,50 @@ class CodexSession(Session):
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Session]:
+        is_closed, archiving = asyncio.Event(), None
         try:
             async with super().opened():
-                yield self
+                try:
+                    yield self
+                finally:
+                    archiving = asyncio.create_task(self._archive(is_closed))
         finally:
-            if self.conversation:
-                await self._archive()
+            is_closed.set()
+            if archiving:
+                await archiving
 
-    async def _archive(self) -> None:
+    async def _archive(self, is_closed: asyncio.Event) -> None:
         """Archive the thread, or `codex resume --last` would take it for the user's last one.
 
-        That takes a new process: the one that has the thread open needs 2 s, and a cancellation ends it.
+        A new process does that, and starts while the old one ends. The old one would need 2 s for it.
         """
+        launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
         with suppress(DeputizeError, RpcError, TimeoutError):
-            async with asyncio.timeout(_ARCHIVE_SECONDS), self._started():
-                await self._shake_hands()
-                await self._rpc.request("thread/archive", threadId=self.conversation)
+            async with (
+                asyncio.timeout(_ARCHIVE_SECONDS),
+                started(self.agent, launcher, [], cwd, self.environment()) as process,
+            ):
+                rpc = await self._shake_hands(process)
+                await is_closed.wait()
+                await rpc.request("thread/archive", threadId=self.conversation)
 
     def flags(self) -> list[str]:
         return codex_setup.FLAGS
 
     async def _open(self) -> str:
         try:
-            await self._shake_hands()
+            self._rpc = await self._shake_hands(self._process)
             if not await self._is_signed_in():
                 raise self.agent.signed_out("it has no account")
             return await self._open_thread()
         except RpcError as error:
             raise self._explain({"message": str(error)}) from error
 
-    async def _shake_hands(self) -> None:
-        self._rpc = Rpc(self._process, self._notice, self._decide)
-        await self._rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
-        self._rpc.notify("initialized")
+    async def _shake_hands(self, process: AgentProcess) -> Rpc:
+        rpc = Rpc(process, self._notice, self._decide)
+        await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
+        rpc.notify("initialized")
+        return rpc
 
     async def _is_signed_in(self) -> bool:
         account = await self._rpc.request("account/read")
@@ -100,7 +111,7 @@ class CodexSession(Session):
     async def _inspect(self) -> Account:
         is_signed_in, models = None, []
         with suppress(RpcError):  # Only a subscription has limits to read.
-            await self._shake_hands()
+            self._rpc = await self._shake_hands(self._process)
             is_signed_in = await self._is_signed_in()
             models = [model["model"] for model in (await self._rpc.request("model/list"))["data"]]
             self._note_limits((await self._rpc.request("account/rateLimits/read"))["rateLimits"])
