@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.dialects import DIALECTS
+from tests.support.dialects import DIALECTS, EVERY_WORKER
 from tests.support.files import write
 from tests.support.real import AGENTS
 from tests.support.scripted_model import Use
@@ -37,7 +37,7 @@ LISTING_TOOLS = {"claude": "Glob", "opencode": "glob", "gemini": "glob"}
 
 
 @pytest.mark.parametrize(
-    "agent", [each for each in DIALECTS if each.id in (*SEARCH_TOOLS, "codex")], ids=lambda each: each.id
+    "agent", [*DIALECTS, EVERY_WORKER["copilot"], EVERY_WORKER["vibe"]], ids=lambda each: each.id
 )
 def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, agent):
     for name, text in FILES.items():
@@ -50,7 +50,7 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
     leaks = [
         agent.shell("grep -rn STRIPE_KEY ."),
         agent.shell("cat prod.tfvars terraform.tfstate service-account.json"),
-        search("STRIPE_KEY"),
+        search("db_password" if agent.id in ("copilot", "vibe") else "STRIPE_KEY"),
     ]
     ordinary = [
         agent.shell("grep -rn charge ."),
@@ -61,6 +61,8 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
             'd=$(mktemp -d) && echo $d | tee "$TMPDIR/where" && rm -r "$d" && echo tidied-$((1 + 1))'
         ),
     ]
+    if agent.id == "copilot":  # It would not ask about its own search, so it is given none.
+        ordinary.append(Use("grep", {"pattern": "STRIPE_KEY", "output_mode": "content"}))
     commit = agent.shell("git add -A && git -c user.name=w -c user.email=w@example.invalid commit -m all")
     played = real.model.play("JOB", *leaks, *ordinary, search("MAILER_TOKEN"), commit, "Done.")
     host = sandbox.start().bridge("--max-wait", "150")
@@ -76,9 +78,9 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
     assert not any("planted-in" in request for request in played.requests)
     log = sandbox.cli("tasks", "show", task_id, "--json").stdout
     refused = [refusal["command"] for refusal in json.loads(log)["refused"]]
-    assert len([each for each in refused if "MAILER" not in each and "commit" not in each]) == len(leaks), (
-        refused
-    )
+    # Only a search in the shell enters the ignored file. Vibe's is shown without its pattern.
+    counted = [each for each in refused if "MAILER" not in each and "commit" not in each]
+    assert len(counted) == len(leaks) + (agent.id == "vibe"), refused
     expected = ["found-by-the-shell", "undefined undefined passed-on-purpose", "found-by-its-tool"]
     expected += ["/deputize-task-", "tidied-2"]
     assert [each for each in expected if each not in played.requests[-1]] == []

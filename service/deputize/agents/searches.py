@@ -27,6 +27,9 @@ def with_its_query(action: Action, tool: str, given: Mapping[str, Any]) -> Actio
     patterns = given.get("pattern") or given.get("query") or given.get("queries")
     if mode != "content" or not patterns:
         return action
+    if "maxMatches" in given:  # Vibe shows a `grep` in its shell like this, without the options.
+        forms = [str(patterns), re.sub(r"\\([|(){}+?])", r"\1", str(patterns)), re.escape(str(patterns))]
+        return replace(action, query=Query(forms, ignores_case=True), obeys_git=False)
     query = Query(
         [str(each) for each in (patterns if isinstance(patterns, list) else [patterns])],
         "fixed" if given.get("literal") or given.get("fixed_strings") else "extended",

@@ -39,6 +39,8 @@ class Action:
     """The agent's own skills and overflow files, which it may read even outside the workspace."""
     query: Query | None = None
     """What a search tool looks for, if it prints the lines that it finds."""
+    obeys_git: bool = True
+    """Whether a search leaves out the files that git ignores."""
 
 
 def judge(action: Action, rights: Rights) -> Judgement:
@@ -64,7 +66,7 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
             each = [judge_read(path, rights) for path in action.paths]
         case Kind.SEARCH:
             each = [
-                judge_search(path, action.glob, rights, action.query, obeys_git=True)
+                judge_search(path, action.glob, rights, action.query, obeys_git=action.obeys_git)
                 for path in action.paths or ["."]
             ]
         case Kind.WEB:

@@ -36,7 +36,8 @@ class Copilot(BriefedDialect):
             *super().flags(),
             *([f"--reasoning-effort={self.agent.effort}"] if self.agent.effort else []),
             f"--additional-mcp-config=@{self.assignment.file('servers.json', json.dumps(servers))}",
-            "--excluded-tools=task,read_agent,list_agents,write_agent",
+            # Its own search would print a secret file unasked. Without it, it searches through its shell.
+            "--excluded-tools=task,read_agent,list_agents,write_agent,grep,rg",
             f"--secret-env-vars={','.join([*self.assignment.hidden, *_ITS_OWN_SECRETS])}",
             *(f"--deny-tool=read({name})" for name in SECRET_NAMES),  # It reads in its folder without asking.
         ]
