@@ -22,7 +22,7 @@ async def settings_page(app):
 async def test_every_setting_has_a_control(open_app):
     page = await settings_page(open_app())
 
-    lists = {"policy", "agents", "workspaces"}
+    lists = {"policy", "agents", "workspaces", "sandbox"}
     assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
 
 
@@ -79,6 +79,7 @@ async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open
         (page.rules, ["make deploy"]),
         (page.rules, ["make docs"]),
         (page.ignored, ["notes"]),
+        (page.variables, ["DATABASE_URL"]),
         (page.agents, ["mine", r'"C:\My Tools\agent" --acp']),
         (page.workspaces, ["shop", str(sandbox.project)]),
     ):
@@ -95,6 +96,7 @@ async def test_edits_are_saved_at_once_and_keep_the_users_comments(sandbox, open
     )
     assert (saved.agents["mine"].command, saved.agents["mine"].args) == (r"C:\My Tools\agent", ["--acp"])
     assert (saved.orphans.ignore, saved.orphans.auto_clean) == (["notes"], "off")
+    assert saved.sandbox.pass_env == ["DATABASE_URL"]
     assert read(file.path).startswith("# Mine.\n")
 
     first = await app.until(

@@ -11,7 +11,14 @@ from deputize.system.settings import Network
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.pages.effort import EffortCard
 from deputize_desktop.pages.page import Page
-from deputize_desktop.pages.settings_lists import AgentList, IgnoreList, ListCard, RuleList, WorkspaceList
+from deputize_desktop.pages.settings_lists import (
+    AgentList,
+    IgnoreList,
+    ListCard,
+    RuleList,
+    VariableList,
+    WorkspaceList,
+)
 from deputize_desktop.pages.upkeep import Upkeep
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, Card, Entry, Part, column, frame, scrolling, section
@@ -40,6 +47,7 @@ class SettingsPage(Page):
         self.at_login.clicked.connect(self._controller.start_at_login)
         self.rules, self.workspaces = RuleList(self._controller), WorkspaceList(self._controller)
         self.ignored, self.agents = IgnoreList(self._controller), AgentList(self._controller)
+        self.variables = VariableList(self._controller)
         self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), label()
         self._banner = frame(column(self.problem, pad=12), "problem")
         self.tabs = QTabWidget()
@@ -159,6 +167,7 @@ class SettingsPage(Page):
             approvals,
             section(self.tr("Coordinators may"), access),
             section(self.tr("Your rules for commands"), self.rules),
+            section(self.tr("Secret variables that workers get"), self.variables),
         ]
 
     def _clean_up(self) -> list[Part]:

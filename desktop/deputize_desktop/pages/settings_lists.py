@@ -1,4 +1,4 @@
-"""The lists in `config.toml`: policy rules, workspaces, agents, and servers to leave alone."""
+"""The lists in `config.toml`: policy rules, passed variables, workspaces, agents, and servers to leave alone."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -99,6 +99,18 @@ class IgnoreList(ListCard):
 
     def append(self, values: list[str], refused: Refused) -> None:
         self.controller.add_item(("orphans", "ignore"), values[0], refused)
+
+
+class VariableList(ListCard):
+    def __init__(self, controller: SettingsController) -> None:
+        super().__init__(controller, field(translate("ListCard", "Variable, such as DATABASE_URL")))
+
+    def items(self, settings: Settings) -> Iterator[Item]:
+        for place, name in enumerate(settings.sandbox.pass_env):
+            yield name, "", partial(self.controller.remove_item, ("sandbox", "pass_env"), place)
+
+    def append(self, values: list[str], refused: Refused) -> None:
+        self.controller.add_item(("sandbox", "pass_env"), values[0], refused)
 
 
 class WorkspaceList(ListCard):

@@ -831,6 +831,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>服务器名称或命令的一部分</translation>
     </message>
     <message>
+        <source>Variable, such as DATABASE_URL</source>
+        <translation>变量名，例如 DATABASE_URL</translation>
+    </message>
+    <message>
         <source>Name</source>
         <translation>名称</translation>
     </message>
@@ -1630,6 +1634,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Your rules for commands</source>
         <translation>你的命令规则</translation>
+    </message>
+    <message>
+        <source>Secret variables that workers get</source>
+        <translation>传给执行者的机密变量</translation>
     </message>
     <message>
         <source>Never</source>
