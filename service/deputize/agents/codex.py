@@ -12,6 +12,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from deputize import __version__
 from deputize.agents import codex_setup
 from deputize.agents.agent import Agent
@@ -39,9 +41,6 @@ _ESCALATION = "It would run outside Codex's own sandbox."
 
 
 class CodexSession(Session):
-    # It has saved a turn before it reports the end, and would wait 2 s for our MCP server to go.
-    leaves_by_itself = False
-
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         places = Places(assignment.environment)
@@ -85,6 +84,18 @@ class CodexSession(Session):
                 rpc = await self._shake_hands(process)
                 await is_closed.wait()
                 await rpc.request("thread/archive", threadId=self.conversation)
+
+    async def _leave(self) -> None:
+        """End it at once. It has saved the turn, and would spend 2 s on closing our MCP server."""
+
+        def kill() -> None:
+            with suppress(psutil.Error):
+                for process in psutil.Process(self._process.child.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        if process.name() == "codex":
+                            process.kill()
+
+        await asyncio.to_thread(kill)
 
     def flags(self) -> list[str]:
         return codex_setup.FLAGS

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -64,6 +64,10 @@ class PiSession(Session):
             *(["--model", model] if (model := self._model()) else []),
             *(["--thinking", self.agent.effort] if self.agent.effort else []),
         ]
+
+    def environment(self) -> Mapping[str, str]:
+        # Otherwise it compiles itself afresh into each task's own temporary folder.
+        return {"NODE_COMPILE_CACHE": str(self.assignment.state / "pi-cache"), **super().environment()}
 
     async def _open(self) -> str:
         self._process.listen(self._handle)

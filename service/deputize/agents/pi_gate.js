@@ -2,6 +2,8 @@
 // It fails closed: a handler that throws blocks the call, and Pi exits if this file does not load.
 
 export default (pi) => {
+  delete process.env.NODE_COMPILE_CACHE; // It is for Pi itself, not for the commands that it runs.
+
   // In RPC mode, an input dialog is the one way to ask the client something.
   const ask = async (context, topic, details) => {
     const answer = await context.ui.input("deputize", JSON.stringify({ topic, ...details }));

@@ -81,9 +81,6 @@ class Gatekeeper(Protocol):
 class Session(ABC):
     """Each protocol has a subclass. All failures are `DeputizeError`s, raised by opening or by `prompt`."""
 
-    leaves_by_itself = True
-    """Whether it needs a moment after its last turn, to save the conversation."""
-
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         self.agent, self.assignment, self.gate, self.emit = agent, assignment, gate, emit
         self.conversation = ""
@@ -105,8 +102,7 @@ class Session(ABC):
                 self.emit(Notice(FORGOTTEN))
             self.emit(ConversationOpened(self.conversation))
             yield self
-            if self.leaves_by_itself:
-                await self._process.let_leave()
+            await self._leave()
 
     async def inspect(self) -> Account:
         """Start the agent only to ask about its account. No model is called."""
@@ -174,6 +170,9 @@ class Session(ABC):
 
     async def _steer(self, text: str, images: Sequence[Image]) -> bool:
         return False
+
+    async def _leave(self) -> None:
+        await self._process.let_leave()
 
     async def _inspect(self) -> Account:
         return Account()
