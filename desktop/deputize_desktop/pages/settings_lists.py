@@ -1,4 +1,4 @@
-"""The lists in `config.toml`: policy rules, passed variables, workspaces, agents, and servers to leave alone."""
+"""The lists in `config.toml`: rules, passed variables, workspaces, agents, and servers to leave alone."""
 
 import shlex
 from collections.abc import Callable, Iterator
