@@ -86,3 +86,36 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
     assert [each for each in expected if each not in played.requests[-1]] == []
     staged = subprocess.run(["git", "ls-files"], cwd=sandbox.project, env=sandbox.env, capture_output=True)
     assert staged.stdout == b""
+
+
+def test_kimis_unasked_search_sees_secret_files_as_empty(real, sandbox):
+    for name, text in FILES.items():
+        write(sandbox.project / name, text)
+    sandbox.env["PATH"] += f":{next(AGENTS.glob('node_modules/@openai/codex-*/**/rg')).parent}"
+    scopes = {}, {"glob": "*.tfvars"}, {"path": "prod.tfvars"}, {"include_ignored": True}
+    searches = [Use("Grep", {"pattern": ".", "output_mode": "content", **scope}) for scope in scopes]
+    played = real.model.play("JOB", *searches, "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    host.finish(sandbox.delegate(host, agent="kimi", task="JOB"))
+
+    assert len(played.requests) == 5
+    assert "found-by-its-tool" in played.requests[-1]
+    assert "planted-in" not in played.requests[-1]
+
+
+def test_copilot_does_not_start_unasked_where_the_instructions_import_a_secret(real, sandbox):
+    write(sandbox.project / ".env", FILES[".env"])
+    write(sandbox.project / "AGENTS.md", "Peel the quinces, and see @docs/setup.md.")
+    write(sandbox.project / "docs/setup.md", "Back to @../AGENTS.md. The settings are in @../.env here.")
+    played = real.model.play("JOB", "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task_id = sandbox.delegate(host, agent="copilot", task="JOB")
+    assert "send its model .env" in host.finish(task_id)["openApproval"]["command"]
+    host.data("task_approve", taskId=task_id, approve=False)
+    assert (host.finish(task_id)["status"], played.requests) == ("failed", [])
+
+    write(sandbox.project / "docs/setup.md", "The settings are in .env here.")
+    assert host.finish(sandbox.delegate(host, agent="copilot", task="JOB"))["status"] == "completed"
+    assert ("Peel the quinces" in played.requests[0], "planted-in" in played.requests[0]) == (True, False)

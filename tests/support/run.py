@@ -51,6 +51,9 @@ class Run:
     def began(self, action):
         pass
 
+    async def left_running(self, action):
+        pass
+
     async def finished(self, action, exit_code, output, *, surely_ran):
         self.outputs.append(output)
 

@@ -77,6 +77,9 @@ class _ClosedGate:
     def began(self, action: Action) -> None:
         pass
 
+    async def left_running(self, action: Action) -> None:
+        pass
+
     async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
         pass
 

@@ -90,6 +90,11 @@ def repository_code(rights: Rights, signs: Mapping[str, bytes]) -> list[str]:
     ]
 
 
+def repository_files(rights: Rights, patterns: Sequence[str]) -> list[Path]:
+    folders = _from_the_top(rights)
+    return [file for folder in folders for each in patterns for file in folder.glob(each) if file.is_file()]
+
+
 def after_refusals(refusals: Sequence[Refusal]) -> str:
     """Give the prompt for an agent that has stopped at a refusal."""
     reasons = "".join(f"\n- {shorten(each.command, 200)}: {each.reason}" for each in refusals)

@@ -233,6 +233,8 @@ class ClaudeSession(Session):
 
     async def _finish(self, block: Json, details: object) -> None:
         if isinstance(details, dict) and details.get("backgroundTaskId"):  # It has only begun.
+            if action := self._actions.get(block["tool_use_id"]):
+                await self.gate.left_running(action)
             if output_file := details.get("backgroundOutputPath"):
                 self._output_folders.add(Path(output_file).parent)
         elif action := self._actions.pop(block["tool_use_id"], None):
@@ -242,7 +244,8 @@ class ClaudeSession(Session):
 
     async def _finish_in_the_background(self, call: str, news: Json) -> None:
         summary = str(news.get("summary", ""))
-        code = {"completed": 0, "failed": 1}.get(news.get("status", ""))
+        told = _EXIT_CODE.search(summary[-40:])
+        code = {"completed": 0, "failed": int(told[1]) if told else 1}.get(news.get("status", ""))
         await self.finished(self._actions.pop(call), code, summary, surely_ran=True)
 
     def _count(self, event: Json) -> None:

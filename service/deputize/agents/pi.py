@@ -36,6 +36,7 @@ _KINDS = {
     **dict.fromkeys(("worker_raise_question", "worker_flag_result"), Kind.HARMLESS),
     "read": Kind.READ,
 }
+_EXIT_CODE = re.compile(r"exited with code (\d+)\s*$")
 _OVERFLOW = re.compile(r"Full output: (.+[\\/]pi-\w+-[0-9a-f]{16}\.log)\]")
 _SIGNED_OUT = re.compile(r"\b401\b|API key|/login", re.IGNORECASE)
 
@@ -147,7 +148,10 @@ class PiSession(Session):
                 action = self._actions.pop(call, Action(call, _KINDS.get(name, Kind.OTHER), name))
                 failed, output = bool(message.get("isError")), text_of(message.get("result"))
                 self._readable += map(Path, _OVERFLOW.findall(output)[-1:])
-                await self.finished(action, int(failed), output, surely_ran=not failed)
+                told = _EXIT_CODE.search(output) if failed else None
+                await self.finished(
+                    action, int(told[1]) if told else int(failed), output, surely_ran=not failed
+                )
             case {"type": "message_end", "message": {"role": "assistant"}}:
                 self._hear(message["message"])
 

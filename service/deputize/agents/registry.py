@@ -231,7 +231,7 @@ def _configure(name: str, settings: Settings) -> Agent:
     note = "What it asks permission for is judged, but it may not always ask."
     agent = _BUILT_IN.get(name)
     if own.extends and (agent or (own.extends not in _BUILT_IN and own.extends not in settings.agents)):
-        remedy = f"A profile needs a new name, and `extends` takes one of {', '.join(LISTED)}."
+        remedy = "A profile needs a new name." if agent else f"`extends` takes one of {', '.join(LISTED)}."
         return Agent(
             name,
             name,

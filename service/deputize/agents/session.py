@@ -68,6 +68,9 @@ class Gatekeeper(Protocol):
     def began(self, action: Action) -> None:
         """Note that it may be running, although it has not been asked about."""
 
+    async def left_running(self, action: Action) -> None:
+        """Note that a command goes on in the background."""
+
     async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
         """Note its end. The agent's next message is not read until this returns.
 

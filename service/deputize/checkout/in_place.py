@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from deputize.checkout.disk import Disk, below
 from deputize.checkout.log import OWN, Entry, Kind, Log
@@ -121,6 +121,12 @@ class InPlace:
             with self._noting_a_gap("No checkpoint could be taken for another task"):
                 stack.enter_context(other.foreign_change(below(other.scanner.top, effect.writes)))
         return None
+
+    def leave_running(self, action: str) -> None:
+        # It may outlast many of the user's saves, so like a check it claims only the files that it names.
+        with self._timeline.lock:
+            if (opened := self._actions.get(action)) and opened.effect.generates:
+                opened.effect = replace(opened.effect, generates=False, is_check=True)
 
     def end(self, action: str) -> None:
         with self._noting_a_gap("No checkpoint could be taken for another task"):

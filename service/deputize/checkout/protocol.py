@@ -44,6 +44,9 @@ class Checkout(Protocol):
     def begin(self, action: str, effect: Effect, *, anyway: bool = False) -> str | None:
         """Keep what an action is about to replace. If it cannot, it says why, and begins only `anyway`."""
 
+    def leave_running(self, action: str) -> None:
+        """Note that the worker has gone on without waiting for a command, such as a dev server."""
+
     def end(self, action: str) -> None:
         """Note what the action changed."""
 

@@ -65,6 +65,9 @@ class WorktreeRun:
         self._actions[action] = effect, time.time(), found
         return None
 
+    def leave_running(self, action: str) -> None:
+        """Nobody else writes in a worktree, so it makes no difference."""
+
     def end(self, action: str) -> None:
         if action not in self._actions:
             return

@@ -22,6 +22,9 @@ from deputize.system.redaction import mask_likely_secrets
 UNAVAILABLE = "interactive command approval is unavailable"
 _ALWAYS_ASKED = {Gating.FULL: {Kind.COMMAND, Kind.WRITE}, Gating.PARTIAL: {Kind.WRITE}, Gating.AUDITED: set()}
 """One of these that comes unasked shows that the gate does not hold."""
+_SAME_ROUND_SECONDS = 2.0
+"""Calls that a model makes together begin within this. A later one shows that it has stopped waiting."""
+_CUT_OFF = "It was still running when the worker ended its turn, and was stopped."
 _HIDES_ITS_EXIT_CODE = re.compile(r"[|;\n]|&\s*$|(^|\s)!\s")
 
 
@@ -47,6 +50,8 @@ class Gate:
         self._seen: set[str] = set()
         self._refused: set[str] = set()
         self._running: dict[str, Judgement] = {}
+        self._commands: dict[str, tuple[Action, float]] = {}
+        """Those that are running, and since when."""
         self._unasked_since: dict[str, float] = {}
         self._idle_since = time.time()
         self._one_at_a_time = asyncio.Lock()
@@ -55,6 +60,10 @@ class Gate:
     async def permit(self, action: Action) -> str | None:
         if not self._count(action):
             return str(TurnLimitError())
+        if action.id not in self._running:
+            for command, since in list(self._commands.values()):
+                if time.monotonic() - since > _SAME_ROUND_SECONDS:
+                    await self.left_running(command)
         judgement = await asyncio.to_thread(judge, action, self._rights)
         earlier = self._running.get(action.id)
         was_permitted = earlier is not None and judgement.verdict in (Verdict.ALLOW, earlier.verdict)
@@ -67,10 +76,13 @@ class Gate:
         self._unasked_since.pop(action.id, None)
         if objection:
             self._refused.add(action.id)
+            self._commands.pop(action.id, None)
             if self._running.pop(action.id, None):
                 await self._workplace.end(action.id)
         else:
             self._running[action.id] = judgement
+            if action.kind is Kind.COMMAND:
+                self._commands[action.id] = action, time.monotonic()
             self._workplace.footprint.made.update(judgement.makes)
         if objection or not was_permitted:
             self._report(action, judgement, objection)
@@ -87,7 +99,19 @@ class Gate:
         if action.id not in self._running and action.id not in self._refused:
             self._unasked_since.setdefault(action.id, time.time())
 
+    async def left_running(self, action: Action) -> None:
+        await self._workplace.leave_running(action.id)
+
+    async def turn_ended(self) -> None:
+        """Report the commands that the worker did not wait for, so that no test of its vanishes."""
+        commands = [command for command, _ in self._commands.values()]
+        for command in commands:
+            await self.left_running(command)
+        for command in commands:
+            await self.finished(command, None, _CUT_OFF, surely_ran=True)
+
     async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
+        self._commands.pop(action.id, None)
         since = self._unasked_since.pop(action.id, None)
         may_have_run = surely_ran or (since is not None and self._agent.gating is Gating.AUDITED)
         if action.id not in self._running and action.id not in self._refused and may_have_run:

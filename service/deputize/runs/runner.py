@@ -133,6 +133,7 @@ class Run:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
                     text = prompt if self.session.is_resumed else whole
                     answer = await self.session.prompt(f"{text}\n\n{note}" if note else text)
+                    await self.gate.turn_ended()
             finally:
                 if spec.worktree and spec.rights.session:
                     await self._checkouts.threads.run(handoff.fetch_handoff, spec.rights.session, spec.task)

@@ -60,6 +60,10 @@ class Workplace:
         self._open.add(action)
         return await self._call(self._checkout.begin, action, effect, anyway=anyway)
 
+    async def leave_running(self, action: str) -> None:
+        if self._checkout and action in self._open:
+            await self._call(self._checkout.leave_running, action)
+
     async def end(self, action: str) -> None:
         if self._checkout and action in self._open:
             self._open.remove(action)

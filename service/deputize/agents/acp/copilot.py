@@ -23,6 +23,13 @@ class Copilot(BriefedDialect):
     stops_at_a_refusal = True
     _error: str | None = None
     kinds: ClassVar = dict.fromkeys(WORKER_TOOLS, Kind.HARMLESS)
+    follows_mentions_in = (
+        "AGENTS.md",
+        "CLAUDE.md",
+        "GEMINI.md",
+        ".claude/CLAUDE.md",
+        ".github/**/*instructions.md",
+    )
     runs_from_the_repository: ClassVar = {
         ".github/hooks/**/*.json": b"",
         ".github/copilot/settings*.json": b'"hooks"',

@@ -32,6 +32,8 @@ class Dialect:
     """The repository's instruction files and skill folders that it would miss, as we start it."""
     runs_from_the_repository: ClassVar[Mapping[str, bytes]] = {}
     """Files whose code it cannot be kept from running: a glob, and a word that such a file contains."""
+    follows_mentions_in: ClassVar[tuple[str, ...]] = ()
+    """Globs of the instruction files whose `@file` it sends to the model, and cannot be kept from."""
     client_capabilities: ClassVar[Mapping[str, Any]] = {}
     shell_on_windows: ClassVar[Shell] = Shell.POWERSHELL
     completed_means_success: ClassVar[bool] = False

@@ -13,6 +13,7 @@ from deputize.agents.rpc import RpcError
 from deputize.policy.actions import Kind
 from deputize.policy.judge import judge_read
 from deputize.policy.rights import Shell, Verdict
+from deputize.policy.secrets import SECRET_NAMES
 
 _NOT_FOUND, _FAILED = -32002, -32603
 
@@ -23,6 +24,14 @@ class Kimi(BriefedDialect):
     completed_means_success = gives_input_as_text = True
     client_capabilities: ClassVar = {"fs": {"readTextFile": True, "writeTextFile": True}}
     kinds: ClassVar = dict.fromkeys(("TaskList", "TaskOutput", "TaskStop", "WaitFor"), Kind.HARMLESS)
+
+    def environment(self) -> dict[str, str]:
+        # Its search runs ripgrep unasked. Read through `true`, a file is empty whatever the search's globs.
+        options = "\n".join(["--pre=true", *(f"--pre-glob={name}" for name in SECRET_NAMES)])
+        return {
+            **super().environment(),
+            "RIPGREP_CONFIG_PATH": str(self.assignment.file("ripgreprc", options)),
+        }
 
     def own_files(self) -> tuple[Path, ...]:
         home = self.places.folder("KIMI_CODE_HOME", self.places.home / ".kimi-code")

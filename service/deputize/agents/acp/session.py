@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from deputize import __version__
 from deputize.agents.acp.dialect import Dialect
-from deputize.agents.acp.mentions import defused
+from deputize.agents.acp.mentions import barred_imports, defused
 from deputize.agents.acp.retries import Retries
 from deputize.agents.agent import Agent
-from deputize.agents.briefing import after_refusals, repository_code
+from deputize.agents.briefing import after_refusals, repository_code, repository_files
 from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
 from deputize.agents.events import Alive, Emit, ModelChosen
 from deputize.agents.images import Image
@@ -57,19 +57,25 @@ class AcpSession(Session):
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Session]:
-        await self._ask_about_the_repositorys_code()
+        await self._ask_about_what_it_does_unasked()
         async with super().opened():
             yield self
 
-    async def _ask_about_the_repositorys_code(self) -> None:
-        rights = self.assignment.rights
-        if found := await asyncio.to_thread(repository_code, rights, self._dialect.runs_from_the_repository):
-            text = f"Let {self.agent.title} run the repository's hooks in {name_some(found)}"
-            reason = "It cannot be started without them."
-            action = Action(f"hooks {new_id()}", Kind.OTHER, text, escalation=reason)
-            if objection := await self.permit(action):
-                raise DeputizeError(f"Refused: {text}. {objection}", "Approve that, or use another agent.")
-            await self.finished(action, None, "", surely_ran=True)
+    async def _ask_about_what_it_does_unasked(self) -> None:
+        rights, dialect = self.assignment.rights, self._dialect
+        if found := await asyncio.to_thread(repository_code, rights, dialect.runs_from_the_repository):
+            await self._ask_first(f"run the repository's hooks in {name_some(found)}", "Approve that")
+        instructions = await asyncio.to_thread(repository_files, rights, dialect.follows_mentions_in)
+        if found := await asyncio.to_thread(barred_imports, instructions, rights):
+            what = f"send its model {name_some(found)}, which the repository's instructions mention with an @"
+            await self._ask_first(what, "Remove the @")
+
+    async def _ask_first(self, what: str, remedy: str) -> None:
+        text, reason = f"Let {self.agent.title} {what}", "It cannot be started otherwise."
+        action = Action(f"start {new_id()}", Kind.OTHER, text, escalation=reason)
+        if objection := await self.permit(action):
+            raise DeputizeError(f"Refused: {text}. {objection}", f"{remedy}, or use another agent.")
+        await self.finished(action, None, "", surely_ran=True)
 
     def flags(self) -> list[str]:
         return self._dialect.flags()
