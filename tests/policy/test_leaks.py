@@ -286,3 +286,10 @@ def test_commands_and_checks_get_only_the_secrets_in_pass_env():
     }
     hidden = hidden_from_commands(CLAUDE, SECRETS, settings)
     assert ("AWS_SECRET_ACCESS_KEY" in hidden, "OPENAI_API_KEY" in hidden) == (True, False)
+
+
+def test_opencodes_inline_config_which_may_hold_a_key_goes_to_opencode_alone(tmp_path):
+    given = {"HOME": str(tmp_path), "OPENCODE_CONFIG_CONTENT": '{"apiKey": "s"}'}
+
+    assert for_the_agent(OPENCODE, given, Settings()) == given
+    assert for_the_agent(CLAUDE, given, Settings()).keys() == {"HOME"}

@@ -38,7 +38,7 @@ _SAMPLES = (".env", ".env.local", ".env.production", ".ssh", ".aws", ".netrc", "
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(API_?KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)($|_(?!.*(LIMIT|COUNT|URL)$))"
     r"|_(KEY|PAT|PASS|KEY_ID)$|^PGPASSWORD$|_PWD$"
-    r"|(^|_)(WEBHOOK(_URL)?|CONNECTION_?STRING|AUTH_CONFIG)$|__AUTH(TOKEN)?$",
+    r"|(^|_)(WEBHOOK(_URL)?|CONNECTION_?STRING|AUTH_CONFIG|CONFIG_CONTENT)$|__AUTH(TOKEN)?$",
     re.IGNORECASE,
 )
 
