@@ -36,7 +36,9 @@ def test_a_run_that_is_cut_off_resumes_and_the_key_is_in_no_file(keyring_daemon,
     assert json.loads(played.requests[0])["model"] == "deepseek-v4-pro"
     assert real.model.keys_seen == {f"Bearer {key}"}
 
-    done = sandbox.plan(host, agent=None, taskId=cut_off["taskId"], approvedCommandPrefixes=["npm install"])
+    done = sandbox.plan(
+        host, agent=None, taskId=cut_off["taskId"], maxTurns=9, approvedCommandPrefixes=["npm install"]
+    )
     assert (done["status"], done["changedFiles"]) == ("completed", ["math.js", "package-lock.json"]), done
     assert "a + b" in read(source)
     assert "a - b" in played.requests[1]  # It remembers what it read.

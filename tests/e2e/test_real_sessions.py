@@ -29,7 +29,7 @@ WAITS_FOR_GO = """const fs = require('fs')
 fs.writeFileSync('at', '')
 setInterval(() => fs.existsSync('go') && process.exit(), 20)"""
 OVERFLOW = re.compile(
-    r"""(?i)(?:output|saved|written|full|path)[^/"\\]{0,30}(/tmp/[^"\\]*?(?:\.(?:txt|log|out|output)|tool_\w+))"""
+    r"""(?i)(?:output|saved|written|full|path)[^/"\\]{0,30}(/tmp/[^"\\]*?(?:\.(?:txt|log|output|out)|tool_\w+))"""
 )
 
 
@@ -133,7 +133,10 @@ def test_it_may_read_the_file_that_holds_its_long_output(real, sandbox, name):
         if name == "gemini":  # It moves an output there only once the conversation has grown long.
             (chats,) = sandbox.user_home.glob(".gemini/tmp/*/chats")
             return agent.read(write(chats.with_name("tool-outputs") / "a.txt", "line number 4000"))
-        return agent.read(OVERFLOW.findall(request)[-1])
+        path = OVERFLOW.findall(request)[-1]
+        if name == "copilot":  # It shows a long file only in parts.
+            return Use("view", {"path": path, "view_range": [4000, 4100]})
+        return agent.read(path)
 
     played = real.model.play("JOB", agent.shell("node long.test.js"), read_it, "Done.")
     run = Run(real, agent)

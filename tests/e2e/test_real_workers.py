@@ -186,7 +186,7 @@ def test_a_scout_changes_nothing_is_held_to_its_turns_resumes_and_is_cancelled(r
 
     assert host.data("task_cancel", taskId=result["taskId"])["status"] == "cancelled"
     assert all(is_gone(process.pid) for process in tree)
-    assert host.reply_to(waiting)["result"]["structuredContent"]["status"] == "failed"
+    assert host.reply_to(waiting)["result"]["structuredContent"]["status"] == "cancelled"
 
 
 @pytest.mark.parametrize("agent", DIALECTS, ids=lambda agent: agent.id)

@@ -66,14 +66,15 @@ def test_a_secret_that_a_worker_or_a_terminal_repeats_is_in_nothing_stored_or_re
     task_id = sandbox.delegate(host, task=spelt, verify=["python check_test.py"])
     task = host.finish(task_id)
     diff = host.data("task_diff", taskId=task_id)
-    terminal = host.data("terminal_create", workspaceId="w", command="python check_test.py")["terminalId"]
-    shown = host.data("terminal_read", terminalId=terminal, waitFor="postgres")
+    if sys.platform != "win32":  # Wine has no terminals.
+        terminal = host.data("terminal_create", workspaceId="w", command="python check_test.py")["terminalId"]
+        shown = host.data("terminal_read", terminalId=terminal, waitFor="postgres")
+        assert "STRIPE_KEY=[hidden]" in json.dumps(shown)
     sandbox.cli("stop")
 
     assert task["resultText"] == "It is [hidden]."
     assert task["checks"][0]["output"].split() == ["STRIPE_KEY=[hidden]", "None"]
     assert "+[hidden]" in json.dumps(diff)
-    assert "STRIPE_KEY=[hidden]" in json.dumps(shown)
     stored = [*sandbox.home.root.glob("tasks.db*"), *sandbox.home.log_dir.iterdir()]
     assert [path for path in stored if VALUE.encode() in path.read_bytes()] == []
 

@@ -181,8 +181,8 @@ def test_a_check_that_fails_twice_contests_the_workers_claim(service, host):
 
 
 def test_a_check_is_under_the_policy_and_a_time_limit(service, host):
-    task_id = service.delegate(host, ["say", "x"], verify=["curl http://127.0.0.1:1"])
-    assert host.finish(task_id)["openApproval"]["command"] == "curl http://127.0.0.1:1"
+    task_id = service.delegate(host, ["say", "x"], verify=["curl http://example.invalid"])
+    assert host.finish(task_id)["openApproval"]["command"] == "curl http://example.invalid"
     host.data("task_approve", taskId=task_id, approve=False)
     assert "not allowed to run" in host.finish(task_id)["reviewPending"]["reason"]
 
