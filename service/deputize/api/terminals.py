@@ -27,8 +27,12 @@ class TerminalList(Record):
 
 
 class NewTerminal(Command):
-    workspace_id: str
+    workspace_id: str = ""
     host: str | None = None
+    task_id: str | None = None
+    """In place of a workspace: a shell in this task's folder. Only for a person, as is `sign_in`."""
+    sign_in: str | None = None
+    """In place of a workspace: this agent's own sign-in."""
 
 
 class Keys(Command):
@@ -49,6 +53,10 @@ class TerminalClient:
 
     async def open(self, workspace_id: str, host: str | None = None) -> TerminalInfo:
         new = NewTerminal(workspace_id=workspace_id, host=host, **origin())
+        return await self._client.post(TerminalInfo, "/terminals", new)
+
+    async def open_for(self, *, task_id: str | None = None, sign_in: str | None = None) -> TerminalInfo:
+        new = NewTerminal(task_id=task_id, sign_in=sign_in, **origin())
         return await self._client.post(TerminalInfo, "/terminals", new)
 
     async def frame(self, terminal_id: str, after: int = -1, top: int | None = None) -> Frame:

@@ -81,6 +81,29 @@ class Reader:
             room -= len(row["text"])
         return TranscriptPage(items=items)
 
+    def transcript_before(self, task_id: str, before: int | None, limit: int) -> list[TranscriptItem]:
+        """Give the last items before that one, or of all: up to `limit`, and about a mebibyte."""
+        items, room = list[TranscriptItem](), _PAGE_CHARACTERS
+        sql = "SELECT * FROM transcript WHERE task_id = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        for row in self._database.execute(sql, [task_id, before or 2**31, limit]):
+            items.append(TranscriptItem(**_fields(row)))
+            if (room := room - len(row["text"])) < 0:
+                break
+        return items[::-1]
+
+    def attention_since(self, task_id: str) -> str | None:
+        """Tell when it last came to need attention."""
+        sql = "SELECT at FROM events WHERE task_id = ? AND type = 'attention_required' ORDER BY seq DESC"
+        return next((str(row[0]) for row in self._database.execute(f"{sql} LIMIT 1", [task_id])), None)
+
+    def awaiting_an_apply(self) -> list[TaskRow]:
+        """List the completed tasks whose changes are only in their worktrees, less the losers of races."""
+        rows = self._database.execute(
+            f"SELECT {_ROW_COLUMNS} FROM tasks WHERE landing = 'unapplied' AND +status = 'completed' "
+            "AND json_array_length(changed_files) AND race IS NOT 'lost' ORDER BY number"
+        )
+        return [TaskRow(**_fields(row)) for row in rows]
+
     def commands_run(self, task_id: str) -> list[str]:
         sql = (
             "SELECT text FROM transcript "
@@ -153,8 +176,14 @@ class Reader:
         if query.scheduled:
             filters["due_at IS NOT NULL"] = []
         if query.text:
-            searched = "task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd"
-            filters[f"instr(lower({searched}), lower(?))"] = [query.text]
+            searched = (
+                "task_id || ' ' || summary || ' ' || target_agent || ' ' || cwd || ' ' "
+                "|| coalesce(changed_files, '') || ' ' || coalesce(result_text, '')"
+            )
+            briefs = (
+                "SELECT 1 FROM runs WHERE runs.task_id = tasks.task_id AND instr(lower(prompt), lower(?))"
+            )
+            filters[f"(instr(lower({searched}), lower(?)) OR EXISTS ({briefs}))"] = [query.text] * 2
         if query.stuck is not None:
             filters["status = 'running' AND stuck IS NOT NULL" if query.stuck else "stuck IS NULL"] = []
         if query.cursor:

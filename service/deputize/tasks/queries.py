@@ -21,7 +21,7 @@ class TaskQuery(Record):
     stage: Stage | None = None
     scheduled: bool = False
     text: str | None = Field(None, max_length=200)
-    """Part of its id, summary, agent or directory."""
+    """Part of its id, agent, directory, briefs, result or changed files' names."""
     status: Status | None = None
     stuck: bool | None = None
     sort: Literal["updatedAt", "createdAt"] = "updatedAt"

@@ -5,7 +5,7 @@ import builtins
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.hosts import launch
@@ -38,6 +38,14 @@ if TYPE_CHECKING:
     from deputize.terminals.terminal import Terminal
 
 _NAME_LENGTH = 80
+
+
+class Errand(NamedTuple):
+    """What a person opens a terminal for, outside any workspace."""
+
+    directory: str
+    program: list[str] | None = None
+    """None is their shell."""
 
 
 class Terminals:
@@ -84,11 +92,12 @@ class Terminals:
         directory: str | None = None,
         command: str | None = None,
         host: str | None = None,
+        errand: Errand | None = None,
     ) -> TerminalInfo:
-        """A shell; or `command` in one; or `host`, attached for this launch."""
+        """Open a shell; or `command` in one; or `host`, attached for this launch; or an errand."""
         from deputize.terminals.terminal import Terminal  # With pyte, 4 MiB that most services never need.
 
-        cwd = self._settings.read().directory_in(workspace_id, directory)
+        cwd = errand.directory if errand else self._settings.read().directory_in(workspace_id, directory)
         if command and ("\0" in command or len(command) > MAX_COMMAND_LENGTH):
             raise DeputizeError(
                 f"command has a NUL, or is over the limit of {MAX_COMMAND_LENGTH} characters.",
@@ -96,7 +105,7 @@ class Terminals:
             )
         terminal_id = new_id()
         environment = self._environment_for(terminal_id, callers_environment)
-        program = shell_command(command, environment)
+        program = (errand and errand.program) or shell_command(command, environment)
         if host:
             program, environment = await asyncio.to_thread(self._launch, host, environment)
         mask = Redactor({**environment, **callers_environment})

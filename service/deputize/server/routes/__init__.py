@@ -2,12 +2,13 @@
 
 from starlette.routing import Route
 
-from deputize.server.routes import board, state, tasks, terminals
+from deputize.server.routes import board, reading, state, tasks, terminals
 from deputize.server.routes.base import Service, as_endpoint
 
 ROUTES = [
     *state.ROUTES,
     *tasks.ROUTES,
+    *reading.ROUTES,
     *board.ROUTES,
     *terminals.ROUTES,
 ]
