@@ -42,7 +42,7 @@ NODE_VERSION = 24
 OLDEST_NODE = (22, 19)
 UNPACKED_BY_A_SCRIPT = ("@anthropic-ai/claude-code", "@xai-official/grok", "opencode-ai", "opencode-v2")
 
-TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git"
+TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git bubblewrap"
 PLATFORM_TESTS = """system bridge orphans policy checkout hosts/test_attach.py hosts/test_safe_writes.py
     hosts/test_table.py tasks/test_engine.py"""
 # Starting a program takes seconds under Wine. These start many, and others there cover the same code.
@@ -163,7 +163,7 @@ def test(arguments: list[str]) -> None:
 def smoke(arguments: list[str]) -> None:
     from tests.smoke import installs
 
-    install_system_packages(f"{QT_PACKAGES} git")
+    install_system_packages(f"{QT_PACKAGES} git bubblewrap")
     install_agents()
     with tempfile.TemporaryDirectory(prefix="deputize-installs-") as folder:
         installs.install_all(Path(folder))

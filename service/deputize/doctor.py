@@ -11,6 +11,7 @@ from deputize.hosts import repair
 from deputize.hosts.proof import check_service, prove
 from deputize.hosts.records import Check
 from deputize.hosts.status import Hosts
+from deputize.launch.sandbox import sandbox_state
 from deputize.system.home import Home
 from deputize.system.settings import Settings, SettingsFile
 from deputize.system.token import keyring_problem
@@ -26,11 +27,18 @@ async def examine(hosts: Hosts) -> list[Check]:
     checks += check_history(hosts.home)
     if service.passed:
         async with connect(hosts.home) as client:
-            checks.append(await _check_token(hosts.home, (await client.info()).token_in_keyring))
+            info = await client.info()
+            checks.append(await _check_token(hosts.home, info.token_in_keyring))
+            if info.sandbox:
+                checks.append(
+                    _check_sandbox(settings, info.sandbox, info.sandbox_problem, info.sandbox_remedy)
+                )
             checks += _check_agents(hosts, settings.read_or_last_good(), await client.agents())
             checks += await _check_tasks(client)
     else:
         checks.append(await _check_token(hosts.home, None))
+        state, _, problem = await asyncio.to_thread(sandbox_state, settings.read_or_last_good())
+        checks.append(_check_sandbox(settings, state, *((problem.cause, problem.remedy) if problem else ())))
         states = states_without_the_service(hosts.home, hosts.places.environment)
         checks += _check_agents(hosts, settings.read_or_last_good(), states)
     try:
@@ -85,6 +93,20 @@ async def _check_token(home: Home, in_keyring: bool | None) -> Check:
     return Check(
         name="keyring", passed=True, detail="The token is in the keyring." if in_keyring else "It answers."
     )
+
+
+def _check_sandbox(
+    settings: SettingsFile, state: str, problem: str | None = None, remedy: str | None = None
+) -> Check:
+    if state == "on":
+        return Check(name="sandbox", passed=True, detail="It is on, and has passed its self-test.")
+    if state == "off":
+        remedy = "Remove `mode` under [sandbox] in config.toml."
+        return Check(name="sandbox", passed=None, detail="It is off, as the settings ask.", remedy=remedy)
+    is_required = settings.read_or_last_good().sandbox.mode == "required"
+    outcome = "no task can run" if is_required else "only the policy holds workers"
+    detail = f"It is unavailable, so {outcome}. {problem}"
+    return Check(name="sandbox", passed=False if is_required else None, detail=detail, remedy=remedy or "")
 
 
 def _check_agents(hosts: Hosts, settings: Settings, states: list[AgentState]) -> list[Check]:

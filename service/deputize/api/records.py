@@ -1,5 +1,7 @@
 """What travels over `/api`, beyond the task model's own records."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from deputize.agents.records import AgentState
@@ -18,6 +20,11 @@ class ServiceInfo(Record):
     token_in_keyring: bool
     running_tasks: int
     queued_tasks: int
+    sandbox: Literal["on", "off", "unavailable"] | None = None
+    """What a run would get now. None from a service of an earlier release."""
+    sandbox_problem: str | None = None
+    sandbox_remedy: str | None = None
+    """Both only while it is `unavailable`."""
     damaged_database: str | None = None
     """The latest that was set aside, for as long as it is there."""
 

@@ -18,6 +18,12 @@ class WorktreeReady:
 
 
 @dataclass(frozen=True)
+class SandboxChosen:
+    state: str
+    """`on`, `off` or `unavailable`."""
+
+
+@dataclass(frozen=True)
 class ActionJudged:
     action: str
     """Its id."""
@@ -71,6 +77,7 @@ class CheckRan:
 RunEvent = (
     session.Event
     | WorktreeReady
+    | SandboxChosen
     | ActionJudged
     | ActionFinished
     | ApprovalNeeded

@@ -74,6 +74,7 @@ class TaskUpdate(TypedDict, total=False):
     attempts: Sequence[Attempt]
     usage: Usage
     model: str | None
+    sandbox: str
     worked_seconds: float
     # Its files:
     changed_files: Sequence[str]

@@ -64,7 +64,16 @@ class Policy(_Table):
     rules: list[PolicyRule] = []
 
 
+_Paths = list[Annotated[_Argument, Field(pattern=r"\S")]]
+"""Each is absolute, starts with `~`, or is taken from the top of the task's repository."""
+
+
 class Sandbox(_Table):
+    mode: Literal["auto", "required", "off"] = "auto"
+    read: _Paths = []
+    """The secret files and folders that workers may read after all. `*` is a wildcard."""
+    write: _Paths = []
+    """Further folders that they may write, and sockets that they may reach."""
     pass_env: list[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")]] = []
     """The secret-looking variables that workers' commands and our checks get after all. `*` is a wildcard."""
 
@@ -105,6 +114,9 @@ class Workspace(_Table):
     bring: list[_Argument] | None = None
     """Ignored paths for a worktree to have. None picks those of Node and Python projects."""
     setup: _Argument | None = None
+    read: _Paths = []
+    write: _Paths = []
+    """These add to those of `[sandbox]`."""
 
 
 class Settings(_Table):

@@ -276,6 +276,8 @@ class Task(TaskRow):
     usage: Usage | None = None
     model: str | None = None
     """The one that its agent said it uses, or until then any that was chosen for this task."""
+    sandbox: Literal["on", "off", "unavailable"] | None = None
+    """Whether its latest run was in the OS sandbox. `off` is the user's choice."""
     worked_seconds: float | None = None
     checks: tuple[Check, ...] = ()
     attempts: tuple[Attempt, ...] = ()

@@ -56,6 +56,8 @@ class Recorder:
                     self._writer.join_lane(task_id, conversation)
             case session.ModelChosen(model):
                 update(task_id, model=model)
+            case events.SandboxChosen(state):
+                update(task_id, sandbox=state)
             case session.Notice(text) | session.Spoke(text):
                 progress(task_id, text)
             case session.Used(usage):

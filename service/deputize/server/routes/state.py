@@ -1,5 +1,6 @@
 """The service as a whole: a snapshot, and an event stream that resumes from a sequence number."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 
@@ -19,6 +20,7 @@ from deputize.api.records import (
     Ticket,
     Update,
 )
+from deputize.launch.sandbox import sandbox_state
 from deputize.records import Record
 from deputize.server.guard import worker_of
 from deputize.server.routes.base import Routes, Service
@@ -31,6 +33,7 @@ _CHANGES_PER_UPDATE = 200
 
 
 async def info(service: Service, request: Request) -> Record:
+    sandbox = await asyncio.to_thread(sandbox_state, service.tasks.settings.read_or_last_good())
     return ServiceInfo(
         pid=os.getpid(),
         port=service.endpoint.port,
@@ -38,6 +41,9 @@ async def info(service: Service, request: Request) -> Record:
         token_in_keyring=service.endpoint.token_place.in_keyring,
         running_tasks=len(service.tasks.workers()),
         queued_tasks=len(service.tasks.reader.claims(Status.QUEUED)),
+        sandbox=sandbox.name,
+        sandbox_problem=sandbox.problem.cause if sandbox.problem else None,
+        sandbox_remedy=sandbox.problem.remedy if sandbox.problem else None,
         damaged_database=next(map(str, reversed(service.tasks.home.damaged_databases)), None),
     )
 
