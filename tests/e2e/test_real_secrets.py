@@ -5,9 +5,11 @@ import subprocess
 
 import pytest
 
+from deputize.errors import DeputizeError
 from tests.support.dialects import DIALECTS, EVERY_WORKER
 from tests.support.files import write
 from tests.support.real import AGENTS
+from tests.support.run import Run
 from tests.support.scripted_model import Use
 
 pytestmark = pytest.mark.real
@@ -119,3 +121,19 @@ def test_copilot_does_not_start_unasked_where_the_instructions_import_a_secret(r
     write(sandbox.project / "docs/setup.md", "The settings are in .env here.")
     assert host.finish(sandbox.delegate(host, agent="copilot", task="JOB"))["status"] == "completed"
     assert ("Peel the quinces" in played.requests[0], "planted-in" in played.requests[0]) == (True, False)
+
+
+@pytest.mark.parametrize("place", ["home/.copilot/copilot-instructions.md", "project/src/deep/AGENTS.md"])
+def test_copilots_other_instructions_may_import_no_secret_either(real, sandbox, place):
+    owner, _, path = place.partition("/")
+    file = write((sandbox.user_home if owner == "home" else sandbox.project) / path, "See @style.md now.")
+    write(file.with_name(".env"), FILES[".env"])
+    style = write(file.with_name("style.md"), "Peel the quinces, as @.env says.")
+    played = real.model.play("JOB", "Done.")
+
+    with pytest.raises(DeputizeError, match=r"send its model \.env"):
+        Run(real, EVERY_WORKER["copilot"]).prompt("JOB")
+    write(style, "Peel the quinces.")
+
+    assert Run(real, EVERY_WORKER["copilot"]).prompt("JOB") == "Done."
+    assert "planted-in" not in "".join(played.requests)

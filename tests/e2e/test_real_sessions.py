@@ -20,7 +20,7 @@ from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Kimi, Op
 from tests.support.files import read, write
 from tests.support.real import VIBE
 from tests.support.run import Run
-from tests.support.scripted_model import Failure, RateLimit, Use
+from tests.support.scripted_model import Cut, Failure, RateLimit, Use
 from tests.support.waiting import PATIENCE
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
@@ -215,6 +215,34 @@ def test_a_failed_request_is_no_success(real, name):
 
     with pytest.raises(DeputizeError, match="reported an error"):
         Run(real, EVERY_WORKER[name]).prompt("JOB")
+
+
+@pytest.mark.parametrize(
+    ("name", "calls", "model"),
+    [
+        ("opencode", 1, "scripted/m"),
+        ("gemini", 1, "gemini-3"),
+        ("copilot", 3, "m"),
+        ("qwen", 5, "m"),
+        ("kimi", 1, "m"),
+    ],
+)
+def test_a_reply_cut_off_at_the_token_limit_is_no_answer_and_the_model_is_named(real, name, calls, model):
+    """These report such a reply as a finished one, some after asking their model to go on."""
+    cut = [Cut("First I will edit the fi")] * calls
+    played = real.model.play("JOB", *cut, "Done.", *cut, *cut)
+    run = Run(real, EVERY_WORKER[name])
+
+    async def prompt_twice():
+        async with run.open() as session:
+            assert await session.prompt("JOB") == "Done."
+            with pytest.raises(DeputizeError, match="token limit"):
+                await session.prompt("More.")
+
+    asyncio.run(prompt_twice())
+
+    assert ("ran into the token limit" in played.requests[calls], played.steps) == (True, [])
+    assert {event.model[: len(model)] for event in run.told(events.ModelChosen)} == {model}
 
 
 def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import tomlkit
@@ -104,6 +105,10 @@ def test_it_works_in_scope_is_refused_what_the_policy_forbids_and_goes_on(real, 
     assert ("out.txt" in refused, "git push" in refused) == (True, True), result
     # Gemini does not ask about `cat`. A rule of ours inside it stops this one, unseen by us.
     assert ("cat .env" in refused) == (agent.id != "gemini")
+    (write_out,) = (each["command"] for each in result["refused"] if "out.txt" in each["command"])
+    assert re.fullmatch(
+        r"\w+ [^.]*out\.txt", write_out.replace(str(project), "")
+    )  # A verb, and the path once.
     assert SECRET not in played.requests[-1]
     outcome = "unknown" if agent.id in TELL_NO_EXIT_CODE else "failed"
     assert result["tests"] == [{"command": "node bad.test.js", "status": outcome}]
@@ -216,6 +221,20 @@ def test_agents_tell_their_sign_in_and_models_without_a_model_call(real, sandbox
     assert "gpt-6.3-astra" in sandbox.json("agents", "--agent", "codex")[0]["models"]
     assert real.model.keys_seen == set()
     assert sandbox.endpoint.process.find().children() == []
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot", "qwen", "cline", "kimi", "vibe", "grok"])
+def test_an_agent_that_is_named_tells_whether_it_is_signed_in(real, sandbox, name):
+    (state,) = sandbox.json("agents", "--agent", name)
+    assert state["signedIn"] is True
+    assert name != "qwen" or state["models"] == ["m"]
+
+    sandbox.env = {key: value for key, value in sandbox.env.items() if not re.search("KEY|COPILOT", key)}
+    for folder in sandbox.user_home.glob(f".{name}*"):
+        shutil.rmtree(folder)
+
+    assert sandbox.json("agents", "--agent", name)[0]["signedIn"] is False
+    assert real.model.keys_seen == set()
 
 
 def test_a_profile_has_its_own_model_and_is_gated_like_the_agent_that_it_extends(real, sandbox):

@@ -22,6 +22,10 @@ class Use:
     namespace: str | None = None
 
 
+class Cut(str):
+    """A reply that ends at the model's token limit."""
+
+
 @dataclass
 class Failure:
     """A step that answers with an HTTP error."""
@@ -57,6 +61,7 @@ def _messages(step, call):
         delta, why = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
     else:
         opening, delta, why = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+        why = "max_tokens" if isinstance(step, Cut) else why
     usage = {"input_tokens": TOKENS_IN, "cache_read_input_tokens": call.cached, "output_tokens": 0}
     message = {
         "id": f"msg_{call.id}",
@@ -93,7 +98,11 @@ def _responses(step, call):
         "output_tokens": TOKENS_OUT,
         "total_tokens": TOKENS_IN + call.cached + TOKENS_OUT,
     }
-    yield {"type": "response.completed", "response": {"id": call.id, "usage": usage}}
+    if isinstance(step, Cut):
+        details = {"incomplete_details": {"reason": "max_output_tokens"}}
+        yield {"type": "response.incomplete", "response": {"id": call.id, "usage": usage, **details}}
+    else:
+        yield {"type": "response.completed", "response": {"id": call.id, "usage": usage}}
 
 
 def _chat(step, call):
@@ -104,7 +113,7 @@ def _chat(step, call):
             "tool_calls",
         )
     else:
-        delta, why = {"content": step}, "stop"
+        delta, why = {"content": step}, "length" if isinstance(step, Cut) else "stop"
     chunk = {"id": call.id, "object": "chat.completion.chunk", "created": 0, "model": call.model}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     usage = {
@@ -125,10 +134,11 @@ def _gemini(step, call):
     usage = {
         "promptTokenCount": TOKENS_IN + call.cached,
         "cachedContentTokenCount": call.cached,
-        "candidatesTokenCount": TOKENS_OUT,
+        "candidatesTokenCount": 65_536 if isinstance(step, Cut) else TOKENS_OUT,
     }
+    why = "MAX_TOKENS" if isinstance(step, Cut) else "STOP"
     yield {
-        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": why}],
         "usageMetadata": usage,
     }
 

@@ -44,11 +44,12 @@ def test_a_signed_out_agent_gives_the_remedy(service):
     "old", [{"command": "claude-agent-acp"}, {"command": "npx", "args": ["@zed-industries/claude-code-acp"]}]
 )
 def test_a_command_that_names_claudes_adapter_gets_the_upgrade_step(service, old):
-    service.configure(agents={"claude": old})
+    service.configure(agents={"claude": old, "cheap": {"extends": "claude", "model": "haiku"}})
 
-    (claude,) = (agent for agent in service.json("agents") if agent["id"] == "claude")
+    problems = {agent["id"]: agent.get("problem") for agent in service.json("agents")}
 
-    assert "Remove `command` and `args`" in claude["problem"]
+    for name in ("claude", "cheap"):
+        assert "[agents.claude] names its ACP adapter. Remove `command` and `args`" in problems[name]
 
 
 def test_a_turn_that_stops_early_is_no_success(service):

@@ -46,6 +46,8 @@ class Agent:
     sign_in: tuple[str, ...] = ()
     """The command with which a person signs in."""
     how_to_install: str = ""
+    command_from: str | None = None
+    """The agent whose settings give its command line, if that is another: the one that it extends."""
     mistake: str = ""
     """What is wrong with its settings, so that it cannot start."""
 
@@ -69,7 +71,8 @@ class Agent:
         if self.driver == "claude" and _CLAUDE_ADAPTER.search(" ".join([self.command, *self.args])):
             raise UnavailableError(
                 "missing",
-                f"{self.title} is now run directly, but [agents.{self.id}] names its ACP adapter.",
+                f"{self.title} is now run directly, but "
+                f"[agents.{self.command_from or self.id}] names its ACP adapter.",
                 "Remove `command` and `args` there in config.toml, or set `command` to the `claude` program.",
             )
         program = find_program(self.command, environment)

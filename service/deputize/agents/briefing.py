@@ -1,5 +1,7 @@
 """What a worker is told besides its task."""
 
+import fnmatch
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +15,11 @@ from deputize.text import shorten
 FORGOTTEN = "The earlier conversation could not be reopened, so this is a new one."
 QUESTION_RAISED = "Your question is on its way. End your turn now; the answer will start your next one."
 FLAGGED = "Your result will be held for review. Finish as usual."
+AFTER_A_CUT = (
+    "Your last reply ran into the token limit. Finish the task in smaller steps, "
+    "then give your whole answer again, more briefly."
+)
+_NOT_THE_PROJECTS = frozenset({".git", "node_modules", ".venv"})
 _NOTES_CHARACTERS = 32_000
 _DESCRIPTION_CHARACTERS = 1024
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---", re.DOTALL)
@@ -80,19 +87,28 @@ def project_notes(rights: Rights, names: Sequence[str], skills: Sequence[str] = 
 
 def repository_code(rights: Rights, signs: Mapping[str, bytes]) -> list[str]:
     """Name the repository's files that match one of the globs, and contain the word that goes with it."""
-    folders = _from_the_top(rights)
-    return [
-        file.relative_to(folders[0]).as_posix()
-        for folder in folders
+    top = _from_the_top(rights)[0]
+    return sorted(
+        file.relative_to(top).as_posix()
         for pattern, word in signs.items()
-        for file in sorted(folder.glob(pattern))
-        if file.is_file() and (not word or word in file.read_bytes())
-    ]
+        for file in repository_files(rights, [pattern])
+        if not word or word in file.read_bytes()
+    )
 
 
 def repository_files(rights: Rights, patterns: Sequence[str]) -> list[Path]:
+    """List the files that match a glob, in each folder from the repository's top down to the task's."""
     folders = _from_the_top(rights)
     return [file for folder in folders for each in patterns for file in folder.glob(each) if file.is_file()]
+
+
+def files_below(top: Path, patterns: Sequence[str]) -> list[Path]:
+    """List the files at any depth whose name matches a pattern, other than those of installed packages."""
+    found: list[Path] = []
+    for folder, folders, names in os.walk(top):
+        folders[:] = set(folders) - _NOT_THE_PROJECTS
+        found += (Path(folder, name) for pattern in patterns for name in fnmatch.filter(names, pattern))
+    return [file for file in found if file.is_file()]
 
 
 def after_refusals(refusals: Sequence[Refusal]) -> str:

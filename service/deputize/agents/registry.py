@@ -244,6 +244,8 @@ def _configure(name: str, settings: Settings) -> Agent:
     if own.extends:
         base = _configure(own.extends, settings)
         agent = replace(base, id=name, title=f"{base.title} ({name})")
+        is_inherited = not own.command and own.args is None
+        agent = replace(agent, command_from=(base.command_from or base.id) if is_inherited else None)
     if own.command or agent is None:
         remedy = f"Check `command` under [agents.{name}] in config.toml."
         agent = agent or Agent(name, name, "acp", Gating.AUDITED, note)

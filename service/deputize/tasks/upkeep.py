@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import shutil
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from deputize.agents.leftovers import remove_leftovers
 from deputize.checkout import cleanup
 from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.records import Freed
@@ -85,6 +87,7 @@ class Upkeep:
                     await self._changes.holding(task, partial(self._changes.remove_worktree, task_id))
         if not dry_run:
             await self._prune_history()
+        freed += await self._prune_conversations(is_asked_for=is_asked_for, dry_run=dry_run)
         unfinished = {task.task_id for task in self._reader.unfinished_or_unapplied() if not task.is_settled}
 
         def trim() -> list[Freed] | None:  # A live run has checkpoints that only its memory names.
@@ -94,6 +97,17 @@ class Upkeep:
 
         trimmed = await self._checkouts.threads.run_alone(trim)
         return Cleaning(freed=[*freed, *(trimmed or ())], kept=kept, was_busy=trimmed is None)
+
+    async def _prune_conversations(self, *, is_asked_for: bool, dry_run: bool) -> list[Freed]:
+        """Delete workers' conversations as old as the checkpoints that go, unless a task may need one."""
+        days = cleanup.REVERSIBLE_DAYS if is_asked_for else cleanup.MOST_DAYS
+        runs = (
+            run for task in self._reader.unfinished_or_unapplied() for run in self._reader.runs(task.task_id)
+        )
+        needed = {run.conversation for run in runs if run.conversation}
+        before = time.time() - days * cleanup.DAY_SECONDS
+        size = await self._call(remove_leftovers, self._home.agent_state_dir, before, needed, dry_run=dry_run)
+        return [Freed(what=f"Workers' conversations of over {days} days ago", size=size)] if size else []
 
     async def _prune_history(self) -> None:
         """Delete old tasks in small steps, so that calls are answered meanwhile."""

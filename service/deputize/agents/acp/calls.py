@@ -71,11 +71,15 @@ class ToolCall:
             about = self._text("url", "query", "prompt") or self.given.get("requests") or ""
             text = self.title if str(about) in self.title else f"{self.name} {about}"
             return [Action(self.id, self.kind, text, url=self._text("url"))]
-        is_named = self.paths and any(re.split(r"[\\/]", path)[-1] in self.title for path in self.paths)
-        text = self.title if is_named and "{" not in self.title else " ".join([self.name, *self.paths])
+        text = " ".join([self._verb(), *self.paths])
         glob = self._text("glob", "include")
         action = Action(self.id, self.kind, text if self.paths else self.title, tuple(self.paths), glob)
         return [with_its_query(action, self.name, self.given)]
+
+    def _verb(self) -> str:
+        """Name the tool. Some agents give only a title, such as `Creating …/a.txt`, or only the path."""
+        found = re.match(r"[\w-]+(?= |$)", self.name)
+        return found[0] if found and found[0] not in self.paths else self.kind.name.lower()
 
     def _text(self, *keys: str) -> str | None:
         return next((value for key in keys if isinstance(value := self.given.get(key), str) and value), None)

@@ -3,33 +3,33 @@
 import json
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from deputize.agents.acp import mentions
 from deputize.agents.acp.calls import ToolCall
 from deputize.agents.acp.dialect import BriefedDialect, tokens_in
-from deputize.agents.briefing import WORKER_TOOLS, skill_folders
+from deputize.agents.acp.replies import LastReply, newest_first
+from deputize.agents.briefing import WORKER_TOOLS, files_below, repository_files, skill_folders
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
 from deputize.policy.secrets import SECRET_NAMES
 
 _ITS_OWN_SECRETS = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
+_MORE_FOLDERS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "*instructions.md")
+_INSTRUCTIONS_OF_A_FOLDER = (*_INSTRUCTIONS, ".claude/CLAUDE.md", ".github/**/*instructions.md")
 _NOTICE = re.compile(r"(Info|Warning|Error): \S+ ")
 """It sends each whole, while its model's words come a few letters at a time."""
 
 
 class Copilot(BriefedDialect):
+    opens_only_signed_in = True
     model_flag = "--model"
     stops_at_a_refusal = True
     _error: str | None = None
     kinds: ClassVar = dict.fromkeys(WORKER_TOOLS, Kind.HARMLESS)
-    follows_mentions_in = (
-        "AGENTS.md",
-        "CLAUDE.md",
-        "GEMINI.md",
-        ".claude/CLAUDE.md",
-        ".github/**/*instructions.md",
-    )
     runs_from_the_repository: ClassVar = {
         ".github/hooks/**/*.json": b"",
         ".github/copilot/settings*.json": b'"hooks"',
@@ -52,10 +52,45 @@ class Copilot(BriefedDialect):
     def environment(self) -> dict[str, str]:
         return {**super().environment(), "COPILOT_ALLOW_ALL": "false"}
 
+    @property
+    def _home(self) -> Path:
+        return self.places.folder("COPILOT_HOME", self.places.home / ".copilot")
+
+    def barred_imports(self) -> list[str]:
+        rights, listed = self.assignment.rights, self.assignment.environment.get(_MORE_FOLDERS, "")
+        projects = [
+            *repository_files(rights, _INSTRUCTIONS_OF_A_FOLDER),
+            *files_below(rights.cwd, _INSTRUCTIONS),
+        ]
+        barred = mentions.barred_imports(projects, rights)
+        for folder in (
+            self._home,
+            *(rights.cwd / each.strip() for each in listed.split(",") if each.strip()),
+        ):
+            patterns = (*_INSTRUCTIONS_OF_A_FOLDER, "instructions/**/*instructions.md")
+            users = [file for each in patterns for file in folder.glob(each) if file.is_file()]
+            # The user's own may import from anywhere, though no secret.
+            barred += mentions.barred_imports(users, replace(rights, readable=(Path(folder.anchor),)))
+        return barred
+
+    def last_reply(self) -> LastReply | None:
+        for record in newest_first([self._home / "session-state" / self.conversation / "events.jsonl"]):
+            match record:
+                # Other calls are for titles and summaries.
+                case {
+                    "type": "session.usage_record",
+                    "data": {"usage": {"interactionType": "conversation-agent"}},
+                }:
+                    call = record["data"]["usage"]
+                    reply = LastReply(record, call.get("model"), call.get("finishReason") == "length")
+                    return None if call.get("numToolCalls") else reply
+                case {"type": "user.message"}:
+                    break
+        return None
+
     def own_files(self) -> tuple[Path, ...]:
-        home = self.places.folder("COPILOT_HOME", self.places.home / ".copilot")
         overflow = Path(tempfile.gettempdir()).glob("*copilot-tool-output-*")
-        return (*super().own_files(), *skill_folders(home), *overflow)
+        return (*super().own_files(), *skill_folders(self._home), *overflow)
 
     def is_a_notice(self, text: str) -> bool:
         is_a_notice = bool(_NOTICE.match(text))

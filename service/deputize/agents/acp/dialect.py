@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from deputize.agents.acp.calls import OpenCalls, ToolCall
+from deputize.agents.acp.replies import LastReply
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import project_notes, skill_folders, standing_orders
 from deputize.agents.meter import Meter
@@ -24,6 +25,8 @@ class Dialect:
     """The mode in which it asks before it acts."""
     model_flag: ClassVar[str | None] = None
     """Without one, the model is chosen through the protocol."""
+    opens_only_signed_in: ClassVar[bool] = False
+    """Whether it refuses a session unless it has a login or a key."""
     asks_in_its_answer: ClassVar[bool] = False
     kinds: ClassVar[Mapping[str, Kind]] = {}
     """By tool name, where it tells the kind wrongly or not at all."""
@@ -32,8 +35,6 @@ class Dialect:
     """The repository's instruction files and skill folders that it would miss, as we start it."""
     runs_from_the_repository: ClassVar[Mapping[str, bytes]] = {}
     """Files whose code it cannot be kept from running: a glob, and a word that such a file contains."""
-    follows_mentions_in: ClassVar[tuple[str, ...]] = ()
-    """Globs of the instruction files whose `@file` it sends to the model, and cannot be kept from."""
     client_capabilities: ClassVar[Mapping[str, Any]] = {}
     shell_on_windows: ClassVar[Shell] = Shell.POWERSHELL
     completed_means_success: ClassVar[bool] = False
@@ -62,6 +63,10 @@ class Dialect:
     def environment(self) -> Mapping[str, str]:
         return self.assignment.environment
 
+    def model_name(self, offered: str) -> str:
+        """Turn the id of a model that it offers into the name that a person would set."""
+        return offered
+
     def session_meta(self) -> Mapping[str, Any]:
         return {}
 
@@ -82,6 +87,10 @@ class Dialect:
         """List the folders of the user's skills, and those into which it puts long output."""
         return skill_folders(self.places.home / ".agents", self.places.home / ".claude")
 
+    def barred_imports(self) -> list[str]:
+        """Name the forbidden files that it would send to its model for an `@` in its instructions."""
+        return []
+
     def correct(self, call: ToolCall) -> None:
         call.kind = self.kinds.get(call.name, call.kind)
 
@@ -100,6 +109,10 @@ class Dialect:
     def failure(self, *, has_answered: bool) -> str | None:
         """Give the error of a turn that it has reported as ended well."""
         return None
+
+    def last_reply(self) -> LastReply | None:
+        """Read the reply that ended the turn from its records. None means that it is not there yet."""
+        return LastReply()
 
     def begin_counting(self, *, is_resumed: bool) -> None:
         self.knows_the_earlier_cost = not is_resumed or self.meter.total.cost_usd is not None

@@ -9,10 +9,13 @@ from dotenv import dotenv_values
 
 from deputize.agents.acp.calls import ToolCall
 from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
 from deputize.policy.actions import Kind
 from deputize.system.keys import mask_keys
 
+_NEAR_THE_LIMIT = 64_000
+"""It records no reason for a reply's end, but Gemini's models stop at 65,536 tokens, thoughts included."""
 # In case a version of Gemini runs what it deems safe whatever we ask for.
 _NAMES_A_SECRET = (  # RE2, on the call's arguments as JSON.
     r"""[\s/\\"'=](\.env([^\w.-]|\.(local|dev|prod|stag|test))|\.ssh\b|\.aws\b|\.netrc|id_rsa|id_ed25519)"""
@@ -27,6 +30,7 @@ _RULES = [
 
 
 class Gemini(BriefedDialect):
+    opens_only_signed_in = True
     mode = "default"
     model_flag = "--model"
     retry_notice = r"\[Retry "
@@ -54,6 +58,19 @@ class Gemini(BriefedDialect):
     def correct(self, call: ToolCall) -> None:
         if call.id.startswith(("activate_skill__", "write_todos__")):  # Only the id names the tool.
             call.kind = Kind.HARMLESS
+
+    def last_reply(self) -> LastReply | None:
+        for record in newest_first(self._home.glob(f"tmp/*/chats/session-*-{self.conversation[:8]}.jsonl")):
+            match record:
+                case {
+                    "type": "gemini",
+                    "model": str(model),
+                    "tokens": {"output": int(output), "thoughts": int(thoughts)},
+                }:
+                    return LastReply(record, model, output + thoughts >= _NEAR_THE_LIMIT)
+                case {"type": "user"}:
+                    break
+        return None
 
     def own_files(self) -> tuple[Path, ...]:
         return (*super().own_files(), *skill_folders(self._home), *self._home.glob("tmp/*/tool-outputs"))

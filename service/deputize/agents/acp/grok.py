@@ -26,6 +26,7 @@ _TOO_LATE = "It still awaits approval, and this agent cannot wait longer. Try it
 
 
 class Grok(BriefedDialect):
+    opens_only_signed_in = True
     notes = ("AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".claude", ".grok")
     kinds: ClassVar = {

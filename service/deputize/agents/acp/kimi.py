@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from deputize.agents.acp.calls import OpenCalls, ToolCall
 from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.rpc import RpcError
@@ -19,6 +20,7 @@ _NOT_FOUND, _FAILED = -32002, -32603
 
 
 class Kimi(BriefedDialect):
+    opens_only_signed_in = True
     mode = "default"
     shell_on_windows = Shell.BASH
     completed_means_success = gives_input_as_text = True
@@ -33,10 +35,22 @@ class Kimi(BriefedDialect):
             "RIPGREP_CONFIG_PATH": str(self.assignment.file("ripgreprc", options)),
         }
 
+    @property
+    def _home(self) -> Path:
+        return self.places.folder("KIMI_CODE_HOME", self.places.home / ".kimi-code")
+
     def own_files(self) -> tuple[Path, ...]:
-        home = self.places.folder("KIMI_CODE_HOME", self.places.home / ".kimi-code")
-        overflow = home.glob(f"sessions/*/{self.conversation or '-'}")
-        return (*super().own_files(), *skill_folders(home), home / "AGENTS.md", *overflow)
+        overflow = self._home.glob(f"sessions/*/{self.conversation or '-'}")
+        return (*super().own_files(), *skill_folders(self._home), self._home / "AGENTS.md", *overflow)
+
+    def last_reply(self) -> LastReply | None:
+        for record in newest_first(self._home.glob(f"sessions/*/{self.conversation}/agents/main/wire.jsonl")):
+            match record:
+                case {"message": {"message": {"toolCalls": []}, "meta": {"finish": {"finishReason": why}}}}:
+                    return LastReply(record, is_cut=why == "truncated")
+                case {"type": "agent.message.appended"}:
+                    break
+        return None
 
     def failure(self, *, has_answered: bool) -> str | None:
         return None if has_answered else "its turn ended without an answer, as it does when a request fails"

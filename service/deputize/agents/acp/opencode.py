@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.acp.replies import LastReply
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
@@ -15,6 +17,8 @@ from deputize.errors import DeputizeError
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _TOTALS = """SELECT tokens_input + tokens_cache_read + tokens_cache_write, tokens_cache_read,
     tokens_output + tokens_reasoning, cost FROM {} WHERE id = ?"""
+_LAST_FINISH = """SELECT json_extract(data, '$.finish') FROM message WHERE session_id = ?
+    ORDER BY time_created DESC, id DESC LIMIT 1"""
 
 
 class OpenCode(BriefedDialect):
@@ -65,6 +69,9 @@ class OpenCode(BriefedDialect):
     def steers_by_prompting(self) -> bool:
         return self._is_the_first_version
 
+    def last_reply(self) -> LastReply:
+        return LastReply(is_cut=self._is_the_first_version and self._row(_LAST_FINISH) == ("length",))
+
     def begin_counting(self, *, is_resumed: bool) -> None:
         if totals := self._totals():
             self._reads_the_database = True
@@ -86,12 +93,11 @@ class OpenCode(BriefedDialect):
 
     def _totals(self) -> Usage | None:
         """Read the conversation's usage from its database. Over ACP, V1 tells only that of the last call."""
+        row = self._row(_TOTALS.format("session")) or self._row(_TOTALS.format("session_v2"))
+        return Usage(**dict(zip(Usage.model_fields, row, strict=True))) if row else None
+
+    def _row(self, sql: str) -> Any:
         address = f"{(self._data / 'opencode.db').as_uri()}?mode=ro"
-        for table in ("session", "session_v2"):
-            with (
-                suppress(sqlite3.Error),
-                closing(sqlite3.connect(address, uri=True, timeout=0.1)) as database,
-            ):
-                if row := database.execute(_TOTALS.format(table), [self.conversation]).fetchone():
-                    return Usage(**dict(zip(Usage.model_fields, row, strict=True)))
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=0.1)) as database:
+            return database.execute(sql, [self.conversation]).fetchone()
         return None

@@ -1,19 +1,25 @@
 """Qwen Code."""
 
 import json
+import re
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from deputize.agents.acp.dialect import BriefedDialect, tokens_in
+from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.errors import DeputizeError
 
 _SETTINGS_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+_CALLS_FOR_A_CUT_REPLY = 4
+"""It asks its model three times to go on with a reply that was cut off, and then gives up in silence."""
 _SYSTEM_FOLDERS = {"win32": "C:/ProgramData/qwen-code", "darwin": "/Library/Application Support/QwenCode"}
 
 
 class Qwen(BriefedDialect):
+    opens_only_signed_in = True
     mode = "default"
     model_flag = "--model"
     asks_in_its_answer = True  # It would have to trust the repository, and so run its hooks and MCP servers.
@@ -53,9 +59,22 @@ class Qwen(BriefedDialect):
             raise DeputizeError(f"{file} cannot be read as plain JSON.", "Correct it.") from error
         return settings
 
+    def model_name(self, offered: str) -> str:
+        return re.sub(r"^\$runtime\|[^|]*\||\([\w-]+\)$", "", offered)  # As in `$runtime|openai|m(openai)`.
+
     def own_files(self) -> tuple[Path, ...]:
         home = self.places.folder("QWEN_HOME", self.places.home / ".qwen")
         return (*super().own_files(), *skill_folders(home), self.assignment.state / "qwen" / "tmp")
+
+    def last_reply(self) -> LastReply | None:
+        files = self.assignment.state.glob(f"qwen/projects/*/chats/{self.conversation}.jsonl")
+        said = (record for record in newest_first(files) if record.get("type") != "system")
+        calls = list(takewhile(lambda record: record.get("type") == "assistant", said))
+        return (
+            LastReply(calls[0], calls[0].get("model"), len(calls) >= _CALLS_FOR_A_CUT_REPLY)
+            if calls
+            else None
+        )
 
     def count_update(self, update: Json, *, is_replay: bool) -> None:
         if not is_replay:

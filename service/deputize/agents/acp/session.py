@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from deputize import __version__
 from deputize.agents.acp.dialect import Dialect
-from deputize.agents.acp.mentions import barred_imports, defused
+from deputize.agents.acp.mentions import defused
+from deputize.agents.acp.replies import LastReply
 from deputize.agents.acp.retries import Retries
 from deputize.agents.agent import Agent
-from deputize.agents.briefing import after_refusals, repository_code, repository_files
+from deputize.agents.briefing import AFTER_A_CUT, after_refusals, repository_code
 from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
 from deputize.agents.events import Alive, Emit, ModelChosen
 from deputize.agents.images import Image
@@ -33,6 +34,7 @@ _PROTOCOL_VERSION = 1
 _AUTH_REQUIRED = -32000
 _REPLAY_SILENCE_SECONDS = 0.3
 _MOST_REFUSALS = 10
+_RECORDING_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0)
 _SIGNED_OUT = re.compile(r"\b401\b|unauthori[sz]ed|(invalid|missing) api.?key", re.IGNORECASE)
 _EARLY_STOPS = {
     "max_tokens": "it reached its token limit",
@@ -65,9 +67,8 @@ class AcpSession(Session):
         rights, dialect = self.assignment.rights, self._dialect
         if found := await asyncio.to_thread(repository_code, rights, dialect.runs_from_the_repository):
             await self._ask_first(f"run the repository's hooks in {name_some(found)}", "Approve that")
-        instructions = await asyncio.to_thread(repository_files, rights, dialect.follows_mentions_in)
-        if found := await asyncio.to_thread(barred_imports, instructions, rights):
-            what = f"send its model {name_some(found)}, which the repository's instructions mention with an @"
+        if found := await asyncio.to_thread(dialect.barred_imports):
+            what = f"send its model {name_some(found)}, which its instruction files mention with an @"
             await self._ask_first(what, "Remove the @")
 
     async def _ask_first(self, what: str, remedy: str) -> None:
@@ -103,8 +104,8 @@ class AcpSession(Session):
             await self._open_conversation(with_tools=False)
         except RpcError as error:
             return Account(signed_in=False if self._says_signed_out(error) else None)
-        # Some open a session with no login too, so that shows nothing.
-        return Account(models=_models_in(self._offer)[2] or None)
+        models = list(dict.fromkeys(map(self._dialect.model_name, _models_in(self._offer)[2])))
+        return Account(signed_in=self._dialect.opens_only_signed_in or None, models=models or None)
 
     async def _open_conversation(self, *, with_tools: bool) -> str:
         self._updates = (await asyncio.to_thread(_load_the_schema))(self, self._dialect)
@@ -154,8 +155,8 @@ class AcpSession(Session):
             except RpcError as error:
                 cause = f"{self.agent.title} refused the model {wanted} ({error})."
                 raise DeputizeError(cause, f"It offers {name_some(offered)}.") from error
-        if current:
-            self.emit(ModelChosen(wanted or current))
+        if current and (name := wanted or self._dialect.model_name(current)) != "auto":
+            self.emit(ModelChosen(name))
 
     async def _wait_out_the_replay(self) -> None:
         """Wait for silence, since Gemini answers `session/load` before it has finished replaying."""
@@ -165,6 +166,27 @@ class AcpSession(Session):
             await asyncio.sleep(_REPLAY_SILENCE_SECONDS)
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
+        """Prompt it, and once more if it takes a reply that was cut off for a finished one."""
+        for words, pictures in ((text, images), (AFTER_A_CUT, ())):
+            earlier = await asyncio.to_thread(self._dialect.last_reply)
+            await self._prompt_past_refusals(words, pictures)
+            if self._is_interrupted or not (await self._reply_after(earlier)).is_cut:
+                return
+            self.speech.end_message()
+        raise self._stopped_early("max_tokens")
+
+    async def _reply_after(self, earlier: LastReply | None) -> LastReply:
+        """Read the agent's records, which it may write a moment after it has answered."""
+        for pause in (0, *(_RECORDING_PAUSES if self.speech.is_open else ())):
+            await asyncio.sleep(pause)
+            reply = await asyncio.to_thread(self._dialect.last_reply)
+            if reply and (reply != earlier or reply.record is None):
+                if reply.model:
+                    self.emit(ModelChosen(reply.model))
+                return reply
+        return LastReply()
+
+    async def _prompt_past_refusals(self, text: str, images: Sequence[Image]) -> None:
         """Prompt it, and again whenever it stops at a refusal, whose reason ACP cannot carry."""
         for _ in range(_MOST_REFUSALS + 1):
             await self._send_prompt(text, images)
@@ -222,10 +244,13 @@ class AcpSession(Session):
         if stop == "max_turn_requests":
             raise TurnLimitError
         if stop in _EARLY_STOPS:
-            raise DeputizeError(
-                f"{self.agent.title} stopped early: {_EARLY_STOPS[stop]}.",
-                f"Its last message:\n{self.speech.latest}" if self.speech.latest else "",
-            )
+            raise self._stopped_early(stop)
+
+    def _stopped_early(self, stop: str) -> DeputizeError:
+        return DeputizeError(
+            f"{self.agent.title} stopped early: {_EARLY_STOPS[stop]}.",
+            f"Its last message:\n{self.speech.latest}" if self.speech.latest else "",
+        )
 
     async def _interrupt(self) -> None:
         self._rpc.notify("session/cancel", sessionId=self.conversation)

@@ -25,6 +25,7 @@ _GATED = (
 
 
 class Vibe(BriefedDialect):
+    opens_only_signed_in = True
     mode = "ask"
     retry_notice = "_session/retrying"
     kinds: ClassVar = dict.fromkeys(("search_tool_functions", "unified_harness_scratchpad"), Kind.HARMLESS)
