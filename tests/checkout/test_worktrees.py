@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from deputize.checkout import history
+from deputize.checkout import history, scan
 from deputize.checkout.diffs import by_file
 from deputize.errors import DeputizeError
 from tests.checkout.crashes import Crash, crash_at
@@ -239,6 +239,19 @@ def test_a_half_made_copy_is_made_again(user, monkeypatch):
     assert (user.work(), user.landing()) == ({}, None)
     user.write({"src/b.txt": None, "src/c.txt": "new"})
     assert state(user.copy()) == state(user.root)
+
+
+@pytest.mark.parametrize("brings", [[], ["notes"]])
+def test_a_new_copy_follows_gits_rules_for_all_that_was_not_copied_into_it(user, monkeypatch, brings):
+    monkeypatch.setattr(scan, "SETTLED_NS", 0)
+    user.write({".gitignore": "*.log\nnotes/\n", "notes/a.md": "mine", "src/untracked.txt": "mine"})
+    user.checkouts.fill_worktree("t", user.root, brings)
+    user.checkouts.take_up_work("t")
+    changes = {"src/untracked.txt": "work", "src/new.txt": "work", "src/run.log": "", "notes/b.md": ""}
+
+    put(user.checkouts.locate("t", user.root).top, changes)
+
+    assert set(user.work()) == {"src/untracked.txt", "src/new.txt"}
 
 
 def test_what_a_set_up_command_did_is_not_work(user):

@@ -229,7 +229,9 @@ def test_an_agent_that_is_named_tells_whether_it_is_signed_in(real, sandbox, nam
     assert state["signedIn"] is True
     assert name != "qwen" or state["models"] == ["m"]
 
-    sandbox.env = {key: value for key, value in sandbox.env.items() if not re.search("KEY|COPILOT", key)}
+    sandbox.env = {
+        key: value for key, value in sandbox.env.items() if not re.search("KEY|COPILOT|BASE_URL", key)
+    }
     for folder in sandbox.user_home.glob(f".{name}*"):
         shutil.rmtree(folder)
 

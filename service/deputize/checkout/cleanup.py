@@ -71,7 +71,7 @@ def trim_store(
                 checkouts.forget(task)
             with store.transaction() as database:
                 database.executemany("DELETE FROM objects WHERE id = ?", [[name] for name in unneeded])
-            checkouts.trees.entries.cache_clear()
+            checkouts.trees.forget()
             for file in (*store.large.iterdir(), *store.folder.glob("scratch/*")):
                 if file.name not in needed:
                     delete(file)

@@ -1,9 +1,10 @@
 """Filling a worktree with the user's files, so that the project builds there as it does at home."""
 
 import os
+import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from deputize.checkout.disk import Disk, copy_file, delete, is_file, is_folder, make_link, status_of
@@ -38,7 +39,7 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
         return {
             path
             for path in paths
-            if not is_never_seen(path) and hidden.isdisjoint(lineage(path) if hidden else ())
+            if not is_never_seen(path) and (not hidden or hidden.isdisjoint(lineage(path)))
         }
 
     # Git also lists a folder that holds nothing but ignored files.
@@ -47,33 +48,40 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
     }
 
 
-def copy_files(where: Relocation, files: Collection[str]) -> list[str]:
+def copy_files(where: Relocation, files: Iterable[str]) -> list[str]:
     """Copy the files into a folder that has none of them, and give those that it found."""
-    origin, disk, copied = os.fspath(where.origin), Disk(where.origin), []
-    for folder in sorted(set(map(parent, files))):
-        if disk.is_folder(folder):
-            _make_folder(where.top, folder)
-    for path in files:
-        folder, _, name = path.rpartition("/")
-        source, target = f"{origin}/{path}", f"{where.top}/{path}"
-        if not (name in disk.names(folder) or disk.status(path)):
+    origin, top, disk, copied = os.fspath(where.origin), os.fspath(where.top), Disk(where.origin), []
+    for folder, paths in groupby(sorted(files, key=parent), parent):
+        if not disk.is_folder(folder):
             continue
-        with suppress(FileNotFoundError):  # The user goes on working meanwhile.
-            if not is_file((status := os.lstat(source)).st_mode):
-                continue
-            try:
-                copy_file(source, target, status)
-            except FileExistsError:
-                delete(Path(target))
-                copy_file(source, target, status)
-            except OSError:
-                if not Path(source).is_symlink():  # Windows may refuse to make a link.
-                    raise
-                continue
-            copied.append(path)
-            if status.st_mode & 0o170000 == 0o120000:
-                lead_inside(where, Path(target))
+        _make_folder(where.top, folder)
+        names, start = disk.names(folder), len(folder) + bool(folder)
+        for path in paths:
+            if (path[start:] in names or disk.status(path)) and _copy(
+                where, f"{origin}/{path}", f"{top}/{path}"
+            ):
+                copied.append(path)
     return copied
+
+
+def _copy(where: Relocation, source: str, target: str) -> bool:
+    try:
+        if not is_file((status := os.lstat(source)).st_mode):
+            return False
+        try:
+            copy_file(source, target, status)
+        except FileExistsError:
+            delete(Path(target))
+            copy_file(source, target, status)
+    except FileNotFoundError:  # The user goes on working meanwhile.
+        return False
+    except OSError:
+        if not Path(source).is_symlink():  # Windows may refuse to make a link.
+            raise
+        return False
+    if stat.S_ISLNK(status.st_mode):
+        lead_inside(where, Path(target))
+    return True
 
 
 def link_neighbours(where: Relocation) -> None:

@@ -21,6 +21,8 @@ _SMALL_BYTES = 64 * 1024
 _FICLONE = 0x40049409
 # Windows makes up an executable bit from the file's name.
 _REAL_BITS = 0o666 if os.name == "nt" else 0o777
+_BINARY = getattr(os, "O_BINARY", 0)
+_TAKES_DESCRIPTORS = {os.utime, os.chmod} <= os.supports_fd
 # A file may have become a link or a pipe since it was examined.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -51,6 +53,19 @@ def open_file(path: str | Path, mode: int) -> BinaryIO:
     if stat.S_ISLNK(mode):
         return io.BytesIO(os.fsencode(os.readlink(path)))  # noqa: PTH115 (`Path` would tidy it)
     return open(path, "rb", 0, opener=lambda at, flags: os.open(at, flags | _CAREFULLY))
+
+
+def read_file(path: str | Path, mode: int, size: int) -> bytes:
+    """Read a whole file whose size was just seen, in as few system calls as can be."""
+    if not stat.S_ISLNK(mode):
+        descriptor = os.open(path, _BINARY | _CAREFULLY)
+        try:
+            if len(content := os.read(descriptor, size + 1)) == size:
+                return content
+        finally:
+            os.close(descriptor)
+    with open_file(path, mode) as file:
+        return file.read()
 
 
 def below(top: Path, paths: Iterable[Path]) -> set[str]:
@@ -132,11 +147,25 @@ def copy_file(source: str | Path, target: str | Path, status: os.stat_result | N
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
         clone(source, target)
     else:  # Most are small, and for those a clone saves nothing.
-        with open_file(source, status.st_mode) as old, open(target, "xb") as new:  # noqa: PTH123
-            new.write(old.read())
-    with suppress(PermissionError):  # Not every file system has modes.
-        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        os.chmod(target, stat.S_IMODE(status.st_mode))  # noqa: PTH101
+        content = read_file(source, status.st_mode, status.st_size)
+        descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
+        try:
+            while content:
+                content = content[os.write(descriptor, content) :]
+            if _TAKES_DESCRIPTORS:
+                _set_mode_and_times(descriptor, status)
+                return
+        finally:
+            os.close(descriptor)
+    _set_mode_and_times(target, status)
+
+
+def _set_mode_and_times(file: int | str | Path, status: os.stat_result) -> None:
+    try:
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+        os.chmod(file, stat.S_IMODE(status.st_mode))  # noqa: PTH101
+    except PermissionError:  # Not every file system has modes.
+        return
 
 
 def make_link(new: Path, place: Path, text: str, *, may_copy: bool = True) -> None:

@@ -8,16 +8,19 @@ import json
 import logging
 import os
 import sqlite3
+import stat
 import time
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from deputize.checkout.disk import Disk, below, file_mode, hash_file, is_file, is_folder, open_file, status_of
+from deputize.checkout.disk import Disk, below, file_mode, hash_file, is_file, is_folder, read_file, status_of
 from deputize.checkout.git import Git, GitError, ProjectFiles, Repository, git_folder
 from deputize.checkout.names import (
     CACHE_MARKERS,
@@ -88,8 +91,9 @@ class _Known(NamedTuple):
     standing: Standing
 
 
-_Stamp = tuple[str, int, int, int, int]
-"""A file's name, mode, size, mtime and ctime."""
+_Stamps = dict[str, tuple[int, int, int, int]]
+"""By a file's name, its mode, size, mtime and ctime."""
+_stamp = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def stamp_id(status: os.stat_result) -> str:
@@ -108,6 +112,8 @@ class Scanner:
         self.answers: dict[str, tuple[int, bool]] = {}
         self.named: dict[str, tuple[object, str]] = {}
         """The stamp and the id of each file that was read by name."""
+        self.first_rules: tuple[object, ...] | None = None
+        """The stamp of a copy's new repository, whose rules its first checkpoint foresaw."""
 
     def forget(self) -> None:
         self.known, self.answers, self.named = {}, {}, {}
@@ -116,6 +122,19 @@ class Scanner:
         """In a copy, every file that is not ignored is seen and hashed, however many and large they are."""
         walk = _Walk(self, is_copy)
         return Checkpoint(walk.visit("", _Rules(self, ""), 0), frozenset(walk.unseen))
+
+    def checkpoint_while(self, start_history: Callable[[], None], files: Iterable[str]) -> str:
+        """Take the first checkpoint of a new copy while git starts to track all its files."""
+        assert self.git is not None
+        self.forget()
+        rules = _Rules(self, "")
+        rules.stamp, rules.files = (), ProjectFiles(set(files), set(), [])
+        with ThreadPoolExecutor(1) as pool:
+            history = pool.submit(start_history)
+            tree = _Walk(self, is_copy=True).visit("", rules, 0)
+            history.result()
+        self.first_rules = Repository(self.git, self.top).rules_stamp()
+        return tree
 
     def read(
         self, paths: Iterable[str], most: float = MAX_KEPT_BYTES, disk: Disk | None = None
@@ -126,7 +145,7 @@ class Scanner:
             found[path] = None
             if not (status := disk.status(path)) or not is_file(mode := status.st_mode):
                 continue
-            stamp = mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            stamp = _stamp(status)
             known, blob = self.named.get(path, (None, ""))
             is_wanted = status.st_size <= most
             with suppress(FileNotFoundError):
@@ -171,10 +190,11 @@ class _Rules:
     def __init__(self, scanner: Scanner, folder: str) -> None:
         self._repository = scanner.git and Repository(scanner.git, scanner.top / folder)
         self._prefix = len(folder) + bool(folder)
-        self.stamp = self._repository.rules_stamp() if self._repository else ()
+        stamp = self._repository.rules_stamp() if self._repository else ()
+        self.stamp = () if stamp == scanner.first_rules else stamp
 
     @cached_property
-    def _files(self) -> ProjectFiles | None:
+    def files(self) -> ProjectFiles | None:
         try:
             return self._repository.project_files() if self._repository else None
         except GitError as error:
@@ -182,7 +202,7 @@ class _Rules:
             return None
 
     def standing(self, path: str, *, of_folder: bool = False) -> Standing:
-        if not (files := self._files):
+        if not (files := self.files):
             return Standing.UNTRACKED
         name = path[self._prefix :]
         if name in files.tracked or (of_folder and name in files.tracked_folders):
@@ -217,7 +237,7 @@ class _Walk:
             self.unseen.add(folder)
             return EMPTY
         try:
-            stamps, folders = self._list(folder)
+            stamps, folders = _list(f"{self._top}/{folder}")
         except (FileNotFoundError, NotADirectoryError):
             if not folder:
                 raise
@@ -225,7 +245,7 @@ class _Walk:
         except OSError:
             self.unseen.add(folder)
             return EMPTY
-        special = {each[0]: each for each in stamps if each[0] in _SPECIAL}
+        special = {name: stamps[name] for name in _SPECIAL if name in stamps}
         if folder and (".git" in folders or ".git" in special) and git_folder(self._scanner.top / folder):
             is_ignored = self._is(Standing.IGNORED, folder, rules, context)
             rules = rules if is_ignored else _Rules(self._scanner, folder)
@@ -239,7 +259,7 @@ class _Walk:
             is_left_out = is_cache(name) and not self._is(Standing.TRACKED, path, rules, context)
             if not is_left_out and path not in self._scanner.skipped:
                 children[name] = self.visit(path, rules, context)
-        fingerprint = hash((context, tuple(stamps), tuple(children.items())))
+        fingerprint = hash((context, tuple(stamps), tuple(stamps.values()), tuple(children.items())))
         if not known or known.fingerprint != fingerprint:
             has_same_rules = bool(known and known.context == context)
             tree, is_settled = self._rebuild(folder, stamps, children, rules, has_same_rules)
@@ -258,32 +278,16 @@ class _Walk:
             answers[key] = context, rules.standing(folder, of_folder=True) is standing
         return answers[key][1]
 
-    def _list(self, folder: str) -> tuple[list[_Stamp], set[str]]:
-        stamps, folders = [], set()
-        with _entries_of(f"{self._top}/{folder}") as entries:
-            for entry in entries:
-                try:
-                    found = entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    continue
-                if found.st_mode & 0o170000 != 0o040000:
-                    stamps.append(
-                        (entry.name, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-                    )
-                elif is_folder(found):
-                    folders.add(entry.name)
-        return stamps, folders
-
     def _rebuild(
-        self, folder: str, stamps: list[_Stamp], children: dict[str, str], rules: _Rules, has_same_rules: bool
+        self, folder: str, stamps: _Stamps, children: dict[str, str], rules: _Rules, has_same_rules: bool
     ) -> tuple[str, bool]:
         """Store a folder that has changed. Also tell whether all of its files are old enough to trust."""
         key = os.fsencode(self._top), os.fsencode(folder)
         rows = self._store.rows("SELECT files FROM listings WHERE top = ? AND folder = ?", *key)
-        earlier, listing = json.loads(rows[0][0]) if rows else {}, {}
+        earlier, listing = json.loads(rows[0][0]) if rows else {}, dict[str, object]()
         entries = {name: subtree(tree) for name, tree in children.items() if tree != EMPTY}
         batch, batched, is_settled = dict[str, bytes](), 0, True
-        for name, *stamp in stamps:
+        for name, stamp in stamps.items():
             mode, size, mtime_ns, _ = stamp
             if not is_file(mode) or name in NEVER_SEEN:
                 continue
@@ -291,11 +295,11 @@ class _Walk:
             *old_stamp, was_settled, blob, stood = earlier.get(name, (False, None, None))
             # A file that is newer than git's answer reads as ignored, so that is asked again.
             is_known = has_same_rules and stood and (was_settled or stood != Standing.IGNORED)
-            standing = Standing(stood) if is_known else rules.standing(path)
+            standing = _STANDINGS[stood] if is_known else rules.standing(path)
             if is_cache(name) and standing is not Standing.TRACKED:
                 listing[name] = (*stamp, True, "", standing)
                 continue
-            if old_stamp != stamp or not blob or (not was_settled and self._store.has(blob)):
+            if tuple(old_stamp) != stamp or not blob or (not was_settled and self._store.has(blob)):
                 if not (blob := self._read(path, mode, size, standing, batch)):
                     continue
                 if (batched := batched + size) > _BATCH_BYTES:
@@ -317,31 +321,46 @@ class _Walk:
         file, is_ignored = f"{self._top}/{path}", standing is Standing.IGNORED
         standing = Standing.OUTPUT if is_ignored and output_root(path) else standing
         room = min(ALLOWANCES[standing].file_bytes, self._bytes[standing], max(self._room, 0))
-        with suppress(OSError, sqlite3.OperationalError):
+        try:
             if size <= room:
                 self._bytes[standing] -= size
                 self._room -= size
                 if size > MAX_ROW_BYTES:
                     return self._store.add_file(file, mode, size)
-                with open_file(file, mode) as source:
-                    content = source.read()
+                content = read_file(file, mode, size)
                 batch[blob := object_id(content)] = content
                 return blob
             if self._is_copy and not is_ignored:
                 return hash_file(file, mode)
+        except (OSError, sqlite3.OperationalError):
+            pass
         return (status := status_of(Path(file))) and stamp_id(status)
 
 
-_SPECIAL = frozenset({".git", ".gitignore", *CACHE_MARKERS})
+_SPECIAL = (".git", ".gitignore", *CACHE_MARKERS)
+_STANDINGS = {each.value: each for each in Standing}
 
 
-@contextmanager
-def _entries_of(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """List a folder through its descriptor where it can, which makes each `stat` a fifth faster."""
-    descriptor = os.open(path, os.O_RDONLY) if os.scandir in os.supports_fd else None
-    try:
-        with os.scandir(path if descriptor is None else descriptor) as entries:
-            yield entries
-    finally:
-        if descriptor is not None:
+def _list(path: str) -> tuple[_Stamps, set[str]]:
+    """Give a folder's files and its folders. Nearly all the time of a checkpoint goes here."""
+    if os.scandir in os.supports_fd:  # Through a descriptor, each `stat` is a fifth faster.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            with suppress(FileNotFoundError):  # Then one has just gone.
+                names = os.listdir(descriptor)  # noqa: PTH208
+                stamps = {name: _stamp(os.lstat(name, dir_fd=descriptor)) for name in names}
+                folders = {name for name, stamp in stamps.items() if stamp[0] & 0o170000 == 0o040000}
+                for name in folders:
+                    del stamps[name]
+                return stamps, folders
+        finally:
             os.close(descriptor)
+    stamps, folders = {}, set()
+    with os.scandir(path) as entries:  # On Windows, this has each status already.
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                if not stat.S_ISDIR((status := entry.stat(follow_symlinks=False)).st_mode):
+                    stamps[entry.name] = _stamp(status)
+                elif is_folder(status):
+                    folders.add(entry.name)
+    return stamps, folders

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from deputize.checkout.disk import clone, flush, hash_file, open_file
+from deputize.checkout.disk import clone, flush, hash_file, read_file
 from deputize.checkout.names import printable
 from deputize.errors import DeputizeError
 from deputize.limits import MIB
@@ -95,10 +95,15 @@ class ObjectStore:
             if database.in_transaction:
                 yield database
                 return
-            database.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
-            database.execute("BEGIN")
-            with database:
-                yield database
+            if durable:
+                database.execute("PRAGMA synchronous = FULL")
+            try:
+                database.execute("BEGIN")
+                with database:
+                    yield database
+            finally:
+                if durable:
+                    database.execute("PRAGMA synchronous = NORMAL")
 
     def size(self, name: str) -> int | None:
         """Give None if the object was not kept."""
@@ -117,7 +122,9 @@ class ObjectStore:
         return None
 
     def add(self, content: bytes, kind: bytes = b"blob") -> str:
-        self.add_all({(name := object_id(content, kind)): content})
+        name = object_id(content, kind)
+        packed = content if kind == b"tree" else self._packed(name, content)  # Ids do not compress.
+        self.rows("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", name, len(content), packed)
         return name
 
     def add_all(self, contents: Mapping[str, bytes]) -> None:
@@ -128,8 +135,7 @@ class ObjectStore:
     def add_file(self, path: str | Path, mode: int, size: int) -> str:
         """Keep a file of any size, and give the id of what was read."""
         if size <= MAX_ROW_BYTES:
-            with open_file(path, mode) as file:
-                return self.add(file.read())
+            return self.add(read_file(path, mode, size))
         if self.has(name := hash_file(path, mode)):
             return name
         draft = self.large / f"draft-{os.urandom(8).hex()}"
@@ -182,6 +188,7 @@ class ObjectStore:
                 if version > FORMAT:
                     raise DeputizeError(f"{file} was written by a newer Deputize.", "Upgrade Deputize.")
                 database.executescript(f"{'' if version else _SCHEMA} PRAGMA journal_mode = WAL")
+                database.execute("PRAGMA synchronous = NORMAL")
                 database.execute(f"PRAGMA journal_size_limit = {4 * MIB}")
             except BaseException:
                 database.close()

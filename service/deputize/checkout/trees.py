@@ -18,7 +18,7 @@ from deputize.errors import DeputizeError
 
 EMPTY = object_id(b"", b"tree")
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
-_REMEMBERED_TREES, _REMEMBERED_ENTRIES = 32, 2048
+_REMEMBERED_TREES, _REMEMBERED_ENTRIES = 128, 2048
 
 
 class Version(NamedTuple):
@@ -69,12 +69,23 @@ def subtree(name: str) -> Version:
 class Trees:
     def __init__(self, store: ObjectStore) -> None:
         self.store = store
-        self.entries = lru_cache(_REMEMBERED_TREES)(self._entries)
+        self._slot = lru_cache(_REMEMBERED_TREES)(lambda _: list[Mapping[str, Version]]())
+        """By tree, a list that holds its entries once they have been read or written."""
+
+    def forget(self) -> None:
+        self._slot.cache_clear()
+
+    def entries(self, tree: str) -> Mapping[str, Version]:
+        if not (slot := self._slot(tree)):
+            slot.append(self._read(tree))
+        return slot[0]
 
     def write(self, entries: Mapping[str, Version]) -> str:
-        """Store one folder's entries, in git's order."""
+        """Store one folder's entries, in git's order. The caller must not change them afterwards."""
         content = b"".join([line for _, line in sorted(starmap(_encoded, entries.items()))])
-        return self.store.add(content, b"tree") if content else EMPTY
+        tree = self.store.add(content, b"tree") if content else EMPTY
+        self._slot(tree)[:] = [entries]
+        return tree
 
     def get(self, tree: str, path: str) -> Version | None:
         folder, _, name = path.rpartition("/")
@@ -102,6 +113,10 @@ class Trees:
         """Give the tree with these files put in, or for None taken out."""
         if not files:
             return tree
+        with self.store.transaction():
+            return self._patch(tree, files)
+
+    def _patch(self, tree: str, files: Files) -> str:
         entries, deeper = dict(self.entries(tree)), defaultdict[str, dict[str, Version | None]](dict)
         for path, version in files.items():
             name, _, rest = path.partition("/")
@@ -112,11 +127,11 @@ class Trees:
             elif _as_file(entries.get(name)):
                 del entries[name]
         for name, inner in deeper.items():
-            if (patched := self.patch(_as_tree(entries.get(name)), inner)) != EMPTY:
+            if (patched := self._patch(_as_tree(entries.get(name)), inner)) != EMPTY:
                 entries[name] = subtree(patched)
             elif not _as_file(entries.get(name)):
                 entries.pop(name, None)
-        return self.write(entries)
+        return tree if entries == self.entries(tree) else self.write(entries)
 
     def around(self, tree: str, edits: Mapping[str, Edit]) -> tuple[str, str]:
         """Give the tree as before and as after these edits."""
@@ -135,7 +150,7 @@ class Trees:
                 yield path, Edit(_as_file(old), _as_file(new))
             yield from self._diff(_as_tree(old), _as_tree(new), path)
 
-    def _entries(self, tree: str) -> Mapping[str, Version]:
+    def _read(self, tree: str) -> Mapping[str, Version]:
         if (content := b"" if tree == EMPTY else self.store.read(tree, float("inf"))) is None:
             raise DeputizeError(
                 f"A checkpoint is no longer in {self.store.folder}.",

@@ -150,18 +150,22 @@ class Worktree:
                     "Run the task without isolation, or run `git init` in that folder.",
                 )
             record.brought = ignored.choose(where.origin, left_out, bring)
-            if any(where.top.iterdir()):
+            if is_a_refill := any(where.top.iterdir()):
                 held = self._trees.files(self.scanner.checkpoint(is_copy=True).tree)
                 copying.remove_files(
                     where.top, [*record.named, *(path for path, each in held if not each.is_ignored)]
                 )
-            copied = copying.copy_files(where, sorted(files))
+            copied = copying.copy_files(where, files)
         (where.top / record.cwd).mkdir(parents=True, exist_ok=True)
-        self._start_history(copied)
+        if is_a_refill:
+            self._start_history(copied)
+        else:
+            record.copied = self.scanner.checkpoint_while(partial(self._start_history, copied), copied)
         ignored.bring(where, record.brought)
         if where.top.parent not in self.scanner.ours:  # The first release put no folders around a copy.
             copying.link_neighbours(where)
-        record.copied = self.scanner.checkpoint(is_copy=True).tree
+        if is_a_refill or record.brought:
+            record.copied = self.scanner.checkpoint(is_copy=True).tree
         self.save()
 
     def take_up_work(self) -> list[str]:
