@@ -1,6 +1,7 @@
-"""`python -m tests.screenshots [FOLDER]` pictures the real app on a real service with made-up tasks.
+"""`python -m tests.screenshots [FOLDER [VARIANT…]]` pictures the real app and service, with made-up tasks.
 
 With no folder it renews docs/images. With one, it saves every page there, in each of `VARIANTS`.
+The variant `scaled`, named alone, is a screen of 1440 by 900 at 150%.
 The agents are stand-ins, and the MCP servers on the Processes page are made up.
 """
 
@@ -30,6 +31,7 @@ from deputize.system.settings import SettingsFile
 from deputize.tasks.model import Card, Ending, Group, NewTask, SignOff, Stage, Status
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
+from deputize_desktop.collector import Collector
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
@@ -56,33 +58,58 @@ VARIANTS = {
     "light": {"appearance": "light"},
     "dark": {"appearance": "dark"},
     "chinese": {"language": "zh_CN"},
-    "small": {"appearance": "light"},
+    "small": {"appearance": "light", "window_size": (640, 560)},
 }
-BEFORE = """export function total(cart: Cart): number {
+WANTED = sys.argv[2:] or list(VARIANTS)
+BEFORE = """import type { Cart } from "./types";
+
+/** What the customer pays, after any discount. */
+export function total(cart: Cart): number {
   let sum = 0;
   for (const item of cart.items) {
     sum += item.price * item.quantity;
   }
   return sum * (1 - cart.discount);
 }
+
+export const isEmpty = (cart: Cart) => cart.items.length === 0;
 """
 AFTER = BEFORE.replace("sum = 0", "cents = 0").replace("sum += item.price", "cents += toCents(item.price)")
 AFTER = AFTER.replace("sum * (1 - cart.discount)", "Math.round(cents * (1 - cart.discount)) / 100")
+AFTER = AFTER.replace('types";\n', 'types";\nimport { toCents } from "./money";\n')
 READING = [["command", "git status"], ["command", "grep -rn retry src"]]
+ANSWER = """Totals were summed as **floats**, so three items at 0.10 came to `0.30000000000000004`.
+
+- They are now summed in cents, and rounded once, after the discount.
+- `toCents` is in `src/money.ts`, for the invoices to use too.
+
+```ts
+return Math.round(cents * (1 - cart.discount)) / 100;
+```
+
+| Cart | Before | After |
+|---|---|---|
+| 3 × 0.10 | 0.30000000000000004 | 0.3 |
+"""
 JOBS = [
     (
-        "claude",
+        "opencode",
         "Fix the rounding of cart totals",
         "completed",
         [
+            ["say", "I will start with how totals are summed."],
+            ["tool", "Read src/cart.ts"],
             ["write", ["src/cart.ts", AFTER]],
             ["write", ["src/money.ts", "export const toCents = (n: number) => Math.round(n * 100);\n"]],
-            ["command", "npm test"],
             [
-                "say",
-                "Totals were summed as floats, so three items at 0.10 came to 0.30000000000000004. "
-                "They are now summed in cents, and rounded once, after the discount.",
+                "write",
+                [
+                    "test/cart.test.ts",
+                    "test('sums in cents', () => {\n  expect(total(dimes)).toBe(0.3);\n});\n",
+                ],
             ],
+            ["shell", "npm test"],
+            ["say", ANSWER],
         ],
     ),
     (
@@ -240,12 +267,17 @@ def start_work(sandbox):
     host, ids = sandbox.start().bridge("--coordinator-session", "claude-code"), []
     winner = run_a_race(sandbox, host)
     for agent, summary, status, steps in JOBS:
-        task_id = sandbox.delegate(host, *steps, agent=agent, parallel=True)
+        apart = {"isolation": "worktree", "verify": ["npm test"]} if status == "completed" else {}
+        task_id = sandbox.delegate(host, *steps, agent=agent, parallel=True, **apart)
         with closing(sqlite3.connect(sandbox.home.database)) as database:
             query = "SELECT status FROM tasks WHERE task_id = ?"
             until(lambda: database.execute(query, [task_id]).fetchone()[0] == status, summary)  # noqa: B023
             with database:  # A stand-in's prompt is its script, which would make a poor title.
                 database.execute("UPDATE tasks SET summary = ? WHERE task_id = ?", [summary, task_id])
+                brief = f"{summary}. Keep the public API as it is, and add a test."
+                database.execute(
+                    "UPDATE transcript SET text = ? WHERE task_id = ? AND seq = 1", [brief, task_id]
+                )
         ids.append(task_id)
     for task_id, stage in zip(ids, (Stage.COMPLETED, Stage.EXECUTING, None, Stage.EXECUTING), strict=False):
         if stage:
@@ -271,29 +303,60 @@ async def picture_dialog(name, app, opener):
 
 
 async def tour_tasks(app, page, prefix, ids):
+    detail = page.detail
+    review = detail.review
     page.open_task(ids[0])
-    await app.until(lambda: page.detail.task)
-    await picture(f"{prefix}-result", app.window)
-    await picture_dialog(f"{prefix}-undo", app, page.detail.safeguards.landing.undo)
-    page.detail.tabs.setCurrentWidget(page.detail.diff)
+    await app.until(lambda: "rounded once" in detail.conversation.toPlainText())
+    await picture(f"{prefix}-conversation", app.window)
+    detail.conversation.toggle(
+        next(item.seq for item in detail.conversation.items if item.text == "npm test")
+    )
+    detail.conversation.verticalScrollBar().setValue(0)
+    await picture(f"{prefix}-output", app.window)
+    detail.tabs.setCurrentWidget(detail.details)
+    await picture(f"{prefix}-details", app.window)
+    detail.tabs.setCurrentWidget(review)
+    await app.until(lambda: any(line.syntax for line in review.diff.lines))
+    review.diff.select(next(n for n, row in enumerate(review.diff.rows) if "Math.round" in row.cells[0].text))
+    review.diff.comment_requested.emit()
+    review.comment.setPlainText("Round half to even here, as the invoices do.")
+    await picture(f"{prefix}-comment", app.window)
+    review.keep.click()
     await picture(f"{prefix}-changes", app.window)
-    page.new.click()
+    for each in (review.split, review.expand):
+        each.click()
+    review.start_finding()
+    review.search.setText("cents")
+    await picture(f"{prefix}-split", app.window)
+    for each in (review.finder, review.split, review.expand):
+        each.click()
+    await app.click(detail.more)
+    await picture(f"{prefix}-menu", detail.menu)
+    detail.menu.hide()
+    page.compose()
     await picture(f"{prefix}-new", dialog := await app.dialog(QDialog))
     dialog.more.click()
     await picture(f"{prefix}-new-options", dialog)
+    dialog.agent.showPopup()
+    await picture(f"{prefix}-drop-down", dialog.agent.view().window())
+    dialog.agent.hidePopup()
     dialog.reject()
     page.open_task(ids[-1])
-    await app.click(page.detail.safeguards.checks.link)
-    await picture(f"{prefix}-checks", app.window)
-    await app.click(page.detail.safeguards.race.link)
+    await app.click(detail.safeguards.race.link)
     race = await app.dialog(QDialog)
     await app.until(lambda: all("@@" in entry.diff.toPlainText() for entry in race.entries.values()))
     await picture(f"{prefix}-race", race)
     race.reject()
+    page.open_task(ids[1])
+    await picture(f"{prefix}-question", app.window)
+    if detail.back.isVisible():
+        detail.back.click()
+        await picture(f"{prefix}-list", app.window)
     page.open_task(ids[2])
-    page.detail.tabs.setCurrentIndex(0)
     page.list.scrollToTop()
-    await app.until(lambda: page.detail.request.isVisible() and page.detail.request.yes.isEnabled())
+    await app.until(lambda: detail.request.isVisible() and detail.request.yes.isEnabled())
+    app.tray.menu.adjustSize()
+    await picture(f"{prefix}-tray", app.tray.menu)
 
 
 async def tour_board(app, page, prefix):
@@ -303,12 +366,10 @@ async def tour_board(app, page, prefix):
 
 
 async def tour(home, variant, ids):
-    save_preferences(home, Preferences(**VARIANTS[variant]))
+    save_preferences(home, Preferences(**VARIANTS.get(variant, {})))
     app, prefix = WatchedApp(home), variant if ids else f"{variant}-empty"
     app.open()
     controllers, window = app.controllers, app.window
-    if variant == "small":
-        window.resize(window.minimumSize())
     await app.until(lambda: controllers.agents.versions.get("opencode") and controllers.hosts.statuses)
     for kind in pages.PAGES:
         page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
@@ -330,7 +391,7 @@ async def tour(home, variant, ids):
 
 async def take_all(sandbox):
     Scanner.scan = lambda _: []
-    for variant in VARIANTS if sys.argv[1:] else ["light"]:
+    for variant in WANTED if sys.argv[1:] else ["light"]:
         await tour(sandbox.home, variant, [])
     Scanner.scan = made_up_servers
     SettingsFile(sandbox.home).put(["agents", "goose"], {"command": "goose"})
@@ -339,14 +400,17 @@ async def take_all(sandbox):
     seed_board(sandbox)
     ids = start_work(sandbox)
     sandbox.cli("attach", "claude-code")
-    for variant in VARIANTS if sys.argv[1:] else ["light", "dark", "chinese"]:
+    for variant in WANTED if sys.argv[1:] else ["light", "dark", "chinese"]:
         await tour(sandbox.home, variant, ids)
 
 
 def main():
     isolate()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    screen = {"name": "s", "width": 2560, "height": 1600, "logicalDpi": 96, "logicalBaseDpi": 96, "dpr": 1}
+    scale, width, height = ("1", 2560, 1600) if sys.argv[1:] else ("2", 3200, 2000)
+    if WANTED == ["scaled"]:
+        scale, width, height = "1.5", 1440, 900
+    screen = {"name": "s", "width": width, "height": height, "logicalDpi": 96, "logicalBaseDpi": 96, "dpr": 1}
     with tempfile.TemporaryDirectory() as root, closing(Sandbox(Path(root))) as sandbox:
         sandbox.home.settings_file.write_text('port = 0\n[orphans]\nauto_clean = "off"\n')
         sandbox.project = sandbox.user_home / "code" / "shop"
@@ -359,12 +423,13 @@ def main():
         subprocess.run(["git", "init", "-q"], cwd=sandbox.project, env=sandbox.env, check=True)
         config = write(Path(root, "screen.json"), json.dumps({"screens": [screen]}))
         os.environ.update(sandbox.env, QT_QPA_PLATFORM=f"offscreen:configfile={config}")
-        os.environ["QT_SCALE_FACTOR"] = "1" if sys.argv[1:] else "2"
+        os.environ["QT_SCALE_FACTOR"] = scale
         entry.own_command = lambda: ["deputize"]  # For the snippet, which would name this checkout.
         Home.arguments = []
         application = QApplication(["Deputize"])
         application.setFont(QFont("Noto Sans CJK SC", 10))
         theme.prepare()
+        Collector(application)
         with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
             runner.run(take_all(sandbox))
 

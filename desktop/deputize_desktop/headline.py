@@ -20,8 +20,10 @@ def headline_of(connection: Connection) -> Headline:
             return Headline(Mood.OFF, translate("Headline", "Stopping…"))
         case State.UNREACHABLE:
             return Headline(Mood.ERROR, translate("Headline", "On, but not reachable"))
+        case State.OFF if connection.problem:
+            return Headline(Mood.ERROR, translate("Headline", "Off: it failed"))
         case State.OFF:
-            return Headline(Mood.ERROR if connection.problem else Mood.OFF, translate("Headline", "Off"))
+            return Headline(Mood.OFF, translate("Headline", "Off"))
     running, waiting = len(connection.workers), len(connection.tasks.needing_attention)
     if waiting:
         return Headline(Mood.NEEDS_YOU, translate("Headline", "On: {0} for you").format(waiting))

@@ -8,10 +8,11 @@ class Jobs:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[None]] = set()
 
-    def spawn(self, work: Coroutine[None, None, None]) -> None:
+    def spawn(self, work: Coroutine[None, None, None]) -> "asyncio.Task[None]":
         job = asyncio.ensure_future(work)
         self._running.add(job)
         job.add_done_callback(self._running.discard)
+        return job
 
     async def close(self) -> None:
         for job in self._running:

@@ -7,6 +7,10 @@ from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
 TRANSLATIONS = Path(__file__).with_name("translations")
 
 
+def is_chinese() -> bool:
+    return QCoreApplication.translate("Language", "English") != "English"
+
+
 def speak(choice: str) -> None:
     application = QCoreApplication.instance()
     assert application is not None

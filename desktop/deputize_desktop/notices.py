@@ -1,23 +1,23 @@
 """Notifications about tasks. A click opens the task."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QObject, QTimer
 
-from deputize.tasks.model import TaskRow
+from deputize.errors import DeputizeError
+from deputize.tasks.model import Status, Task, TaskRow
 from deputize_desktop.controllers import Controllers
-from deputize_desktop.pages.board import BoardPage
-from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.tray import Tray
-from deputize_desktop.window import Window
-from deputize_desktop.wording import look_of_task
+from deputize_desktop.wording import command_awaited, look_of_task
 
 _GATHER_MILLISECONDS = 700
 """A batch that ends together makes one notification, and what a coordinator settles at once makes none."""
 
 
 class Notices(QObject):
-    def __init__(self, controllers: Controllers, tray: Tray, window: Window) -> None:
-        super().__init__(window)
-        self._controllers, self._tray, self._window = controllers, tray, window
+    def __init__(self, controllers: Controllers, tray: Tray, is_in_view: Callable[[TaskRow], bool]) -> None:
+        super().__init__(tray)
+        self._controllers, self._tray, self._is_in_view = controllers, tray, is_in_view
         self._gathered: dict[str, bool] = {}
         """With whether each needed the person."""
         self._timer = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
@@ -28,11 +28,6 @@ class Notices(QObject):
         self._gathered[task.task_id] = task.needs_attention
         if not self._timer.isActive():
             self._timer.start()
-
-    def _is_in_view(self, task: TaskRow) -> bool:
-        page = self._window.open_page if self._window.isActiveWindow() else None
-        is_on_its_board = isinstance(page, BoardPage) and page.workspace.value == task.workspace_id
-        return is_on_its_board or isinstance(page, TasksPage)
 
     def _tell(self) -> None:
         known, wants = self._controllers.connection.tasks.by_id, self._controllers.settings.preferences
@@ -45,9 +40,22 @@ class Notices(QObject):
             and (wants.notify_of_attention if needed_them else wants.notify_of_completion)
             and not self._is_in_view(known[task_id])
         ]
-        if tasks:
-            first = min(tasks, key=lambda task: not task.needs_attention)
-            more = "\n" + self.tr("And {0} more").format(len(tasks) - 1) if len(tasks) > 1 else ""
+        if not tasks:
+            return
+        connection, first = (
+            self._controllers.connection,
+            min(tasks, key=lambda task: not task.needs_attention),
+        )
+        more = self.tr("And {0} more").format(len(tasks) - 1) if len(tasks) > 1 else ""
+        title = look_of_task(first, awaits_an_apply=connection.tasks.awaits_an_apply(first)).text
+
+        def notify(whole: Task | DeputizeError | None) -> None:
+            lines = command_awaited(whole) if isinstance(whole, Task) else "", first.summary, more
             self._tray.notify(
-                first.summary + more, lambda: self._window.open_task(first.task_id), look_of_task(first).text
+                "\n".join(filter(None, lines)), lambda: self._tray.task_requested.emit(first.task_id), title
             )
+
+        if first.status is Status.NEEDS_CONFIRMATION:
+            connection.ask(lambda client: client.task(first.task_id), notify, notify)
+        else:
+            notify(None)

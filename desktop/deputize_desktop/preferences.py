@@ -1,11 +1,25 @@
 """What only the app cares about. It is kept apart from `config.toml`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from deputize.errors import DeputizeError
+from deputize.records import Record
 from deputize.system.home import Home
 from deputize.system.stored import Stored, load, save
+
+
+class ProjectChoices(Record):
+    agent: str = ""
+    role: str = ""
+    model: str = ""
+    effort: str = ""
+    worktree: bool = False
+    checks: tuple[str, ...] = ()
+    fallbacks: tuple[str, ...] = ()
+    budget: Mapping[str, float] = {}
+    waits_for_limit: bool = False
 
 
 class Preferences(Stored):
@@ -16,6 +30,11 @@ class Preferences(Stored):
     has_been_welcomed: bool = False
     board: str = ""
     """The workspace whose board was last picked."""
+    window_size: tuple[int, int] | None = None
+    is_maximised: bool = False
+    splits_diffs: bool = False
+    projects: Mapping[str, ProjectChoices] = {}
+    """What was last chosen for a task in each folder, the latest last."""
     known_damage: str = ""
     """The damaged database that the person has been told of."""
 

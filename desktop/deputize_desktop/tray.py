@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
-from deputize.tasks.model import TaskRow
+from deputize.tasks.model import Status, TaskRow
+from deputize.text import shorten
 from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
+from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.headline import headline_of
 from deputize_desktop.host_menu import HostMenu
 from deputize_desktop.ui.icons import badge
-from deputize_desktop.wording import describe_leaks, look_of_task
+from deputize_desktop.wording import command_awaited, describe_leaks, look_of_task
 
 _TASKS_SHOWN = 5
-_SUMMARY_CHARACTERS = 48
+_ENTRY_CHARACTERS = 64
 
 
 class _TaskEntries:
@@ -29,17 +33,17 @@ class _TaskEntries:
         for action in self.actions:
             action.triggered.connect(partial(self._open, action, open_task))
 
-    def show(self, tasks: Sequence[TaskRow]) -> None:
-        self._heading.setText(f"{self._title} ({len(tasks)})")
+    def show(
+        self, tasks: Sequence[TaskRow], describe: Callable[[TaskRow], str], *, is_counted: bool = True
+    ) -> None:
+        self._heading.setText(self._title + f" ({len(tasks)})" * is_counted)
         self._heading.setVisible(bool(tasks))
         self._separator.setVisible(bool(tasks))
         for place, action in enumerate(self.actions):
             action.setVisible(place < len(tasks))
             if place < len(tasks):
                 task = tasks[place]
-                summary = task.summary[:_SUMMARY_CHARACTERS] + "…" * (len(task.summary) > _SUMMARY_CHARACTERS)
-                lead = look_of_task(task).text if task.needs_attention else task.target_agent
-                action.setText(f"{lead}: {summary}".replace("&", "&&"))
+                action.setText(shorten(describe(task), _ENTRY_CHARACTERS).replace("&", "&&"))
                 action.setData(task.task_id)
 
     @staticmethod
@@ -50,6 +54,7 @@ class _TaskEntries:
 class Tray(QSystemTrayIcon):
     open_requested = Signal()
     task_requested = Signal(str)
+    new_task_requested = Signal()
     switch_requested = Signal()
     quit_requested = Signal()
 
@@ -62,9 +67,14 @@ class Tray(QSystemTrayIcon):
         self._headline.setEnabled(False)
         self.switch = self.menu.addAction("")
         self.switch.triggered.connect(self.switch_requested)
+        self.new = self.menu.addAction(self.tr("New task…"))
+        self.new.triggered.connect(self.new_task_requested)
         self.menu.addSeparator()
         self.waiting = _TaskEntries(self.menu, self.tr("Needs you"), self.task_requested.emit)
         self.running = _TaskEntries(self.menu, self.tr("Running"), self.task_requested.emit)
+        self.recent = _TaskEntries(self.menu, self.tr("Recent results"), self.task_requested.emit)
+        self._full = FullTasks(self, self._connection)
+        self._full.arrived.connect(self._refresh)
         self.hosts = HostMenu(controllers.hosts, self.menu)
         self.menu.addMenu(self.hosts)
         self.leaks = self.menu.addAction(self.tr("Looking for leaked MCP servers…"))
@@ -93,6 +103,11 @@ class Tray(QSystemTrayIcon):
         # Linux notification servers read the body as markup.
         self.showMessage(title, text.replace("<", "‹").replace(">", "›"), self.icon())
 
+    def _describe(self, task: TaskRow) -> str:
+        look = look_of_task(task, awaits_an_apply=self._connection.tasks.awaits_an_apply(task))
+        full = self._full.get(task) if task.status is Status.NEEDS_CONFIRMATION else None
+        return f"{look.text}: {(full and command_awaited(full)) or task.summary}"
+
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger:
             self.open_requested.emit()
@@ -107,10 +122,20 @@ class Tray(QSystemTrayIcon):
         self.switch.setText(self.tr("Switch off") if state.is_running else self.tr("Switch on"))
         self.switch.setEnabled(not state.is_changing)
         self.waiting.show(
-            sorted((tasks.by_id[each] for each in tasks.needing_attention), key=lambda t: t.created_at)
+            sorted(
+                (tasks.by_id[each] for each in tasks.needing_attention),
+                key=lambda t: (not t.needs_attention, t.created_at),
+            ),
+            self._describe,
         )
         working = (tasks.by_id.get(worker.task_id) for worker in connection.workers)
-        self.running.show([task for task in working if task and not task.needs_attention])
+        self.running.show(
+            [task for task in working if task and not task.needs_attention],
+            lambda task: f"{task.target_agent}: {task.summary}",
+        )
+        ended = (tasks.by_id[each] for each in reversed(tasks.ended) if each not in tasks.needing_attention)
+        self.recent.show(list(islice(ended, _TASKS_SHOWN)), self._describe, is_counted=False)
+        self.new.setEnabled(state is State.ON)
         if connection.workers:
             self.quit.setText(self.tr("Quit (running tasks carry on)"))
         else:

@@ -1,17 +1,25 @@
 """The window: the sidebar beside the open page."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
+from deputize.hosts.records import Outcome
+from deputize.tasks.model import TaskRow
+from deputize.terminals.records import TerminalInfo
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages import PAGES
+from deputize_desktop.pages.board import BoardPage
+from deputize_desktop.pages.hosts import HostsPage
 from deputize_desktop.pages.page import Page
+from deputize_desktop.pages.processes import ProcessesPage
 from deputize_desktop.pages.tasks import TasksPage
+from deputize_desktop.pages.terminals import TerminalsPage
 from deputize_desktop.pages.welcome import WelcomePage
 from deputize_desktop.sidebar import Sidebar
 from deputize_desktop.ui.glyphs import Glyph
@@ -22,6 +30,13 @@ from deputize_desktop.wording import short_path
 
 P = TypeVar("P", bound=Page)
 
+_LEAST, _USUAL = QSize(640, 480), (1280, 800)
+_FRAME = QSize(16, 48)
+"""Room for the borders and the title bar."""
+_LEAST_FOR_NAMES = 1080
+"""In a narrower window, the sidebar shows only icons."""
+_RESIZING_MILLISECONDS = 500
+
 
 class Window(QWidget):
     closed = Signal()
@@ -29,10 +44,12 @@ class Window(QWidget):
     def __init__(self, controllers: Controllers) -> None:
         super().__init__()
         self._controllers, self._connection = controllers, controllers.connection
-        self._last_problem: Exception | None = None
         self.setWindowTitle("Deputize")
-        self.setMinimumSize(980, 560)
-        self.resize((self.screen().availableSize() * 0.92).boundedTo(QSize(1160, 740)))
+        preferences, room = controllers.settings.preferences, self.screen().availableSize() - _FRAME
+        self.setMinimumSize(_LEAST.boundedTo(room))
+        self.resize(QSize(*(preferences.window_size or _USUAL)).boundedTo(room))
+        if preferences.is_maximised:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.sidebar, self._stack, self.problem = Sidebar(PAGES, controllers), QStackedWidget(), label()
         dismiss = button(self.tr("Dismiss"), lambda: self._connection.report(None), "link")
         alarm = row(Mark(Glyph.FAILED, Tone.RED), self.problem, dismiss, pad=10, grow=self.problem)
@@ -48,6 +65,9 @@ class Window(QWidget):
         for number, page in enumerate(PAGES, start=1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.turn_to, page))
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
+        self._resizing = QTimer(self, singleShot=True, interval=_RESIZING_MILLISECONDS)
+        self._resizing.timeout.connect(self.remember_its_size)
+        controllers.agents.terminal_opened.connect(self._show_terminal)
         self._connection.changed.connect(self._show_problem)
         self._connection.changed.connect(self._show_damage)
         self._show_problem()
@@ -61,6 +81,8 @@ class Window(QWidget):
         if (page := self._stack.findChild(kind)) is None:
             page = kind(self._controllers)
             page.task_requested.connect(self.open_task)
+            page.terminal_opened.connect(self._show_terminal)
+            page.expanded.connect(self.sidebar.setHidden)
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(page)
         self.sidebar.pages.setCurrentRow(PAGES.index(kind))
@@ -73,6 +95,34 @@ class Window(QWidget):
 
     def open_task(self, task_id: str) -> None:
         self.present(TasksPage).open_task(task_id)
+
+    def shows(self, task: TaskRow) -> bool:
+        """Tell whether the person is looking at a page that shows this task."""
+        page = self.open_page if self.isActiveWindow() else None
+        is_on_its_board = isinstance(page, BoardPage) and page.workspace.value == task.workspace_id
+        return is_on_its_board or isinstance(page, TasksPage)
+
+    def show_leaks(self) -> None:
+        self.present(ProcessesPage)
+
+    def show_hosts(self, outcomes: Sequence[Outcome]) -> None:
+        self.present(HostsPage).show_outcomes(outcomes)
+
+    @property
+    def shows_hosts(self) -> bool:
+        return self.isVisible() and isinstance(self.open_page, HostsPage | WelcomePage)
+
+    def compose(self) -> None:
+        self.present(TasksPage).compose()
+
+    def remember_its_size(self) -> None:
+        settings = self._controllers.settings
+        size = settings.preferences.window_size if self.isMaximized() else (self.width(), self.height())
+        if (size, self.isMaximized()) != (
+            settings.preferences.window_size,
+            settings.preferences.is_maximised,
+        ):
+            settings.prefer(window_size=size, is_maximised=self.isMaximized())
 
     def bring_forward(self) -> None:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -102,6 +152,11 @@ class Window(QWidget):
             is_new = not self._controllers.settings.preferences.has_been_welcomed
             self.turn_to(WelcomePage if is_new else TasksPage)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.sidebar.set_compact(self.width() < _LEAST_FOR_NAMES)
+        if event.oldSize().isValid():
+            self._resizing.start()
+
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closed.emit()
 
@@ -109,9 +164,9 @@ class Window(QWidget):
         problem = self._connection.problem
         self.problem.setText(str(problem or ""))
         self._banner.setVisible(problem is not None)
-        if problem and self._last_problem is None:
-            self.show()  # A switch in the tray menu has nowhere else to say why it failed.
-        self._last_problem = problem
+
+    def _show_terminal(self, terminal: TerminalInfo) -> None:
+        self.turn_to(TerminalsPage).open_terminal(terminal)
 
     def _show_damage(self) -> None:
         path = self._connection.damaged_database or ""

@@ -8,7 +8,9 @@ from PySide6.QtCore import QCoreApplication, QDateTime, QLocale, Qt
 from deputize.agents.records import Gating
 from deputize.hosts.records import Check, HostState, Outcome
 from deputize.orphans.records import Server, ServerState, format_memory
-from deputize.tasks.model import BlockedReason, Stage, Status, TaskRow
+from deputize.system.redaction import mask_likely_secrets
+from deputize.tasks.model import BlockedReason, Stage, Status, Task, TaskRow
+from deputize.text import shorten
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line
 from deputize_desktop.ui.theme import Tone
@@ -40,9 +42,11 @@ def look_of(status: Status) -> Look:
             return Look(Glyph.STOPPED, translate("Status", "Cancelled"), Tone.QUIET)
 
 
-def look_of_task(task: TaskRow) -> Look:
+def look_of_task(task: TaskRow, *, awaits_an_apply: bool = False) -> Look:
     if task.review_pending:
         return Look(Glyph.ATTENTION, translate("Status", "Needs review"), Tone.AMBER)
+    if awaits_an_apply:
+        return Look(Glyph.BRANCH, translate("Status", "Ready to apply"), Tone.BLUE)
     if task.stuck:
         return Look(Glyph.WAITING, translate("Status", "Running, but silent"), Tone.AMBER)
     if task.status is Status.PENDING and task.due_at:
@@ -83,9 +87,9 @@ def look_of_server(server: Server) -> Look:
 
 def describe_gating(gating: Gating) -> str:
     return {
-        Gating.FULL: translate("Gating", "Fully gated"),
-        Gating.PARTIAL: translate("Gating", "Partly gated"),
-        Gating.AUDITED: translate("Gating", "Audited only"),
+        Gating.FULL: translate("Gating", "Every action is checked first"),
+        Gating.PARTIAL: translate("Gating", "Most actions are checked first"),
+        Gating.AUDITED: translate("Gating", "Some actions are only checked afterwards"),
     }[gating]
 
 
@@ -150,6 +154,18 @@ def dollars(amount: float) -> str:
 def short_path(path: str | Path) -> str:
     whole, home = Path(path), Path.home()
     return str("~" / whole.relative_to(home) if whole.is_relative_to(home) else whole)
+
+
+def command_awaited(task: Task) -> str:
+    """Name what awaits approval, for where others may see it, such as a notification."""
+    approval = task.open_approval
+    return (
+        shorten(mask_likely_secrets(approval.command), 200) if approval and approval.kind == "command" else ""
+    )
+
+
+def project_of(task: TaskRow) -> str:
+    return task.workspace_id or Path(task.cwd).name
 
 
 def facts(*parts: str | None) -> str:

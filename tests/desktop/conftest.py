@@ -1,12 +1,15 @@
 """The tests here are coroutines, run on the same Qt event loop as the app's."""
 
 import asyncio
+import gc
 import inspect
 
 import pytest
 from PySide6.QtCore import QEvent
+from shiboken6 import delete
 
 from deputize.orphans import reaper
+from deputize_desktop.collector import Collector
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
@@ -25,6 +28,8 @@ class Opener(list):
         save_preferences(self._sandbox.home, Preferences(**{"has_been_welcomed": True} | preferences))
         self.append(WatchedApp(self._sandbox.home))
         self[-1].open()
+        if "window_size" not in preferences:
+            self[-1].window.resize(1280, 800)  # Whatever the size of the screen that Qt pretends to have.
         return self[-1]
 
 
@@ -33,6 +38,16 @@ def application(qapp):
     qapp.setQuitOnLastWindowClosed(False)
     theme.prepare()
     return qapp
+
+
+@pytest.fixture(autouse=True)
+def collecting_on_the_ui_thread(application):
+    """As in the app. What a test leaves is collected here, and not by some later test's thread."""
+    collector = Collector(application)
+    yield
+    delete(collector)
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture
@@ -48,6 +63,9 @@ def open_app(application, qtbot, sandbox, monkeypatch):
     yield opener
     for app in opener:
         app.window.deleteLater()  # Else each change of theme would restyle every earlier test's window.
+        app.tray.menu.deleteLater()
+        app.tray.deleteLater()
+    opener.clear()
     application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 

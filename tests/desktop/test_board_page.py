@@ -11,7 +11,7 @@ from deputize_desktop.board.steps import Step
 from deputize_desktop.pages.board import BoardPage
 from tests.support.sandbox import script
 from tests.support.stored import lifecycle_of
-from tests.support.views import tasks_in
+from tests.support.views import details_of, tasks_in
 
 
 def board(page):
@@ -70,7 +70,7 @@ async def test_a_card_crosses_the_board(sandbox, open_app):
     await app.until(lambda: board(page) == [(Stage.VERIFIED, "Verified")])
 
     await take(Step.OPEN)
-    await app.until(lambda: "Verification\n✓ passed" in tasks.detail.answer.toPlainText())
+    await app.until(lambda: "Verification\n✓ passed" in details_of(tasks.detail))
     app.window.turn_to(BoardPage)
     await take(Step.DELETE)
     await app.confirm("Delete")

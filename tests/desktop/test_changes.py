@@ -12,6 +12,7 @@ from deputize_desktop.tasks.undo import UndoDialog
 from tests.support.files import read, write
 from tests.support.repository import CHECK, LINES, make_dirty_repository
 from tests.support.sandbox import script, standin
+from tests.support.views import details_of
 
 
 @pytest.fixture
@@ -49,11 +50,9 @@ async def test_checked_work_from_a_fallback_is_redone_applied_and_undone(user, o
     await app.until(lambda: landing.title.text() == "Not applied")
     assert read(file) == LINES
     assert detail.safeguards.checks.text.text() == "Checked by Deputize: 1 of 1 passed"
-    assert f"✓ {CHECK}  exit code 0" in detail.checks.toPlainText()
-    await app.until(
-        lambda: "busy  was rate-limited\n  half.txt\nrival\n  a.txt" in detail.answer.toPlainText()
-    )
-    assert ("saw good" in detail.checks.toPlainText(), CHECK in detail.answer.toPlainText()) == (True, False)
+    assert f"✓ {CHECK}  exit code 0" in details_of(detail)
+    await app.until(lambda: "busy  was rate-limited\n  half.txt\nrival\n  a.txt" in details_of(detail))
+    assert "saw good" in details_of(detail)
 
     write(file, "mine\n")
     await app.click(landing.apply)

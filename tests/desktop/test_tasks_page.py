@@ -13,7 +13,7 @@ from deputize_desktop.ui.theme import Tone
 from tests.support.files import write
 from tests.support.sandbox import script
 from tests.support.stored import lifecycle_of
-from tests.support.views import tasks_in
+from tests.support.views import said, tasks_in
 
 
 def statuses(page):
@@ -27,11 +27,11 @@ async def test_worker_text_is_shown_as_text_and_a_task_can_be_cancelled(sandbox,
     detail = page.detail
 
     sandbox.delegate(host, ["tool", markup], ["wait_for", "go"], ["say", markup])
-    await app.until(lambda: "Waiting" in detail.activity.toPlainText())
+    await app.until(lambda: "Waiting" in said(detail))
     (sandbox.project / "go").touch()
-    await app.until(lambda: detail.answer.toPlainText().startswith(markup))
-    assert detail.activity.toPlainText().count(markup) == 1
-    assert detail.usage.text() == "12 tokens in, 3 out"
+    await app.until(lambda: said(detail).endswith(f"\n{markup}") and "Result" in said(detail))
+    assert said(detail).count(f"\n{markup}") == 2
+    assert detail.facts.text().endswith("12 tokens in, 3 out")
     assert not detail.cancel.isVisible()
     showing_it = [label for label in app.window.findChildren(QLabel) if "<b>" in label.text()]
     assert {label.textFormat() for label in showing_it} == {Qt.TextFormat.PlainText}
@@ -41,10 +41,11 @@ async def test_worker_text_is_shown_as_text_and_a_task_can_be_cancelled(sandbox,
     app.tray.running.actions[0].trigger()
     assert page.list.task_id == running
     await app.click(detail.cancel)
+    await app.confirm("Cancel the task")
     await app.until(lambda: statuses(page) == ["Finished", "Cancelled", "Completed"])
 
 
-async def test_it_approves_refuses_and_shows_each_verdict_and_the_diff(sandbox, open_app):
+async def test_it_approves_refuses_and_shows_each_verdict(sandbox, open_app):
     steps = ["write", ["a.txt", "hello\n"]], ["command", "npm install x"], ["command", "npm install y"]
     sandbox.delegate(sandbox.start().bridge(), *steps, ["say", "Done."])
     app = open_app()
@@ -60,19 +61,9 @@ async def test_it_approves_refuses_and_shows_each_verdict_and_the_diff(sandbox, 
     request.text.setText("Not that one.")
     await app.click(request.no)
 
-    await app.until(lambda: detail.answer.toPlainText().startswith("Done."))
-    assert "Not that one." in detail.answer.toPlainText()
-    verdicts = [
-        line.rpartition("· ")[2] for line in detail.activity.toPlainText().splitlines() if "· " in line
-    ]
-    assert verdicts == ["allowed", "approved", "refused"]
-    for view, text in (
-        (detail.diff, "+hello"),
-        (detail.prompt, "npm install x"),
-        (detail.handoff, "handoff"),
-    ):
-        detail.tabs.setCurrentWidget(view)
-        await app.until(lambda: text in view.toPlainText())  # noqa: B023
+    await app.until(lambda: said(detail).endswith("\nDone."))
+    assert re.findall(r"   (allowed|approved|refused)", said(detail)) == ["allowed", "approved", "refused"]
+    assert "Not that one." in said(detail)
 
 
 async def test_a_notification_opens_the_question_and_the_answer_resumes_the_task(sandbox, open_app):
@@ -89,12 +80,11 @@ async def test_a_notification_opens_the_question_and_the_answer_resumes_the_task
     app.tray.messageClicked.emit()
     assert (app.window.open_page, page.list.task_id) == (page, asking)
     assert statuses(page) == ["Needs you", "Has a question", "In progress", "Running"]
-    request = page.detail.request
-    await app.until(lambda: request.subject.toPlainText() == "Which port?")
-    request.text.setText("8080")
-    request.text.returnPressed.emit()
+    await app.until(lambda: said(page.detail).endswith("\nWhich port?"))
+    page.detail.composer.box.setPlainText("8080")
+    await app.click(page.detail.composer.send)
 
-    await app.until(lambda: "8080" in page.detail.answer.toPlainText())
+    await app.until(lambda: re.search("Heard: .*8080", said(page.detail), re.DOTALL))
     assert page.list.task_id == asking
 
 
@@ -114,11 +104,12 @@ async def test_a_new_task_is_started_reviewed_and_followed_up(sandbox, open_app)
 
     await app.until(lambda: statuses(page) == ["Needs you", "Needs review"])
     await app.click(page.detail.request.yes)
-    assert "✕ npm test fail" in page.detail.answer.toPlainText()
-    await app.click(page.detail.follow_up)
-    page.detail.request.text.setText("Once more")
-    await app.click(page.detail.request.yes)
-    await app.until(lambda: "Once more" in page.detail.answer.toPlainText())
+    assert "npm test fail   allowed  exit code 1" in said(page.detail)
+    await app.until(page.detail.request.isHidden)
+    page.detail.composer.box.setPlainText("Once more")
+    await app.click(page.detail.composer.send)
+    await app.until(lambda: "Heard: Once more" in said(page.detail))
+    assert "All tests pass." in said(page.detail).partition("Result")[2]
 
 
 async def test_search_and_scrolling_reach_tasks_older_than_the_snapshot(sandbox, open_app):
@@ -180,12 +171,13 @@ async def test_a_scheduled_task_is_not_running_work_and_a_missed_one_can_be_run_
     await app.until(lambda: page.detail.request.yes.text() == "Run now")
     app.screenshot("missed")
     await app.click(page.detail.request.yes)
-    await app.until(lambda: "Heard: Tidy up." in page.detail.answer.toPlainText())
+    await app.until(lambda: "Heard: Tidy up." in said(page.detail))
     await app.until_headline("On")
     assert not app.tray.running.actions[0].isVisible()
 
     page.open_task(to_come)
     await app.click(page.detail.cancel)
+    await app.confirm("Cancel the task")
     await app.until(lambda: sorted(statuses(page)) == ["Cancelled", "Completed", "Finished"])
 
 
@@ -211,8 +203,10 @@ async def test_in_a_small_window_nothing_covers_the_command_to_approve(sandbox, 
     app = open_app()
     app.window.resize(app.window.minimumSize())
     request = app.window.open_page.detail.request
+    await app.until(lambda: app.window.open_page.list.task_id)
+    app.window.open_task(app.window.open_page.list.task_id)
 
-    await app.until(lambda: request.isVisible() and request.subject.height() > 100)
+    await app.until(lambda: request.isVisible() and request.subject.height() > 80)
     await app.until(lambda: request.subject.geometry().bottom() < request.yes.geometry().top())
 
 
@@ -224,7 +218,8 @@ async def waiting_for_approval(sandbox, open_app):
 
     def ask(command, reason=""):
         approval = Approval(request_id=command, command=command, reason=reason)
-        detail.request.show_for(detail.task.model_copy(update={"open_approval": approval}))
+        task = detail.task.model_copy(update={"open_approval": approval})
+        detail.request.show_for(detail.menu.reading.model_copy(update={"task": task}))
 
     return app, detail.request, ask
 

@@ -10,7 +10,10 @@ from xml.etree import ElementTree
 import pytest
 from PySide6.QtCore import QTranslator
 
-from deputize_desktop.language import TRANSLATIONS
+from deputize.agents.registry import LISTED
+from deputize.policy import rules
+from deputize_desktop.language import TRANSLATIONS, speak
+from deputize_desktop.service_text import localised
 
 SOURCE = TRANSLATIONS / "zh_CN.ts"
 
@@ -40,3 +43,22 @@ def test_all_is_translated_with_its_placeholders_and_compiled(application):
         assert chinese, english
         assert set(re.findall(r"{\d}", chinese)) == set(re.findall(r"{\d}", english))
         assert compiled.translate(context, english) == chinese
+
+
+def test_every_reason_for_an_approval_and_every_agents_description_is_translated(application):
+    asked_about = [
+        rule.reason.format("npm")
+        for rule in vars(rules).values()
+        if isinstance(rule, rules.Rule) and rules.Kind.CHECK < rule.kind < rules.Kind.FORBIDDEN
+    ]
+    speak("zh_CN")
+    try:
+        for text in (*asked_about, *(agent.gating_note for agent in LISTED.values())):
+            assert localised(text) != text
+        assert (
+            localised("`Read x` uses the network; it was approved in advance.")
+            == "`Read x` 会访问网络；已事先批准。"
+        )
+    finally:
+        speak("en")
+    assert localised(asked_about[0]) == asked_about[0]

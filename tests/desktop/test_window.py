@@ -1,17 +1,24 @@
+import asyncio
 import socket
+import threading
+import weakref
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QMessageBox, QWidget
+import pytest
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QAbstractButton, QListWidget, QMessageBox, QWidget
 
 from deputize.api.client import Client
 from deputize.api.records import Update
+from deputize_desktop.controllers import connection
 from deputize_desktop.instance import Instance
 from deputize_desktop.pages import PAGES
 from deputize_desktop.pages.tasks import TasksPage
-from tests.support.views import tasks_in
+from deputize_desktop.preferences import load_preferences
+from deputize_desktop.ui.widgets import Choice
+from tests.support.views import said, tasks_in
 
 
-async def test_it_follows_a_service_that_others_start_and_kill_and_shows_no_stale_task(sandbox, open_app):
+async def test_it_follows_a_service_that_others_start_and_restarts_it_after_a_crash(sandbox, open_app):
     app = open_app()
     await app.until_headline("Off")
 
@@ -19,21 +26,82 @@ async def test_it_follows_a_service_that_others_start_and_kill_and_shows_no_stal
     sandbox.delegate(host, ["wait_for", "never"])
     await app.until_headline("On: 1 running")
     # Killed before its conversation began, it would resume by starting over.
-    await app.until(lambda: "Waiting" in app.window.open_page.detail.activity.toPlainText())
+    await app.until(lambda: "Waiting" in said(app.window.open_page.detail))
 
+    told = []
+    app.tray.showMessage = lambda _, text, *__: told.append(text)
+    app.window.hide()
     sandbox.kill_service()
-    await app.until_headline("Off")
-    assert tasks_in(app.window.open_page.list) == []
-    assert "ended unexpectedly" in app.window.problem.text()
-
-    app.window.sidebar.switch.click()
     await app.until_headline("On: 1 for you")
+    assert "is starting again" in told[0]
+    assert not app.window.isVisible()
+    app.window.show()
     assert tasks_in(app.window.open_page.list)[1].startswith("Blocked")
-    assert not app.window.problem.isVisible()
 
     detail = app.window.open_page.detail
     await app.click(detail.request.yes)
-    await app.until(lambda: "Heard: " in detail.answer.toPlainText())
+    await app.until(lambda: "Heard: " in said(detail))
+
+
+async def test_a_service_that_keeps_crashing_stays_off_and_says_so(sandbox, open_app, monkeypatch):
+    monkeypatch.setattr(connection, "_MOST_RESTARTS", 1)
+    sandbox.start().delegate(sandbox.bridge(), ["say", "Hello"])
+    sandbox.close_bridges()
+    app, crashes = open_app(), []
+    app.controllers.connection.crashed.connect(crashes.append)
+    for count in (1, 2):
+        await app.until_headline("On")
+        sandbox.kill_service()
+        await app.until(lambda: len(crashes) == count)  # noqa: B023
+
+    assert (crashes, app.headline) == ([True, False], "Off: it failed")
+    assert "keeps ending" in app.window.problem.text()
+    assert tasks_in(app.window.open_page.list) == []
+
+
+async def test_every_page_fits_640_and_the_size_is_remembered(sandbox, open_app):
+    sandbox.delegate(sandbox.start().bridge(), ["command", "npm install x"])
+    app = open_app()
+    await app.until_headline("On: 1 for you")
+    app.window.resize(640, 500)
+
+    for kind in PAGES:
+        page = app.window.turn_to(kind)
+        await app.until(lambda: page.layout().minimumSize().width() <= page.width() < 640)  # noqa: B023
+    await app.until(lambda: load_preferences(sandbox.home).window_size == (640, 500))
+    assert open_app(window_size=(9000, 500)).window.width() < app.window.screen().size().width()
+
+
+@pytest.mark.parametrize("appearance", ["light", "dark"])
+async def test_the_highlighted_row_of_a_drop_down_and_a_completion_can_be_read(open_app, appearance):
+    window = open_app(appearance=appearance).window
+    choice, completion = Choice("", {"a": "MMMM", "b": "MMMM"}), QListWidget()
+    choice.setParent(window)
+    completion.addItem("MMMM")
+    choice.showPopup()
+
+    def shades(view, row):
+        picture = view.viewport().grab(view.visualRect(view.model().index(row, 0))).toImage()
+        return [picture.pixelColor(x, picture.height() // 2) for x in range(picture.width())]
+
+    for colours in (shades(choice.view(), 0), shades(completion, 0)):
+        assert max(c.lightness() for c in colours) - min(c.lightness() for c in colours) > 80
+        assert min(c.alpha() for c in colours) == 255
+    assert shades(choice.view(), 0)[-2] != shades(choice.view(), 1)[-2]
+    choice.hidePopup()
+
+
+async def test_qt_objects_in_a_cycle_are_never_collected_on_another_thread(open_app):
+    app, threads = open_app(), []
+    garbage = QObject()
+    garbage.cycle = garbage
+    weakref.finalize(garbage, lambda: threads.append(threading.current_thread()))
+    del garbage
+
+    kept = await asyncio.to_thread(lambda: [[] for _ in range(100_000)])
+
+    await app.until(lambda: threads and kept)
+    assert threads == [threading.main_thread()]
 
 
 async def test_switching_off_asks_first_while_work_is_running(sandbox, open_app):
@@ -131,8 +199,13 @@ async def test_the_tray_follows_an_approval_as_it_opens_and_closes(sandbox, open
     app = open_app()
     await app.until_headline("On: 1 running")
 
+    told = []
+    app.tray.showMessage = lambda _, text, *__: told.append(text)
+    app.window.turn_to(PAGES[-1])
     (sandbox.project / "go").touch()
-    await app.until(app.tray.waiting.actions[0].isVisible)
+    await app.until(lambda: app.tray.waiting.actions[0].text() == "Needs approval: npm install x")
+    await app.until(lambda: told and told[0].startswith("npm install x\n"))
+    app.window.turn_to(TasksPage)
     await app.click(app.window.open_page.detail.request.yes)
 
     await app.until_headline("On: 1 running")

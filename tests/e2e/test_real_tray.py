@@ -64,7 +64,7 @@ def test_three_clicks_finish_the_first_run_a_real_task_runs_and_a_click_stops_th
         assert service.token_place.in_keyring
         press("Run a test task")
         press("See the task")
-        until(lambda: seen("result").startswith("The link works"), "the test task's result")
+        until(lambda: "\nThe link works" in seen("result"), "the test task's result")
         assert '"deputize"' in config.read_text()
         screenshot(env, "proved")
 
@@ -80,8 +80,8 @@ def test_three_clicks_finish_the_first_run_a_real_task_runs_and_a_click_stops_th
         click(env, seen("pages")["Tasks"])
 
         (sandbox.project / "go").touch()
-        until(lambda: seen("result").startswith("I wrote NOTES.md."), "the result")
-        assert seen("tasks")[1].startswith("Completed · Write")
+        until(lambda: seen("result").endswith("\nI wrote NOTES.md."), "the result")
+        until(lambda: seen("tasks")[1].startswith("Completed · Write"), "the task to complete")
         assert note.read_text() == "# 1.0"
         screenshot(env, "completed")
 

@@ -13,7 +13,7 @@ from deputize_desktop import app
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.pages.workers import WorkersPage
 from deputize_desktop.window import Window
-from tests.support.views import rows_of, tasks_in
+from tests.support.views import rows_of, said, tasks_in
 
 REPORT = Path(sys.argv.pop())
 
@@ -46,7 +46,7 @@ class ObservedTray(app.Tray):
             "headline": window.sidebar.headline.text(),
             "tasks": tasks_in(page.list) if isinstance(page, TasksPage) else [],
             "workers": rows_of(page.workers) if isinstance(page, WorkersPage) else [],
-            "result": page.detail.answer.toPlainText() if isinstance(page, TasksPage) else "",
+            "result": said(page.detail) if isinstance(page, TasksPage) else "",
         }
         write_atomically(REPORT, json.dumps(seen).encode())
 

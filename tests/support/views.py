@@ -5,7 +5,9 @@ import os
 import shlex
 import sys
 
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from deputize_desktop.app import App
 from tests.support.files import write
@@ -30,6 +32,20 @@ class WatchedApp(App):
     async def click(self, button):
         await self.until(lambda: button.isVisible() and button.isEnabled())
         button.click()
+
+    async def activate(self):
+        self.window.activateWindow()
+        await self.until(self.window.isActiveWindow)
+
+    def press(self, *keys):
+        """Send keys such as "Ctrl+F", or type words, to whatever has the keyboard."""
+        for each in keys:
+            target = QApplication.activePopupWidget() or QApplication.focusWidget()
+            if each[:1].isupper() and " " not in each:
+                combination = QKeySequence(each)[0]
+                QTest.keyClick(target, combination.key(), combination.keyboardModifiers())
+            else:
+                QTest.keyClicks(target, each)
 
     async def dialog(self, kind):
         return await self.until(
@@ -59,6 +75,15 @@ def tasks_in(view):
     return [model.index(row).data() for row in range(model.rowCount()) if not view.isRowHidden(row)]
 
 
+def said(detail):
+    return detail.conversation.toPlainText()
+
+
+def details_of(detail):
+    detail.tabs.setCurrentWidget(detail.details)
+    return detail.details.toPlainText()
+
+
 def install_script(sandbox, name, body):
     """A shell script on the sandbox's PATH."""
     path = write(sandbox.user_home / "bin" / name, f"#!/bin/sh\n{body}\n")
@@ -68,4 +93,4 @@ def install_script(sandbox, name, body):
 
 def install_standin(sandbox, name, version):
     agent = shlex.join([sys.executable, STANDIN])
-    install_script(sandbox, name, f'[ "$1" = --version ] && echo {version} || exec {agent}')
+    install_script(sandbox, name, f'[ "$1" = --version ] && echo {version} || exec {agent} "$@"')

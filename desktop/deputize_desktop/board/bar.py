@@ -81,7 +81,7 @@ class CardBar(QFrame):
         if step is Step.EDIT:
             CardDialog(self, self._controllers, task.workspace_id or "", task).open()
         else:
-            (VerifyDialog if step is Step.VERIFY else FeedbackDialog)(self, self._connection, task).open()
+            (VerifyDialog if step is Step.VERIFY else FeedbackDialog)(self, self._controllers, task).open()
 
     def _move(self, card: TaskRow, step: Literal["execute", "stop", "complete", "delete"]) -> None:
         self._ask(card, lambda client: client.move_card(card.task_id, step), lambda _: None)

@@ -24,6 +24,8 @@ from deputize_desktop.wording import facts, look_of_task
 
 _ROOT = QModelIndex()
 _INSET, _SPACE = 10, 8
+_LEAST_FOR_WORDS = 130
+"""On a narrower card, bars alone show the priority."""
 
 
 class _Cards(QAbstractListModel):
@@ -63,7 +65,7 @@ class _CardCells(QStyledItemDelegate):
         line.translate(0, 2 * self._line + 4)
         is_urgent = card.priority == "high"
         painter.setFont(self._strong if is_urgent else self._small)
-        priority = self._priorities[card.priority or "medium"]
+        priority = self._priorities[card.priority or "medium"] if line.width() > _LEAST_FOR_WORDS else ""
         taken = glyphs.write(painter, priority, line, Tone.TEXT if is_urgent else Tone.QUIET, at_right=True)
         self._paint_bars(painter, card, QRectF(line.right() - taken - 16, line.center().y() - 5, 11, 10))
         painter.setFont(self._small)
@@ -119,6 +121,7 @@ class CardList(QListView):
         self.setModel(self._model)
         self.setItemDelegate(_CardCells(self))
         self.setUniformItemSizes(True)
+        self.setProperty("kind", "bare")
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

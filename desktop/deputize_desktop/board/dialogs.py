@@ -12,6 +12,7 @@ from deputize.tasks.model import Card, CardEdit, Stage, Status, Task
 from deputize_desktop.board.steps import priorities
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.service_text import localised
 from deputize_desktop.tasks.report import result_lines
 from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named, row
 from deputize_desktop.ui.text_view import Line, Span, TextView, line, lines_of
@@ -99,6 +100,8 @@ class CardDialog(_Form):
         self.priority.choose((task.priority if task else None) or "medium")
         if task and task.card:
             self._show(task.card)
+        form = f"card {task.task_id if task else workspace_id}"
+        controllers.drafts.keep_fields(self, form, self.title, self.description, self.criteria)
 
     def _show(self, card: Card) -> None:
         self.title.setText(card.title)
@@ -130,8 +133,8 @@ class CardDialog(_Form):
 
 
 class FeedbackDialog(_Form):
-    def __init__(self, parent: QWidget, connection: Connection, task: Task) -> None:
-        super().__init__(parent, connection)
+    def __init__(self, parent: QWidget, controllers: Controllers, task: Task) -> None:
+        super().__init__(parent, controllers.connection)
         is_done = task.status is Status.COMPLETED
         verb = self.tr("Send back") if is_done else self.tr("Resume")
         self.setWindowTitle(verb)
@@ -146,6 +149,7 @@ class FeedbackDialog(_Form):
             self.text.textChanged.connect(lambda: self.go.setEnabled(bool(self.text.toPlainText().strip())))
         if task.verification and not task.verification.passed:
             self.text.setPlainText(task.verification.note or "")
+        controllers.drafts.keep_fields(self, f"feedback {task.task_id}", self.text)
 
     def _resume(self, task_id: str) -> None:
         text = self.text.toPlainText().strip() or None
@@ -153,8 +157,8 @@ class FeedbackDialog(_Form):
 
 
 class VerifyDialog(_Form):
-    def __init__(self, parent: QWidget, connection: Connection, task: Task) -> None:
-        super().__init__(parent, connection)
+    def __init__(self, parent: QWidget, controllers: Controllers, task: Task) -> None:
+        super().__init__(parent, controllers.connection)
         self.setWindowTitle(self.tr("Verify"))
         self.resize(580, 500)
         self.outcome = TextView(self.tr("Result"))
@@ -168,11 +172,12 @@ class VerifyDialog(_Form):
         parts: list[Part] = [label(task.summary, "quiet"), card, self.note]
         if review := task.review_pending:
             warning = self.tr("This result is contested, and passing it accepts it. {0}").format(
-                review.reason
+                localised(review.reason)
             )
             parts.insert(1, frame(column(label(warning), pad=12), "attention"))
         self.finish(parts, card, self.fail, self.passes)
         self.note.setFocus()
+        controllers.drafts.keep_fields(self, f"verdict {task.task_id}", self.note)
 
     def _lines_on(self, task: Task) -> Iterator[Line]:
         if task.card and (criteria := task.card.acceptance_criteria.strip()):

@@ -19,6 +19,7 @@ from deputize.system.shims import real_command
 from deputize.system.terminal_window import open_terminal
 from deputize_desktop.controllers import commands
 from deputize_desktop.controllers.connection import Connection, State
+from deputize_desktop.controllers.terminals import TerminalController
 from deputize_desktop.jobs import Jobs
 
 _VERSION_SECONDS = 15.0
@@ -31,8 +32,9 @@ def provider_of(agent_id: str) -> str:
 
 class AgentController(QObject):
     changed = Signal()
+    terminal_opened = Signal(object)
 
-    def __init__(self, home: Home, jobs: Jobs, connection: Connection) -> None:
+    def __init__(self, home: Home, jobs: Jobs, connection: Connection, terminals: TerminalController) -> None:
         super().__init__()
         self.tools: dict[str, bool] = {}
         """Whether node and git were found."""
@@ -42,10 +44,17 @@ class AgentController(QObject):
         """With the last that each has said."""
         self.notes: dict[str, str] = {}
         """How the last thing that was done for an agent went."""
+        self.npm_output: dict[str, str] = {}
+        """What npm said of an install that failed."""
+        self.accounts: dict[str, AgentState] = {}
+        """With the sign-in and the quota, which take a moment to learn."""
         self.problem: Exception | None = None
         self._home, self._jobs, self._connection = home, jobs, connection
         self._found: list[AgentState] = []
         self._looking, self._one_install = asyncio.Lock(), asyncio.Lock()
+        self._asking_accounts = asyncio.Lock()
+        self._installs: dict[str, asyncio.Task[None]] = {}
+        self._terminals = terminals
         connection.changed.connect(self.changed)
 
     @property
@@ -68,21 +77,55 @@ class AgentController(QObject):
                 async with self._one_install:  # They share one node_modules.
                     done = await commands.deputize(self._home, "agents", "install", agent_id, progress=tell)
                 if not done.succeeded:
-                    raise done.problem
+                    raise self._explained(agent_id, done.problem)
                 await self._look()
             finally:
                 del self.installing[agent_id]
+                self.changed.emit()
 
         if agent_id not in self.installing:
+            self.npm_output.pop(agent_id, None)
             tell(self.tr("Installing…"))
-            self._do(agent_id, installing(), self.tr("Installed. Sign in, unless you already have."))
+            success = self.tr("Installed. Sign in, unless you already have.")
+            self._installs[agent_id] = self._do(agent_id, installing(), success)
+
+    def cancel_install(self, agent_id: str) -> None:
+        if agent_id in self.installing:
+            self.notes[agent_id] = self.tr("The install was cancelled.")
+            self._installs[agent_id].cancel()
+
+    def _explained(self, agent_id: str, problem: DeputizeError) -> DeputizeError:
+        """Put npm's error in a sentence with a remedy, and keep its own words for whoever asks."""
+        _, is_npms, said = str(problem).partition("It said:")
+        if not is_npms:
+            return problem
+        self.npm_output[agent_id] = said.strip()
+        causes = {
+            "ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONN|ENETUNREACH": self.tr(
+                "npm could not reach its registry. Check your network, proxy or mirror, and try again."
+            ),
+            "CERT": self.tr(
+                "npm does not trust its registry's certificate. Check your proxy or its cafile setting."
+            ),
+            "E40[134]|ETARGET": self.tr("Your npm registry does not offer this package. Check your .npmrc."),
+            "EACCES|EPERM|EBUSY": self.tr(
+                "npm could not write its files. Close the agent if it runs, and try again."
+            ),
+            "ENOSPC": self.tr("The disk is full. Free some space, and try again."),
+            "EBADENGINE|EBADPLATFORM": self.tr("This agent needs a newer Node.js, or another system."),
+        }
+        known = (cause for codes, cause in causes.items() if re.search(codes, said))
+        return DeputizeError(next(known, self.tr("npm could not install it.")))
 
     def sign_in(self, agent_id: str) -> None:
         async def opening() -> None:
             command = [*own_command(), *self._home.arguments, "agents", "login", agent_id]
             await asyncio.to_thread(open_terminal, command, await login_environment())
 
-        self._do(agent_id, opening(), self.tr("Finish signing in in the terminal that has opened."))
+        def outside(_: object = None) -> None:
+            self._do(agent_id, opening(), self.tr("Finish signing in in the terminal that has opened."))
+
+        self._terminals.open_for(self.terminal_opened.emit, outside, sign_in=agent_id)
 
     def store_key(self, agent_id: str, key: str) -> None:
         storing = asyncio.to_thread(keys.store_key, self._home, provider_of(agent_id), key)
@@ -92,7 +135,7 @@ class AgentController(QObject):
         forgetting = asyncio.to_thread(keys.forget_key, self._home, provider_of(agent_id))
         self._do(agent_id, forgetting, self.tr("The key was removed."))
 
-    def _do(self, agent_id: str, work: Awaitable[None], success: str) -> None:
+    def _do(self, agent_id: str, work: Awaitable[None], success: str) -> "asyncio.Task[None]":
         async def doing() -> None:
             try:
                 await work
@@ -103,7 +146,7 @@ class AgentController(QObject):
             self.changed.emit()
 
         self.notes.pop(agent_id, None)
-        self._jobs.spawn(doing())
+        return self._jobs.spawn(doing())
 
     async def _look(self) -> None:
         async with self._looking:
@@ -122,6 +165,16 @@ class AgentController(QObject):
                 self.problem = error
             self.changed.emit()
         self._jobs.spawn(self._ask_versions(environment))
+        if not self._asking_accounts.locked() and any(a.ready and a.id in LISTED for a in self.agents):
+            self._jobs.spawn(self._ask_accounts())
+
+    async def _ask_accounts(self) -> None:
+        async with self._asking_accounts:
+            with suppress(DeputizeError, OSError):  # Then they are just not known.
+                self.accounts = {
+                    a.id: a for a in await commands.listing(self._home, "agents", list[AgentState])
+                }
+                self.changed.emit()
 
     async def _ask_versions(self, environment: Mapping[str, str]) -> None:
         own = (await asyncio.to_thread(SettingsFile(self._home).read_or_last_good)).agents

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from enum import Enum, auto
@@ -12,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from deputize.agents.records import AgentState
 from deputize.api import switch
 from deputize.api.client import Client, connect
+from deputize.api.reading import ReadingClient
 from deputize.api.records import Overview
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import find_live
@@ -27,6 +29,7 @@ _LOOK_SECONDS = 1.0
 """How often to look for a service that was started from elsewhere."""
 _RETRY_SECONDS = 30.0
 """After a failure, which may have been a keyring prompt that the user dismissed."""
+_MOST_RESTARTS, _CRASH_MEMORY_SECONDS = 3, 600
 _PAGE_SIZE = 100
 _NO_OVERVIEW = Overview(coordinators=[], groups=[], usage=[])
 
@@ -56,6 +59,8 @@ class Connection(QObject):
     overview_changed = Signal()
     switched = Signal(bool)
     """The app has switched the service on, or off."""
+    crashed = Signal(bool)
+    """With whether the app is starting it again."""
 
     def __init__(self, home: Home, jobs: Jobs) -> None:
         super().__init__()
@@ -71,6 +76,7 @@ class Connection(QObject):
         self._client: Client | None = None
         self._switching: State | None = None
         self._is_unreachable = False
+        self._crashes: list[float] = []
         self._look_now = asyncio.Event()
         self._one_switch = asyncio.Lock()
         self._jobs = jobs
@@ -236,12 +242,15 @@ class Connection(QObject):
         self.agents, self.workers = snapshot.agents, snapshot.workers
         self.changed.emit()
         self.refresh_overview()
+        await self._read_the_unapplied(client)
         async for update in client.updates(snapshot.seq):
             for task in {change.task.task_id: change.task for change in update.changes}.values():
                 self.tasks.put(task)
                 if task.group_id and task.group_id not in self.tasks.group_titles:
                     self.tasks.group_titles[task.group_id] = task.group_id
                     self.refresh_overview()
+            if any(change.task.landing and change.task.status.is_terminal for change in update.changes):
+                await self._read_the_unapplied(client)
             for task_id in update.removed:
                 self.tasks.remove(task_id)
             for task in {c.task.task_id: c.task for c in update.changes if _is_milestone(c)}.values():
@@ -250,17 +259,32 @@ class Connection(QObject):
                 self.agents, self.workers = update.agents or self.agents, update.workers
                 self.changed.emit()
 
+    async def _read_the_unapplied(self, client: Client) -> None:
+        self.tasks.note_unapplied((await ReadingClient(client).unapplied()).tasks)
+        self.changed.emit()
+
     async def _forget_the_service(self) -> None:
         """What we knew may no longer be true, and a task must never be shown as running when it is not."""
-        if self._client and not self._switching and await asyncio.to_thread(switch.has_crashed, self._home):
-            self.problem = DeputizeError(
-                self.tr("The service ended unexpectedly."), self.tr("Switch it on again. No task is lost.")
-            )
+        was_on = self._client is not None and not self._switching
+        has_crashed = was_on and await asyncio.to_thread(switch.has_crashed, self._home)
         self._client, self.agents, self.workers = None, [], []
+        if has_crashed:
+            self._recover()
         self.overview = _NO_OVERVIEW
         self.tasks.replace_all([])
         self.overview_changed.emit()
         self.changed.emit()
+
+    def _recover(self) -> None:
+        """Start the service again after a crash, unless it keeps crashing."""
+        now = time.monotonic()
+        self._crashes = [*(each for each in self._crashes if now - each < _CRASH_MEMORY_SECONDS), now]
+        if will_restart := len(self._crashes) <= _MOST_RESTARTS:
+            self.switch(True)
+        else:
+            remedy = self.tr("No task is lost. See its log under Settings, then switch it on again.")
+            self.problem = DeputizeError(self.tr("The service keeps ending unexpectedly."), remedy)
+        self.crashed.emit(will_restart)
 
 
 def _is_milestone(change: Change) -> bool:

@@ -43,6 +43,19 @@ class TerminalController(QObject):
     ) -> None:
         self._connection.ask(lambda client: TerminalClient(client).open(workspace_id, host), then, then)
 
+    def open_for(
+        self,
+        then: Callable[[TerminalInfo], object],
+        otherwise: Callable[[DeputizeError], object],
+        *,
+        task_id: str | None = None,
+        sign_in: str | None = None,
+    ) -> None:
+        """Open a shell in a task's folder, or an agent's sign-in."""
+        self._connection.ask(
+            lambda client: TerminalClient(client).open_for(task_id=task_id, sign_in=sign_in), then, otherwise
+        )
+
     def close(self, terminal_id: str) -> None:
         self._ask(lambda client: TerminalClient(client).close(terminal_id))
 

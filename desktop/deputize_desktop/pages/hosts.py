@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QBoxLayout
 
 from deputize.hosts import repair
 from deputize.hosts.proof import check_service, prove
@@ -15,13 +16,14 @@ from deputize_desktop.controllers.hosts import Change, attaching, detaching
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import GAP, column, frame, row, rule, section
+from deputize_desktop.ui.layout import GAP, column, frame, row, rule, scrollable, section
 from deputize_desktop.ui.rows import Rows
 from deputize_desktop.ui.text_view import Line, TextView, lines_of
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Chip, button, label
 from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path, translate
 
+_LEAST_BESIDE, _LEAST_TEXT_HEIGHT, _ANY = 720, 90, 100_000
 _LIST_WIDTH = 320
 
 
@@ -64,12 +66,19 @@ class HostsPage(Page):
     def showEvent(self, event: QShowEvent) -> None:
         self._controller.refresh()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_wide, ways = self.width() >= _LEAST_BESIDE, QBoxLayout.Direction
+        self._halves.setDirection(ways.LeftToRight if is_wide else ways.TopToBottom)
+        self._left.setMinimumWidth(_LIST_WIDTH)
+        self._left.setMaximumSize(*(_LIST_WIDTH, _ANY) if is_wide else (_ANY, self.height() // 3))
+        self._rule.setMinimumSize(1, 1)
+        self._rule.setMaximumSize(*(1, _ANY) if is_wide else (_ANY, 1))
+
     def show_outcomes(self, outcomes: Sequence[Outcome]) -> None:
         self._say(describe_outcomes(outcomes))
 
     def _lay_out(self) -> None:
-        left = frame(column(self.list, pad=GAP))
-        left.setFixedWidth(_LIST_WIDTH)
+        self._left, self._rule = frame(column(self.list, pad=GAP)), rule(upright=True)
         detail = column(
             column(row(self._title, self._state, grow=self._title), self.file, gap=3),
             self.note,
@@ -83,7 +92,10 @@ class HostsPage(Page):
         )
         for view in (self.report, self.snippet):
             view.document().setDocumentMargin(0)
-        body = frame(row(left, rule(upright=True), detail, gap=0, grow=detail), "card")
+            view.setMinimumHeight(_LEAST_TEXT_HEIGHT)
+        right = scrollable(frame(detail))
+        self._halves = row(self._left, self._rule, right, gap=0, grow=right)
+        body = frame(self._halves, "card")
         purpose = self.tr("The agents you work in. Attach one, and it can delegate.")
         self.lay_out(purpose, body, self.undo, self.repair, self.attach_all)
 

@@ -16,6 +16,9 @@ class Page(QWidget):
 
     glyph: ClassVar[Glyph]
     task_requested = Signal(str)
+    terminal_opened = Signal(object)
+    expanded = Signal(bool)
+    """It wants the whole window, or no longer does."""
 
     def __init__(self, controllers: Controllers) -> None:
         super().__init__()

@@ -49,6 +49,7 @@ class ProcessesPage(Page):
         self._body.addWidget(self.list)
         self.summary, self.note, self.result = label(kind="strong"), label(kind="quiet"), label()
         self.result.hide()
+        self.advice = label()
         self._mark, self._by_host = Mark(Glyph.WAITING, size=28), label(kind="small")
         self.end_selected = button(self.tr("End selected…"), lambda: self._ask_to_end(self._selected()))
         self.end_orphans = button(
@@ -68,7 +69,7 @@ class ProcessesPage(Page):
         self._controller.set_watched(False)
 
     def _lay_out(self) -> None:
-        words = column(self.summary, self._by_host, self.result, gap=3)
+        words = column(self.summary, self._by_host, self.advice, self.result, gap=3)
         summary = frame(row(self._mark, words, gap=PAD, pad=PAD, grow=words), "card")
         self._footer = frame(column(rule(), row(self.note, self.end_selected, pad=12, grow=self.note), gap=0))
         table = frame(column(column(self._body, pad=GAP), self._footer, gap=0), "card")
@@ -101,6 +102,12 @@ class ProcessesPage(Page):
         for server in controller.leaks:
             memory[self._host_of(server)] += server.memory
         say(self._by_host, facts(*(f"{host} {format_memory(size)}" for host, size in memory.most_common())))
+        has_only_duplicates = controller.leaks and not self._orphans()
+        why = self.tr(
+            "These are duplicates, not orphans: their host still runs, so a chat may be using them. "
+            "Select those that you want to end."
+        )
+        say(self.advice, why if has_only_duplicates else "")
         self._footer.setVisible(bool(controller.servers or controller.problem))
         if controller.problem:
             self.note.setText(str(controller.problem))

@@ -145,7 +145,7 @@ class SettingsPage(Page):
         ]
 
     def _permissions(self) -> list[Part]:
-        approvers = Choice("", {"anyone": self.tr("I or the coordinator"), "person": self.tr("Only I")})
+        approvers = Choice("", {"anyone": self.tr("I or my coding agent"), "person": self.tr("Only I")})
         approvals = Card(
             self._setting("confirm_tasks", Toggle(), self.tr("Ask before each task starts")),
             self._setting("approver", approvers, self.tr("Who may approve")),
@@ -165,7 +165,7 @@ class SettingsPage(Page):
         )
         return [
             approvals,
-            section(self.tr("Coordinators may"), access),
+            section(self.tr("Your coding agents may"), access),
             section(self.tr("Your rules for commands"), self.rules),
             section(self.tr("Secret variables that workers get"), self.variables),
         ]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QHideEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget
 
 from deputize.errors import DeputizeError
@@ -18,11 +18,11 @@ from deputize_desktop.tasks.listing import Filter
 from deputize_desktop.tasks.new_task import NewTaskDialog
 from deputize_desktop.tasks.race import RaceDialog
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import Empty, column, frame, row, rule, scrollable
-from deputize_desktop.ui.widgets import Choice, button, confirm, field
+from deputize_desktop.ui.layout import Empty, column, frame, row, rule
+from deputize_desktop.ui.widgets import Choice, button, confirm, field, label
 from deputize_desktop.wording import look_of, translate
 
-_LIST_WIDTH = 320
+_LIST_WIDTH, _LEAST_FOR_BOTH = 300, 760
 _PAGE_SIZE = 100
 _TYPING_MILLISECONDS = 150
 
@@ -44,14 +44,16 @@ class TasksPage(Page):
         self._older: TaskQuery | None = None
         """What to ask for next. None at the end, and while a question is out."""
         self._search_number = 0
-        self.list, self.detail = TaskList(connection.tasks), TaskDetail(connection)
+        self._is_reading = False
+        """Whether a narrow page shows the task, in place of the list."""
+        self.list, self.detail = TaskList(connection.tasks), TaskDetail(controllers)
         self.search = field(self.tr("Search tasks"))
         self.search.setMaxLength(200)
         statuses = {status.value: look_of(status).text for status in Status}
         self.status = Choice(self.tr("Status"), {"": self.tr("Any status"), **statuses})
         self.group = Choice(self.tr("Group"))
         self.cancel_group = button(self.tr("Cancel this group…"), self._cancel_group, "link")
-        self.new = button(self.tr("New task"), self._compose, "primary")
+        self.new = button(self.tr("New task"), self.compose, "primary")
         self.switch_on = button(self.tr("Switch on"), lambda: connection.switch(True), "primary")
         self._lay_out()
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
@@ -61,12 +63,21 @@ class TasksPage(Page):
         self.group.activated.connect(self._narrow)
         self.list.chosen.connect(self.detail.show_task)
         self.detail.race_requested.connect(self._compare)
+        self.detail.menu.started.connect(self._show_started)
+        self.detail.menu.terminal_opened.connect(self.terminal_opened)
+        self.detail.back.clicked.connect(self._show_the_list)
+        self.detail.review.expand.toggled.connect(self._arrange)
+        self.detail.review.expand.toggled.connect(self.expanded)
+        self.list.clicked.connect(self._show_the_task)
+        self.list.entered_task.connect(self._enter_the_task)
         self.list.rearranged.connect(self._refresh)
         self.list.reached_the_end.connect(self.load_older)
         connection.changed.connect(self._refresh)
         connection.overview_changed.connect(self._offer_groups)
         connection.tasks.replaced.connect(self._start_paging)
-        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self._find)
+        QShortcut(QKeySequence.StandardKey.Back, self).activated.connect(self._show_the_list)
+        QShortcut(QKeySequence("Escape"), self).activated.connect(self._step_back)
         QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.new.click)
         self._offer_groups()
         self._narrow()
@@ -75,6 +86,19 @@ class TasksPage(Page):
         if self.list.listing.row_of(task_id) is None:
             self._clear_the_filter()
         self.list.select(task_id)
+        self._show_the_task()
+
+    def compose(self) -> None:
+        dialog = NewTaskDialog(self, self.controllers, self._usual_folder())
+        dialog.started.connect(self._show_started)
+        dialog.open()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self.detail.review.expand.setChecked(False)
 
     def load_older(self) -> None:
         """The service tells of the latest tasks unasked. The rest come a page at a time."""
@@ -89,6 +113,8 @@ class TasksPage(Page):
                 self._older = (
                     query.model_copy(update={"cursor": page.next_cursor}) if page.next_cursor else None
                 )
+                if query.text:
+                    self.list.admit(page.tasks)
                 if not self._connection.tasks.add_missing(page.tasks):
                     self.load_older()
 
@@ -97,36 +123,77 @@ class TasksPage(Page):
     def _lay_out(self) -> None:
         for choice in (self.status, self.group):
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        filters = column(self.search, row(self.status, self.group), self.cancel_group)
-        filters.setContentsMargins(12, 12, 12, 2)
-        left = frame(column(filters, self.list, gap=0, grow=self.list))
-        left.setFixedWidth(_LIST_WIDTH)
+        heading = row(label(self.name(), "page", wraps=False), None, self.new)
+        filters = column(heading, self.search, row(self.status, self.group), self.cancel_group)
+        filters.setContentsMargins(14, 14, 14, 2)
+        self._left, self._rule = frame(column(filters, self.list, gap=0, grow=self.list)), rule(upright=True)
         clear = button(self.tr("Show all tasks"), self._clear_the_filter)
         self._no_match = Empty(Glyph.SEARCH, self.tr("No task matches"), self.tr("Try fewer words."), clear)
         self._right = QStackedWidget()
-        self._right.addWidget(scrollable(self.detail))  # What is to be approved is never squeezed.
+        self._right.addWidget(self.detail)
         self._right.addWidget(self._no_match)
-        self._filled = frame(row(left, rule(upright=True), self._right, gap=0, grow=self._right))
+        self._right.setProperty("kind", "sheet")
+        self._filled = frame(row(self._left, self._rule, self._right, gap=0, grow=self._right))
         advice = self.tr(
             "Ask your coding agent: “Have another agent fix the failing test.”\nOr start one here."
         )
-        first = button(self.tr("Start a task"), self._compose)
+        first = button(self.tr("Start a task"), self.compose)
         self._empty = Empty(Glyph.TASKS, self.tr("No tasks yet"), advice, first)
         advice = self.tr("Switch it on to let your coding agent hand work to others.")
         self._off = Empty(Glyph.STOPPED, self.tr("The service is not taking tasks"), advice, self.switch_on)
         self._body = QStackedWidget()
-        for each in (self._off, self._empty, self._filled):
+        self._right.addWidget(self._empty)
+        for each in (self._off, self._filled):
             self._body.addWidget(each)
-        self.lay_out(
-            self.tr("What your agents have handed over, live."), frame(row(self._body), "card"), self.new
-        )
+        self.setLayout(column(self._body))
+
+    @property
+    def _is_narrow(self) -> bool:
+        return self.width() < _LEAST_FOR_BOTH and not self.detail.review.expand.isChecked()
+
+    def _arrange(self) -> None:
+        """Show the list beside the task where there is room, and else one of them."""
+        is_narrow = self._is_narrow
+        is_reading = (self._is_reading and bool(self.list.task_id)) or not self._connection.tasks.by_id
+        self._left.setVisible(not (is_reading if is_narrow else self.detail.review.expand.isChecked()))
+        self._right.setVisible(is_reading or not is_narrow)
+        self._rule.setVisible(not self._left.isHidden() and not is_narrow)
+        self.detail.back.setVisible(is_narrow)
+        self._left.setMinimumWidth(0 if is_narrow else _LIST_WIDTH)
+        self._left.setMaximumWidth(2 * _LEAST_FOR_BOTH if is_narrow else _LIST_WIDTH)
+
+    def _show_the_task(self) -> None:
+        self._is_reading = True
+        self._arrange()
+
+    def _enter_the_task(self) -> None:
+        self._show_the_task()
+        (box if (box := self.detail.composer.box).isVisible() else self.detail.tabs).setFocus()
+
+    def _show_the_list(self) -> None:
+        self._is_reading = False
+        self.detail.review.expand.setChecked(False)
+        self._arrange()
+        self.list.setFocus()
+
+    def _step_back(self) -> None:
+        if not self.detail.review.step_back():
+            self._show_the_list()
+
+    def _find(self) -> None:
+        if self.detail.review.files.isVisible() and not self.list.hasFocus():
+            self.detail.review.start_finding()
+        else:
+            self._show_the_list()
+            self.search.setFocus()
 
     def _refresh(self) -> None:
         state = self._connection.state
         is_on = state in (State.ON, State.STOPPING)
-        shown = self._filled if self._connection.tasks.by_id else self._empty
-        self._body.setCurrentWidget(shown if is_on else self._off)
-        self._right.setCurrentIndex(0 if self.list.task_id else 1)
+        nothing = self._no_match if self._connection.tasks.by_id else self._empty
+        self._body.setCurrentWidget(self._filled if is_on else self._off)
+        self._right.setCurrentWidget(self.detail if self.list.task_id else nothing)
+        self._arrange()
         self.new.setEnabled(state is State.ON)
         self.switch_on.setEnabled(state is State.OFF)
 
@@ -150,7 +217,7 @@ class TasksPage(Page):
         self._start_paging()
 
     def _start_paging(self) -> None:
-        text, status, group_id = chosen = self.list.listing.filter
+        text, status, group_id, _ = chosen = self.list.listing.filter
         self._search_number += 1
         self._older = TaskQuery(
             text=text or None, status=status, group_id=group_id, sort="createdAt", limit=_PAGE_SIZE
@@ -158,13 +225,11 @@ class TasksPage(Page):
         if chosen != Filter():
             self.load_older()
 
-    def _compose(self) -> None:
+    def _usual_folder(self) -> str:
         selected = self._connection.tasks.by_id.get(self.list.task_id)
         home, folder = self.controllers.home, selected.cwd if selected else ""
         is_ours = folder and (home.clears(folder) or home.link_test_dir.resolve() == Path(folder))
-        dialog = NewTaskDialog(self, self.controllers, "" if is_ours else folder)
-        dialog.started.connect(self._show_started)
-        dialog.open()
+        return "" if is_ours else folder
 
     def _show_started(self, task: Task) -> None:
         self._connection.tasks.add_missing([task])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 
+from deputize.agents.records import AgentState
 from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
@@ -20,9 +21,9 @@ from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import Card, Entry, scrolling, section
+from deputize_desktop.ui.layout import Card, Entry, row, scrolling, section
 from deputize_desktop.ui.theme import Tone
-from deputize_desktop.ui.widgets import Mark, button, say
+from deputize_desktop.ui.widgets import Mark, Tick, button, copy, label, say
 from deputize_desktop.wording import describe_outcomes, look_of_task, translate
 
 _DOWNLOADS = {"node": "https://nodejs.org/en/download", "git": "https://git-scm.com/downloads"}
@@ -62,6 +63,12 @@ class WelcomePage(Page):
         self.start = button(self.tr("Switch on and attach"), lambda: self._start(self._ids()), "primary")
         self.test = button(self.tr("Run a test task"), self._test, "primary")
         self.see = button(self.tr("See the task"), lambda: self.task_requested.emit(self._task_id), "primary")
+        self.ticks: dict[str, Tick] = {}
+        """One for each host that would be attached."""
+        self.ask, self.sentence = _Step(self.tr("3. Ask your coding agent")), label(kind="strong")
+        self.copy = button(self.tr("Copy"), self._copy_the_sentence)
+        self.ask.words.addWidget(self.sentence)
+        self.ask.add_controls(self.copy)
         self.link.add_controls(self.preview, self.start)
         self.proof.add_controls(self.test, self.see)
         self.hosts, self.workers = _Step(self.tr("Hosts")), _Step(self.tr("Workers"))
@@ -74,7 +81,7 @@ class WelcomePage(Page):
             step.add_controls(self._downloads[name])
         again = button(self.tr("Look again"), self._look, "link")
         body = scrolling(
-            Card(self.link, self.proof),
+            Card(self.link, self.proof, self.ask),
             section(self.tr("On this computer"), Card(self.hosts, self.workers, *self.tools.values()), again),
             section(self.tr("Agents that can take tasks"), AgentCard(controllers.agents)),
         )
@@ -99,6 +106,18 @@ class WelcomePage(Page):
         self.task_requested.emit("")
 
     def _to_attach(self) -> list[HostStatus]:
+        return [s for s in self._attachable() if s.id not in self.ticks or self.ticks[s.id].isChecked()]
+
+    @property
+    def _has_a_host(self) -> bool:
+        return any(status.state is HostState.ATTACHED for status in self.controllers.hosts.statuses)
+
+    @property
+    def _workers(self) -> list[AgentState]:
+        found = self.controllers.agents
+        return [a for a in found.agents if a.ready and found.accounts.get(a.id, a).signed_in is not False]
+
+    def _attachable(self) -> list[HostStatus]:
         return [
             s
             for s in self.controllers.hosts.statuses
@@ -113,6 +132,7 @@ class WelcomePage(Page):
             self._show_findings()
             self._show_link()
             self._show_proof()
+            self._show_the_sentence()
             self.skip.setVisible(not self.controllers.settings.preferences.has_been_welcomed)
 
     def _show_findings(self) -> None:
@@ -134,7 +154,38 @@ class WelcomePage(Page):
             step.tell({True: self.tr("Found"), False: needs[name], None: looking}[is_there], is_there)
             self._downloads[name].setVisible(is_there is False)
 
+    def _offer_ticks(self) -> None:
+        titles = {status.id: status.title for status in self._attachable()}
+        for host_id, title in titles.items():
+            if host_id not in self.ticks:
+                tick = self.ticks[host_id] = Tick(title, is_labelled=True)
+                tick.setChecked(True)
+                tick.clicked.connect(self._refresh)
+                self.link.words.addLayout(row(tick, None))
+        for host_id, tick in self.ticks.items():
+            tick.setVisible(host_id in titles)
+
+    def _show_the_sentence(self) -> None:
+        attached = [
+            status.title for status in self.controllers.hosts.statuses if status.state is HostState.ATTACHED
+        ]
+        worker = min(self._workers, key=lambda agent: agent.title in attached, default=None)
+        sentence = self.tr(
+            "Use Deputize to have {0} look through this project and tell me how its tests are run."
+        )
+        say(self.sentence, sentence.format(worker.title) if worker else "")
+        self.copy.setVisible(worker is not None)
+        if worker:
+            self.ask.tell(self.tr("Paste this into a new chat:"), None)
+        else:
+            self.ask.tell(self.tr("First install an agent below, and sign in to it."), None)
+
+    def _copy_the_sentence(self) -> None:
+        copy(self.sentence.text())
+        self.copy.setText(self.tr("Copied"))
+
     def _show_link(self) -> None:
+        self._offer_ticks()
         controller, state, waiting = (
             self.controllers.hosts,
             self.controllers.connection.state,
@@ -143,6 +194,10 @@ class WelcomePage(Page):
         is_done = state is State.ON and not waiting
         if any(outcome.failed for outcome in self._outcomes):
             self.link.tell(describe_outcomes(self._outcomes), False)
+        elif is_done and not self._has_a_host:
+            self.link.tell(
+                self.tr("The service is on, but no host is attached, so none can use it yet."), False
+            )
         elif is_done:
             self.link.tell(self.tr("The service is on. Restart any host that is open."), True)
         elif waiting:
@@ -161,7 +216,14 @@ class WelcomePage(Page):
     def _show_proof(self) -> None:
         task = self.controllers.connection.tasks.by_id.get(self._task_id)
         if task and task.status is Status.COMPLETED:
-            self.proof.tell(self.tr("It works. Now ask your coding agent to delegate something."), True)
+            if not self._has_a_host:
+                self.proof.tell(
+                    self.tr("The service ran the test, but there is no host to prove a link to."), False
+                )
+            elif not self._workers:
+                self.proof.tell(self.tr("The link works, but no agent is ready to take real tasks."), False)
+            else:
+                self.proof.tell(self.tr("It works."), True)
             if not self.controllers.settings.preferences.has_been_welcomed:
                 self.controllers.settings.prefer(has_been_welcomed=True)
         elif task:
@@ -172,7 +234,7 @@ class WelcomePage(Page):
             self.proof.tell(self._test_problem, False)
         else:
             self.proof.tell(
-                self.tr("Sends a task to a mock agent. It changes nothing and costs nothing."), None
+                self.tr("Sends a task to a pretend agent. It changes nothing and costs nothing."), None
             )
         self.test.setVisible(task is None)
         self.test.setEnabled(self.controllers.connection.state is State.ON and not self._is_sending)

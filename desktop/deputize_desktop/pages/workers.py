@@ -59,7 +59,7 @@ class WorkersPage(Page):
                 self.whose,
                 self.measure,
             ),
-            section(self.tr("Connected coordinators"), frame(column(self.coordinators, pad=PAD), "card")),
+            section(self.tr("Connected hosts"), frame(column(self.coordinators, pad=PAD), "card")),
         )
         again = button(self.tr("Look again"), controllers.agents.refresh)
         self.lay_out(self.tr("The agents that take tasks, with your own logins."), body, again, scrolls=True)

@@ -1,99 +1,140 @@
-"""One task: what was asked, what the worker is doing, and how it ended."""
+"""One task: its conversation, its changes and its details, above whatever it needs from the person."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import asyncio
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
 from deputize.api.client import Client
+from deputize.api.reading import Place, Reading, ReadingClient
 from deputize.errors import DeputizeError, ServiceOffError
-from deputize.tasks.model import Task, TaskAction, TaskRow
-from deputize.tasks.queries import News
-from deputize_desktop.controllers.connection import Connection
-from deputize_desktop.tasks.report import (
-    activity_line,
-    checked_lines,
-    describe_agents,
-    describe_usage,
-    result_lines,
-)
+from deputize.tasks.model import AT_WORK, Task, TaskAction, TaskRow
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.conversation.markdown import parser
+from deputize_desktop.conversation.view import ConversationView
+from deputize_desktop.review.pane import ReviewPane
+from deputize_desktop.tasks.composer import Composer
+from deputize_desktop.tasks.facts import cautions_on, detail_lines, summary_of
+from deputize_desktop.tasks.menu import TaskMenu
 from deputize_desktop.tasks.request import RequestCard
 from deputize_desktop.tasks.safeguards import Safeguards
-from deputize_desktop.ui.layout import GAP, YieldingTabs, column, row
-from deputize_desktop.ui.text_view import Line, TextView, diff_lines, lines_of
-from deputize_desktop.ui.theme import Tone, font
-from deputize_desktop.ui.widgets import Chip, button, label, say
-from deputize_desktop.wording import facts, look_of_task, short_path
+from deputize_desktop.ui.glyphs import Glyph
+from deputize_desktop.ui.layout import PAD, YieldingTabs, column, frame, row
+from deputize_desktop.ui.text_view import Line, TextView
+from deputize_desktop.ui.widgets import Chip, IconButton, OneLine, button, confirm, label, say
+from deputize_desktop.wording import look_of_task
 
-_ACTIVITY_LINES = 2000
-_SHORT_TITLE = 60
+_LOOK_MILLISECONDS = 1000
+"""A command's output and the tokens used come with no event, so a task at work is also asked about."""
 
 
 class TaskDetail(QFrame):
     race_requested = Signal(str)
     """With its group."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, controllers: Controllers) -> None:
         super().__init__()
-        self._connection = connection
-        self.task: Task | None = None
-        self._task_id = ""
+        self._connection = controllers.connection
+        self._task_id, self._handoff = "", ""
+        self._latest: Reading | None = None
+        self._details: list[Line] = []
         self._visit = 0
         """Counts selections, so that a late reply to an earlier one is dropped."""
-        self._seen = 0
-        self._is_asking = self._is_stale = self._is_following_up = self._has_picked_a_tab = False
-        self.status, self.title = Chip(), label(kind="title")
-        self.facts, self.usage = label(kind="small"), label(kind="small")
-        self.request, self.problem = RequestCard(connection), label()
-        self.safeguards = Safeguards(connection, self._show_checks, self._compare)
-        self.cancel = button(self.tr("Cancel task"), self._cancel)
-        self.follow_up = button(self.tr("Follow up"), self._toggle_follow_up)
-        self.buttons = row(self.status, None, self.follow_up, self.cancel)
-        self.tabs = YieldingTabs()
-        self.tabs.tabBar().setProperty("kind", "crowded")
-        self.tabs.tabBar().setAccessibleName(self.tr("Parts of the task"))
-        self.activity = self._tab(self.tr("Activity"), keeps_last=_ACTIVITY_LINES)
-        self.answer, self.diff = self._tab(self.tr("Result")), self._tab(self.tr("Changes"))
-        self.checks = self._tab(self.tr("Checks"))
-        self.handoff, self.prompt = self._tab(self.tr("Handoff")), self._tab(self.tr("Prompt"))
-        heading = column(self.title, self.facts, self.usage, self.problem, gap=3)
-        parts = self.buttons, heading, self.request, self.safeguards, self.tabs
-        self.setLayout(column(*parts, gap=10, pad=20, grow=self.tabs))
-        self.tabs.currentChanged.connect(self._fill_the_open_tab)
-        self.tabs.tabBarClicked.connect(self._note_the_pick)
-        connection.tasks.changed.connect(self._task_changed)
+        self._first = self._last = 0
+        """The numbers of the first and last items that have been fetched."""
+        self._is_asking = self._is_stale = False
+        self.back = IconButton(Glyph.BACK, self.tr("Back to the list"), lambda: None)
+        self.status, self.title, self.facts = Chip(), OneLine("title"), OneLine("small")
+        self.caution, self.problem = label(kind="amber"), label(kind="red")
+        self.cancel = button(self.tr("Cancel task…"), self._ask_to_cancel, "link")
+        self.menu = TaskMenu(self, controllers)
+        self.more = IconButton(Glyph.MORE, self.tr("More actions"), lambda: self.more.drop(self.menu))
+        self.conversation, self.review = ConversationView(), ReviewPane(controllers)
+        self.details = TextView(self.tr("Details"))
+        self.request, self.composer = RequestCard(controllers), Composer(controllers)
+        self.safeguards = Safeguards(
+            self._connection, lambda: self.tabs.setCurrentWidget(self.details), self._compare
+        )
+        self._lay_out()
+        self._clock = QTimer(self, singleShot=True, interval=_LOOK_MILLISECONDS)
+        self._clock.timeout.connect(self._catch_up)
+        self.tabs.currentChanged.connect(self._turned)
+        self.conversation.earlier_wanted.connect(self._load_earlier)
+        self.request.resume_requested.connect(self.composer.submit)
+        self.composer.sent.connect(self._show_the_end)
+        self.review.message_written.connect(self.composer.deliver)
+        self.review.ticked.connect(lambda: self.safeguards.landing.choose(self.review.chosen_paths))
+        self.review.expand.toggled.connect(self._expand)
+        self.menu.failed.connect(lambda error: say(self.problem, error))
+        self._connection.tasks.changed.connect(self._task_changed)
+
+    @property
+    def task(self) -> Task | None:
+        return self._latest.task if self._latest else None
 
     def show_task(self, task_id: str) -> None:
-        self._task_id, self.task, self._seen = task_id, None, 0
+        self._task_id, self._latest, self._handoff, self._details = task_id, None, "", []
         self._visit += 1
-        self._is_asking = self._is_following_up = self._has_picked_a_tab = False
-        self.request.show_for(None)
-        self.safeguards.show_for(None)
-        self.usage.hide()
+        self._first = self._last = 0
+        self._is_asking = False
+        self.menu.reading = None
+        for part in (self.request, self.safeguards, self.composer, self.review):
+            part.show_for(None)
+        self.conversation.forget()
+        self.details.show_lines([])
+        self.caution.hide()
         self.problem.hide()
-        for view in self.tabs.findChildren(TextView):
-            view.show_lines([])
+        self._arrange()
         if task := self._connection.tasks.by_id.get(task_id):
             self._show_row(task)
+            if task.needs_attention:
+                self.tabs.setCurrentWidget(self.conversation)
             self._catch_up()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()
 
-    def _tab(self, name: str, keeps_last: int = 0) -> TextView:
-        view = TextView(name, keeps_last=keeps_last)
-        view.setViewportMargins(0, GAP, 0, 0)
-        view.document().setDocumentMargin(2)
-        self.tabs.addTab(view, name)
-        return view
+    def _lay_out(self) -> None:
+        self.tabs = YieldingTabs()
+        self.tabs.setProperty("kind", "inset")
+        self.tabs.tabBar().setAccessibleName(self.tr("Parts of the task"))
+        self.tabs.addTab(self.conversation, self.tr("Conversation"))
+        self.tabs.addTab(self.review, self.tr("Changes"))
+        self.tabs.addTab(self.details, self.tr("Details"))
+        self.details.document().setDocumentMargin(PAD)
+        self.details.setTabStopDistance(130)
+        first = row(self.back, self.title, self.cancel, self.more, gap=4, grow=self.title)
+        second = row(self.status, self.facts, grow=self.facts)
+        self._heading = frame(column(first, second, self.caution, self.problem, gap=4))
+        self._heading.setContentsMargins(PAD, 12, 10, 4)
+        self._foot = frame(column(self.request, self.safeguards, self.composer))
+        self._foot.setContentsMargins(PAD, 8, PAD, 10)
+        self.setLayout(column(self._heading, self.tabs, self._foot, gap=0, grow=self.tabs))
+        self.back.hide()
 
-    def _note_the_pick(self) -> None:
-        self._has_picked_a_tab = True
+    def _arrange(self) -> None:
+        task, is_reading = self.task, self.tabs.currentWidget() is self.conversation
+        is_asked = bool(task and task.open_approval)
+        self.composer.setVisible(is_reading and self.composer.takes_messages and not is_asked)
+        parts = self.request, self.safeguards, self.composer
+        self._foot.setVisible(not all(part.isHidden() for part in parts))
 
-    def _show_checks(self) -> None:
-        self._note_the_pick()
-        self.tabs.setCurrentWidget(self.checks)
+    def _expand(self, is_expanded: bool) -> None:
+        self._heading.setVisible(not is_expanded)
+        self.tabs.tabBar().setVisible(not is_expanded)
+
+    def _turned(self) -> None:
+        self.review.expand.setChecked(False)
+        self._arrange()
+        if self.tabs.currentWidget() is self.details:
+            self._load_the_handoff()
+
+    def _show_the_end(self) -> None:
+        self.tabs.setCurrentWidget(self.conversation)
+        if not self.conversation.follows:
+            self.conversation.follow()
+        self._catch_up()
 
     def _compare(self) -> None:
         if self.task and self.task.group_id:
@@ -104,107 +145,95 @@ class TaskDetail(QFrame):
             self._catch_up()
 
     def _catch_up(self) -> None:
-        """One question at a time, however fast events come, and none while nobody looks."""
+        """Ask one question at a time, however fast events come, and none while nobody looks."""
         self._is_stale = self._is_asking
         if self._task_id and not self._is_asking and self.isVisible():
-            self._is_asking, task_id, after, visit = True, self._task_id, self._seen, self._visit
+            self._is_asking, task_id, visit = True, self._task_id, self._visit
+            place = Place(after_seq=self._last) if self._latest else Place()
+
+            async def read(client: Client) -> Reading:
+                if not parser.cache_info().currsize:
+                    await asyncio.to_thread(parser)  # Its import would stall the window.
+                return await ReadingClient(client).conversation(task_id, place)
+
             self._connection.ask(
-                lambda client: client.news(task_id, after),
+                read,
                 lambda news: self._show_news(news) if visit == self._visit else None,
                 lambda error: self._give_up(error) if visit == self._visit else None,
             )
+
+    def _load_earlier(self) -> None:
+        task_id, visit, place = self._task_id, self._visit, Place(before_seq=self._first)
+        self.conversation.has_earlier = False
+
+        def take(page: Reading | DeputizeError) -> None:
+            if visit == self._visit and isinstance(page, DeputizeError):
+                self.conversation.has_earlier = True
+            elif visit == self._visit and isinstance(page, Reading) and page.items:
+                self._first, self.conversation.has_earlier = page.items[0].seq, page.has_more
+                self.conversation.add_earlier(page.items)
+
+        self._connection.ask(lambda client: ReadingClient(client).conversation(task_id, place), take, take)
+
+    def _load_the_handoff(self) -> None:
+        task_id, visit = self._task_id, self._visit
+
+        def take(handoff: str) -> None:
+            if visit == self._visit:
+                self._handoff = handoff
+                self._show_details()
+
+        self._show_details()
+        if self._latest and self._latest.options.plan:
+            self._connection.ask(lambda client: client.handoff(task_id), take, self._give_up)
 
     def _give_up(self, error: DeputizeError) -> None:
         self._is_asking = False
         if not isinstance(error, ServiceOffError):
             say(self.problem, error)  # Not in the banner, which would outlast a task that was just deleted.
 
-    def _show_news(self, news: News) -> None:
-        self._seen, self._is_asking = news.next_after_seq, False
-        if (task := news.task) is None:
-            return
-        before, self.task = self.task, task
-        self.activity.add_lines(map(activity_line, news.events))
-        self._show_row(task)
-        say(self.usage, describe_usage(task))
-        self._is_following_up &= task.status.is_terminal
-        self.request.show_for(task, follow_up=self._is_following_up)
-        self.safeguards.show_for(task)
-        if before is None or before.checks != task.checks:
-            self.checks.show_lines(checked_lines(task))
-            self.tabs.setTabVisible(self.tabs.indexOf(self.checks), bool(task.checks))
-        if before is None or _outcome(before) != _outcome(task):
-            self.answer.show_lines(result_lines(task))
-            wanted = self.answer if task.result_text or task.error else self.activity
-            if self._has_picked_a_tab or self.tabs.currentWidget() not in (self.answer, self.activity):
-                self._fill_the_open_tab()
-            else:
-                self.tabs.setCurrentWidget(wanted)
-        if self._is_stale or not news.is_complete:
+    def _show_news(self, news: Reading) -> None:
+        before, task, self._is_asking = self.task, news.task, False
+        self._latest = self.menu.reading = news
+        if before is None:
+            self.conversation.has_earlier = news.has_more
+        if news.items:
+            self._first, self._last = self._first or news.items[0].seq, news.items[-1].seq
+            self.conversation.add_later(news.items)
+        if task != before:
+            self._show_row(task)
+            say(self.caution, cautions_on(task))
+            self.request.show_for(news)
+            for part in (self.safeguards, self.composer, self.review):
+                part.show_for(task)
+            self._arrange()
+            if self.tabs.currentWidget() is self.details:
+                self._load_the_handoff()
+        if self._is_stale or (before and news.has_more):
             self._catch_up()
+        elif task.status in AT_WORK:
+            self._clock.start()
+
+    def _show_details(self) -> None:
+        if self._latest:
+            group = self._connection.tasks.group_titles.get(self._latest.task.group_id or "")
+            if (lines := list(detail_lines(self._latest, group, self._handoff))) != self._details:
+                self._details = lines
+                self.details.show_lines(lines)
 
     def _show_row(self, task: TaskRow) -> None:
         self.status.set_look(look_of_task(task))
-        self.title.setText(task.summary)
-        self.title.setFont(font(2.5 if len(task.summary) <= _SHORT_TITLE else 0.5, bold=True))
-        group = self._connection.tasks.group_titles.get(task.group_id or "")
-        agents = describe_agents(task) if isinstance(task, Task) else task.target_agent
-        self.facts.setText(facts(agents, task.role, short_path(task.cwd), group, task.task_id))
+        self.title.say(task.summary)
+        self.facts.say(summary_of(task) if isinstance(task, Task) else task.target_agent)
         self.cancel.setVisible(TaskAction.CANCEL in task.actions)
-        self.cancel.setEnabled(True)
-        self.follow_up.setVisible(TaskAction.FOLLOW_UP in task.actions)
+        count = len(task.changed_files) if isinstance(task, Task) else 0
+        self.tabs.setTabText(self.tabs.indexOf(self.review), self.tr("Changes") + f" ({count})" * bool(count))
 
-    def _fill_the_open_tab(self) -> None:
-        task_id, view = self._task_id, self.tabs.currentWidget()
-
-        async def prompt(client: Client) -> str:
-            return (await client.task(task_id)).prompt or ""
-
-        if view is self.diff:
-            nothing = self.tr("No changes are recorded. They are compared when a run ends.")
-            self._fetch(self.diff, lambda client: client.diff(task_id), diff_lines, nothing)
-        elif view is self.handoff:
-            nothing = self.tr("There is no handoff. A worker writes one at the end of a planned task.")
-            self._fetch(self.handoff, lambda client: client.handoff(task_id), lines_of, nothing)
-        elif view is self.prompt:
-            self._fetch(self.prompt, prompt, lines_of, "")
-
-    def _fetch(
-        self,
-        view: TextView,
-        question: Callable[[Client], Awaitable[str]],
-        as_lines: Callable[[str], Iterable[Line]],
-        nothing: str,
-    ) -> None:
-        visit = self._visit
-
-        def show(lines: Iterable[Line]) -> None:
-            if visit == self._visit:
-                view.show_lines(lines)
-
-        show(lines_of(self.tr("Loading…"), Tone.QUIET))
-        self._connection.ask(
-            question,
-            lambda text: show(as_lines(text.rstrip("\n")) if text else lines_of(nothing, Tone.QUIET)),
-            lambda error: show(lines_of(str(error), Tone.QUIET)),
-        )
-
-    def _toggle_follow_up(self) -> None:
-        self._is_following_up = not self._is_following_up
-        self.request.show_for(self.task, follow_up=self._is_following_up)
-        self.request.text.setFocus()
-
-    def _cancel(self) -> None:
+    def _ask_to_cancel(self) -> None:
         task_id = self._task_id
-        self.cancel.setEnabled(False)
 
-        def failed(error: DeputizeError) -> None:
-            self.cancel.setEnabled(True)
-            say(self.problem, error)
+        def cancel() -> None:
+            self._connection.ask(lambda client: client.cancel(task_id), lambda _: None, self.menu.failed.emit)
 
-        self._connection.ask(lambda client: client.cancel(task_id), lambda _: None, failed)
-
-
-def _outcome(task: Task) -> tuple[object, ...]:
-    said = task.status, task.result_text, task.error, task.verification
-    return *said, task.tests, task.checks, task.changed_files, task.refused, task.attempts, task.conflicts
+        question = self.tr("Cancel “{0}”? Whatever it has changed so far stays.").format(self.title.text())
+        confirm(self, question, self.tr("Cancel the task"), cancel, self.tr("Keep it"))

@@ -8,20 +8,20 @@ from shiboken6 import isValid
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
-from deputize.tasks.model import AT_WORK, NEEDS_FORCE, BlockedReason, Landing, Task, TaskAction
+from deputize.tasks.model import AT_WORK, NEEDS_FORCE, BlockedReason, Landing, Status, Task, TaskAction
 from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.service_text import localised
 from deputize_desktop.tasks.undo import UndoDialog
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import column, row
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Mark, button, confirm, label, say, set_kind
-from deputize_desktop.wording import short_path
 
 _CONFLICTS_NAMED = 5
 
 
 def has_changes(task: Task) -> bool:
-    return bool(task.landing or TaskAction.UNDO in task.actions or task.tracking_gaps)
+    return bool(task.landing or TaskAction.UNDO in task.actions)
 
 
 def _could_not_be_undone(task: Task) -> bool:
@@ -29,10 +29,12 @@ def _could_not_be_undone(task: Task) -> bool:
 
 
 class LandingPanel(QFrame):
-    def __init__(self, connection: Connection, *, names_the_worktree: bool = True) -> None:
+    def __init__(self, connection: Connection) -> None:
         super().__init__()
-        self._connection, self._names_the_worktree = connection, names_the_worktree
+        self._connection = connection
         self._task: Task | None = None
+        self._paths: list[str] | None = None
+        """The files to apply, unless that is all of them."""
         self._moving: set[str] = set()
         """The tasks whose files are being moved, which can take minutes."""
         self._mark, self.title = Mark(Glyph.BRANCH, size=16), label()
@@ -56,9 +58,10 @@ class LandingPanel(QFrame):
         say(self.note, self._note_on(task))
         named = [f"{each.path}: {each.reason}" for each in task.conflicts[:_CONFLICTS_NAMED]]
         if unnamed := len(task.conflicts) - len(named):
-            named.append(self.tr("And {0} more, under Result").format(unnamed))
+            named.append(self.tr("And {0} more, under Details").format(unnamed))
         say(self.conflicts, "\n".join(named))
         is_the_one = task.landing is Landing.UNAPPLIED and task.race in (None, "won") and not task.conflicts
+        self.apply.setText(self.tr("Put it back") if task.landing is Landing.UNDONE else self.tr("Apply"))
         set_kind(self.apply, "primary" if is_the_one else "")
         for each, action in (
             (self.apply, TaskAction.APPLY),
@@ -72,6 +75,11 @@ class LandingPanel(QFrame):
             )
             each.setVisible(action in task.actions or is_due)
             each.setEnabled(action in task.actions and task.task_id not in self._moving)
+
+    def choose(self, paths: list[str] | None) -> None:
+        self._paths = paths
+        if self._task:
+            self.show_for(self._task)
 
     def _look_of(self, task: Task) -> Look:
         if task.task_id in self._moving:
@@ -99,14 +107,15 @@ class LandingPanel(QFrame):
             return self.tr("Its result was rejected. Resume it before you apply it.")
         if task.landing is Landing.UNAPPLIED and any(check.stale for check in task.checks):
             return self.tr("Its files have changed since its checks ran.")
-        if task.tracking_gaps:
-            return " ".join(task.tracking_gaps)
         if task.conflicts:
             return self.tr("None of your files was changed.")
         if task.landing is Landing.UNAPPLIED and task.review_pending:
             return self.tr("Review the result before you apply it.")
-        if task.landing is Landing.UNAPPLIED and task.worktree and self._names_the_worktree:
-            return self.tr("Its worktree is {0}").format(short_path(task.worktree))
+        if task.landing is Landing.UNAPPLIED and TaskAction.APPLY in task.actions:
+            if task.status is not Status.COMPLETED:
+                return self.tr("The worker did not finish.")
+            if not task.checks:
+                return self.tr("No check has run on this work.")
         return ""
 
     def _apply(self) -> None:
@@ -160,7 +169,7 @@ class LandingPanel(QFrame):
             self._moving.discard(task.task_id)
             if isinstance(outcome, DeputizeError) and outcome.remedy == NEEDS_FORCE and isValid(self):
                 show(None)
-                text = self.tr("{0} Apply it all the same?").format(outcome.cause)
+                text = self.tr("{0} Apply it all the same?").format(localised(outcome.cause))
                 forced = partial(self._move, task, lambda client: client.apply(task.task_id, force=True))
                 confirm(self, text, self.tr("Apply"), forced)
                 return

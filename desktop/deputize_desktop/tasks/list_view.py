@@ -1,22 +1,25 @@
 """The list of tasks. It is a table of one column, as that view alone lays out only the visible rows."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from deputize.tasks.model import Landing, Status, TaskRow
+from deputize.tasks.model import Status, TaskRow
 from deputize_desktop.controllers.known_tasks import KnownTasks
+from deputize_desktop.service_text import localised
 from deputize_desktop.tasks.listing import Filter, TaskListing
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.rows import Index
 from deputize_desktop.ui.theme import Tone, font
-from deputize_desktop.wording import facts, local_time, look_of_task, translate
+from deputize_desktop.wording import facts, local_time, project_of
 
 
 class _TaskCells(QStyledItemDelegate):
     def __init__(self, view: "TaskList") -> None:
         super().__init__(view)
-        self._view, self._unapplied = view, translate("TaskList", "not applied")
+        self._view = view
         self._body, self._small, self._heading = font(), font(-1), font(-1, bold=True)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -27,7 +30,7 @@ class _TaskCells(QStyledItemDelegate):
             return
         if option.state & QStyle.StateFlag.State_Selected:
             glyphs.fill(painter, box, Tone.BLUE, 0.18 if self._view.hasFocus() else 0.11)
-        look, height = look_of_task(task), (box.height() - 12) / 2
+        look, height = listing.look_of(task), (box.height() - 12) / 2
         first = QRectF(box.left() + 34, box.top() + 6, box.width() - 44, height)
         second = first.translated(0, height)
         glyphs.draw(painter, look.glyph, QRectF(box.left() + 10, first.center().y() - 8, 16, 16), look.tone)
@@ -36,9 +39,7 @@ class _TaskCells(QStyledItemDelegate):
         second.setLeft(second.left() + glyphs.write(painter, look.text, second, look.tone))
         group = listing.tasks.group_titles.get(task.group_id or "")
         progress = task.last_progress_summary if task.status is Status.RUNNING else None
-        is_unapplied = task.landing is Landing.UNAPPLIED and task.is_settled
-        unapplied = self._unapplied if is_unapplied else None
-        rest = facts(task.target_agent, unapplied, group or task.workspace_id, progress)
+        rest = facts(project_of(task), task.target_agent, localised(progress or "") or group)
         glyphs.write(painter, f" · {rest}", second, Tone.QUIET)
         painter.setFont(self._body)
         glyphs.write(painter, task.summary, first.adjusted(0, 0, -taken - 8, 0), Tone.TEXT)
@@ -47,6 +48,7 @@ class _TaskCells(QStyledItemDelegate):
 class TaskList(QTableView):
     chosen = Signal(str)
     """The id of the selected task, or none."""
+    entered_task = Signal()
     rearranged = Signal()
     reached_the_end = Signal()
 
@@ -60,6 +62,7 @@ class TaskList(QTableView):
         self.setItemDelegate(_TaskCells(self))
         self.setAccessibleName(self.tr("Tasks"))
         self.setShowGrid(False)
+        self.setProperty("kind", "bare")
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -83,6 +86,20 @@ class TaskList(QTableView):
         if self.listing.row_of(self.task_id) is None:
             self._choose("")
         self._settle()
+
+    def admit(self, tasks: Sequence[TaskRow]) -> None:
+        """Show these too, which the service's search has found."""
+        chosen = self.listing.filter
+        self.listing.filter = chosen._replace(found=chosen.found | {task.task_id for task in tasks})
+        for task in tasks:
+            if known := self.listing.tasks.by_id.get(task.task_id):
+                self._put(known)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.entered_task.emit()
+        else:
+            super().keyPressEvent(event)
 
     def select(self, task_id: str) -> None:
         if (row := self.listing.row_of(task_id)) is not None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt
 
 from deputize.tasks.model import Status, TaskRow
 from deputize_desktop.controllers.known_tasks import KnownTasks
+from deputize_desktop.ui.glyphs import Look
 from deputize_desktop.ui.rows import Index
 from deputize_desktop.wording import facts, look_of_task
 
@@ -30,12 +31,14 @@ class Filter(NamedTuple):
     text: str = ""
     status: Status | None = None
     group_id: str | None = None
+    found: frozenset[str] = frozenset()
+    """The tasks in whose briefs, results or file names the service has found the text."""
 
     def admits(self, task: TaskRow) -> bool:
         if (self.status and task.status is not self.status) or self.group_id not in (None, task.group_id):
             return False
         words = f"{task.task_id} {task.summary} {task.target_agent} {task.cwd}" if self.text else ""
-        return self.text.lower() in words.lower()
+        return self.text.lower() in words.lower() or task.task_id in self.found
 
 
 class TaskListing(QAbstractListModel):
@@ -58,13 +61,15 @@ class TaskListing(QAbstractListModel):
     def rebuild(self, chosen: Filter) -> None:
         self.beginResetModel()
         self.filter = chosen
-        self._keys = {task.task_id: _key(task) for task in self.tasks.by_id.values() if chosen.admits(task)}
+        self._keys = {
+            task.task_id: self._key(task) for task in self.tasks.by_id.values() if chosen.admits(task)
+        }
         self._order = sorted([*self._keys.values(), *((section, _LAST, "") for section in Section)])
         self.endResetModel()
 
     def put(self, task: TaskRow) -> bool:
         """Returns whether any row has moved."""
-        old, new = self._keys.get(task.task_id), _key(task) if self.filter.admits(task) else None
+        old, new = self._keys.get(task.task_id), self._key(task) if self.filter.admits(task) else None
         if old == new:
             if new:
                 self.dataChanged.emit(index := self.index(self._row(new)), index)
@@ -83,6 +88,9 @@ class TaskListing(QAbstractListModel):
             self.beginRemoveRows(_ROOT, row, row)
             del self._order[-1 - row], self._keys[task_id]
             self.endRemoveRows()
+
+    def look_of(self, task: TaskRow) -> Look:
+        return look_of_task(task, awaits_an_apply=self.tasks.awaits_an_apply(task))
 
     def task_at(self, row: int) -> TaskRow | None:
         return self.tasks.by_id.get(self._order[-1 - row][2]) if 0 <= row < len(self._order) else None
@@ -106,16 +114,16 @@ class TaskListing(QAbstractListModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         if task := self.task_at(index.row()):
-            return facts(look_of_task(task).text, task.summary, task.target_agent)
+            return facts(self.look_of(task).text, task.summary, task.target_agent)
         return self._headings[Section(self._order[-1 - index.row()][0])]
 
     def _row(self, key: _Key) -> int:
         return len(self._order) - 1 - bisect_left(self._order, key)
 
-
-def _key(task: TaskRow) -> _Key:
-    if task.needs_attention:
-        return Section.NEEDS_YOU, task.created_at, task.task_id
-    if task.status is Status.PENDING:
-        return Section.NOT_STARTED, task.created_at, task.task_id
-    return Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS, task.created_at, task.task_id
+    def _key(self, task: TaskRow) -> _Key:
+        section = Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS
+        if self.tasks.needs_the_person(task):
+            section = Section.NEEDS_YOU
+        elif task.status is Status.PENDING:
+            section = Section.NOT_STARTED
+        return section, task.created_at, task.task_id

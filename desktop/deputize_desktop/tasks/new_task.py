@@ -62,6 +62,7 @@ class NewTaskDialog(Dialog):
             edited.connect(self._allow_a_start)
         self.agent.currentIndexChanged.connect(lambda: self.options.go_with(self.agent.value))
         self.options.go_with(self.agent.value)
+        controllers.drafts.keep_fields(self, "new task", self.prompt)
 
     def _show_options(self) -> None:
         self.options.show()

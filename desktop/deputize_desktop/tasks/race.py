@@ -33,7 +33,7 @@ class RaceEntry(QFrame):
         self._shown: tuple[object, ...] = ()
         self.agent, self.status = label(kind="title"), Chip()
         self.checked, self.time, self.cost, self.files = (label(_UNKNOWN) for _ in range(4))
-        self.landing = LandingPanel(connection, names_the_worktree=False)
+        self.landing = LandingPanel(connection)
         self.landing.setMinimumHeight(34)  # With or without buttons, so that the entries stay level.
         self.diff, self.checks = TextView(self.tr("Changes")), TextView(self.tr("Checks"))
         self.tabs = YieldingTabs()

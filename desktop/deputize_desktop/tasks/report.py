@@ -1,38 +1,16 @@
-"""A task's activity and outcome, as lines of text."""
+"""A task's outcome, as lines of text."""
 
 from collections.abc import Iterator
 
-from deputize.records import local_time
-from deputize.tasks.model import Attempt, Event, EventType, Task
+from deputize.tasks.model import Attempt, Task
+from deputize_desktop.service_text import localised
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line, lines_of
 from deputize_desktop.ui.theme import Tone
-from deputize_desktop.wording import MARKS, dollars, duration, facts, look_of, short_count, translate
-
-
-def activity_line(event: Event) -> Line:
-    time, summary = Span(local_time(event.at, "%H:%M:%S  "), Tone.QUIET, mono=True), event.summary or ""
-    if event.type is EventType.CANCEL_REQUESTED:
-        return line(time, Span(translate("Activity", "Cancel requested"), bold=True))
-    if event.type is EventType.ATTENTION_REQUIRED:
-        return line(time, Span(summary, Tone.AMBER))
-    if event.status:
-        look = look_of(event.status)
-        return line(time, Span(look.text, look.tone, bold=True), f"  {summary}".rstrip())
-    if event.verdict is None:
-        return line(time, summary)
-    verdict, tone = {
-        "allowed": (translate("Activity", "allowed"), Tone.GREEN),
-        "approved": (translate("Activity", "approved"), Tone.BLUE),
-        "refused": (translate("Activity", "refused"), Tone.RED),
-        "unasked": (translate("Activity", "not asked"), Tone.AMBER),
-    }[event.verdict]
-    return line(time, summary, Span(f"  · {verdict}", tone))
+from deputize_desktop.wording import MARKS, dollars, duration, facts, short_count, translate
 
 
 def result_lines(task: Task) -> Iterator[Line]:
-    if task.checks and task.result_text:
-        yield line(Span(translate("Result", "In the worker's words"), bold=True))
     if task.error:
         yield from lines_of(task.error.strip(), Tone.RED)
     elif task.result_text:
@@ -41,6 +19,10 @@ def result_lines(task: Task) -> Iterator[Line]:
         yield line(Span(translate("Result", "The worker gave no answer."), Tone.QUIET))
     else:
         yield line(Span(translate("Result", "The answer appears here when the worker is done."), Tone.QUIET))
+    yield from finding_lines(task)
+
+
+def finding_lines(task: Task) -> Iterator[Line]:
     outcomes = {
         "passed": (MARKS[True], translate("Result", "passed")),
         "failed": (MARKS[False], translate("Result", "failed")),
@@ -52,7 +34,9 @@ def result_lines(task: Task) -> Iterator[Line]:
         )
         for t in task.tests
     ]
-    refused = [line(Span(r.command, mono=True), Span(f"  {r.reason}", Tone.QUIET)) for r in task.refused]
+    refused = [
+        line(Span(r.command, mono=True), Span(f"  {localised(r.reason)}", Tone.QUIET)) for r in task.refused
+    ]
     conflicts = [line(Span(c.path, mono=True), Span(f"  {c.reason}", Tone.QUIET)) for c in task.conflicts]
     for heading, lines in (
         (translate("Result", "Verification"), list(_verification_lines(task))),

@@ -36,12 +36,13 @@ class Safeguards(QFrame):
         self.checks = _Finding(self.tr("Output"), show_checks)
         self.landing = LandingPanel(connection)
         layout = column(self.race, self.checks, self.landing, gap=0)
-        layout.setContentsMargins(14, 8, 10, 8)
+        layout.setContentsMargins(12, 4, 6, 6)
         self.setLayout(layout)
         self.hide()
 
     def show_for(self, task: Task | None) -> None:
-        self.setVisible(bool(task and (task.race or task.checks or has_changes(task))))
+        has_news = task and (task.race or task.checks or has_changes(task))
+        self.setVisible(bool(task and has_news and not task.open_approval))
         if task is None:
             return
         set_kind(self, "attention" if task.conflicts else "well")

@@ -27,7 +27,7 @@ class UndoDialog(Dialog):
         promise = self.tr("Your later edits are kept. If one is in the way, nothing is changed.")
         parts: list[QWidget] = [
             label(promise, "quiet"),
-            label(self.tr("Apply puts it all back, for at least 30 days."), "quiet"),
+            label(self.tr("You can put it all back, for at least 30 days."), "quiet"),
         ]
         if task.changed_files:
             parts.append(

@@ -2,29 +2,6 @@
 <!DOCTYPE TS>
 <TS version="2.1" language="zh_CN">
 <context>
-    <name>Activity</name>
-    <message>
-        <source>Cancel requested</source>
-        <translation>已请求取消</translation>
-    </message>
-    <message>
-        <source>allowed</source>
-        <translation>已允许</translation>
-    </message>
-    <message>
-        <source>approved</source>
-        <translation>已批准</translation>
-    </message>
-    <message>
-        <source>refused</source>
-        <translation>已拒绝</translation>
-    </message>
-    <message>
-        <source>not asked</source>
-        <translation>未经询问</translation>
-    </message>
-</context>
-<context>
     <name>AgentCard</name>
     <message>
         <source>Looking for agents…</source>
@@ -44,6 +21,38 @@
     <message>
         <source>Installed. Sign in, unless you already have.</source>
         <translation>已安装。如果尚未登录，请先登录。</translation>
+    </message>
+    <message>
+        <source>The install was cancelled.</source>
+        <translation>安装已取消。</translation>
+    </message>
+    <message>
+        <source>npm could not reach its registry. Check your network, proxy or mirror, and try again.</source>
+        <translation>npm 无法连接软件源。请检查网络、代理或镜像后重试。</translation>
+    </message>
+    <message>
+        <source>npm does not trust its registry&apos;s certificate. Check your proxy or its cafile setting.</source>
+        <translation>npm 不信任软件源的证书。请检查代理或 npm 的 cafile 设置。</translation>
+    </message>
+    <message>
+        <source>Your npm registry does not offer this package. Check your .npmrc.</source>
+        <translation>你的 npm 软件源没有提供这个包。请检查 .npmrc。</translation>
+    </message>
+    <message>
+        <source>npm could not write its files. Close the agent if it runs, and try again.</source>
+        <translation>npm 无法写入文件。如果该智能体正在运行，请先关闭再重试。</translation>
+    </message>
+    <message>
+        <source>The disk is full. Free some space, and try again.</source>
+        <translation>磁盘已满。请释放空间后重试。</translation>
+    </message>
+    <message>
+        <source>This agent needs a newer Node.js, or another system.</source>
+        <translation>这个智能体需要更新的 Node.js，或不支持当前系统。</translation>
+    </message>
+    <message>
+        <source>npm could not install it.</source>
+        <translation>npm 未能安装。</translation>
     </message>
     <message>
         <source>Finish signing in in the terminal that has opened.</source>
@@ -69,10 +78,6 @@
         <translation>登录…</translation>
     </message>
     <message>
-        <source>{0} of {1} slots in use</source>
-        <translation>已用 {0} / {1} 个并发名额</translation>
-    </message>
-    <message>
         <source>{0} queued</source>
         <translation>{0} 项排队中</translation>
     </message>
@@ -85,6 +90,26 @@
         <translation>通过 npm 安装到 Deputize 的文件夹</translation>
     </message>
     <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>What npm said…</source>
+        <translation>npm 的输出…</translation>
+    </message>
+    <message>
+        <source>Running {0} of at most {1}</source>
+        <translation>正在运行 {0} 个，最多 {1} 个</translation>
+    </message>
+    <message>
+        <source>Signed in</source>
+        <translation>已登录</translation>
+    </message>
+    <message>
+        <source>Signed out</source>
+        <translation>未登录</translation>
+    </message>
+    <message>
         <source>Missing</source>
         <translation>未安装</translation>
     </message>
@@ -95,6 +120,29 @@
     <message>
         <source>Add key…</source>
         <translation>添加密钥…</translation>
+    </message>
+    <message>
+        <source>{0}% of its {1} limit used</source>
+        <translation>{1} 额度已用 {0}%</translation>
+    </message>
+    <message>
+        <source>resets at {0}</source>
+        <translation>{0} 重置</translation>
+    </message>
+    <message>
+        <source>What npm said</source>
+        <translation>npm 的输出</translation>
+    </message>
+    <message>
+        <source>Close</source>
+        <translation>关闭</translation>
+    </message>
+</context>
+<context>
+    <name>App</name>
+    <message>
+        <source>The service ended unexpectedly, and is starting again. No task is lost.</source>
+        <translation>服务意外终止，正在重新启动。任务不会丢失。</translation>
     </message>
 </context>
 <context>
@@ -335,6 +383,37 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>Composer</name>
+    <message>
+        <source>Message to the worker</source>
+        <translation>发给执行者的消息</translation>
+    </message>
+    <message>
+        <source>Send</source>
+        <translation>发送</translation>
+    </message>
+    <message>
+        <source>Enter sends. Shift+Enter begins a line.</source>
+        <translation>Enter 发送，Shift+Enter 换行。</translation>
+    </message>
+    <message>
+        <source>Your answer</source>
+        <translation>你的回答</translation>
+    </message>
+    <message>
+        <source>Further instructions, if any</source>
+        <translation>补充指示（可选）</translation>
+    </message>
+    <message>
+        <source>What should the worker do next?</source>
+        <translation>接下来要执行者做什么？</translation>
+    </message>
+    <message>
+        <source>Steer the worker</source>
+        <translation>随时纠正执行者</translation>
+    </message>
+</context>
+<context>
     <name>Connection</name>
     <message>
         <source>The service&apos;s reply could not be read.</source>
@@ -345,12 +424,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>请关闭服务后重新开启。</translation>
     </message>
     <message>
-        <source>The service ended unexpectedly.</source>
-        <translation>服务意外退出。</translation>
+        <source>No task is lost. See its log under Settings, then switch it on again.</source>
+        <translation>任务不会丢失。请在“设置”中查看日志，然后重新开启。</translation>
     </message>
     <message>
-        <source>Switch it on again. No task is lost.</source>
-        <translation>请重新开启。任务不会丢失。</translation>
+        <source>The service keeps ending unexpectedly.</source>
+        <translation>服务多次意外终止。</translation>
     </message>
 </context>
 <context>
@@ -362,6 +441,120 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Cancel</source>
         <translation>取消</translation>
+    </message>
+</context>
+<context>
+    <name>Conversation</name>
+    <message>
+        <source>Brief</source>
+        <translation>任务说明</translation>
+    </message>
+    <message>
+        <source>From Deputize</source>
+        <translation>来自 Deputize</translation>
+    </message>
+    <message>
+        <source>Question</source>
+        <translation>提问</translation>
+    </message>
+    <message>
+        <source>Result</source>
+        <translation>结果</translation>
+    </message>
+    <message>
+        <source>Failed</source>
+        <translation>失败</translation>
+    </message>
+    <message>
+        <source>To the worker</source>
+        <translation>发给执行者</translation>
+    </message>
+    <message>
+        <source>The worker gave no answer.</source>
+        <translation>执行者没有给出回答。</translation>
+    </message>
+    <message>
+        <source>Show less</source>
+        <translation>收起</translation>
+    </message>
+    <message>
+        <source>Show all</source>
+        <translation>显示全部</translation>
+    </message>
+    <message>
+        <source>allowed</source>
+        <translation>已允许</translation>
+    </message>
+    <message>
+        <source>approved</source>
+        <translation>已批准</translation>
+    </message>
+    <message>
+        <source>refused</source>
+        <translation>已拒绝</translation>
+    </message>
+    <message>
+        <source>not asked</source>
+        <translation>未经询问</translation>
+    </message>
+    <message>
+        <source>check passed</source>
+        <translation>检查通过</translation>
+    </message>
+    <message>
+        <source>check failed</source>
+        <translation>检查失败</translation>
+    </message>
+    <message>
+        <source>exit code {0}</source>
+        <translation>退出码 {0}</translation>
+    </message>
+    <message>
+        <source>show output</source>
+        <translation>显示输出</translation>
+    </message>
+    <message>
+        <source>show all</source>
+        <translation>显示全部</translation>
+    </message>
+    <message>
+        <source>hide</source>
+        <translation>收起</translation>
+    </message>
+</context>
+<context>
+    <name>ConversationView</name>
+    <message>
+        <source>Conversation</source>
+        <translation>对话</translation>
+    </message>
+    <message>
+        <source>Copy</source>
+        <translation>复制</translation>
+    </message>
+    <message>
+        <source>Go to the latest</source>
+        <translation>回到最新</translation>
+    </message>
+    <message>
+        <source>Open this address in your browser?
+
+{0}</source>
+        <translation>要在浏览器中打开这个地址吗？
+
+{0}</translation>
+    </message>
+    <message>
+        <source>Open</source>
+        <translation>打开</translation>
+    </message>
+    <message>
+        <source>Only web addresses are opened from here.
+
+{0}</source>
+        <translation>这里只能打开网址。
+
+{0}</translation>
     </message>
 </context>
 <context>
@@ -396,6 +589,68 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Host</source>
         <translation>宿主</translation>
+    </message>
+</context>
+<context>
+    <name>Details</name>
+    <message>
+        <source>Agent</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Model</source>
+        <translation>模型</translation>
+    </message>
+    <message>
+        <source>Used</source>
+        <translation>用量</translation>
+    </message>
+    <message>
+        <source>Time at work</source>
+        <translation>工作时长</translation>
+    </message>
+    <message>
+        <source>Delegated by</source>
+        <translation>委派者</translation>
+    </message>
+    <message>
+        <source>You</source>
+        <translation>你</translation>
+    </message>
+    <message>
+        <source>Created</source>
+        <translation>创建时间</translation>
+    </message>
+    <message>
+        <source>Folder</source>
+        <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>Worktree</source>
+        <translation>工作树</translation>
+    </message>
+    <message>
+        <source>Group</source>
+        <translation>分组</translation>
+    </message>
+    <message>
+        <source>Id</source>
+        <translation>编号</translation>
+    </message>
+    <message>
+        <source>Checked by Deputize</source>
+        <translation>Deputize 的检查</translation>
+    </message>
+    <message>
+        <source>Handoff</source>
+        <translation>交接</translation>
+    </message>
+</context>
+<context>
+    <name>DiffView</name>
+    <message>
+        <source>Diff</source>
+        <translation>差异</translation>
     </message>
 </context>
 <context>
@@ -457,18 +712,25 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>FileList</name>
+    <message>
+        <source>Changed files</source>
+        <translation>改动的文件</translation>
+    </message>
+</context>
+<context>
     <name>Gating</name>
     <message>
-        <source>Fully gated</source>
-        <translation>完全管控</translation>
+        <source>Every action is checked first</source>
+        <translation>每个操作都先经过检查</translation>
     </message>
     <message>
-        <source>Partly gated</source>
-        <translation>部分管控</translation>
+        <source>Most actions are checked first</source>
+        <translation>大多数操作先经过检查</translation>
     </message>
     <message>
-        <source>Audited only</source>
-        <translation>仅审计</translation>
+        <source>Some actions are only checked afterwards</source>
+        <translation>部分操作只能事后核查</translation>
     </message>
 </context>
 <context>
@@ -484,6 +746,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>On, but not reachable</source>
         <translation>已开启，但无法连接</translation>
+    </message>
+    <message>
+        <source>Off: it failed</source>
+        <translation>已关闭：出错</translation>
     </message>
     <message>
         <source>Off</source>
@@ -697,8 +963,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>退回重做</translation>
     </message>
     <message>
-        <source>And {0} more, under Result</source>
-        <translation>另有 {0} 个，见“结果”</translation>
+        <source>And {0} more, under Details</source>
+        <translation>还有 {0} 个，见“详情”</translation>
+    </message>
+    <message>
+        <source>Put it back</source>
+        <translation>恢复改动</translation>
     </message>
     <message>
         <source>Working on it…</source>
@@ -761,8 +1031,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>请先审核结果再应用。</translation>
     </message>
     <message>
-        <source>Its worktree is {0}</source>
-        <translation>工作树位于 {0}</translation>
+        <source>The worker did not finish.</source>
+        <translation>执行者没有完成。</translation>
+    </message>
+    <message>
+        <source>No check has run on this work.</source>
+        <translation>这些改动还没有经过任何检查。</translation>
     </message>
     <message>
         <source>This entry has not won the race, so its checks may not pass. Apply it all the same?</source>
@@ -779,6 +1053,13 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Discard</source>
         <translation>丢弃</translation>
+    </message>
+</context>
+<context>
+    <name>Language</name>
+    <message>
+        <source>English</source>
+        <translation>简体中文</translation>
     </message>
 </context>
 <context>
@@ -1120,6 +1401,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>正在查找…</translation>
     </message>
     <message>
+        <source>These are duplicates, not orphans: their host still runs, so a chat may be using them. Select those that you want to end.</source>
+        <translation>这些是重复进程，不是孤儿进程：宿主仍在运行，可能有对话正在使用它们。请选中要结束的进程。</translation>
+    </message>
+    <message>
         <source>Select a server to see the reason for its state.</source>
         <translation>选择一个服务器，查看其状态的原因。</translation>
     </message>
@@ -1142,6 +1427,17 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Ended {0}, and freed about {1}.</source>
         <translation>已结束 {0} 个，释放约 {1}。</translation>
+    </message>
+</context>
+<context>
+    <name>Programs</name>
+    <message>
+        <source>Put one of these on your PATH: {0}.</source>
+        <translation>请把以下任一程序加入 PATH：{0}。</translation>
+    </message>
+    <message>
+        <source>No editor was found.</source>
+        <translation>没有找到编辑器。</translation>
     </message>
 </context>
 <context>
@@ -1221,20 +1517,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>内容未显示完整，请滚动查看全部。</translation>
     </message>
     <message>
-        <source>Your answer</source>
-        <translation>你的回答</translation>
-    </message>
-    <message>
         <source>Start this task?</source>
         <translation>开始此任务吗？</translation>
     </message>
     <message>
         <source>Allow this action?</source>
         <translation>允许此操作吗？</translation>
-    </message>
-    <message>
-        <source>Approve</source>
-        <translation>批准</translation>
     </message>
     <message>
         <source>Refuse</source>
@@ -1245,12 +1533,20 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>拒绝的理由（可选）</translation>
     </message>
     <message>
-        <source>The worker asks</source>
-        <translation>执行者提问</translation>
+        <source>For this task</source>
+        <translation>本任务内允许</translation>
     </message>
     <message>
-        <source>Answer</source>
-        <translation>回答</translation>
+        <source>Always…</source>
+        <translation>始终允许…</translation>
+    </message>
+    <message>
+        <source>Start</source>
+        <translation>开始</translation>
+    </message>
+    <message>
+        <source>Allow once</source>
+        <translation>允许一次</translation>
     </message>
     <message>
         <source>Review this result</source>
@@ -1273,8 +1569,24 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>恢复</translation>
     </message>
     <message>
-        <source>Further instructions, if any</source>
-        <translation>补充指示（可选）</translation>
+        <source>Refused in {0}</source>
+        <translation>{0} 后自动拒绝</translation>
+    </message>
+    <message>
+        <source>Allow this in every task from now on, whatever arguments follow it?
+
+{0}
+
+It becomes a rule, which you can remove under Permissions in Settings.</source>
+        <translation>今后在所有任务中都允许这条命令（无论后面带什么参数）吗？
+
+{0}
+
+它会成为一条规则，可以在“设置”的“权限”中删除。</translation>
+    </message>
+    <message>
+        <source>Always allow</source>
+        <translation>始终允许</translation>
     </message>
     <message>
         <source>This task missed its time</source>
@@ -1296,25 +1608,9 @@ write cards, hand them to agents, and verify what comes back.</source>
         <source>This task is blocked</source>
         <translation>此任务已阻塞</translation>
     </message>
-    <message>
-        <source>Send</source>
-        <translation>发送</translation>
-    </message>
-    <message>
-        <source>What should the worker do next?</source>
-        <translation>接下来要执行者做什么？</translation>
-    </message>
-    <message>
-        <source>Go on in the same conversation</source>
-        <translation>在同一对话中继续</translation>
-    </message>
 </context>
 <context>
     <name>Result</name>
-    <message>
-        <source>In the worker&apos;s words</source>
-        <translation>执行者的自述</translation>
-    </message>
     <message>
         <source>The worker gave no answer.</source>
         <translation>执行者没有给出回答。</translation>
@@ -1398,6 +1694,85 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>{0} tokens in, {1} out</source>
         <translation>输入 {0}、输出 {1} Token</translation>
+    </message>
+</context>
+<context>
+    <name>ReviewPane</name>
+    <message>
+        <source>All files</source>
+        <translation>全部文件</translation>
+    </message>
+    <message>
+        <source>Find in the changes</source>
+        <translation>在改动中查找</translation>
+    </message>
+    <message>
+        <source>No match</source>
+        <translation>没有匹配</translation>
+    </message>
+    <message>
+        <source>Find</source>
+        <translation>查找</translation>
+    </message>
+    <message>
+        <source>Side by side</source>
+        <translation>并排显示</translation>
+    </message>
+    <message>
+        <source>Fill the window</source>
+        <translation>占满窗口</translation>
+    </message>
+    <message>
+        <source>Comment</source>
+        <translation>评论</translation>
+    </message>
+    <message>
+        <source>What should be different here?</source>
+        <translation>这里应该怎么改？</translation>
+    </message>
+    <message>
+        <source>Done</source>
+        <translation>完成</translation>
+    </message>
+    <message>
+        <source>Delete</source>
+        <translation>删除</translation>
+    </message>
+    <message>
+        <source>Send to the worker</source>
+        <translation>发给执行者</translation>
+    </message>
+    <message>
+        <source>No changes</source>
+        <translation>没有改动</translation>
+    </message>
+    <message>
+        <source>They are compared when a run ends.</source>
+        <translation>运行结束后才会比较。</translation>
+    </message>
+    <message>
+        <source>It changed no file.</source>
+        <translation>它没有更改任何文件。</translation>
+    </message>
+    <message>
+        <source>Files: {0}</source>
+        <translation>{0} 个文件</translation>
+    </message>
+    <message>
+        <source>{0} of {1} ticked</source>
+        <translation>已勾选 {0}/{1}</translation>
+    </message>
+    <message>
+        <source>Loading…</source>
+        <translation>正在加载…</translation>
+    </message>
+    <message>
+        <source>There are no lines to show.</source>
+        <translation>没有可显示的行。</translation>
+    </message>
+    <message>
+        <source>Comments not yet sent: {0}</source>
+        <translation>{0} 条评论尚未发送</translation>
     </message>
 </context>
 <context>
@@ -1592,12 +1967,16 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>执行者使用的代理</translation>
     </message>
     <message>
-        <source>I or the coordinator</source>
-        <translation>我或协调者</translation>
+        <source>Your coding agents may</source>
+        <translation>你的编程智能体可以</translation>
     </message>
     <message>
         <source>Only I</source>
         <translation>仅我本人</translation>
+    </message>
+    <message>
+        <source>I or my coding agent</source>
+        <translation>我或我的编程智能体</translation>
     </message>
     <message>
         <source>Ask before each task starts</source>
@@ -1626,10 +2005,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Change settings</source>
         <translation>修改设置</translation>
-    </message>
-    <message>
-        <source>Coordinators may</source>
-        <translation>允许协调者</translation>
     </message>
     <message>
         <source>Your rules for commands</source>
@@ -1754,6 +2129,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>待审核</translation>
     </message>
     <message>
+        <source>Ready to apply</source>
+        <translation>待应用</translation>
+    </message>
+    <message>
         <source>Running, but silent</source>
         <translation>运行中，但无响应</translation>
     </message>
@@ -1781,60 +2160,48 @@ write cards, hand them to agents, and verify what comes back.</source>
 <context>
     <name>TaskDetail</name>
     <message>
-        <source>Cancel task</source>
-        <translation>取消任务</translation>
+        <source>Back to the list</source>
+        <translation>返回列表</translation>
     </message>
     <message>
-        <source>Follow up</source>
-        <translation>追加指示</translation>
+        <source>Cancel task…</source>
+        <translation>取消任务…</translation>
+    </message>
+    <message>
+        <source>More actions</source>
+        <translation>更多操作</translation>
+    </message>
+    <message>
+        <source>Details</source>
+        <translation>详情</translation>
     </message>
     <message>
         <source>Parts of the task</source>
         <translation>任务的各个部分</translation>
     </message>
     <message>
-        <source>Activity</source>
-        <translation>动态</translation>
+        <source>Conversation</source>
+        <translation>对话</translation>
     </message>
     <message>
-        <source>Result</source>
-        <translation>结果</translation>
+        <source>Cancel “{0}”? Whatever it has changed so far stays.</source>
+        <translation>要取消“{0}”吗？它已做的改动会保留。</translation>
+    </message>
+    <message>
+        <source>Cancel the task</source>
+        <translation>取消任务</translation>
+    </message>
+    <message>
+        <source>Keep it</source>
+        <translation>保留任务</translation>
     </message>
     <message>
         <source>Changes</source>
         <translation>改动</translation>
     </message>
-    <message>
-        <source>Checks</source>
-        <translation>检查</translation>
-    </message>
-    <message>
-        <source>Handoff</source>
-        <translation>交接</translation>
-    </message>
-    <message>
-        <source>Prompt</source>
-        <translation>提示词</translation>
-    </message>
-    <message>
-        <source>No changes are recorded. They are compared when a run ends.</source>
-        <translation>没有改动记录。每次运行结束时会进行比较。</translation>
-    </message>
-    <message>
-        <source>There is no handoff. A worker writes one at the end of a planned task.</source>
-        <translation>没有交接说明。执行者会在有计划的任务结束时写下它。</translation>
-    </message>
-    <message>
-        <source>Loading…</source>
-        <translation>正在加载…</translation>
-    </message>
 </context>
 <context>
     <name>TaskList</name>
-    <message>
-        <source>not applied</source>
-        <translation>尚未应用</translation>
-    </message>
     <message>
         <source>Tasks</source>
         <translation>任务</translation>
@@ -1857,6 +2224,37 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Needs you</source>
         <translation>需要你处理</translation>
+    </message>
+</context>
+<context>
+    <name>TaskMenu</name>
+    <message>
+        <source>Open the folder</source>
+        <translation>打开文件夹</translation>
+    </message>
+    <message>
+        <source>Open in the editor</source>
+        <translation>在编辑器中打开</translation>
+    </message>
+    <message>
+        <source>Open a terminal there</source>
+        <translation>在该处打开终端</translation>
+    </message>
+    <message>
+        <source>Copy the result</source>
+        <translation>复制结果</translation>
+    </message>
+    <message>
+        <source>Copy the task&apos;s id</source>
+        <translation>复制任务编号</translation>
+    </message>
+    <message>
+        <source>Run again</source>
+        <translation>重新运行</translation>
+    </message>
+    <message>
+        <source>Run again on</source>
+        <translation>换智能体重新运行</translation>
     </message>
 </context>
 <context>
@@ -1922,10 +2320,6 @@ Or start one here.</source>
     <message>
         <source>The service is not taking tasks</source>
         <translation>服务未在接收任务</translation>
-    </message>
-    <message>
-        <source>What your agents have handed over, live.</source>
-        <translation>实时查看智能体委派出去的工作。</translation>
     </message>
     <message>
         <source>Any group</source>
@@ -2037,12 +2431,20 @@ Those that your agents open appear here too.</source>
 <context>
     <name>Tray</name>
     <message>
+        <source>New task…</source>
+        <translation>新建任务…</translation>
+    </message>
+    <message>
         <source>Needs you</source>
         <translation>需要你处理</translation>
     </message>
     <message>
         <source>Running</source>
         <translation>运行中</translation>
+    </message>
+    <message>
+        <source>Recent results</source>
+        <translation>最近的结果</translation>
     </message>
     <message>
         <source>Looking for leaked MCP servers…</source>
@@ -2100,8 +2502,8 @@ Those that your agents open appear here too.</source>
         <translation>你之后的修改会保留。如有冲突，则不做任何改动。</translation>
     </message>
     <message>
-        <source>Apply puts it all back, for at least 30 days.</source>
-        <translation>至少 30 天内，都可以用“应用”全部恢复。</translation>
+        <source>You can put it all back, for at least 30 days.</source>
+        <translation>至少 30 天内都可以全部恢复。</translation>
     </message>
     <message>
         <source>Changed files</source>
@@ -2249,6 +2651,14 @@ Those that your agents open appear here too.</source>
         <translation>查看任务</translation>
     </message>
     <message>
+        <source>3. Ask your coding agent</source>
+        <translation>3. 告诉你的编程智能体</translation>
+    </message>
+    <message>
+        <source>Copy</source>
+        <translation>复制</translation>
+    </message>
+    <message>
         <source>Hosts</source>
         <translation>宿主</translation>
     </message>
@@ -2309,6 +2719,26 @@ Those that your agents open appear here too.</source>
         <translation>已找到</translation>
     </message>
     <message>
+        <source>Use Deputize to have {0} look through this project and tell me how its tests are run.</source>
+        <translation>用 Deputize 让 {0} 浏览这个项目，并告诉我如何运行它的测试。</translation>
+    </message>
+    <message>
+        <source>Paste this into a new chat:</source>
+        <translation>把这句话粘贴到新的对话中：</translation>
+    </message>
+    <message>
+        <source>First install an agent below, and sign in to it.</source>
+        <translation>请先在下方安装一个智能体并登录。</translation>
+    </message>
+    <message>
+        <source>Copied</source>
+        <translation>已复制</translation>
+    </message>
+    <message>
+        <source>The service is on, but no host is attached, so none can use it yet.</source>
+        <translation>服务已开启，但还没有接入任何宿主，所以暂时无法使用。</translation>
+    </message>
+    <message>
         <source>The service is on. Restart any host that is open.</source>
         <translation>服务已开启。请重启已打开的宿主。</translation>
     </message>
@@ -2321,12 +2751,20 @@ Those that your agents open appear here too.</source>
         <translation>启动本地服务。</translation>
     </message>
     <message>
-        <source>It works. Now ask your coding agent to delegate something.</source>
-        <translation>连接正常。现在可以让你的编程智能体委派任务了。</translation>
+        <source>The service ran the test, but there is no host to prove a link to.</source>
+        <translation>服务已运行测试，但没有可验证连接的宿主。</translation>
     </message>
     <message>
-        <source>Sends a task to a mock agent. It changes nothing and costs nothing.</source>
-        <translation>向模拟智能体发送一个任务，不做任何改动，也不产生费用。</translation>
+        <source>The link works, but no agent is ready to take real tasks.</source>
+        <translation>连接正常，但还没有可以执行真实任务的智能体。</translation>
+    </message>
+    <message>
+        <source>It works.</source>
+        <translation>一切正常。</translation>
+    </message>
+    <message>
+        <source>Sends a task to a pretend agent. It changes nothing and costs nothing.</source>
+        <translation>向一个模拟智能体发送任务。不会做任何更改，也不产生费用。</translation>
     </message>
     <message>
         <source>Nothing else in these files changes, and detaching takes the entry out.</source>
@@ -2415,8 +2853,8 @@ Those that your agents open appear here too.</source>
         <translation>智能体</translation>
     </message>
     <message>
-        <source>Connected coordinators</source>
-        <translation>已连接的协调者</translation>
+        <source>Connected hosts</source>
+        <translation>已连接的宿主</translation>
     </message>
     <message>
         <source>Look again</source>

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter, QPen
 from deputize_desktop.ui.theme import Tone, colour
 
 _RING = "8 8 6.3"
+_SQUARE = "2.4 2.4 13.6 2.4 13.6 13.6 2.4 13.6 2.4 2.4"
 
 
 class Glyph(Enum):
@@ -37,6 +38,18 @@ class Glyph(Enum):
     UNDO = "5.4 2.6 2.4 5.6 5.4 8.6; 2.4 5.6 10.4 5.6 12.6 6.7 13.6 9.2 12.6 11.7 10.4 12.8 6 12.8"
     FLAG = "3.4 14.4 3.4 2.2 13 2.2 10.6 5.6 13 9 3.4 9"
     SEARCH = "7 7 4.8; 10.6 10.6 14 14"
+    INFO = f"{_RING}; 8 7.6 8 11; 8 5.1 0.15"
+    COMMENT = "2 2.8 14 2.8 14 11 7.6 11 4.6 13.8 4.6 11 2 11 2 2.8"
+    SPLIT = "1.6 2.6 14.4 2.6 14.4 13.4 1.6 13.4 1.6 2.6; 8 2.6 8 13.4"
+    EXPAND = "9.6 2.4 13.6 2.4 13.6 6.4; 13.6 2.4 9.4 6.6; 6.4 13.6 2.4 13.6 2.4 9.6; 2.4 13.6 6.6 9.4"
+    MORE = "3 8 0.6; 8 8 0.6; 13 8 0.6"
+    BACK = "10 3 5 8 10 13"
+    IMAGE = "1.6 2.6 14.4 2.6 14.4 13.4 1.6 13.4 1.6 2.6; 1.6 12 6 8 9 10.6 11 9 14.4 11.8; 10.6 5.8 0.9"
+    TICK = "4 8.4 6.8 11.2 12 5"
+    EDITED = f"{_SQUARE}; 8 8 1"
+    ADDED = f"{_SQUARE}; 5.4 8 10.6 8; 8 5.4 8 10.6"
+    REMOVED = f"{_SQUARE}; 5.4 8 10.6 8"
+    MOVED = f"{_SQUARE}; 5 8 11 8; 8.6 5.6 11 8 8.6 10.4"
 
 
 @dataclass(frozen=True)
@@ -74,6 +87,14 @@ def fill(painter: QPainter, box: QRectF, tone: Tone, opacity: float = 1, radius:
     painter.setBrush(colour(tone, opacity))
     painter.drawRoundedRect(box, radius, radius)
     painter.restore()
+
+
+def draw_tick(painter: QPainter, box: QRectF, is_ticked: bool) -> None:
+    fill(painter, box, Tone.ACCENT if is_ticked else Tone.QUIET, 1, 3.5)
+    if is_ticked:
+        draw(painter, Glyph.TICK, box, Tone.WHITE)
+    else:
+        fill(painter, box.adjusted(1, 1, -1, -1), Tone.CARD, 1, 2.5)
 
 
 def write(painter: QPainter, text: str, box: QRectF, tone: Tone, *, at_right: bool = False) -> float:

@@ -81,10 +81,13 @@ def scrollable(body: QWidget) -> QScrollArea:
 
 
 class YieldingTabs(QTabWidget):
-    """They give up their room before a scroll area around them scrolls."""
+    """They give up their room before anything around them does."""
 
     def sizeHint(self) -> QSize:
         return QSize(super().sizeHint().width(), _LEAST_HEIGHT)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(200, _LEAST_HEIGHT // 2)
 
 
 def section(title: str, body: Part, *beside: Part) -> QVBoxLayout:

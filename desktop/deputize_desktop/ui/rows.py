@@ -42,6 +42,7 @@ class Rows(QTreeWidget):
         super().__init__()
         self.setHeaderLabels(headings)
         self.setAccessibleName(name)
+        self.setProperty("kind", "bare")
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setAllColumnsShowFocus(True)

@@ -59,15 +59,14 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 class TextView(QPlainTextEdit):
-    def __init__(self, name: str, *, keeps_last: int = 0, mono: bool = False) -> None:
-        """With `keeps_last` it is a log: it drops its oldest lines, and follows its end."""
+    def __init__(self, name: str, *, mono: bool = False) -> None:
         super().__init__(readOnly=True, tabChangesFocus=True)
         self.setAccessibleName(name)
+        self.setProperty("kind", "text")
         self.setUndoRedoEnabled(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMaximumBlockCount(keeps_last)
         self.setFont(font(mono=mono))
-        self._shown: deque[Line] = deque(maxlen=keeps_last or None)
+        self._shown: list[Line] = []
         self._waiting: deque[Iterator[Line]] = deque()
         self._formats: dict[tuple[Tone, bool, bool], QTextCharFormat] = {}
         self._ink = colour(Tone.TEXT)
@@ -102,8 +101,7 @@ class TextView(QPlainTextEdit):
             yield line(Span(self.tr("The rest is too long to show here."), Tone.AMBER, bold=True))
 
     def _write_a_slice(self) -> None:
-        bar, deadline = self.verticalScrollBar(), time.perf_counter() + _SLICE_SECONDS
-        follows = self.maximumBlockCount() > 0 and bar.value() == bar.maximum()
+        deadline = time.perf_counter() + _SLICE_SECONDS
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.beginEditBlock()
@@ -113,8 +111,6 @@ class TextView(QPlainTextEdit):
             else:
                 self._write(cursor, each)
         cursor.endEditBlock()
-        if follows:
-            bar.setValue(bar.maximum())
         if self._waiting:
             self._next_slice.start()
 

@@ -22,6 +22,9 @@ class Tone(Enum):
     GLOW = "#f5a50b", "#e9ad4c"
     """Amber for a background. That for text would look muddy there."""
     RED = "#c8323a", "#ff7b7f"
+    PURPLE = "#7a44cf", "#c9a0ff"
+    STRING = "#0a4a8a", "#9fd0f5"
+    WHITE = "#ffffff", "#ffffff"
     PAGE = "#f8f9fb", "#17191e"
     SIDEBAR = "#eef0f4", "#111317"
     CARD = "#ffffff", "#1f2228"
@@ -50,6 +53,7 @@ def font(step: float = 0, *, bold: bool = False, mono: bool = False) -> QFont:
 _SHEET = Template("""
 QLabel[kind="quiet"], QLabel[kind="small"] { color: $QUIET; }
 QLabel[kind="green"] { color: $GREEN; }
+QLabel[kind="amber"] { color: $AMBER; }
 QLabel[kind="red"] { color: $RED; }
 QFrame[kind="sidebar"] { background: $SIDEBAR; border-right: 1px solid $LINE; }
 QFrame[kind="card"] { background: $CARD; border: 1px solid $LINE; border-radius: 10px; }
@@ -57,7 +61,8 @@ QFrame[kind="attention"] { background: $GLOW_WASH; border: 1px solid $GLOW_LINE;
 QFrame[kind="problem"] { background: $RED_WASH; border: 1px solid $RED_LINE; border-radius: 10px; }
 QFrame[kind="winner"] { background: $CARD; border: 1px solid $GREEN; border-radius: 10px; }
 QFrame[kind="well"] { background: $SIDEBAR; border-radius: 10px; }
-QFrame[kind="rule"] { background: $LINE; }
+QFrame[kind="rule"], QSplitter::handle { background: $LINE; }
+QFrame[kind="sheet"] { background: $CARD; }
 QPushButton, QLineEdit, QComboBox, QAbstractSpinBox, QPlainTextEdit[kind="field"] {
     background: $CARD; border: 1px solid $EDGE; border-radius: 6px; padding: 5px 10px;
 }
@@ -75,16 +80,28 @@ QPlainTextEdit[kind="field"]:focus { border-color: $BLUE; }
 QPushButton[kind="primary"]:focus { border-color: $TEXT; }
 QPushButton:disabled { background: transparent; border-color: $LINE; color: $QUIET_FAINT; }
 QPushButton[kind="link"]:disabled { border-color: transparent; }
+QPushButton[kind="icon"] { background: transparent; border-color: transparent; padding: 0; min-height: 26px; }
+QPushButton[kind="icon"]:hover, QPushButton[kind="icon"]:checked { background: $BLUE_WASH; }
+QPushButton[kind="icon"]:focus, QPushButton[kind="link"]:focus { border-color: $BLUE; }
 QPushButton[kind="choices"] { text-align: left; padding: 5px 24px 5px 10px; }
 QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: $LINE; }
 QComboBox { padding-right: 24px; combobox-popup: 0; }
 QComboBox::drop-down { border: none; }
-QComboBox QAbstractItemView { background: $CARD; border: 1px solid $EDGE; }
-QPlainTextEdit, QTreeView, QTableView, QListView, QScrollArea { background: transparent; border: none; }
-QTreeView, QTableView, QListView { outline: none; selection-background-color: transparent; }
+QScrollArea, QAbstractItemView[kind="bare"] { background: transparent; border: none; }
+QPlainTextEdit[kind="text"], QTextBrowser, QAbstractScrollArea[kind="diff"] {
+    background: transparent; border: 1px solid transparent; border-radius: 4px;
+}
+QPlainTextEdit[kind="text"]:focus, QTextBrowser:focus, QAbstractScrollArea[kind="diff"]:focus {
+    border-color: $BLUE_FAINT;
+}
+QAbstractItemView[kind="bare"] { outline: none; selection-background-color: transparent; }
+QComboBox QAbstractItemView {
+    background: $CARD; border: 1px solid $EDGE; outline: none; padding: 2px;
+    selection-background-color: $ACCENT; selection-color: white;
+}
 QTreeView, QHeaderView, QMessageBox QLabel { font-size: ${POINTS}pt; }
-QTreeView::item { padding: 7px 8px; }
-QTreeView::item:selected { background: $BLUE_WASH; color: $TEXT; }
+QTreeView[kind="bare"]::item { padding: 7px 8px; }
+QTreeView[kind="bare"]::item:selected { background: $BLUE_WASH; color: $TEXT; }
 QHeaderView { background: transparent; }
 QHeaderView::section {
     background: transparent; color: $QUIET; padding: 7px 11px; border: none; border-bottom: 1px solid $LINE;
@@ -94,7 +111,7 @@ QTabBar { outline: none; }
 QTabBar::tab {
     color: $QUIET; padding: 7px 2px; margin-right: 16px; border: none; border-bottom: 2px solid transparent;
 }
-QTabBar[kind="crowded"]::tab { margin-right: 8px; }
+QTabWidget[kind="inset"]::tab-bar { left: 16px; }
 QTabBar::tab:selected { color: $TEXT; border-bottom-color: $BLUE; }
 QTabBar::tab:selected:focus { color: $BLUE; }
 QScrollBar { background: transparent; border: none; }
@@ -104,7 +121,7 @@ QScrollBar::handle { background: $EDGE; border-radius: 3px; margin: 2px; }
 QScrollBar::handle:vertical { min-height: 28px; }
 QScrollBar::handle:horizontal { min-width: 28px; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
-QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
+QAbstractScrollArea::corner, QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
 QMenu { background: $CARD; border: 1px solid $EDGE; padding: 4px; }
 QMenu::item { padding: 5px 24px 5px 10px; border-radius: 4px; }
 QMenu::item:selected { background: $BLUE_WASH; color: $TEXT; }

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QCheckBox,
     QComboBox,
     QFileDialog,
@@ -17,6 +18,8 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSpinBox,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QWidget,
 )
 
@@ -96,12 +99,17 @@ def pick_folder(
     picker.open()
 
 
-def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object]) -> None:
-    """Ask before something that cannot be taken back."""
+def copy(text: str) -> None:
+    QApplication.clipboard().setText(text)
+
+
+def confirm(parent: QWidget, text: str, verb: str, then: Callable[[], object], no: str = "") -> None:
+    """Ask before something that cannot be taken back. `no` is for where "Cancel" could be misread."""
     question = QMessageBox(QMessageBox.Icon.NoIcon, "Deputize", text, parent=parent)
     question.setTextFormat(Qt.TextFormat.PlainText)
     question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+    question.setDefaultButton(cancel := question.addButton(QMessageBox.StandardButton.Cancel))
+    cancel.setText(no or cancel.text())
     question.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
     question.open()
 
@@ -167,6 +175,56 @@ class Mark(QWidget):
             glyphs.draw(painter, self._glyph, QRectF(self.rect()), self._tone)
 
 
+class IconButton(QPushButton):
+    """A glyph that does something. Its name is its tip."""
+
+    def __init__(
+        self, glyph: Glyph, name: str, on_click: Callable[[], object], *, checkable: bool = False
+    ) -> None:
+        super().__init__()
+        self._glyph = glyph
+        self.setProperty("kind", "icon")
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setCheckable(checkable)
+        self.setAutoDefault(False)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFixedSize(28, 28)
+        self.clicked.connect(lambda: on_click())
+
+    def drop(self, menu: QMenu) -> None:
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            painter.setOpacity(1 if self.isEnabled() else 0.4)
+            glyphs.draw(
+                painter, self._glyph, QRectF(6, 6, 16, 16), Tone.BLUE if self.isChecked() else Tone.QUIET
+            )
+
+
+class Tick(QCheckBox):
+    """A check box. Without `is_labelled`, its name is only for a screen reader."""
+
+    def __init__(self, name: str, *, is_labelled: bool = False) -> None:
+        super().__init__(name if is_labelled else "")
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFixedSize(self.fontMetrics().horizontalAdvance(name) + 30 if is_labelled else 18, 22)
+
+    def hitButton(self, pos: QPoint) -> bool:
+        return True
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setOpacity(1 if self.isEnabled() else 0.5)
+            if self.hasFocus():
+                glyphs.fill(painter, QRectF(0, 2, 18, 18), Tone.BLUE, 0.45, 5)
+            glyphs.draw_tick(painter, QRectF(2, 4, 14, 14), self.isChecked())
+            glyphs.write(painter, self.text(), QRectF(self.rect()).adjusted(24, 0, 0, 0), Tone.TEXT)
+
+
 class Toggle(QCheckBox):
     def __init__(self, name: str = "") -> None:
         super().__init__()
@@ -189,12 +247,18 @@ class Toggle(QCheckBox):
             painter.drawEllipse(QRectF(21 if self.isChecked() else 5, 5, 16, 16))
 
 
+class _Roomy(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return super().sizeHint(option, index) + QSize(8, 8)
+
+
 class Choice(QComboBox):
     def __init__(self, name: str = "", options: dict[str, str] | None = None) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setItemDelegate(_Roomy(self))
         self._options: dict[str, str] = {}
         self.offer(options or {})
 

@@ -20,7 +20,7 @@ class Place(Record):
     before_seq: int | None = Field(None, ge=1, lt=2**31)
 
 
-class Conversation(Record):
+class Reading(Record):
     """A task as it is now, with a page of its transcript."""
 
     task: Task
@@ -42,8 +42,8 @@ class ReadingClient:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    async def conversation(self, task_id: str, place: Place) -> Conversation:
-        return await self._client.post(Conversation, f"/tasks/{quote(task_id, safe='')}/conversation", place)
+    async def conversation(self, task_id: str, place: Place) -> Reading:
+        return await self._client.post(Reading, f"/tasks/{quote(task_id, safe='')}/conversation", place)
 
     async def diff(self, task_id: str, paths: Sequence[str]) -> str:
         route = f"/tasks/{quote(task_id, safe='')}/diff"

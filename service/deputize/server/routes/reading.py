@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from starlette.requests import Request
 
-from deputize.api.reading import Conversation, Paths, Place
+from deputize.api.reading import Paths, Place, Reading
 from deputize.api.records import Text
 from deputize.policy.judge import judge_command
 from deputize.policy.rights import Rights, Verdict
@@ -38,7 +38,7 @@ async def conversation(service: Service, request: Request) -> Record:
         ends_at = as_text(asked_at + timedelta(seconds=settings.approval_timeout_seconds))
         rights = options.rights(task.task_id, task.worktree or task.cwd, task.role, settings)
         rule = await asyncio.to_thread(_allowing_rule, approval, rights)
-    return Conversation(
+    return Reading(
         task=task,
         options=options,
         items=items,

@@ -1,0 +1,1 @@
+"""Reading a task's changes, and commenting on them."""

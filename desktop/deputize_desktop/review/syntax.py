@@ -1,0 +1,50 @@
+"""Syntax colours for a diff's lines, from Pygments. It is slow, so it is called off the UI thread."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from deputize_desktop.review.patch import DiffLine
+
+_MOST_LINES, _LONGEST_LINE = 10_000, 1000
+_TONES = {
+    "Token.Comment": "QUIET",
+    "Token.Keyword.Type": "BLUE",
+    "Token.Keyword": "RED",
+    "Token.Operator.Word": "RED",
+    "Token.Literal.String": "STRING",
+    "Token.Literal.Number": "BLUE",
+    "Token.Name.Builtin": "BLUE",
+    "Token.Name.Attribute": "BLUE",
+    "Token.Name.Tag": "GREEN",
+    "Token.Name.Function": "PURPLE",
+    "Token.Name.Class": "PURPLE",
+    "Token.Name.Decorator": "PURPLE",
+    "Token.Generic.Heading": "BLUE",
+    "Token.Generic.Subheading": "BLUE",
+}
+
+
+def colour_lines(path: str, lines: Sequence[DiffLine]) -> None:
+    """Set each line's `syntax`. Each side of each hunk is read as one piece of code."""
+    from pygments.lexers import find_lexer_class_for_filename
+
+    if (kind := find_lexer_class_for_filename(PurePosixPath(path).name)) is None:
+        return
+    lexer, tones = kind(), dict[object, str]()
+    for is_code, group in groupby(lines[:_MOST_LINES], lambda line: line.mark != "@"):
+        hunk = [line for line in group if is_code and len(line.text) <= _LONGEST_LINE]
+        for mark in {line.mark for line in hunk} & {"-", "+"}:
+            side = [line for line in hunk if line.mark in (" ", mark)]
+            found: list[list[tuple[int, int, str]]] = [[] for _ in side]
+            row = column = 0
+            for _, token, text in lexer.get_tokens_unprocessed("".join(f"{line.text}\n" for line in side)):
+                if token not in tones:
+                    tones[token] = next((t for name, t in _TONES.items() if str(token).startswith(name)), "")
+                for number, piece in enumerate(text.split("\n")):
+                    row, column = (row + 1, 0) if number else (row, column)
+                    if piece and tones[token] and row < len(found):
+                        found[row].append((column, column + len(piece), tones[token]))
+                    column += len(piece)
+            for line, syntax in zip(side, found, strict=True):
+                line.syntax = syntax

@@ -1,0 +1,100 @@
+"""The box under a conversation, in which a person steers, answers or follows up."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from deputize.errors import DeputizeError
+from deputize.tasks.model import Status, Task, TaskAction
+from deputize_desktop.controllers import Controllers
+from deputize_desktop.ui.layout import column, row
+from deputize_desktop.ui.message_box import MessageBox
+from deputize_desktop.ui.widgets import OneLine, button, label, say
+
+
+class Composer(QFrame):
+    sent = Signal()
+
+    def __init__(self, controllers: Controllers) -> None:
+        super().__init__()
+        self._connection, self._drafts = controllers.connection, controllers.drafts
+        self._task: Task | None = None
+        self._sending: set[str] = set()
+        self.box, self.problem = MessageBox(self.tr("Message to the worker")), label(kind="red")
+        self.note, self.send = OneLine("small"), button(self.tr("Send"), self.submit, "primary")
+        self.setLayout(column(self.problem, self.box, row(self.note, self.send, grow=self.note), gap=6))
+        self.box.submitted.connect(self.send.click)
+        self.box.textChanged.connect(self._keep_the_draft)
+
+    @property
+    def takes_messages(self) -> bool:
+        return bool(self._task and {TaskAction.ANSWER, TaskAction.FOLLOW_UP} & {*self._task.actions})
+
+    def show_for(self, task: Task | None) -> None:
+        before, self._task = self._task, task
+        if task is None:
+            return
+        if before is None or before.task_id != task.task_id:
+            self.box.set_text(self._drafts.text(task.task_id))
+            self.problem.hide()
+            self.note.say(self.tr("Enter sends. Shift+Enter begins a line."))
+        hints = {
+            Status.WAITING_FOR_HUMAN: self.tr("Your answer"),
+            Status.BLOCKED: self.tr("Further instructions, if any"),
+        }
+        otherwise = (
+            self.tr("What should the worker do next?")
+            if task.status.is_terminal
+            else self.tr("Steer the worker")
+        )
+        self.box.setPlaceholderText(hints.get(task.status, otherwise))
+        self._allow_sending()
+
+    def submit(self, default: str = "") -> None:
+        """Send what is typed, or else `default`."""
+        if (task := self._task) is None:
+            return
+        typed = self.box.toPlainText()
+
+        def forget() -> None:
+            rest = self._drafts.text(task.task_id).removeprefix(typed)  # More may have been typed since.
+            self._drafts.put_text(task.task_id, rest)
+            if self._task and self._task.task_id == task.task_id:
+                self.box.set_text(rest)
+
+        self.deliver(typed.strip() or default, forget)
+
+    def deliver(self, text: str, then: Callable[[], object]) -> None:
+        if (task := self._task) is None or not text or task.task_id in self._sending:
+            return
+        question_id = task.open_question.question_id if task.open_question else None
+
+        def settle(outcome: Task | DeputizeError) -> None:
+            self._sending.discard(task.task_id)
+            problem = outcome if isinstance(outcome, DeputizeError) else None
+            if not problem:
+                then()
+            if self._task and self._task.task_id == task.task_id:
+                say(self.problem, problem)
+                self._allow_sending()
+                self.sent.emit()
+            elif problem:
+                self._connection.report(problem)
+
+        self._sending.add(task.task_id)
+        self._allow_sending()
+        self._connection.ask(
+            lambda client: client.decide(task.task_id, "answer", text=text, request_id=question_id),
+            settle,
+            settle,
+        )
+
+    def _keep_the_draft(self) -> None:
+        if self._task:
+            self._drafts.put_text(self._task.task_id, self.box.toPlainText())
+        self._allow_sending()
+
+    def _allow_sending(self) -> None:
+        is_free = self._task is not None and self._task.task_id not in self._sending
+        self.send.setEnabled(is_free and bool(self.box.toPlainText().strip()))

@@ -1,0 +1,97 @@
+import re
+
+from deputize_desktop.review.patch import FileChange, changed_words, lines_of_patch, split_files
+from deputize_desktop.review.syntax import colour_lines
+from tests.support.repository import make_dirty_repository
+from tests.support.views import said, tasks_in
+
+DIFF = """diff --git a/old.py "b/新 \\"x\\".py"
+rename from old.py
+rename to "新 \\"x\\".py"
+--- a/old.py
++++ "b/新 \\"x\\".py"
+@@ -7,3 +7,3 @@
+ def f():\r
+--- gone
+-    return total + 1
++++ new
++    return total + 22
+\\ No newline at end of file
+diff --git a/a.png b/a.png
+new file mode 100644
+Binary files /dev/null and b/a.png differ
+"""
+
+
+def test_a_diff_becomes_files_with_counts_and_numbered_coloured_lines():
+    (path, patch), (other, binary) = split_files(DIFF)
+    (file := FileChange(path)).add(patch)
+    lines = [line for line in lines_of_patch(patch) if line.mark in " +-"]
+    colour_lines(path, lines)
+
+    assert (path, other, file.source, file.added, file.removed) == ('新 "x".py', "a.png", "old.py", 2, 2)
+    assert [(line.old, line.new, line.text) for line in lines] == [
+        (7, 7, "def f():"),
+        (8, None, "-- gone"),
+        (9, None, "    return total + 1"),
+        (None, 8, "++ new"),
+        (None, 9, "    return total + 22"),
+    ]
+    assert [changed_words(line) for line in lines] == [[], [], [(19, 20)], [], [(19, 21)]]
+    assert (4, 10, "RED") in lines[-1].syntax
+    assert [line.mark for line in lines_of_patch(binary)] == ["!"]
+
+
+async def reviewing(sandbox, open_app, *steps):
+    make_dirty_repository(sandbox)
+    host = sandbox.start().bridge()
+    host.finish(sandbox.delegate(host, *steps, isolation="worktree"))
+    app = open_app()
+    detail = app.window.open_page.detail
+    detail.tabs.setCurrentWidget(detail.review)
+    await app.until(lambda: detail.review.diff.lines and "…" not in detail.review.totals.text())
+    await app.activate()
+    return app, detail, detail.review
+
+
+async def test_lines_are_found_and_commented_on_by_keyboard_and_go_back_as_one_message(sandbox, open_app):
+    steps = (
+        ["write", ["x.py", "one = 1\ntwo = 2\nthree = 3\n"]],
+        ["write", ["y/海.py", "a = 1\nwalrus = 2\n"]],
+    )
+    app, detail, review = await reviewing(sandbox, open_app, *steps)
+    assert tasks_in(app.window.open_page.list)[0] == "Needs you"
+    assert tasks_in(review.files) == ["x.py +3 −0", "y/海.py +2 −0"]
+    assert detail.safeguards.landing.note.text() == "No check has run on this work."
+    await app.until(lambda: len(review.diff.lines) == 4)
+
+    review.diff.setFocus()
+    app.press("Down", "Down", "Shift+Down", "Return", "merge these", "Return", "Ctrl+F", "walrus")
+    await app.until(lambda: [line.text for line in review.diff.selected] == ["walrus = 2"])
+    app.press("Escape", "Return", "rename it", "Escape")
+    review.split.click()
+    assert review.diff.rows[-1].comment == "rename it"
+    review.expand.click()
+    assert not (app.window.sidebar.isVisible() or app.window.open_page.list.isVisible())
+    await app.click(review.send)
+
+    await app.until(lambda: "Heard: " in said(detail))
+    sent = [item.text for item in detail.conversation.items if item.kind in ("brief", "answer")][-1]
+    assert sent.endswith(
+        "x.py:1-2\n> +one = 1\n> +two = 2\nmerge these\n\ny/海.py:2\n> +walrus = 2\nrename it"
+    )
+    assert (app.controllers.drafts.comments(detail.task.task_id), app.window.sidebar.isVisible()) == (
+        [],
+        True,
+    )
+
+
+async def test_a_change_too_large_for_one_reply_is_counted_whole(sandbox, open_app):
+    lines = "for n, k in enumerate((6, 6, 12, 1)): open(f'{n}.txt', 'w').write(f'{n:99}\\n' * k * 1000)"
+    steps = ["write", ["make.py", lines]], ["shell", "python3 make.py"]
+    _, _, review = await reviewing(sandbox, open_app, *steps)
+
+    first, second, cut, last, _ = (int(re.findall(r"\+(\d+)", each)[0]) for each in tasks_in(review.files))
+    assert (first, second, last) == (6000, 6000, 1000)
+    assert "is cut here" in review.files.files[2].patch[-100:]
+    assert cut > 10_000
