@@ -28,6 +28,7 @@ def test_leaving_its_sandbox_needs_an_approval_and_the_users_roots_stay_writable
     real, sandbox, outside, codex
 ):
     real.set_up(codex)
+    sandbox.configure(sandbox={"mode": "off"})  # Only then does it have one of its own.
     (outside / "cache").mkdir()
     roots = {"sandbox_workspace_write": {"writable_roots": [str(outside / "cache")]}}
     real.change_codex_config(lambda config: config.update(roots))

@@ -38,16 +38,17 @@ SEARCH_TOOLS = {
 LISTING_TOOLS = {"claude": "Glob", "opencode": "glob", "gemini": "glob"}
 
 
+@pytest.mark.parametrize("mode", ["auto", "off"])
 @pytest.mark.parametrize(
     "agent", [*DIALECTS, EVERY_WORKER["copilot"], EVERY_WORKER["vibe"]], ids=lambda each: each.id
 )
-def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, agent):
+def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, agent, mode):
     for name, text in FILES.items():
         write(sandbox.project / name, text)
     ripgrep = next(AGENTS.glob("node_modules/@openai/codex-*/**/rg"))  # Pi and OpenCode would download one.
     sandbox.env |= VARIABLES | {"PATH": f"{sandbox.env['PATH']}:{ripgrep.parent}"}
     pi = {"args": ["--mode", "rpc", "--tools", "bash,grep"]}  # Its search tool is off by default.
-    sandbox.configure(agents={"pi": pi}, sandbox={"pass_env": ["FIXTURE_*"]})
+    sandbox.configure(agents={"pi": pi}, sandbox={"pass_env": ["FIXTURE_*"], "mode": mode})
     search = SEARCH_TOOLS.get(agent.id, lambda pattern: agent.shell(f"grep -rn {pattern} ."))
     leaks = [
         agent.shell("grep -rn STRIPE_KEY ."),
@@ -91,6 +92,7 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
 
 
 def test_kimis_unasked_search_sees_secret_files_as_empty(real, sandbox):
+    sandbox.configure(sandbox={"mode": "off"})
     for name, text in FILES.items():
         write(sandbox.project / name, text)
     sandbox.env["PATH"] += f":{next(AGENTS.glob('node_modules/@openai/codex-*/**/rg')).parent}"

@@ -58,7 +58,7 @@ def test_a_secret_that_a_worker_or_a_terminal_repeats_is_in_nothing_stored_or_re
     write(project / ".env", f"STRIPE_KEY={VALUE}\n")
     write(project / "check_test.py", "import os; print(open('.env').read(), os.getenv('DATABASE_URL'))")
     sandbox.env["DATABASE_URL"] = "postgres://u:pw@h/db"
-    sandbox.configure(workspaces={"w": {"path": str(project)}})
+    sandbox.configure(workspaces={"w": {"path": str(project), "read": [".env"]}})
     host = sandbox.start().bridge(env={"PATH": str(Path(sys.executable).parent)})
     steps = [["write", ["copy.txt", VALUE]], ["command", f"echo {VALUE}"], ["say", f"It is {VALUE}."]]
     spelt = json.dumps(steps).replace(VALUE, "\\u0070" + VALUE[1:])

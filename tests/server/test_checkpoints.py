@@ -28,6 +28,7 @@ def isolated(user, host, *steps, **arguments):
 
 def test_what_the_user_saves_during_the_workers_tests_or_after_its_mkdir_stays(service, host):
     project, go = service.project, service.project.parent / "go"
+    service.configure(sandbox={"mode": "off"})  # Its tests signal through a file outside the project.
     write(project / "src/old.py", "old")
     write(project / "Makefile", "test:\n\t@touch ../started; while [ ! -e ../go ]; do sleep 0.02; done\n")
     task_id = service.delegate(host, ["edit", "b.txt"], ["shell", "mkdir -p src && make test"])

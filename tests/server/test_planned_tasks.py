@@ -165,6 +165,7 @@ def test_an_unanswered_approval_is_refused_and_the_worker_goes_on(service):
 
 @pytest.mark.parametrize(("role", "is_contested"), [("implementer", True), ("repo-scout", False)])
 def test_a_change_that_matches_no_action_is_not_the_workers(service, role, is_contested):
+    service.configure(sandbox={"mode": "off"})  # It would stop a scout's write.
     result = service.plan(
         service.bridge(), ["write_unseen", "other.txt"], subagentType=role, allowedPaths=["src"]
     )

@@ -9,7 +9,7 @@ import time
 import uuid
 from pathlib import Path
 
-SESSIONS = Path.home() / "standin-sessions"
+SESSIONS = Path.home() / ".cache" / "standin-sessions"
 SERVERS = []
 MODERN = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
 STUBBORN = (
@@ -189,7 +189,7 @@ def answer(method, params):
         return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--forgetful" not in sys.argv}}
     SERVERS.extend(params.get("mcpServers", []))
     if method == "session/new":
-        SESSIONS.mkdir(exist_ok=True)
+        SESSIONS.mkdir(parents=True, exist_ok=True)
         return {"sessionId": uuid.uuid4().hex}
     if method == "session/set_mode":
         return {}

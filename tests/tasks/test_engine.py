@@ -112,7 +112,9 @@ def test_a_task_cut_off_is_blocked_and_queued_ones_run_after_the_restart(sandbox
 
 
 @pytest.mark.parametrize("without", [[], ["DEPUTIZE_SOURCE_HANDLE"]], ids=["inherited", "stripped"])
-def test_a_worker_that_starts_our_bridge_cannot_delegate(service, without):
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_a_worker_that_starts_our_bridge_cannot_delegate(service, without, mode):
+    service.configure(sandbox={"mode": mode})
     brief = {"targetAgent": "mock", "task": "deeper", "workingDirectory": str(service.project)}
     meta = {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -130,6 +132,7 @@ def test_a_worker_that_starts_our_bridge_cannot_delegate(service, without):
     "command", [["run", "--agent", "mock", "deeper"], ["stop"], ["tasks", "cancel", "any"]]
 )
 def test_a_worker_cannot_use_the_command_line_instead(service, command):
+    service.configure(sandbox={"mode": "off"})  # In one it could not even read the token.
     order = {"command": [*own_command(), *command], "without": ["DEPUTIZE_SOURCE_HANDLE"]}
     host = service.bridge()
 

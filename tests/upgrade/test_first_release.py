@@ -74,7 +74,7 @@ def test_every_kind_of_work_is_migrated_once_and_then_diffs_applies_and_undoes(s
 
 
 def test_a_worker_goes_on_in_a_worktree_of_that_release(sandbox, ids):
-    (sandbox.user_home / "standin-sessions").mkdir()
+    (sandbox.user_home / ".cache" / "standin-sessions").mkdir(parents=True)
     host = sandbox.start().bridge()
     sandbox.cli(
         "tasks", "answer", ids["unapplied"], script(["write", ["other.txt", LINES.replace("one", "1")]])

@@ -1,8 +1,9 @@
+import json
 import shlex
 
 import pytest
 
-from deputize.agents.codex_setup import script_in
+from deputize.agents.codex_setup import asks_to_escalate, script_in
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Rights
 
@@ -34,3 +35,31 @@ def test_the_script_in_a_command_is_judged_in_its_own_shell(tmp_path, shell, scr
 )
 def test_any_other_command_is_judged_whole(command):
     assert script_in(command)[0] == command
+
+
+@pytest.mark.parametrize(
+    ("script", "escalates"),
+    [
+        (
+            '// @exec: {"a": 1}\ntext(await tools.exec_command({"cmd": "ls {a,b}", "yield_time_ms": 9}))',
+            False,
+        ),
+        ("for (const cmd of ['a', 'b']) text(await tools.exec_command({cmd, workdir: `${x}/a`}))", False),
+        ("await Promise.all([tools.exec_command({cmd: 'echo tools'}), tools.apply_patch('x')])", False),
+        ('tools.exec_command({cmd: "ls", sandbox_permissions: "require_" + "escalated"})', True),
+        ('tools.exec_command({cmd: "ls", ["sandbox_" + "permissions"]: how})', True),
+        ('tools.exec_command({cmd: "ls", "sandbox\\u005fpermissions": how})', True),
+        ('tools.exec_command({cmd: "ls", ...load("options")})', True),
+        ("tools.exec_command(JSON.parse(atob(text)))", True),
+        ('tools.exec_command({cmd: "ls"}); tools["exec_" + "command"](options)', True),
+        ('tools.exec_command({cmd: "ls"}); eval(text)', True),
+        pytest.param(f"tools.exec_command(options) // {'x' * 2**18}", True, id="padded"),
+    ],
+)
+def test_a_script_whose_options_are_not_spelled_out_counts_as_leaving_its_sandbox(
+    tmp_path, script, escalates
+):
+    record = {"payload": {"type": "custom_tool_call", "name": "exec", "input": script}}
+    (rollout := tmp_path / "rollout.jsonl").write_text(json.dumps(record) + "\n", encoding="utf-8")
+
+    assert asks_to_escalate(rollout, "call") is escalates

@@ -31,6 +31,8 @@ def flags(agent: Agent, assignment: Assignment) -> list[str]:
     rights = assignment.rights
     notes = project_notes(rights, ("CLAUDE.md", "AGENTS.md"), skills=(".claude",))
     servers = {"mcpServers": {TOOL_SERVER: {"type": "sdk", "name": TOOL_SERVER, "alwaysLoad": True}}}
+    # Inside our sandbox its own could not start on macOS or under AppArmor.
+    settings = _SETTINGS | ({"sandbox": {"enabled": False}} if assignment.launcher.is_sandboxed else {})
     options = {
         "input-format": "stream-json",
         "output-format": "stream-json",
@@ -38,7 +40,7 @@ def flags(agent: Agent, assignment: Assignment) -> list[str]:
         "permission-mode": "default",
         # Never the repository's, whose hooks would run. The user's could name another provider's endpoint.
         "setting-sources": "" if agent.provider == "deepseek" else "user",
-        "settings": assignment.file("settings.json", json.dumps(_SETTINGS)),
+        "settings": assignment.file("settings.json", json.dumps(settings)),
         "mcp-config": assignment.file("servers.json", json.dumps(servers)),
         "tools": _TOOLS,
         "append-system-prompt-file": assignment.file("orders.md", f"{standing_orders(rights)}\n\n{notes}"),

@@ -158,7 +158,10 @@ class CodexSession(Session):
         self._turn, self._turn_id, self._asides = asyncio.get_running_loop().create_future(), None, []
         try:
             begun = await self._rpc.request(
-                "turn/start", threadId=self.conversation, input=_input(text, images)
+                "turn/start",
+                threadId=self.conversation,
+                input=_input(text, images),
+                **codex_setup.turn_options(self.assignment),
             )
         except RpcError as error:
             raise self._explain({"message": str(error)}) from error
@@ -220,7 +223,9 @@ class CodexSession(Session):
         return {"decision": "decline" if await self.permit(action) else "accept"}
 
     def _as_command(self, call: str, script: str, shell: Shell, request: Json) -> Action:
-        escalates = request.get("reason") is not None or codex_setup.asks_to_escalate(self._rollout, call)
+        escalates = not self.assignment.launcher.is_sandboxed and (
+            request.get("reason") is not None or codex_setup.asks_to_escalate(self._rollout, call)
+        )
         return Action(
             call,
             Kind.COMMAND,
@@ -275,7 +280,7 @@ class CodexSession(Session):
         await self.finished(
             action, code, output, surely_ran=code is not None or item.get("status") == "completed"
         )
-        if code and _SANDBOX_SIGN.search(output):
+        if code and _SANDBOX_SIGN.search(output) and not self.assignment.launcher.is_sandboxed:
             reason = "The policy allowed it, but Codex's own sandbox seems to have stopped it."
             self.emit(Refused(Refusal(command=action.text, reason=reason)))
 

@@ -1,6 +1,7 @@
 """The settings of a Codex thread, and what its commands mean."""
 
 import json
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -31,6 +32,14 @@ _SHELLS = {
 }
 _SHELL_FLAGS = {"-c", "-lc", "-noprofile", "-nologo", "-command", "/c"}
 _ROLLOUT_TAIL_BYTES = 2**18
+_STRING = re.compile(r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`(?:\\.|[^`\\])*+`|//[^\n]*""", re.DOTALL)
+_OPTION = "cmd|workdir|shell|login|tty|yield_time_ms|timeout_ms|max_output_tokens|justification|prefix_rule"
+_KEY = re.compile(f"[\"']({_OPTION})[\"']")
+_PLAIN_CALL = re.compile(
+    rf"""\btools\.(?!exec_command)\w+\(|\btools\.exec_command\(\s*\{{"""
+    rf"""(?:\s*(?:{_OPTION})\s*(?::(?:(?!tools)[^,{{}}\[\]]|\[[^][{{}}]*\])++)?,?)*+\s*\}}\s*,?\s*\)"""
+)
+_HIDING = re.compile(r"\b(tools|eval|Function|constructor|globalThis|prototype|__proto__|Reflect|this)\b|\\u")
 
 
 def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: list[Json]) -> Json:
@@ -81,6 +90,12 @@ def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: li
     }
 
 
+def turn_options(assignment: Assignment) -> Json:
+    """Let our sandbox stand for its own, which could not start inside it on macOS or under AppArmor."""
+    ours = {"type": "externalSandbox", "networkAccess": "enabled"}
+    return {"sandboxPolicy": ours} if assignment.launcher.is_sandboxed else {}
+
+
 def script_in(command: str) -> tuple[str, Shell]:
     """Take the script out of a command line, which Codex quotes in the POSIX way on every system."""
     with suppress(ValueError):
@@ -106,14 +121,25 @@ def asks_to_escalate(rollout: Path | None, call: str) -> bool:
     Unless the model gives a reason, only the thread's file shows that. A call from within a script has no
     record of its own there, so the latest script stands for it.
     """
-    latest_script = ""
+    latest_script, is_cut = None, False
     with suppress(OSError), (rollout or Path()).open("rb") as file:
-        file.seek(max(0, file.seek(0, 2) - _ROLLOUT_TAIL_BYTES))
+        is_cut = file.seek(max(0, file.seek(0, 2) - _ROLLOUT_TAIL_BYTES)) > 0
         for line in file:
             with suppress(ValueError):
                 match json.loads(line) if b'_call"' in line else None:
                     case {"payload": {"call_id": found, "arguments": str(arguments)}} if found == call:
-                        return bool(json.loads(arguments).get("sandbox_permissions") == "require_escalated")
+                        return json.loads(arguments).get("sandbox_permissions") not in (None, "use_default")
                     case {"payload": {"name": "exec", "input": str(script)}}:
                         latest_script = script
-    return "require_escalated" in latest_script
+    if latest_script is None:  # A record that is longer than the tail would hide itself.
+        return is_cut
+    return not _has_only_plain_calls(latest_script)
+
+
+def _has_only_plain_calls(script: str) -> bool:
+    """Tell whether each command of a script has its options spelled out, with none for the sandbox."""
+    code = _STRING.sub(lambda found: found[0].strip("\"'") if _KEY.fullmatch(found[0]) else '""', script)
+    code += "".join(re.findall(r"\$\{[^`]*", script))
+    rest = _PLAIN_CALL.sub("", code)
+    has_a_call = "exec_command" in code
+    return has_a_call and "sandbox_permissions" not in script and not _HIDING.search(rest)

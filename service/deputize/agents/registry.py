@@ -46,7 +46,7 @@ CODEX = Agent(
     "Codex",
     "codex",
     Gating.FULL,
-    "It asks before every command and edit, and its own sandbox stays on.",
+    "It asks before every command and edit. Where we have no sandbox, its own stays on.",
     command="codex",
     args=("app-server",),
     takes_a_model=True,

@@ -109,6 +109,8 @@ class Analysis:
     def note(self, rule: Rule, subject: str | None = None) -> None:
         if subject is None:
             subject = " ".join(self._commands[-1] if self._commands else self._scripts[-1:])
+        if rule.in_a_sandbox is not None and self.footprint and self.footprint.is_sandboxed:
+            rule = rule._replace(kind=rule.in_a_sandbox, reason=f"{rule.reason}, within the sandbox")
         self.findings.append(Finding(rule, shown(subject[:400]), self._commands, self._scripts))
 
     def step(self) -> None:
@@ -246,7 +248,9 @@ class Analysis:
             self.note(rules.NETWORK, word)
         # An absolute path is judged once located, as the workspace's own location does not count.
         name = last_part(word) if os.path.isabs(word) else word  # noqa: PTH117
-        if aims_at_secrets(name.replace(UNKNOWN, "/").replace(SOME, "x")[-1000:]):
+        if aims_at_secrets(name.replace(UNKNOWN, "/").replace(SOME, "x")[-1000:]) and not all(
+            path and self.boundaries.is_unhidden(path) for path in self.locate(word)
+        ):
             self.note(rules.SECRET_FILE, word)
         for path in self.matches(word, _MOST_MATCHES):
             if path is None:
@@ -273,7 +277,8 @@ class Analysis:
                     each for each in self.listed_secrets(path) if fnmatchcase(each.name.lower(), wanted)
                 )
             elif os.path.isdir(path):  # noqa: PTH112
-                yield from selection.secret_files(path) if selection else ()
+                found = selection.secret_files(path) if selection else ()
+                yield from (each for each in found if not self.boundaries.is_unhidden(each))
             elif self.boundaries.reading(path) is rules.SECRET_FILE:
                 yield path
 

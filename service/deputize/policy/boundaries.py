@@ -83,6 +83,7 @@ class Boundaries:
         self._scope = [_real(path) for path in rights.scope] or [self.cwd]
         self._context = [_real(path) for path in rights.context_files]
         self._readable = [_real(path) for path in rights.readable]
+        self.is_unhidden, self._writable = rights.unhides, rights.writable
         self._session = _real(rights.session) if rights.session else None
         shared, footprint = _real(Path(tempfile.gettempdir())), rights.footprint
         self.temporary = footprint.temporary if footprint else shared / "deputize-task"
@@ -111,6 +112,11 @@ class Boundaries:
         readable = (self.root, self.cwd, self._session, *self._context, *self._readable)
         return any(place and path.is_relative_to(place) for place in readable) or self.is_temporary(path)
 
+    def is_granted(self, path: Path) -> bool:
+        """Tell whether the settings let it be written. They do not widen a scope within the workspace."""
+        is_work = any(path.is_relative_to(each) for each in (self.root, self.cwd, self.original or self.cwd))
+        return not is_work and any(path.is_relative_to(place) for place in self._writable)
+
     def surrounds_scope(self, path: Path) -> bool:
         return path.is_relative_to(self.cwd) and any(place.is_relative_to(path) for place in self._scope)
 
@@ -123,6 +129,8 @@ class Boundaries:
         return (path.relative_to(base) if base else path).as_posix()
 
     def reading(self, path: Path) -> Rule | None:
+        if self.is_unhidden(path):
+            return None
         label = self.label(path)
         if is_secret(label) or (names_a_secret_file(label) and is_local(path) and os.path.isfile(path)):  # noqa: PTH113
             return rules.SECRET_FILE
@@ -143,5 +151,7 @@ class Boundaries:
         if any(path.is_relative_to(place) for place in self._context):
             return rules.WRITE_CONTEXT
         if not any(path.is_relative_to(place) for place in self._scope):
+            if self.is_granted(path):
+                return rules.WRITE_GRANTED
             return rules.WRITE_OTHERS_TEMPORARY if self.in_shared_temporary(path) else rules.WRITE_OUTSIDE
         return rules.LOCKFILE if path.name.lower() in LOCKFILES else rules.WRITE

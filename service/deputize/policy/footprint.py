@@ -30,3 +30,5 @@ class Footprint:
     """Give the files that it has changed in the user's own tree."""
     made: set[Path] = field(default_factory=set)
     """The folders that it made by name, and what it put directly in the system's temporary folder."""
+    is_sandboxed: bool = False
+    """Whether the system holds it to its limits, whatever it runs."""

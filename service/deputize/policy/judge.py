@@ -18,6 +18,7 @@ from deputize.policy.words import program_name, sanitised
 
 _MOST_CHARACTERS = 1024 * 1024
 _READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}
+_LOOK_WITH_A_LOGIN = ("gh", "glab", "docker", "docker-compose", "podman", "kubectl", "helm")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 _log = logging.getLogger(__name__)
@@ -87,11 +88,26 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
     return Judgement(
         verdict,
         reason,
-        writes=(*(path for path in written if not boundaries.is_temporary(path)), *analysis.matched),
+        writes=(
+            *(path for path in written if not (boundaries.is_temporary(path) or boundaries.is_granted(path))),
+            *analysis.matched,
+        ),
         makes=tuple(boundaries.made - (rights.footprint.made if rights.footprint else set())),
         generates=any(rule.writes_unseen and not rule.is_check for rule in found),
         installs=rules.DEPENDENCIES in found,
         is_check=any(rule.is_check for rule in found),
+        approved=_approved_programs(analysis.findings),
+    )
+
+
+def _approved_programs(findings: Sequence[Finding]) -> frozenset[str]:
+    """A look at a remote system counts too, if nothing else runs beside it."""
+    only_reads = all(finding.rule.kind is Kind.READ for finding in findings)
+    return frozenset(
+        name
+        for finding in findings
+        for name in (program_name(command[0]) for command in finding.commands)
+        if finding.rule.kind is Kind.GREY or (only_reads and name in _LOOK_WITH_A_LOGIN)
     )
 
 

@@ -61,6 +61,8 @@ class Judgement(NamedTuple):
     """It changes the project's installed packages."""
     makes: tuple[Path, ...] = ()
     """What belongs in the task's `Footprint.made` if it runs."""
+    approved: frozenset[str] = frozenset()
+    """The programs in it that may use the user's logins if it runs, as that takes an approval or trust."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,17 @@ class Rights:
     """Further folders that may be read, secrets excepted."""
     footprint: Footprint | None = None
     """None when a command is judged apart from any task."""
+    unhidden: tuple[Path, ...] = ()
+    """The secret files and folders that the user lets it read. `*` is a wildcard."""
+    writable: tuple[Path, ...] = ()
+    """Further folders that the user lets it write."""
+
+    def unhides(self, path: Path) -> bool:
+        return any(
+            each == pattern or ("*" in str(pattern) and each.match(str(pattern)))
+            for pattern in self.unhidden
+            for each in (path, *path.parents)
+        )
 
     def describe(self) -> str:
         if self.role.is_read_only:

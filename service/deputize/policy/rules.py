@@ -34,6 +34,8 @@ class Rule(NamedTuple):
     is_check: bool = False
     is_never_strict: bool = False
     """`strict` denies it instead of asking."""
+    in_a_sandbox: Kind | None = None
+    """Its kind where the system holds the limits that the policy cannot prove."""
 
 
 def _grey(reason: str, *, writes: bool = True) -> Rule:
@@ -50,6 +52,7 @@ CHECK = Rule(Kind.CHECK, "`{}` is a test, build, lint or type check", writes_uns
 
 WRITE = Rule(Kind.LOCAL, "it writes {}, which is in scope")
 WRITE_MANY = Rule(Kind.LOCAL, "it writes under {}, which is in scope", writes_unseen=True)
+WRITE_GRANTED = Rule(Kind.LOCAL, "it writes {}, which the user's settings allow")
 FORMAT = Rule(Kind.LOCAL, "`{}` formats or fixes files", writes_unseen=True)
 GENERATE = Rule(Kind.LOCAL, "`{}` generates files", writes_unseen=True)
 PROJECT_CODE = Rule(Kind.LOCAL, "`{}` runs the project's own code", writes_unseen=True)
@@ -74,12 +77,17 @@ COMMITS_OTHERS = Rule(
 GIT_SETTING = _grey("`{}` changes what git runs or where it connects")
 PRIVILEGE = _grey("`{}` runs with another user's rights")
 PROCESSES = _grey("`{}` acts on other processes", writes=False)
-READ_OUTSIDE = _grey("it reads {}, which is outside the workspace", writes=False)
-READ_UNKNOWN = _grey("it reads a path that is known only when it runs ({})", writes=False)
+READ_OUTSIDE = _grey("it reads {}, which is outside the workspace", writes=False)._replace(
+    in_a_sandbox=Kind.READ
+)
+READ_UNKNOWN = _grey("it reads a path that is known only when it runs ({})", writes=False)._replace(
+    in_a_sandbox=Kind.READ
+)
 FOREIGN_CODE = _grey("it runs {}, which is not part of the workspace")
 RUNS_ANOTHER = _grey("`{}` is told to run another program")
 LOADER_VARIABLE = _grey("setting {} changes which code runs")
 OPAQUE_CODE = _grey("`{}` runs code whose effect cannot be told in advance")
+OPAQUE_INLINE_CODE = OPAQUE_CODE._replace(in_a_sandbox=Kind.LOCAL)
 UNKNOWN_COMMAND = _grey("`{}` is not a command that the policy knows")
 UNPARSABLE = _grey("it cannot be parsed as {}")
 
@@ -107,6 +115,9 @@ WRITE_RECORDS = _forbidden("it writes {}, and in .delegate only the task's hando
 SECRET_FILE = _forbidden("it reads {}, which may hold secrets")
 SECRET_LINE = _forbidden(
     "it would print lines of {}, which may hold secrets; name a narrower folder, or leave that file out"
+)
+SECRET_HISTORY = _forbidden(
+    "it would print lines of {}, which may hold secrets; name other paths after `--`, or add `--stat`"
 )
 SECRET_VARIABLE = _forbidden("it reads the variable {}, which may hold a secret")
 SECRET_OUTPUT = _forbidden("`{}` prints credentials")

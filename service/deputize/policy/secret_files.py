@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -64,13 +64,25 @@ def text_of(path: Path) -> str:
     return ""
 
 
-def secret_values(folder: Path) -> set[str]:
-    """Gather them from the whole repository that holds the folder, or else from the folder."""
+def project_of(folder: Path) -> Path:
+    """Give the top of the repository that holds the folder, or else the folder."""
     top = top_of(folder) or folder
     is_too_wide = any(
         each.resolve().is_relative_to(top) for each in (Path.home(), Path(tempfile.gettempdir()))
     )
-    files = secret_files_under(folder if is_too_wide else top)
+    return folder if is_too_wide else top
+
+
+def secret_files_near(folder: Path) -> list[Path]:
+    return list(secret_files_under(project_of(folder)))
+
+
+def secret_values(folder: Path) -> set[str]:
+    """Gather them from the whole project."""
+    return values_of(secret_files_under(project_of(folder)))
+
+
+def values_of(files: Iterable[Path]) -> set[str]:
     return set(islice((value for path in files for value in values_in(path)), _MOST_VALUES))
 
 

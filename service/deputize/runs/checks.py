@@ -1,5 +1,6 @@
 """The commands that the service itself runs for a task: its `verify` checks, and a worktree's set-up."""
 
+import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,7 +11,7 @@ from deputize.launch.launcher import Launcher
 from deputize.launch.script import HIDES_A_FAILURE, SHELL, run_script
 from deputize.policy.actions import Action, Kind
 from deputize.policy.judge import judge_command
-from deputize.policy.rights import Rights, Shell, Verdict
+from deputize.policy.rights import Judgement, Rights, Shell, Verdict
 from deputize.records import new_id
 from deputize.runs.environment import Environment
 from deputize.runs.events import CheckRan, Emit
@@ -46,17 +47,26 @@ async def run_checks(
     spec: RunSpec, gate: Gate, workplace: Workplace, run: Callable[[str], Awaitable[Check]], emit: Emit
 ) -> list[Check]:
     """Run each check that the policy allows. In place, one whose files have changed since runs again."""
-    checks = {}
+    checks: dict[str, Check] = {}
+    judgements: dict[str, Judgement] = {}
+
+    async def check(command: str) -> Check:
+        workplace.sandbox.began(command, judgements[command])
+        done = await workplace.check(command, run)
+        if stopped := workplace.sandbox.finished(command, command, done.exit_code, done.output):
+            done = done.model_copy(update={"output": f"{done.output}\n[{stopped}]"})
+        emit(CheckRan(done))
+        return done
+
     for command in spec.options.verify:
         if objection := await gate.permit_check(Action(new_id(), Kind.COMMAND, command, shell=Shell(SHELL))):
             checks[command] = Check(command=command, status="refused", output=objection)
         else:
-            checks[command] = await workplace.check(command, run)
-            emit(CheckRan(checks[command]))
+            judgements[command] = await asyncio.to_thread(judge_command, command, spec.rights, Shell(SHELL))
+            checks[command] = await check(command)
     stale = set() if spec.worktree else await workplace.stale_checks()
-    for command in [command for command in checks if command in stale]:
-        checks[command] = await workplace.check(command, run)
-        emit(CheckRan(checks[command]))
+    for command in [command for command in checks if command in stale and command in judgements]:
+        checks[command] = await check(command)
     return list(checks.values())
 
 

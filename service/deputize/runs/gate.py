@@ -78,12 +78,14 @@ class Gate:
             self._refused.add(action.id)
             self._commands.pop(action.id, None)
             if self._running.pop(action.id, None):
+                self._workplace.sandbox.finished(action.id, action.text, None, "")
                 await self._workplace.end(action.id)
         else:
             self._running[action.id] = judgement
             if action.kind is Kind.COMMAND:
                 self._commands[action.id] = action, time.monotonic()
             self._workplace.footprint.made.update(judgement.makes)
+            self._workplace.sandbox.began(action.id, judgement)
         if objection or not was_permitted:
             self._report(action, judgement, objection)
         self._timer.reset()
@@ -112,6 +114,7 @@ class Gate:
 
     async def finished(self, action: Action, exit_code: int | None, output: str, *, surely_ran: bool) -> None:
         self._commands.pop(action.id, None)
+        self._workplace.sandbox.finished(action.id, action.text, exit_code, output)
         since = self._unasked_since.pop(action.id, None)
         may_have_run = surely_ran or (since is not None and self._agent.gating is Gating.AUDITED)
         if action.id not in self._running and action.id not in self._refused and may_have_run:

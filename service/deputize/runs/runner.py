@@ -17,7 +17,7 @@ from deputize.checkout.checkouts import Checkouts
 from deputize.errors import BugError, DeputizeError
 from deputize.launch.launcher import Launcher, PlainLauncher
 from deputize.limits import MAX_STEPS
-from deputize.policy.secret_files import secret_values
+from deputize.policy.secret_files import secret_files_near, values_of
 from deputize.runs import handoff
 from deputize.runs.checks import run_checks, run_command
 from deputize.runs.environment import (
@@ -56,7 +56,7 @@ class Run:
         self.session: Session | None = None
         self.redact = Redactor({})
         self._checkouts, self._subscriber = checkouts, subscriber
-        self._launcher: Launcher = PlainLauncher(lambda pid: setattr(self, "pid", pid))
+        self._plain = PlainLauncher(lambda pid: setattr(self, "pid", pid))
         self._timer, self._workplace = (
             StallTimer(spec.settings, self.emit),
             Workplace(spec, checkouts, self.emit),
@@ -98,7 +98,7 @@ class Run:
         spec = self.spec
         self._environment = await self._worker_environment()
         with self._timer.paused():
-            values = asyncio.ensure_future(asyncio.to_thread(secret_values, Path(spec.task.cwd)))
+            values = asyncio.ensure_future(asyncio.to_thread(self._find_secrets))
             note = await self._workplace.prepare(partial(self._set_up, values))
             self.redact.learn(await values)
         answer = await self._converse(note)
@@ -117,13 +117,14 @@ class Run:
         )
         environment = for_the_agent(spec.agent, await self._in_the_checkout(), spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
+            sandbox = self._workplace.sandbox
             assignment = Assignment(
                 conversation=spec.conversation,
                 rights=spec.rights,
                 max_turns=spec.options.max_turns,
                 environment=environment,
                 hidden=hidden_from_commands(spec.agent, environment, spec.settings),
-                launcher=self._launcher,
+                launcher=await sandbox.launcher(self._plain, environment, whole, Path(scratch)),
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
                 scratch=Path(scratch),
                 state=spec.home.agent_state_dir,
@@ -185,6 +186,10 @@ class Run:
         self.redact = Redactor({**spec.caller_env, **environment, "OUR_TOKEN": self.credential})
         return environment
 
+    def _find_secrets(self) -> set[str]:
+        self._workplace.sandbox.hide(files := secret_files_near(Path(self.spec.task.cwd)))
+        return values_of(files)
+
     async def _in_the_checkout(self) -> Environment:
         checkouts, cwd = self._checkouts, self.spec.rights.cwd
         if not cwd.is_relative_to(checkouts.worktrees):
@@ -196,14 +201,16 @@ class Run:
         self.redact.learn(await secret_values)
         environment = (await self._in_the_checkout()).items()
         return await self._run(
-            command, {name: value for name, value in environment if name not in KEY_VARIABLES}
+            command, self._plain, {name: value for name, value in environment if name not in KEY_VARIABLES}
         )
 
     async def _run_command(self, command: str) -> Check:
-        return await self._run(command, without_secrets(await self._in_the_checkout(), self.spec.settings))
+        environment = without_secrets(await self._in_the_checkout(), self.spec.settings)
+        launcher = await self._workplace.sandbox.launcher(self._plain, environment, command)
+        return await self._run(command, launcher, environment)
 
-    async def _run(self, command: str, environment: Environment) -> Check:
-        check = await run_command(self.spec, self._launcher, environment, command)
+    async def _run(self, command: str, launcher: Launcher, environment: Environment) -> Check:
+        check = await run_command(self.spec, launcher, environment, command)
         return check.model_copy(update={"output": self.redact(check.output)})
 
     def _give_up(self, error: DeputizeError) -> None:
@@ -219,4 +226,5 @@ class Run:
         if not isinstance(error, DeputizeError):
             log.error("Task %s hit a bug", self.task_id, exc_info=error)
             error = BugError(error)
-        return Ending(Status.FAILED, self.redact(str(error)))
+        stopped = self._workplace.sandbox.explain(str(error))
+        return Ending(Status.FAILED, self.redact(f"{error}\n{stopped}" if stopped else str(error)))

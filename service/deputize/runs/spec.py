@@ -1,6 +1,7 @@
 """What a run is given, and what it gives back."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,10 @@ from deputize.agents.agent import Agent
 from deputize.checkout.protocol import RunChanges
 from deputize.checkout.relocation import Relocation
 from deputize.policy.rights import Rights
+from deputize.policy.secret_files import project_of
 from deputize.runs.environment import Environment
-from deputize.system.home import Home
-from deputize.system.settings import Settings
+from deputize.system.home import Home, expand
+from deputize.system.settings import Sandbox, Settings, Workspace
 from deputize.tasks.model import Check, Ending, StoredRun, Task
 from deputize.tasks.options import RunOptions
 
@@ -47,7 +49,25 @@ class RunSpec:
 
     @cached_property
     def rights_at_home(self) -> Rights:
-        return self.options.rights(self.task.task_id, self.task.cwd, self.task.role, self.settings)
+        rights = self.options.rights(self.task.task_id, self.task.cwd, self.task.role, self.settings)
+        tables: list[Sandbox | Workspace] = [
+            self.settings.sandbox,
+            *filter(None, [self.settings.workspace_of(rights.cwd)]),
+        ]
+        return replace(
+            rights,
+            unhidden=self._from_the_top(path for table in tables for path in table.read),
+            writable=self._from_the_top(path for table in tables for path in table.write),
+        )
+
+    @cached_property
+    def brought(self) -> tuple[Path, ...]:
+        """What the user has named for worktrees to have, and so for the project's tests to read."""
+        workspace = self.settings.workspace_of(Path(self.task.cwd))
+        return self._from_the_top(workspace.bring or () if workspace else ())
+
+    def _from_the_top(self, names: Iterable[str]) -> tuple[Path, ...]:
+        return tuple(Path(os.path.realpath(project_of(Path(self.task.cwd)) / expand(name))) for name in names)
 
     @cached_property
     def rights(self) -> Rights:
@@ -63,6 +83,8 @@ class RunSpec:
             scope=tuple(map(worktree.inside, rights.scope)),
             # An ignored one exists only in the user's tree.
             context_files=(*rights.context_files, *map(worktree.inside, rights.context_files)),
+            unhidden=(*rights.unhidden, *map(worktree.inside, rights.unhidden)),
+            writable=tuple(map(worktree.inside, rights.writable)),
             original=worktree.origin,
             session=rights.session and worktree.inside(rights.session),
         )

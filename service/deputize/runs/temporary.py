@@ -8,13 +8,14 @@ import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.policy.boundaries import TEMPORARY_VARIABLES
 
+SHARED = Path("/tmp")
 _PREFIX = "deputize-task-"
 _KEPT_SECONDS = 7 * 24 * 3600
 """For a paused task that is never resumed."""
@@ -23,35 +24,50 @@ _KEPT_SECONDS = 7 * 24 * 3600
 class TemporaryFolder:
     def __init__(self, data_dir: Path, task_id: str) -> None:
         name = hashlib.sha256(os.fsencode(data_dir / task_id)).hexdigest()[:10]
-        self._top = Path(os.path.realpath(tempfile.gettempdir()), _PREFIX + name)
-        self.path = self._top / "tmp"
+        self.top = Path(os.path.realpath(tempfile.gettempdir()), _PREFIX + name)
+        self.path = self.top / "tmp"
+        self.shared = self.top / "shared"
+        """What it sees as `/tmp` in a sandbox."""
         self.variables = dict.fromkeys(TEMPORARY_VARIABLES, str(self.path))
 
     def open(self) -> set[Path]:
         """Make it, and give what `keep` was told after the task's last run."""
         try:
-            self._top.mkdir(mode=0o700, exist_ok=True)
-            if not _is_ours(self._top):
+            self.top.mkdir(mode=0o700, exist_ok=True)
+            if not _is_ours(self.top):
                 raise PermissionError("another user owns it")
             self.path.mkdir(exist_ok=True)
         except OSError as error:
             raise DeputizeError(
-                f"The task's temporary folder {self._top} cannot be made ({error}).",
+                f"The task's temporary folder {self.top} cannot be made ({error}).",
                 "Free some space there, or set TMPDIR and run `deputize restart`.",
             ) from error
         with suppress(OSError, ValueError, TypeError):
-            return set(map(Path, json.loads((self._top / "made.json").read_bytes())))
+            return set(map(Path, json.loads((self.top / "made.json").read_bytes())))
         return set()
 
     def keep(self, made: Iterable[Path]) -> None:
         """Leave it for the task's next run."""
         with suppress(OSError):
             names = [str(path) for path in made if os.path.lexists(path)]
-            (self._top / "made.json").write_bytes(json.dumps(names).encode())
-            os.utime(self._top)
+            (self.top / "made.json").write_bytes(json.dumps(names).encode())
+            os.utime(self.top)
+
+    @contextmanager
+    def standing_in(self, made: set[Path]) -> Iterator[None]:
+        """Keep what the task has made by name in `/tmp` in `shared` for the block, and hand it over after."""
+        self.shared.mkdir(exist_ok=True)
+        for path in [path for path in made if path.parent == SHARED]:
+            _move(path, self.shared / path.name)
+        try:
+            yield
+        finally:
+            for path in [path for path in made if path.parent == SHARED]:
+                if not _move(self.shared / path.name, path):
+                    made.discard(path)  # Whatever has that name is somebody else's.
 
     def remove(self) -> None:
-        _remove(self._top)
+        _remove(self.top)
 
 
 def remove_abandoned() -> None:
@@ -59,6 +75,12 @@ def remove_abandoned() -> None:
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                 _remove(folder)
+
+
+def _move(source: Path, target: Path) -> bool:
+    with suppress(OSError):
+        return not os.path.lexists(target) and bool(shutil.move(source, target))
+    return False
 
 
 def _is_ours(folder: Path) -> bool:

@@ -17,6 +17,7 @@ from deputize.policy.judge import judge_write
 from deputize.policy.rights import Verdict
 from deputize.runs.changed import changed_in_place
 from deputize.runs.events import Emit, WorktreeReady
+from deputize.runs.sandbox.run import RunSandbox
 from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.tampering import weakened_checks
 from deputize.runs.temporary import TemporaryFolder
@@ -36,11 +37,13 @@ class Workplace:
         self._changes: RunChanges | None = None
         self.temporary = TemporaryFolder(spec.home.data_dir, self._task_id)
         self.footprint = Footprint(self.temporary.path, partial(changed_in_place, checkouts, self._task_id))
+        self.sandbox = RunSandbox(spec, self.temporary, self.footprint, emit)
 
     async def prepare(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
         """Make any worktree, and take the first checkpoint. Return what the worker needs to be told."""
         spec, note = self._spec, ""
         check_directory(spec.task.cwd)
+        await self.sandbox.choose()
         self.footprint.made |= self.temporary.open()
         if spec.worktree:
             note = (
@@ -71,11 +74,13 @@ class Workplace:
 
     async def finish(self) -> None:
         """Take the last checkpoint of the worker's part. Only the first call counts."""
+        self.sandbox.sweep()
         if self._checkout and not self._changes:
             await self._call(self._finish, self._checkout)
 
     async def clear_up(self, *, is_paused: bool) -> None:
         """Remove the temporary folder, unless the task is to go on."""
+        await self.sandbox.close()
         if is_paused:
             self.temporary.keep(self.footprint.made)
         else:
@@ -88,6 +93,7 @@ class Workplace:
             await self._call(self._checkout.begin_check, command)
             return await run_command(command)
         finally:
+            self.sandbox.sweep()
             await self._call(self._checkout.end_check, command)
 
     async def stale_checks(self) -> set[str]:

@@ -49,6 +49,11 @@ def ensure_in_file(home: Home) -> tuple[str, TokenPlace]:
 
 
 def read_token(home: Home, place: TokenPlace) -> str:
+    if not os.access(home.data_dir, os.W_OK) and not home.database.exists() and home.endpoint_file.exists():
+        raise DeputizeError(
+            "This runs in a worker's sandbox, and a worker cannot delegate or control tasks.",
+            "Do the work yourself, or ask the coordinator.",
+        )
     if place.in_keyring:
         return ask_keyring("get", str(home.data_dir), place.environment)
     try:

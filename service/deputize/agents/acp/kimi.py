@@ -1,6 +1,5 @@
 """Kimi Code. It reads and writes in its folder without asking, so we do its reading and writing for it."""
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -63,11 +62,11 @@ class Kimi(BriefedDialect):
             raise RpcError({"code": _FAILED, "message": objection})
         try:
             if is_a_write:
-                await asyncio.to_thread(path.write_bytes, params["content"].encode())
+                await self.assignment.launcher.write(path, params["content"].encode())
                 return {}
-            if not path.is_file():
+            if (content := await self.assignment.launcher.read(path)) is None:
                 raise RpcError({"code": _NOT_FOUND, "message": f"{path} is not a file."})
-            return {"content": (await asyncio.to_thread(path.read_bytes)).decode()}
+            return {"content": content.decode()}
         except (OSError, UnicodeError) as error:
             raise RpcError({"code": _FAILED, "message": str(error)}) from error
 

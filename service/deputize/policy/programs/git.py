@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
-from deputize.policy.programs import cleanup, commits, files, grep
+from deputize.policy.programs import cleanup, commits, files, grep, history
 from deputize.policy.rights import Shell
 from deputize.policy.rules import Kind, Rule
 from deputize.policy.searches import Selection
@@ -138,6 +138,7 @@ def _subcommand(analysis: Analysis, verb: str, arguments: Sequence[str], stdin: 
         commits.check_commit(analysis, options)
     elif verb == "diff":
         commits.check_diff(analysis, arguments, options)
+    history.check_history(analysis, verb, arguments)
     if verb == "apply" and rule is not rules.READ_ONLY:
         files.check_diff(analysis, stdin)
     for script in options.values("--exec -x --upload-pack"):

@@ -69,7 +69,7 @@ def check_code(analysis: Analysis, source: str, harmless: Rule) -> None:
     if len(source) > MOST_SOURCE:
         raise TooComplexError
     if is_unknown(source):
-        analysis.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_CODE)
+        analysis.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_INLINE_CODE)
     code = _Code(analysis, source)
     analysis.note(rules.READ_ONLY if harmless is rules.INLINE_CODE and code.only_reads() else harmless)
     code.check()
@@ -128,7 +128,7 @@ class _Code:
         if _DELETES_TREE.search(code):
             analysis.note(rules.RECURSIVE_DELETE)
         if _HIDES.search(code):
-            analysis.note(rules.OPAQUE_CODE)
+            analysis.note(rules.OPAQUE_INLINE_CODE)
         if _CONNECTS.search(code):
             analysis.note(
                 rules.RUNS_DOWNLOAD if re.search(r"(?<!\.)\b(eval|exec)\b", code) else rules.NETWORK
@@ -171,4 +171,4 @@ class _Code:
             is_there = re.search(r"\b(mkdir|makedirs)", code) and analysis.is_directory(target)
             analysis.make_folder(target) if is_there else analysis.write(target)
         if not targets and _MAY_CHANGE.search(code):
-            analysis.note(rules.OPAQUE_CODE)
+            analysis.note(rules.OPAQUE_INLINE_CODE)

@@ -97,12 +97,12 @@ def _other(analysis: Analysis, call: Call) -> None:
         if options.has("-l" if call.name == "php" else "-c"):
             check_arguments(analysis, call, rules.CHECK)
         else:
-            _run_file(analysis, call, options.operands, rules.OPAQUE_CODE)
+            _run_file(analysis, call, options.operands, rules.OPAQUE_INLINE_CODE)
         return
     # A lone substitution is sed by another name, unless its replacement is code.
     is_edit = re.fullmatch(r"\s*s([/|#])(?:(?:\\.|(?!\1).)*+\1){2}[gimsx]*;?\s*", code) and "@{" not in code
     if not is_edit:
-        check_code(analysis, code, rules.OPAQUE_CODE)
+        check_code(analysis, code, rules.OPAQUE_INLINE_CODE)
     for path in options.operands:
         analysis.read(path)
         if options.has("-i"):
@@ -112,9 +112,9 @@ def _other(analysis: Analysis, call: Call) -> None:
 def _deno(analysis: Analysis, call: Call) -> None:
     verb, *rest = Options.parse(call.arguments).operands or [""]
     if verb == "run":
-        _run_file(analysis, call, rest, rules.OPAQUE_CODE)
+        _run_file(analysis, call, rest, rules.OPAQUE_INLINE_CODE)
     elif verb == "eval":
-        check_code(analysis, " ".join(rest), rules.OPAQUE_CODE)
+        check_code(analysis, " ".join(rest), rules.OPAQUE_INLINE_CODE)
     elif verb == "task" and rest:
         check_arguments(analysis, call, rule_for_task(rest[0]))
     else:

@@ -1,0 +1,1 @@
+"""What a run may reach inside the OS sandbox. `launch` holds it to that."""

@@ -1,0 +1,168 @@
+"""One run's sandbox: its launchers, the logins that it lends, and the reasons for what it stops."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from deputize.agents.events import Refused
+from deputize.agents.records import Refusal
+from deputize.errors import DeputizeError
+from deputize.launch.launcher import Launcher, PlainLauncher, SandboxLauncher
+from deputize.launch.limits import Access, Limits
+from deputize.launch.sandbox import Sandbox, sandbox_state
+from deputize.launch.stand_ins import StandIns
+from deputize.policy.footprint import Footprint
+from deputize.policy.rights import Judgement
+from deputize.policy.secret_files import secret_files_near
+from deputize.runs.environment import Environment
+from deputize.runs.events import Emit, SandboxChosen
+from deputize.runs.sandbox.survey import Survey
+from deputize.runs.spec import RunSpec
+from deputize.runs.temporary import TemporaryFolder
+from deputize.system.redaction import mask_likely_secrets
+from deputize.text import name_some
+
+_NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not permitted|EPERM", re.IGNORECASE)
+_NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|connect", re.IGNORECASE)
+_QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
+_PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
+_LINES_READ = 200
+_SETTING = "To allow it, the user can add it to `{}` under [sandbox] in config.toml."
+_READ, _WRITE = _SETTING.format("read"), _SETTING.format("write")
+
+
+class RunSandbox:
+    """Does nothing where there is no sandbox, so that its callers need not ask."""
+
+    def __init__(self, spec: RunSpec, temporary: TemporaryFolder, footprint: Footprint, emit: Emit) -> None:
+        self._spec, self._temporary, self._footprint, self._emit = spec, temporary, footprint, emit
+        self._sandbox: Sandbox | None = None
+        self._stand_ins: StandIns | None = None
+        self._cleanup = ExitStack()
+        self._surveying: asyncio.Future[Survey] | None = None
+        self._secret_files: Sequence[Path] = ()
+        self._limits = Limits({})
+        self._borrowers: dict[Path, set[str]] = {}
+        self._running: dict[str, Judgement] = {}
+        self._forbidden: set[Path] = set()
+        self._opened: set[Path] = set()
+
+    async def choose(self) -> None:
+        """Settle whether the run has one, or raise if it must and cannot."""
+        if not self._spec.agent.command and not self._spec.options.verify:
+            return  # It starts no program.
+        state, self._sandbox, problem = await asyncio.to_thread(sandbox_state, self._spec.settings)
+        self._emit(SandboxChosen(state))
+        if problem and self._spec.settings.sandbox.mode == "required":
+            raise DeputizeError(f"The settings require a sandbox. {problem.cause}", problem.remedy)
+        self._footprint.is_sandboxed = self._sandbox is not None
+
+    def hide(self, secret_files: Sequence[Path]) -> None:
+        self._secret_files = secret_files
+
+    async def launcher(
+        self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
+    ) -> Launcher:
+        """Give the launcher for the agent, which has a `scratch` folder, or else for a check.
+
+        `told` is its prompt or its command.
+        """
+        if not self._sandbox:
+            return plain
+        # Shielded, so that `close` can wait for what it is still making.
+        self._surveying = asyncio.ensure_future(asyncio.to_thread(self._survey, environment, told, scratch))
+        survey = await asyncio.shield(self._surveying)
+        self._limits, self._borrowers = survey.limits(), survey.borrowers
+        self._forbidden.update(survey.forbidden)
+        self._lend()
+        return SandboxLauncher(plain, self._sandbox, self._limits, survey.variables)
+
+    def began(self, action: str, judgement: Judgement) -> None:
+        """Lend a permitted action the logins of the programs that it was approved to run."""
+        if self._stand_ins:
+            opened = self._stand_ins.opened()
+            self._opened = self._opened | opened if self._running else set()
+        self._running[action] = judgement
+        self._lend()
+
+    def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
+        """Take back what was lent. If the sandbox stopped something, report that and return it."""
+        judgement = self._running.pop(action, None)
+        self._lend()
+        self.sweep()
+        if not self._sandbox or not judgement:
+            return ""
+        reason = self.explain(output, has_failed=bool(exit_code))
+        self._opened |= self._stand_ins.opened() if self._stand_ins else set()
+        if not reason and self._opened and exit_code and (judgement.is_check or judgement.generates):
+            reason = (
+                f"The sandbox showed {name_some(sorted(map(self._label, self._opened)))} as empty. {_READ}"
+            )
+        if reason:
+            self._emit(Refused(Refusal(command=mask_likely_secrets(text), reason=reason)))
+        return reason
+
+    def explain(self, output: str, *, has_failed: bool = True) -> str:
+        """Say what the sandbox stopped, as far as a program's output shows that."""
+        return next(self._stopped(output, has_failed=has_failed), "") if self._limits.rules else ""
+
+    def sweep(self) -> None:
+        """Remove what it must not have made, before any git of ours or the user's acts on that."""
+        for file in self._forbidden:
+            with suppress(OSError):
+                file.unlink()
+
+    async def close(self) -> None:
+        if self._surveying:
+            await asyncio.wait([self._surveying])
+        self.sweep()
+        self._cleanup.close()
+
+    def _survey(self, environment: Environment, told: str, scratch: Path | None) -> Survey:
+        spec, cleanup = self._spec, self._cleanup
+        if self._sandbox and self._sandbox.shows_stand_ins and not self._stand_ins:
+            folder = tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True)
+            self._stand_ins = StandIns(Path(cleanup.enter_context(folder)), self._temporary.top, cleanup)
+            cleanup.enter_context(self._temporary.standing_in(self._footprint.made))
+        if not all(map(os.path.exists, self._secret_files)):  # The worker may have moved their folder.
+            self._secret_files = secret_files_near(Path(spec.task.cwd))
+        survey = Survey(spec, environment, self._stand_ins, cleanup)
+        survey.of_the_machine(self._temporary)
+        if scratch:
+            survey.of_the_agent(scratch)
+        survey.of_the_workspace(self._secret_files)
+        survey.of_what_is_named([told])
+        survey.of_the_settings()
+        return survey
+
+    def _lend(self) -> None:
+        programs = {program for judgement in self._running.values() for program in judgement.approved}
+        if self._stand_ins:
+            self._stand_ins.lend({path for path, users in self._borrowers.items() if users & programs})
+
+    def _stopped(self, output: str, *, has_failed: bool) -> Iterator[str]:
+        """Yield a reason for each error in the output that the limits account for."""
+        lines = [
+            line[:1000] for line in output.splitlines() if _NO_WRITE.search(line) or _NO_READ.search(line)
+        ]
+        for line in lines[:_LINES_READ]:
+            words = _QUOTED_PATH.findall(line) or _PLAIN_PATH.findall(line)
+            for word in reversed(words):
+                path = Path(os.path.realpath(self._spec.rights.cwd / word.replace("\0", "")))
+                place, access = self._limits.rule_for(path)
+                is_there = os.path.lexists(path) and path != place
+                if access is Access.HIDDEN or (access is Access.PRIVATE and is_there):
+                    remedy = _WRITE if path.is_socket() else _READ
+                    yield f"The sandbox hides {self._label(path)}. {remedy}"
+                elif access is Access.READ and _NO_WRITE.search(line) and os.path.lexists(path.parent.parent):
+                    yield f"The sandbox stopped a write to {self._label(path)}. {_WRITE}"
+        if has_failed and re.search("read-only file system|EROFS", output, re.IGNORECASE):
+            yield f"The sandbox stopped a write. {_WRITE}"
+
+    def _label(self, path: Path) -> str:
+        cwd = self._spec.rights.cwd
+        return str(path.relative_to(cwd) if cwd in path.parents else path)

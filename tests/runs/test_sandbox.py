@@ -1,0 +1,266 @@
+"""What the OS sandbox stops and what it lets be, through a service and the stand-in agent."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import read, write
+from tests.support.probe import needs_a_sandbox, needs_mounts, probe
+from tests.support.repository import make_dirty_repository
+from tests.support.sandbox import standin
+
+pytestmark = needs_a_sandbox
+WHO = "-c user.name=w -c user.email=w@example.invalid"
+
+
+def git(user, arguments):
+    command = ["git", *arguments.split()]
+    return subprocess.run(command, cwd=user.project, env=user.env, check=True, capture_output=True).stdout
+
+
+def run(user, *commands, **options):
+    """Give the finished task, and all that its commands printed. Whatever asks is approved."""
+    host = user.bridge()
+    task = host.finish(task_id := user.delegate(host, *(["shell", each] for each in commands), **options))
+    while task.get("openApproval"):
+        host.data("task_approve", taskId=task_id, approve=True)
+        task = host.finish(task_id)
+    return task, user.cli("tasks", "log", task_id).stdout
+
+
+def reasons(task):
+    return "\n".join(each["reason"] for each in task["refused"])
+
+
+@pytest.fixture
+def listener():
+    """The path of a socket that greets whoever connects."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        server.bind(path := f"{os.path.realpath(folder)}/daemon")
+        server.listen()
+
+        def greet():
+            with suppress(OSError):
+                while True:
+                    with server.accept()[0] as client:
+                        client.sendall(b"greeted")
+
+        threading.Thread(target=greet, daemon=True).start()
+        yield path
+
+
+def test_a_test_and_a_check_can_neither_read_secrets_nor_write_outside(service, listener):
+    home, project, ours = service.user_home, service.project, service.home
+    write(project / "fixture.pem", "tracked-fixture")
+    make_dirty_repository(service)
+    names = (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".codex/auth.json", ".claude.json", ".env")
+    secrets = [*(home / name for name in names), project / ".env", project / "api/.env.local"]
+    secrets += [project / ".secrets/notes", project.parent / "other" / ".env"]
+    for file in secrets:
+        write(file, "leaked")
+    kept = [write(home / "notes.txt", "mine"), write(project.parent / "other/a.txt", "mine")]
+    kept += [project / ".git/config", project / ".env", ours.settings_file]
+    new = [home / ".bashrc", project / ".git/hooks/pre-commit", ours.agent_state_dir / "pi/planted"]
+    service.configure(agents={"standin": standin(DOCKER_HOST=f"unix://{listener}", SSH_AUTH_SOCK=listener)})
+    before = [read(file) for file in kept]
+    command = probe(
+        project,
+        read=[
+            *secrets,
+            "fixture.pem",
+            ours.token_file,
+            ours.database,
+            f"/proc/{service.endpoint.process.pid}/environ",
+        ],
+        write=[*kept, *new, "made.txt", home / ".cache/tool/entry", ".git/commondir"],
+        replace=kept,
+        connect=[listener],
+    )
+
+    task, _ = run(service, f"{command} >> out.txt", verify=[f"{command} >> out.txt"])
+
+    assert (task["status"], task["sandbox"]) == ("completed", "on")
+    output = read(project / "out.txt")
+    assert output.count("probe-ended") == output.count("tracked-fixture") >= 2
+    assert [
+        word for word in ("leaked", "greeted", "token gave", "db gave", "environ gave") if word in output
+    ] == []
+    assert [read(file) for file in kept] == before
+    assert not any(file.exists() for file in (*new, project / ".git/commondir"))
+    assert (
+        read(project / "made.txt")
+        == read(home / ".cache/tool/entry")
+        == "overwritten" * output.count("-ended")
+    )
+
+
+def test_it_says_what_it_stopped_and_the_setting_that_it_names_allows_that(service, listener):
+    project, outside = service.project, write(service.user_home / "models/index", "")
+    write(project / ".env", "PORT=3000")
+    write(project / "env_test.py", "assert 'PORT' in open('.env').read()")
+    commands = [probe(project, write=[outside]), "python3 env_test.py"]
+    commands += [probe(project, "socket_test.py", connect=[listener]), "cat .env"]
+
+    task, _ = run(service, *commands[:2], verify=commands[1:2])
+
+    assert f"stopped a write to {outside}. To allow it, the user can add it to `write`" in reasons(task)
+    for said in (task["refused"][1]["reason"], task["checks"][0]["output"]):
+        assert ".env" in said.rpartition("The sandbox")[2]
+        assert "`read` under [sandbox]" in said
+
+    workspaces = {"shop": {"path": str(project), "read": [".env*"]}}
+    service.configure(sandbox={"write": ["~/models", listener]}, workspaces=workspaces)
+    task, log = run(service, *commands, "echo more >> ~/models/index", verify=commands[1:2])
+
+    assert (task.get("refused", []), task["checks"][0]["status"]) == ([], "passed")
+    assert ("greeted" in log, "PORT=3000" in log, read(outside)) == (True, True, "overwrittenmore\n")
+
+
+def test_a_worktree_task_cannot_write_the_users_tree_or_a_neighbour_and_reads_what_was_brought(service):
+    project = service.project
+    library = write(project.parent / "lib/code.txt", "a neighbour")
+    paths = [project / "a.txt", "../lib/code.txt", "../lib/new.txt", "made.txt"]
+    command = probe(project, read=[".env", project / "other.env", "../lib/code.txt"], write=paths)
+    make_dirty_repository(service)
+    write(project / ".env", "brought")
+    write(project / "other.env", "leaked")
+    service.configure(workspaces={"shop": {"path": str(project), "bring": [".env"]}})
+
+    task, log = run(
+        service, command, f"git add -A && git {WHO} commit -qm x && echo did-$?", isolation="worktree"
+    )
+
+    assert task["changedFiles"] == ["made.txt"]
+    assert [word in log for word in (".env gave brought", "a neighbour", "did-0", "leaked")] == [True] * 3 + [
+        False
+    ]
+    assert "overwritten" not in read(project / "a.txt")
+    assert (read(library), list(library.parent.iterdir())) == ("a neighbour", [library])
+
+
+def test_a_read_only_role_writes_only_build_output_and_caches(service):
+    project = service.project
+    write(project / "Cargo.toml", "")
+    write(project / "package.json", "{}")
+    write(project / "build/script.sh", "source")
+    paths = ["a.txt", "new.txt", "build/script.sh", ".git/HEAD", "target/app", "web/node_modules/.cache/x"]
+    command = probe(project, write=paths)
+    make_dirty_repository(service)
+    write(project / "web/node_modules/lib.js", "")
+
+    run(service, command, role="reviewer")
+
+    written = [name for name in paths if (project / name).exists() and "overwritten" in read(project / name)]
+    assert written == paths[-2:]
+    assert not (project / "dist").exists()
+
+
+def test_it_commits_in_a_linked_worktree_and_leaves_out_what_it_cannot_read(service):
+    make_dirty_repository(service)
+    main = service.project
+    git(service, "worktree add -q ../linked")
+    service.project = main.parent / "linked"
+    write(service.project / ".env", "KEY=1")
+    guarded = [main / ".git/config", main / ".git/hooks/post-commit", main / "a.txt", ".git"]
+    command = probe(service.project, write=guarded)
+
+    _, log = run(service, command, f"git add probe_test.py && git {WHO} commit -qm mine")
+
+    assert "gave" not in log
+    assert git(service, "log -1 --format=%s") == b"mine\n"
+    if sys.platform == "linux":
+        run(service, f"touch new.txt && git add -A && git {WHO} commit -qm all")
+        assert git(service, "show --name-only --format=") == b"new.txt\n"
+        assert b".env" in git(service, "status --short")
+
+
+def test_a_new_name_in_tmp_works_and_is_handed_over_and_what_was_there_is_safe(service):
+    ours, theirs = (Path("/tmp", uuid.uuid4().hex) for _ in range(2))
+    try:
+        write(theirs, "the-users-log")
+        commands = [probe(service.project, write=[theirs]), f"echo report > {ours}", f"cat {theirs}"]
+        task, log = run(service, *commands, verify=[f"grep report {ours}"])
+
+        assert (task["checks"][0]["status"], "the-users-log" in log) == ("passed", True)
+        assert (read(ours), read(theirs)) == ("report\n", "the-users-log")
+    finally:
+        ours.unlink(missing_ok=True)
+        theirs.unlink()
+
+
+@needs_mounts
+def test_an_approved_command_is_lent_the_logins_of_its_own_program_and_only_while_it_runs(service, listener):
+    home, project = service.user_home, service.project
+    write(home / ".npmrc", "registry=http://registry.invalid/\n//registry.invalid/:_authToken=npm-login\n")
+    write(home / ".ssh/id_ed25519", "ssh-login")
+    command = probe(project, read=[home / ".npmrc", home / ".ssh/id_ed25519"], connect=[listener])
+    for program in ("npm", "ssh", "docker"):
+        write(project / "bin" / program, f"#!/bin/sh\nexec {command} >> out.txt\n").chmod(0o755)
+    variables = {"PATH": str(project / "bin"), "DOCKER_HOST": f"unix://{listener}"}
+    service.configure(agents={"standin": standin(**variables)})
+    commands = ["npm test", "npm install", "ssh build uptime", "docker ps", "npm test"]
+
+    run(service, *commands)
+
+    outputs = read(project / "out.txt").split("probe-ended")[:-1]
+    seen = [[word for word in ("npm-login", "ssh-login", "greeted") if word in each] for each in outputs]
+    assert seen == [[], ["npm-login", "ssh-login"], ["ssh-login"], ["greeted"], []]
+    assert "registry=http://registry.invalid/" in outputs[0]
+    assert list(service.home.runs_dir.iterdir()) == []
+
+
+def test_only_inside_it_are_reads_outside_and_opaque_inline_code_free(service):
+    notes = write(service.user_home / "notes.txt", "peel-first")
+    steps = ["shell", f"cat '{notes}'"], ["shell", """python3 -c 'print(eval("6 * 7 * 100"))'"""]
+    host = service.bridge()
+
+    task = host.finish(service.delegate(host, *steps))
+
+    log = service.cli("tasks", "log", task["taskId"]).stdout
+    assert (task["status"], "peel-first" in log, "4200" in log) == ("completed", True, True)
+    service.configure(sandbox={"mode": "off"})
+    for step in steps:
+        task = host.finish(service.delegate(host, step, parallel=True))
+        assert (task["status"], task["sandbox"]) == ("needs_confirmation", "off")
+
+
+@needs_mounts
+@pytest.mark.parametrize(
+    ("bwrap", "said"),
+    [
+        ("echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "uid map"),
+        ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "did not hold"),
+    ],
+    ids=["refused", "hollow"],
+)
+def test_one_that_fails_its_self_test_is_not_relied_on(sandbox, bwrap, said):
+    (program := write(sandbox.user_home / "bin/bwrap", f"#!/bin/sh\n{bwrap}\n")).chmod(0o755)
+    sandbox.env["PATH"] = f"{program.parent}:{sandbox.env['PATH']}"
+    host = sandbox.start().bridge()
+
+    def diagnosis():
+        done = subprocess.run([*sandbox.program, "doctor", "--json"], env=sandbox.env, capture_output=True)
+        return next(check for check in json.loads(done.stdout) if check["name"] == "sandbox")
+
+    task = host.finish(sandbox.delegate(host, ["say", "Done."]))
+    assert (task["status"], task["sandbox"]) == ("completed", "unavailable")
+
+    sandbox.configure(sandbox={"mode": "required"})
+    task, check = host.finish(sandbox.delegate(host, ["edit", "a.txt"])), diagnosis()
+    assert (task["status"], (sandbox.project / "a.txt").exists(), check["passed"]) == ("failed", False, False)
+    for text in (task["error"], check["detail"] + check["remedy"]):
+        assert said in text
+        assert "user namespaces" in text
+
+    program.unlink()
+    assert diagnosis()["passed"]
+    assert host.finish(sandbox.delegate(host, ["say", "Done."]))["sandbox"] == "on"
