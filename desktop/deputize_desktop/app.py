@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import signal
+import sys
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from deputize.errors import DeputizeError
@@ -27,6 +30,9 @@ from deputize_desktop.wording import describe_leaks, describe_outcomes, translat
 
 if TYPE_CHECKING:
     from deputize_desktop.window import Window
+
+LAUNCH_SECONDS = 3.0
+"""Starting at login activates the app too, which is no request for its window."""
 
 
 class App:
@@ -69,6 +75,14 @@ class App:
         if not (in_background and QSystemTrayIcon.isSystemTrayAvailable()):
             self.window.show()
         self.controllers.open()
+        self._opened_at = time.monotonic()
+
+    def answer_reopening(self, state: Qt.ApplicationState) -> None:
+        """Show the window. macOS starts no second copy of an app that is opened again: it activates this."""
+        is_settled = time.monotonic() - self._opened_at > LAUNCH_SECONDS
+        is_showing = self.window.isVisible() or QApplication.activeModalWidget() is not None
+        if state == Qt.ApplicationState.ApplicationActive and is_settled and not is_showing:
+            self.window.bring_forward()
 
     async def close(self) -> None:
         QApplication.styleHints().colorSchemeChanged.disconnect(self._apply_theme)
@@ -127,6 +141,8 @@ async def _live(home: Home, instance: Instance, in_background: bool) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(app.quitting.set))
     app.open(in_background=in_background)
+    if sys.platform == "darwin" and isinstance(application := QApplication.instance(), QApplication):
+        application.applicationStateChanged.connect(app.answer_reopening)
     gc.freeze()  # A full collection of all that was imported would stall the window.
     await app.quitting.wait()
     await app.close()

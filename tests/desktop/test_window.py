@@ -159,6 +159,20 @@ async def test_a_second_launch_knocks_and_leaves(sandbox, open_app):
     await app.until(lambda: knocks)
 
 
+async def test_being_activated_as_macos_does_on_reopening_shows_the_window(open_app, monkeypatch):
+    app = open_app()
+    app.window.hide()
+    monkeypatch.setattr("deputize_desktop.app.LAUNCH_SECONDS", 600)
+    app.answer_reopening(Qt.ApplicationState.ApplicationActive)
+    monkeypatch.setattr("deputize_desktop.app.LAUNCH_SECONDS", -1)
+    app.answer_reopening(Qt.ApplicationState.ApplicationInactive)
+    assert not app.window.isVisible()
+
+    app.answer_reopening(Qt.ApplicationState.ApplicationActive)
+
+    assert app.window.isVisible()
+
+
 async def test_every_control_that_takes_the_keyboard_has_a_name(open_app):
     window = open_app().window
     for page in PAGES:

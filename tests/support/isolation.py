@@ -18,6 +18,10 @@ _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
+# Windows has no folder that every git is in. It is looked for before the environment is emptied.
+_GIT_FOLDER = [str(Path(git).parent)] if (git := shutil.which("git")) else []
+
+
 def bare_environment(home):
     """Nothing inherited but what the system needs to start a program, and no way to the user's keyring."""
     environment = {"HOME": str(home), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
@@ -28,7 +32,11 @@ def bare_environment(home):
         **kept,
         **environment,
         "PATH": os.pathsep.join(
-            [str(Path(kept["SYSTEMROOT"], "system32")), str(Path(sys.base_prefix, "Library/bin"))]
+            [
+                str(Path(kept["SYSTEMROOT"], "system32")),
+                str(Path(sys.base_prefix, "Library/bin")),
+                *_GIT_FOLDER,
+            ]
         ),
         "USERPROFILE": str(home),
         "APPDATA": str(Path(home, "AppData", "Roaming")),

@@ -2,6 +2,8 @@ import asyncio
 import os
 import sys
 
+import pytest
+
 from deputize.launch.launcher import PlainLauncher
 from deputize.launch.script import run_script
 
@@ -18,7 +20,7 @@ def test_quotes_and_operators_reach_the_shell_and_the_exit_code_comes_back(tmp_p
         f'{PYTHON} "import sys; sys.stderr.write(str(3)); exit(3)"',
     )
 
-    rest = "" if sys.platform == "win32" else "; echo never"  # Wine's cmd goes on even past an &&.
+    rest = " && echo never" if sys.platform == "win32" else "; echo never"
 
     assert run(f"{first} && {second}{rest}", tmp_path) == (3, "一 & two\n3")
 
@@ -31,3 +33,14 @@ def test_only_the_end_of_the_output_is_kept_without_its_colours(tmp_path):
 
 def test_one_that_runs_out_of_time_has_no_exit_code(tmp_path):
     assert run(f'{PYTHON} "import time; time.sleep(300)"', tmp_path, seconds=0.5).exit_code is None
+
+
+def test_what_the_shell_itself_writes_is_not_garbled(tmp_path):
+    assert run("echo 测试失败", tmp_path) == (0, "测试失败")
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has code pages")
+def test_programs_find_a_utf8_console_and_marks_that_cmd_may_expand_stay(tmp_path):
+    code = "import ctypes; print(ctypes.windll.kernel32.GetConsoleOutputCP(), 'a!b!^c')"
+
+    assert run(f'{PYTHON} "{code}"', tmp_path) == (0, "65001 a!b!^c")

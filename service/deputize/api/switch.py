@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import filelock
 
@@ -12,7 +13,7 @@ from deputize.api.records import ServiceInfo
 from deputize.errors import DeputizeError, ServiceOffError, WorkerRefusedError
 from deputize.system.endpoint import ALREADY_RUNNING_EXIT_CODE, Endpoint, find_live
 from deputize.system.home import Home
-from deputize.system.launch import start_detached
+from deputize.system.launch import is_in_a_job, start_detached
 from deputize.system.processes import end_processes
 
 _START_SECONDS = 90.0
@@ -34,11 +35,19 @@ def has_crashed(home: Home) -> bool:
     return home.endpoint_file.exists() and find_live(home) is None
 
 
-async def switch_on(home: Home) -> tuple[ServiceInfo, bool]:
-    """Returns once the service answers, with whether this call started it."""
-    started = await asyncio.to_thread(_start_unless_running, home)
+class SwitchedOn(NamedTuple):
+    info: ServiceInfo
+    started: bool
+    """By this call."""
+    is_tied_to_its_starter: bool
+
+
+async def switch_on(home: Home) -> SwitchedOn:
+    """Returns once the service answers."""
+    pid = await asyncio.to_thread(_start_unless_running, home)
     async with connect(home) as client:
-        return await client.info(), started
+        # Asked afterwards, since leaving one job succeeds even where an outer one keeps the process.
+        return SwitchedOn(await client.info(), pid is not None, pid is not None and is_in_a_job(pid))
 
 
 async def switch_off(home: Home) -> bool:
@@ -80,7 +89,8 @@ def _find_once_started(home: Home) -> Endpoint | None:
         return find_live(home)
 
 
-def _start_unless_running(home: Home) -> bool:
+def _start_unless_running(home: Home) -> int | None:
+    """Give the pid of the process that this call started, if it is the one that runs."""
     home.create()
     output, service = home.log_dir / "start.log", None
     with _one_start_at_a_time(home):
@@ -101,7 +111,7 @@ def _start_unless_running(home: Home) -> bool:
                 )
             time.sleep(_POLL_SECONDS)
         home.switch_file.touch()
-    return service is not None and service.poll() is None
+    return service.pid if service and service.poll() is None else None
 
 
 def _wait_until(condition: Callable[[], bool], seconds: float) -> None:

@@ -26,6 +26,7 @@ from deputize.checkout.work import Summary, Work
 from deputize.checkout.worktree import Worktree, WorktreeRecord
 from deputize.checkout.worktree_run import WorktreeRun
 from deputize.errors import DeputizeError
+from deputize.system.long_paths import allow_long_paths
 from deputize.system.places import Places
 
 _REMEMBERED_FOLDERS = 8
@@ -33,6 +34,7 @@ _REMEMBERED_FOLDERS = 8
 
 class Checkouts:
     def __init__(self, store: Path, worktrees: Path, environment: Mapping[str, str]) -> None:
+        allow_long_paths()  # A worktree lies deeper than the project that it is a copy of.
         self.store, self.worktrees = ObjectStore(store.resolve()), worktrees.resolve()
         self.trees = Trees(self.store)
         self.log = Log(self.trees)

@@ -4,6 +4,7 @@ It borrows nothing from the user's repository, whose objects are filtered and ca
 rows of one SQLite file, since a file for each takes minutes under a virus scanner; large ones lie beside it.
 """
 
+import errno
 import hashlib
 import os
 import shutil
@@ -43,6 +44,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+_PATH_TOO_LONG = 206
+"""Windows' code for it."""
 
 
 def object_id(content: bytes, kind: bytes = b"blob") -> str:
@@ -60,6 +63,8 @@ def explained(failure: str) -> Iterator[None]:
     except OSError as error:
         names = " to ".join(str(name) for name in (error.filename, error.filename2) if name)
         cause = f"{failure}: {error.strerror or error}{f' ({names})' if names else ''}."
+        if error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", None) == _PATH_TOO_LONG:
+            remedy = "The path is too long for this system. Shorten it, or run the task without isolation."
         raise DeputizeError(printable(cause), remedy) from error
     except sqlite3.DatabaseError as error:
         if not isinstance(error, sqlite3.OperationalError):

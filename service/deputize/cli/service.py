@@ -14,13 +14,20 @@ from deputize.system.endpoint import LOOPBACK, Endpoint
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
 
+_TIED = (
+    "The terminal or agent that ran this command lets no program outlive it, so the service may stop when it "
+    "closes. To keep the service, open Deputize from the Start menu, and switch it off and on there."
+)
+
 
 def start(context: typer.Context) -> None:
     """Start the service in the background."""
-    info, started = asyncio.run(switch.switch_on(context.obj))
+    info, started, is_tied = asyncio.run(switch.switch_on(context.obj))
     say(
         f"The service {'is' if started else 'is already'} running on {LOOPBACK}:{info.port} (pid {info.pid})."
     )
+    if is_tied:
+        note(_TIED, "yellow")
     _tell_of_damage(context.obj)
     follow_switch(context.obj, on=True)
 

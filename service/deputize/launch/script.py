@@ -17,6 +17,7 @@ from deputize.text import without_escapes
 SHELL = "cmd" if sys.platform == "win32" else "bash"
 HIDES_A_FAILURE = re.compile(r"(?<![&|>])[&|](?![&|])" if sys.platform == "win32" else r"(?<!&)&\s*$")
 """cmd gives only the last exit code of a pipe or a list. bash can be told not to, but waits for no job."""
+_COMMAND_VARIABLE = "DEPUTIZE_SCRIPT"
 _TAIL_BYTES = 4000
 _LAST_OUTPUT_SECONDS = 1.0
 
@@ -28,13 +29,24 @@ class Finished(NamedTuple):
     """The end of it."""
 
 
+def _in_cmd_with_utf8(system_root: str) -> list[str]:
+    """Give the command that switches its console to UTF-8, and then runs the line in `_COMMAND_VARIABLE`.
+
+    cmd reads the code page as it starts, hence the second one. The first expands `!…!` only after parsing,
+    so the line reaches the second untouched.
+    """
+    system = rf"{system_root}\System32"
+    line = rf"{system}\chcp.com 65001 >nul & {system}\cmd.exe /s /c !{_COMMAND_VARIABLE}!"
+    return [rf"{system}\cmd.exe", "/d", "/v:on", "/s", "/c", line]
+
+
 async def run_script(
     launcher: Launcher, command: str, cwd: Path, environment: Mapping[str, str], seconds: float
 ) -> Finished:
     """Raises `OSError` if the shell cannot start."""
     if sys.platform == "win32":
-        program: str | list[str] = command
-        environment = {"PYTHONIOENCODING": "utf-8", **environment}
+        program = _in_cmd_with_utf8(environment.get("SYSTEMROOT", r"C:\Windows"))
+        environment = {"PYTHONIOENCODING": "utf-8", **environment, _COMMAND_VARIABLE: f'"{command}"'}
     else:
         program = [find_program(SHELL, environment) or SHELL, "-e", "-o", "pipefail", "-c", command]
     tail = bytearray()

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -71,6 +72,20 @@ def run_briefly(
         env=environment,
         creationflags=NO_WINDOW,
     )
+
+
+def is_in_a_job(pid: int) -> bool:
+    """Tell whether Windows keeps a process in a job, whose owner may end it. A job can forbid leaving."""
+    if sys.platform == "win32":
+        import pywintypes
+        import win32api
+        import win32con
+        import win32job
+
+        with suppress(pywintypes.error):
+            process = win32api.OpenProcess(win32con.PROCESS_QUERY_INFORMATION, False, pid)
+            return bool(win32job.IsProcessInJob(process, None))  # type: ignore[arg-type, unused-ignore]
+    return False
 
 
 def start_detached(arguments: list[str], cwd: Path, output: Path) -> subprocess.Popen[bytes]:

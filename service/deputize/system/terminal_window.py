@@ -1,9 +1,12 @@
 """Opening a terminal window for a program that talks to the user, such as an agent's sign-in."""
 
+import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
@@ -22,10 +25,7 @@ _TERMINALS = {
 }
 """With what goes before the command."""
 _STAY_OPEN_ON_FAILURE = '"$@" || read -r _'
-_MAC_SCRIPT = """on run argv
-tell application "Terminal" to do script (item 1 of argv)
-tell application "Terminal" to activate
-end run"""
+_OPEN_SECONDS = 30
 
 
 def open_terminal(command: Sequence[str], environment: Mapping[str, str]) -> None:
@@ -39,6 +39,8 @@ def open_terminal(command: Sequence[str], environment: Mapping[str, str]) -> Non
             env=environment,
             creationflags=subprocess.CREATE_NEW_CONSOLE,
         )
+    elif sys.platform == "darwin":
+        open_in_terminal_app(command, environment)
     else:
         nothing = subprocess.DEVNULL
         opener = _opener(command, environment)
@@ -47,9 +49,23 @@ def open_terminal(command: Sequence[str], environment: Mapping[str, str]) -> Non
         )
 
 
+def open_in_terminal_app(command: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Have macOS's Terminal open a script as a document, which unlike scripting it needs no permission."""
+    handle, script = tempfile.mkstemp(prefix="deputize-", suffix=".command")
+    with os.fdopen(handle, "w", encoding="utf-8") as file:
+        file.write(f'#!/bin/sh\nrm -f -- "$0"\nexec {shlex.join(command)}\n')
+    Path(script).chmod(0o700)
+    opener = [find_program("open", environment) or "/usr/bin/open", "-b", "com.apple.Terminal", script]
+    try:
+        subprocess.run(opener, env=environment, capture_output=True, timeout=_OPEN_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        Path(script).unlink(missing_ok=True)
+        said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip() or str(error)
+        cause = f"Terminal could not be opened: {said.rstrip('.')}."
+        raise DeputizeError(cause, f"Run this in a terminal: {shlex.join(command)}") from None
+
+
 def _opener(command: Sequence[str], environment: Mapping[str, str]) -> list[str]:
-    if sys.platform == "darwin":
-        return ["/usr/bin/osascript", "-e", _MAC_SCRIPT, shlex.join(command)]
     for name, flags in _TERMINALS.items():
         if program := find_program(name, environment):
             return [program, *flags, "/bin/sh", "-c", _STAY_OPEN_ON_FAILURE, "sh", *command]
