@@ -14,7 +14,9 @@ from deputize.checkout.names import relative
 from deputize.checkout.protocol import Effect
 from tests.support.isolation import WINDOWS, bare_environment
 
-needs_git = pytest.mark.skipif(WINDOWS and not shutil.which("git"), reason="git is not installed")
+needs_git = pytest.mark.skipif(
+    not (shutil.which("git") or os.environ.get("CI")), reason="git is not installed"
+)
 posix_only = pytest.mark.skipif(WINDOWS, reason="Windows has no such files")
 
 

@@ -27,22 +27,22 @@ def test_a_worktree_keeps_crlf_and_chinese_names_through_apply_and_undo(user):
     assert state(user.root) == before
 
 
-def test_paths_past_260_characters_are_copied_applied_and_removed(user):
+def test_paths_past_260_characters_are_copied_applied_and_undone(user):
     deep = "/".join(["node_modules/@scope/a-package-with-a-long-name"] * 6) + "/index.js"
-    source = "/".join(["a-deeply-nested-folder-of-sources"] * 8) + "/main.txt"
     user.commit({".gitignore": "node_modules/\n"})
-    user.write({deep: "dependency", source: "one"})
+    user.write({deep: "dependency"})
     before = state(user.root)
 
     worker = user.isolated_worker()
-    assert [(worker.top / name).read_text() for name in (deep, source)] == ["dependency", "one"]
-    worker.script({source: "two"})
+    assert (worker.top / deep).read_text() == "dependency"
+    worker.edit({(source := "/".join(["a-deeply-nested-folder-of-sources"] * 8) + "/main.txt"): "two"})
     worker.finish()
 
     assert (user.apply(), user.text(source)) == ([], "two")
     assert (user.undo(), state(user.root)) == ([], before)
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows takes such a name for an invalid one")
 def test_a_name_that_is_too_long_is_not_blamed_on_free_space(tmp_path):
     with pytest.raises(DeputizeError, match="too long for this system"), explained("It failed"):
         (tmp_path / ("n" * 300)).touch()
@@ -50,6 +50,7 @@ def test_a_name_that_is_too_long_is_not_blamed_on_free_space(tmp_path):
 
 @pytest.mark.parametrize(("old", "new"), [("Readme.md", "README.md"), ("Docs/a.md", "docs/a.md")])
 def test_a_rename_that_changes_only_case_is_applied_and_undone(user, old, new):
+    user.git("config", "core.ignorecase", "true")
     user.commit({old: lines()})
     before, worker = state(user.root), user.isolated_worker()
     with worker.acting(generates=True):
@@ -61,6 +62,14 @@ def test_a_rename_that_changes_only_case_is_applied_and_undone(user, old, new):
     assert state(user.root).keys() & {old, new} == {new}
     assert user.text(new) == lines()
     assert (user.undo(), state(user.root)) == ([], before)
+
+
+def test_a_worktree_has_a_file_whose_case_is_not_the_one_that_git_recorded(user):
+    user.git("config", "core.ignorecase", "true")
+    (user.root / "src").rename(user.root / "between")
+    (user.root / "between").rename(user.root / "Src")
+
+    assert "Src/b.txt" in state(user.copy())
 
 
 def test_a_new_file_never_replaces_the_users_that_differs_only_by_case(user):

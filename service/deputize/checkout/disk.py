@@ -197,6 +197,8 @@ class Disk:
     def __init__(self, top: Path) -> None:
         self.top = top
         self._names: dict[str, frozenset[str]] = {}
+        self._spellings = {"": ""}
+        self._by_lower_case: dict[str, dict[str, str]] = {}
 
     def status(self, path: str) -> os.stat_result | None:
         """Give None also behind a link, and where only a name in another case exists."""
@@ -205,6 +207,18 @@ class Disk:
         # On macOS, git composes the accents in a name and the file system may not.
         is_listed = name in names or unicodedata.normalize("NFD", name) in names
         return status_of(self.top / path) if is_listed else None
+
+    def spelling(self, path: str) -> str:
+        """Give the path in the case that it has on disk, or as it is if it is not there."""
+        above, _, name = path.rpartition("/")
+        if above not in self._spellings:
+            self._spellings[above] = self.spelling(above)
+        names = self.names(folder := self._spellings[above])
+        if name not in names:
+            if folder not in self._by_lower_case:
+                self._by_lower_case[folder] = {each.lower(): each for each in names}
+            name = self._by_lower_case[folder].get(name.lower(), name)
+        return join(folder, name)
 
     def is_folder(self, path: str) -> bool:
         return not path or bool((status := self.status(path)) and is_folder(status))

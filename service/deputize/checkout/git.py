@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from deputize.checkout.disk import read_or_empty
+from deputize.checkout.disk import Disk, read_or_empty
 from deputize.checkout.names import CACHE_ENDINGS, CACHES, NEVER_SEEN, lineage, parent
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
@@ -169,8 +169,12 @@ class Repository:
         text = "\0" + os.fsdecode(listing)
         untracked = re.findall(r"\0\? ([^\0]+)", text)
         nested = [name[:-1] for name in untracked if name.endswith("/")]
+        tracked = set(re.findall(r"\0[^?][^\t]+\t([^\0]+)", text))
+        if self.settings.get("core.ignorecase", "").lower() in ("true", "yes", "on", "1"):
+            # Git then goes by the index's spelling, and lists a file renamed in case under neither heading.
+            tracked |= set(map(Disk(self.top).spelling, tracked))
         return ProjectFiles(
-            set(re.findall(r"\0[^?][^\t]+\t([^\0]+)", text)),
+            tracked,
             {name.rstrip("/") for name in untracked},
             [*nested, *re.findall(r"\0[^?] 160000[^\t]+\t([^\0]+)", text)],
         )
