@@ -8,7 +8,7 @@ import pytest
 
 from deputize.system.launch import own_command
 from tests.support.files import read, write
-from tests.support.real import BIN, ONE_TURN, configure_server, mcp_call
+from tests.support.real import BIN, EVERY_HOST, ONE_TURN, configure_server, mcp_call
 from tests.support.sandbox import script
 from tests.support.scripted_model import Use
 
@@ -47,17 +47,17 @@ def servers_that_answer(real, host, *command):
     return [server for server, answer in answers.items() if re.search(answer, played.requests[-1])]
 
 
-@pytest.mark.parametrize("host", ONE_TURN)
+@pytest.mark.parametrize("host", EVERY_HOST)
 def test_a_host_has_our_tools_after_attach_and_not_after_detach(real, sandbox, host):
     with_a_server_of_the_users(sandbox, host)
     sandbox.start().cli("attach", host, "--skill")
 
     skill = ["skill"] if host in ("claude-code", "codex") else []
-    assert servers_that_answer(real, host, *ONE_TURN[host]) == [*skill, "deputize", "theirs"]
+    assert servers_that_answer(real, host, *EVERY_HOST[host]) == [*skill, "deputize", "theirs"]
     sandbox.cli("hosts", "verify", host)
 
     sandbox.cli("detach", host)
-    assert servers_that_answer(real, host, *ONE_TURN[host]) == ["theirs"]
+    assert servers_that_answer(real, host, *EVERY_HOST[host]) == ["theirs"]
 
 
 @pytest.mark.parametrize("host", ["claude-code", "codex", "opencode", "pi"])

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from deputize.hosts.attach import Attacher
+from deputize.hosts.status import Hosts
 from deputize.hosts.table import HOSTS
 from deputize.limits import MAX_HOST_CONFIG_BYTES
+from deputize.system.home import Home
 from tests.support.files import contents, read, write
 
 CODEX, CURSOR = HOSTS["codex"], HOSTS["cursor"]
@@ -104,6 +106,10 @@ def test_attaching_again_applies_new_options_and_keeps_the_users_own_keys(attach
         ("opencode", '{"mcp": {"servers": {\n"deputize": {}}}}', "line 2: there is an entry named"),
         ("codex", 'a = 1\nb = "C:\\Users"', "line 2: Invalid hex value; write a Windows path in"),
         ("codex", "a = 1\n[[mcp_servers]]", "line 2: `mcp_servers` must hold names and values"),
+        ("vibe", "a = 1\n[mcp_servers.x]", "line 2: `mcp_servers` must be a list of tables"),
+        ("vibe", "\n[[mcp_servers]]\nname = 'deputize'", "line 2: there is an entry named"),
+        ("vibe", "mcp_servers = [{name='a'}, {name='a'}]", "line 1: `mcp_servers` has two servers named a"),
+        ("claude-desktop", "{\n// hi\n}", "line 2: a comment, which this host does not accept"),
         ("codex", "\nmcp_servers.deputize.command = 'x'", "line 2: there is an entry named"),
     ],
     ids=lambda value: str(value)[:20],
@@ -300,3 +306,89 @@ def test_the_skill_comes_and_goes_with_the_entry_unless_the_user_has_edited_it(s
 
     assert [path.exists() for path in skills] == [is_edited, False]
     assert is_edited or contents(sandbox.user_home, without=sandbox.home.root) == before
+
+
+@pytest.mark.parametrize(("leaving", "staying"), [("copilot", "vscode"), ("vscode", "copilot")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_hosts_share_an_entry_until_the_last_is_detached(attacher, hosts, leaving, staying, order):
+    leaving, staying = HOSTS[leaving], HOSTS[staying]
+    path = write(staying.file(hosts.places).path, JSONC)
+    write(path.with_name("config.json"), "{}")
+    (hosts.places.home / ".vscode").mkdir()
+    attacher.attach(staying)
+    alone = staying.file(hosts.places).read().data
+    attacher.detach(staying)
+    for host in (leaving, staying)[::order]:
+        assert not attacher.attach(host).failed
+    assert [hosts.status(host).state for host in (leaving, staying)] == ["attached"] * 2
+    assert hosts.our_entry_now(staying).command[-1] == "55"  # What the less patient one allows.
+
+    assert "whose file it shares" in attacher.detach(leaving)[0].message
+    assert not attacher.detach(leaving)[0].changed
+    assert [hosts.status(host).state for host in (leaving, staying)] == ["detached", "attached"]
+    assert staying.file(hosts.places).read().data == alone
+
+    attacher.detach(staying)
+    assert read(path) == JSONC
+
+
+def test_a_shared_entry_follows_the_switch_once(sandbox, attacher, hosts):
+    sandbox.configure(detach_when_off=True)
+    both = [HOSTS["vscode"], HOSTS["copilot"]]
+    for host in both:
+        attacher.attach(host)
+
+    for on, state in ((False, "withdrawn"), (True, "attached")):
+        assert len(attacher.follow_switch(on=on)) == 1
+        assert [hosts.status(host).state for host in both] == [state] * 2
+
+
+@pytest.mark.parametrize("name", ["deputize", "xacpx"])
+def test_our_entry_is_still_ours_when_another_tool_restores_it_after_a_detach(
+    sandbox, attacher, hosts, codex, name
+):
+    attacher.attach(CODEX, name, ["coordinate"])
+    old = read(codex)
+    attacher.detach(CODEX)
+    write(codex, old)
+
+    assert (hosts.status(CODEX).state, hosts.attached()) == ("attached", [CODEX])
+    assert "put our entry back" in hosts.status(CODEX).detail
+    attacher.detach(CODEX)
+    assert read(codex) == TOML
+
+    write(codex, old)
+    assert not attacher.attach(CODEX).changed
+    assert hosts.status(CODEX).detail == ""
+
+
+def test_without_any_record_only_the_very_entry_that_we_write_is_ours(sandbox, attacher, hosts, cursor):
+    attacher.attach(CURSOR)
+    ours = read(cursor)
+    (sandbox.home.hosts_dir / "attached.json").unlink()
+    write(cursor, ours.replace('"55"', '"50"'))
+    assert not attacher.detach(CURSOR)[0].changed
+
+    write(cursor, ours)
+    attacher.detach(CURSOR)
+
+    assert read(cursor) == JSONC
+
+
+def test_the_entry_of_another_home_is_not_taken_for_one_that_came_back(sandbox, attacher, hosts, cursor):
+    attacher.attach(CURSOR)
+    attacher.detach(CURSOR)
+    Attacher(Hosts(Home(sandbox.user_home / "other"), hosts.places)).attach(CURSOR)
+
+    assert hosts.status(CURSOR).state == "foreign"
+    assert not attacher.detach(CURSOR)[0].changed
+
+
+def test_our_entry_is_found_after_cline_has_nested_its_command(attacher, hosts):
+    path = attacher.attach(cline := HOSTS["cline"]).file
+    entry = json.loads(read(path))["mcpServers"]["deputize"]
+    entry["transport"] = {"type": "stdio", "command": entry.pop("command"), "args": entry.pop("args")}
+    write(path, json.dumps({"mcpServers": {"deputize": entry}}))
+
+    assert hosts.status(cline).state == "attached"
+    assert attacher.detach(cline)[0].changed

@@ -18,7 +18,9 @@ from tests.support.configs import json_files, toml_files
 
 ENTRY = {"command": "C:\\程序 Files\\deputize.exe", "args": ["mcp-stdio", 'a"b'], "env": {"A": "1"}, "n": 5}
 TOML = ConfigFile(path=Path("config.toml"), container="mcp_servers")
+LISTED = TOML.model_copy(update={"servers_are_a_list": True})
 FORMATS = {
+    "toml list": (LISTED, toml_files(servers_are_a_list=True)),
     "toml": (TOML, toml_files()),
     **{each.name: (ConfigFile(path=Path("a.json"), dialect=each), json_files(each)) for each in Dialect},
 }
@@ -30,6 +32,10 @@ def parsed_independently(file, text):
     text = text.removeprefix("\ufeff")
     if file is TOML:
         return tomllib.loads(text, parse_float=str)
+    if file is LISTED:
+        data = tomllib.loads(text, parse_float=str)
+        servers = {server.pop("name"): server for server in data.pop(file.container, [])}
+        return data | ({file.container: servers} if servers else {})
     string = r'("(?:\\.|[^"\\])*")'
     if file.dialect is not Dialect.STRICT:
         text = re.sub(rf"(?s){string}|//[^\n]*|/\*.*?\*/", lambda found: found[1] or " ", text)

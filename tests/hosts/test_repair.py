@@ -36,6 +36,7 @@ class WindowsMachine(Places):
         (["node a.js ${ROOT}"], ["command_line"], ["node", "a.js", "${ROOT}"]),
         ([*NODE.split(), SCRIPT], ["split_path"], [NODE, SCRIPT]),
         (["cmd", "C:/", "npx", "server"], ["mangled_switch"], ["cmd", "/c", "npx", "server"]),
+        (["https://example.com/mcp"], ["url"], None),
         (["uvx", "server"], ["missing_program"], None),
         (["cmd", "/c", "pnpm", "server"], ["missing_program"], None),
         (["node", r"C:\gone.js"], ["missing_script"], None),
@@ -57,6 +58,8 @@ def test_each_fault_is_named_and_mended_where_that_is_safe(command, faults, fixe
         ["${HOME}/x y"],
         [r".\run"],
         ["npx"],
+        ["node", SCRIPT, "~/notes.js"],
+        ["node", "-c", "~/a.js"],
         [],
     ],
 )
@@ -182,3 +185,81 @@ def test_a_missing_programs_arguments_are_not_quoted(hosts):
         "gone is not on PATH",
         f"{hosts.places.home / 'gone'} does not exist, or cannot be run",
     ]
+
+
+def repaired(hosts, *names):
+    """Give the faults and the mended servers, having checked that undoing restores every byte."""
+    chosen = [HOSTS[name] for name in names]
+    before, findings = read((file := chosen[0].file(hosts.places)).path), repair.lint(hosts, *chosen)
+    assert all(each.fixable for each in findings)
+    assert [each.failed for each in repair.apply(hosts, repair.plan(hosts, *chosen))] == [False]
+    assert repair.lint(hosts, *chosen) == []
+    servers = file.read().data[file.container]
+    repair.undo(hosts)
+    assert read(file.path) == before
+    return [each.fault for each in findings], servers
+
+
+URL = "https://example.com/mcp?key=hunter2"
+
+
+@pytest.mark.parametrize(
+    ("names", "mended"),
+    [
+        ("claude-code", {"type": "http", "url": URL}),
+        ("codex", {"url": URL}),
+        ("gemini", {"httpUrl": URL}),
+        ("vibe", {"transport": "streamable-http", "url": URL}),
+        ("copilot vscode", {"type": "http", "url": URL}),
+    ],
+)
+def test_a_url_entered_as_a_command_becomes_the_hosts_own_kind_of_entry(hosts, names, mended):
+    file = HOSTS[names.split()[0]].file(hosts.places)
+    write(file.path, file.read().put((file.container, "web"), {"command": URL, "args": []}).text)
+
+    assert "hunter2" not in repair.lint(hosts, *HOSTS.values())[0].describe()
+    assert repaired(hosts, *names.split()) == (["url"], {"web": mended})
+
+
+@pytest.mark.parametrize(
+    ("host", "entry"),
+    [
+        ("claude-desktop", {"command": URL}),
+        ("cursor", {"command": URL, "env": {"KEY": "1"}}),
+        ("cursor", {"command": "https://example.com/sse"}),
+    ],
+)
+def test_a_url_that_cannot_be_moved_without_loss_is_left_to_the_user(hosts, host, entry):
+    write(HOSTS[host].file(hosts.places).path, json.dumps({"mcpServers": {"web": entry}}))
+
+    assert [(each.fault, each.fixable) for each in repair.lint(hosts, HOSTS[host])] == [("url", False)]
+
+
+def test_a_tilde_in_the_program_or_the_script_is_spelled_out(sandbox, hosts):
+    node, script = program(sandbox.user_home / "bin" / "node"), write(sandbox.user_home / "a.js", "")
+    entry = {"command": f"~/bin/{node.name}", "args": ["--no-warnings", "~/a.js", "~/notes"]}
+    write(HOSTS["cursor"].file(hosts.places).path, json.dumps({"mcpServers": {"a": entry}}))
+
+    mended = {"command": str(node), "args": ["--no-warnings", str(script), "~/notes"]}
+    assert repaired(hosts, "cursor") == (["tilde"], {"a": mended})
+
+
+def test_vibe_splits_a_command_itself_so_only_a_bare_path_with_a_space_is_a_fault(sandbox, hosts):
+    server, file = program(sandbox.project / "server"), HOSTS["vibe"].file(hosts.places)
+    document = file.read().put((file.container, "fine"), {"command": f'"{server}" --x'})
+    write(file.path, document.put((file.container, "bare"), {"command": str(server), "args": ["--x"]}).text)
+
+    faults, servers = repaired(hosts, "vibe")
+
+    assert (faults, servers["bare"]) == (["split_path"], {"command": [str(server), "--x"]})
+
+
+def test_a_bom_in_claude_desktops_file_is_never_called_attached(attacher, hosts):
+    path = attacher.attach(host := HOSTS["claude-desktop"]).file
+    write(path, "\ufeff" + read(path))
+
+    assert hosts.status(host).state == "unreadable"
+    assert "hosts repair" in hosts.status(host).detail
+    assert attacher.attach(host).failed
+    assert repaired(hosts, host.id)[0] == ["bom"]
+    assert attacher.detach(host)[0].changed

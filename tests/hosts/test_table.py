@@ -27,6 +27,11 @@ FILES = {  # Linux, macOS, Windows
     "zed": [".config/zed/settings.json"] * 2 + [f"{ROAMING}/Zed/settings.json"],
     "grok": [".grok/config.toml"] * 3,
     "antigravity": [".gemini/config/mcp_config.json"] * 3,
+    "copilot": [".copilot/mcp-config.json"] * 3,
+    "qwen": [".qwen/settings.json"] * 3,
+    "cline": [".cline/data/settings/cline_mcp_settings.json"] * 3,
+    "kimi": [".kimi-code/mcp.json"] * 3,
+    "vibe": [".vibe/config.toml"] * 3,
 }
 CONTAINERS = {"codex": "mcp_servers", "grok": "mcp_servers", "opencode": "mcp", "zed": "context_servers"}
 
@@ -44,6 +49,8 @@ def test_every_host_gets_its_own_file_and_detach_leaves_no_trace(sandbox, column
 
         assert attacher.attach(host).file == path
         config = (tomllib if path.suffix == ".toml" else json).loads(read(path))
+        if host.id == "vibe":
+            config = {"mcpServers": [server["name"] for server in config["mcp_servers"]]}
         assert list(config[CONTAINERS.get(host.id, "mcpServers")]) == ["deputize"]
 
         attacher.detach(host)
@@ -59,6 +66,12 @@ def test_every_host_gets_its_own_file_and_detach_leaves_no_trace(sandbox, column
         ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
         ("pi", "PI_CODING_AGENT_DIR", "mcp.json"),
         ("vscode", "COPILOT_HOME", "mcp-config.json"),
+        ("copilot", "COPILOT_HOME", "mcp-config.json"),
+        ("qwen", "QWEN_HOME", "settings.json"),
+        ("cline", "CLINE_DIR", "data/settings/cline_mcp_settings.json"),
+        ("cline", "CLINE_DATA_DIR", "settings/cline_mcp_settings.json"),
+        ("kimi", "KIMI_CODE_HOME", "mcp.json"),
+        ("vibe", "VIBE_HOME", "config.toml"),
         ("grok", "GROK_HOME", "config.toml"),
     ],
 )
@@ -83,32 +96,38 @@ def test_the_file_that_is_in_use_is_preferred(tmp_path, host, file):
     assert HOSTS[host].file(places_on("win32", tmp_path)).path == path
 
 
-def test_claude_desktop_from_the_store_has_its_file_in_its_package(tmp_path):
-    write(tmp_path / ROAMING / "Claude" / "claude_desktop_config.json", "{}")
-    package = tmp_path / "AppData/Local/Packages/Claude_pzs8sxrjxfjjc"
-    package.mkdir(parents=True)
+@pytest.mark.parametrize(
+    ("existing", "used"),
+    [("", "private"), ("roaming", "roaming"), ("private", "private"), ("roaming private", "private")],
+)
+def test_claude_desktop_from_the_store_reads_its_private_file_first(tmp_path, existing, used):
+    (package := tmp_path / "AppData/Local/Packages/Claude_pzs8sxrjxfjjc").mkdir(parents=True)
+    folders = {"private": package / "LocalCache/Roaming", "roaming": tmp_path / ROAMING}
+    for name in existing.split():
+        write(folders[name] / "Claude/claude_desktop_config.json", "{}")
+    host, places = HOSTS["claude-desktop"], places_on("win32", tmp_path)
 
-    path = HOSTS["claude-desktop"].file(places_on("win32", tmp_path)).path
-
-    assert path == package / "LocalCache/Roaming/Claude/claude_desktop_config.json"
+    assert host.is_installed(places)
+    assert host.file(places).path == folders[used] / "Claude/claude_desktop_config.json"
 
 
 def test_a_host_is_installed_if_it_has_a_folder_or_a_program(sandbox, hosts):
     sandbox.env["PATH"] = str(program(sandbox.project / "bin" / "codex").parent)
     (sandbox.user_home / ".gemini" / "antigravity").mkdir(parents=True)
+    write(sandbox.user_home / ".copilot" / "config.json", "{}")
 
-    assert [host.id for host in hosts.installed()] == ["codex", "antigravity"]
+    assert [host.id for host in hosts.installed()] == ["codex", "antigravity", "copilot"]
 
 
 @pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
 def test_an_entry_is_one_absolute_program_that_waits_less_than_its_host(sandbox, host):
     entry = our_entry(host, sandbox.home, None)
 
-    command = entry["command"] if host.id == "opencode" else [entry["command"], *entry["args"]]
+    command = entry["command"] if host.id in ("opencode", "vibe") else [entry["command"], *entry["args"]]
     assert Path(command[0]).is_absolute()
     assert Path(command[0]).is_file()
     assert command[-5:-1] == ["--home", str(sandbox.home.root), "mcp-stdio", "--max-wait"]
-    limit = entry.get("tool_timeout_sec") or entry.get("timeout", 60)
+    limit = entry.get("tool_timeout_sec") or entry.get("toolTimeoutMs") or entry.get("timeout", 60)
     assert 0 < (limit / 1000 if limit > 10_000 else limit) - int(command[-1]) <= 30
 
 

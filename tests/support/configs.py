@@ -67,7 +67,7 @@ def json_files(draw, dialect):
 
 
 @st.composite
-def toml_files(draw):
+def toml_files(draw, servers_are_a_list=False):
     def pick(*options):
         return draw(st.sampled_from(options))
 
@@ -90,7 +90,16 @@ def toml_files(draw):
 
     servers, container = [key(name) for name in draw(_names)], key("mcp_servers")
     top, tables = pairs(), [["[profiles.work]", *pairs()], ["[[hooks]]", *pairs()]][: draw(st.integers(0, 2))]
-    match pick("tables", "dotted", "inline", "header"):
+    match pick("list", "inline list") if servers_are_a_list else pick("tables", "dotted", "inline", "header"):
+        case "list":
+            for number in range(len(servers)):
+                inner = pick([], [f"[{container}.env]", "A = '1'"], [f"[[{container}.more]]"])
+                tables.append([f"[[ {container} ]]", *pairs(), f"name = '服务器 {number}'", *inner])
+        case "inline list":
+            items = [f"{{ name = 's{n}', command = {value()} }}" for n in range(len(servers))]
+            inside = pick(", ", ", # why\n  ").join(items) + (pick("", ",") if items else "")
+            gap = pick("", " ", "\n")
+            top.append(f"{container} = [{gap}{inside}{gap}]")
         case "tables":
             tables += [[f"[ {container} . {name} ]", *pairs()] for name in servers]
         case "dotted":

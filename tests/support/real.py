@@ -27,12 +27,32 @@ ONE_TURN = {
     "gemini": ["gemini", "--yolo", "-m", "gemini-2.5-flash", "-p"],
     "pi": ["pi", "--model", "deepseek/deepseek-v4-pro", "-p"],
 }
-_TOOL_NAME = {"codex": "{1}", "opencode": "{0}_{1}", "gemini": "mcp_{0}_{1}"}
+EVERY_HOST = ONE_TURN | {
+    "copilot": ["copilot", "--allow-all-tools", "-p"],
+    "qwen": ["qwen", "--yolo", "-p"],
+    "cline": ["env", "CLINE_SESSION_BACKEND_MODE=local", "cline", "--act"],  # Or it leaves a daemon.
+    "kimi": ["kimi", "-p"],
+    "vibe": [str(VIBE / "vibe"), "--auto-approve", "--trust", "-p"],
+    "grok": ["grok", "--always-approve", "-p"],
+}
+"""`ONE_TURN` is enough for a test of something other than attaching."""
+_TOOL_NAME = {
+    "codex": "{1}",
+    "opencode": "{0}_{1}",
+    "gemini": "mcp_{0}_{1}",
+    "copilot": "{0}-{1}",
+    "cline": "{0}__{1}",
+}
 
 
 def mcp_call(host, server, tool, arguments=()):
     """As that host's model writes it."""
     tool = tool.replace("-", "_") if host in ("codex", "pi") else tool
+    if host == "grok":
+        return Use("use_tool", {"tool_name": f"{server}__{tool}", "tool_input": dict(arguments)})
+    if host == "vibe":
+        call = f"tools.mcp_{server}.{tool}({json.dumps(dict(arguments))})"
+        return Use("run_typescript", {"code": f"async function main() {{ return {call} }}"})
     return Use(_TOOL_NAME.get(host, "mcp__{0}__{1}").format(server, tool), dict(arguments), f"mcp__{server}")
 
 
@@ -40,7 +60,11 @@ def configure_server(sandbox, host, name, command):
     """Adds a server of the user's to the host's file, and returns that file."""
     file = HOSTS[host].file(Places(sandbox.env))
     entry = {"command": command[0], "args": command[1:]}
-    special = {"opencode": {"type": "local", "command": command}, "pi": entry | {"exposure": "direct"}}
+    special = {
+        "opencode": {"type": "local", "command": command},
+        "pi": entry | {"exposure": "direct"},
+        "vibe": {"transport": "stdio", "command": command},
+    }
     document = file.read().put((file.container, name), special.get(host, entry))
     if host == "opencode":  # Or it adds this itself, on merely loading the file.
         document = document.put(("$schema",), "https://opencode.ai/config.json")

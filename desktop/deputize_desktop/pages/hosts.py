@@ -205,6 +205,6 @@ class HostsPage(Page):
 
 def _examine(hosts: Hosts) -> tuple[list[Finding], list[repair.Fix]]:
     return (
-        [finding for host in HOSTS.values() for finding in repair.lint(hosts, host)],
-        [fix for host in HOSTS.values() for fix in repair.plan(hosts, host)],
+        repair.lint(hosts, *HOSTS.values()),
+        repair.plan(hosts, *HOSTS.values()),
     )

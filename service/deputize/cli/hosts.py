@@ -78,9 +78,7 @@ def verify(context: typer.Context, names: HostNames = None, as_json: JsonFlag = 
 def lint(context: typer.Context, names: HostNames = None, as_json: JsonFlag = False) -> None:
     """Find servers, ours and others, that a host cannot start. Exits 1 if there are any."""
     hosts = hosts_of(context.obj)
-    findings = [
-        finding for host in named_hosts(names) or HOSTS.values() for finding in repairs.lint(hosts, host)
-    ]
+    findings = repairs.lint(hosts, *(named_hosts(names) or HOSTS.values()))
     if as_json:
         print_json([finding.to_json() for finding in findings])
     elif findings:
@@ -110,8 +108,8 @@ def repair(
         report(repairs.undo(hosts), advice="Restart the hosts that are open.")
         return
     chosen = named_hosts(names) or list(HOSTS.values())
-    fixes = [fix for host in chosen for fix in repairs.plan(hosts, host)]
-    for finding in (finding for host in chosen for finding in repairs.lint(hosts, host)):
+    fixes = repairs.plan(hosts, *chosen)
+    for finding in repairs.lint(hosts, *chosen):
         say(finding.describe() + ("" if finding.fixable else " (needs your hand)"))
     previews = [fix.preview for fix in fixes]
     if not fixes:

@@ -13,7 +13,7 @@ from deputize.hosts.formats.document import Document
 from deputize.hosts.formats.text import digest
 from deputize.hosts.records import Outcome
 from deputize.hosts.registry import Attachment, Registry, WayBack
-from deputize.hosts.status import Hosts, find_ours
+from deputize.hosts.status import Hosts, find_ours, refuse_a_fatal_bom
 from deputize.hosts.table import HOSTS, Host
 from deputize.records import now
 from deputize.system.settings import SettingsFile
@@ -40,7 +40,9 @@ class Attacher:
         return self.guarded(host, lambda: self._attach(host, name, toolsets, with_skill))
 
     def detach(self, host: Host) -> list[Outcome]:
-        outcomes = [self.guarded(host, partial(self._detach, each)) for each in self._registry.all(host.id)]
+        outcomes = [
+            self.guarded(host, partial(self._detach, host, each)) for each in self._hosts.attachments(host)
+        ]
         return outcomes or [Outcome(host=host.id, title=host.title, message="was not attached by Deputize")]
 
     def follow_switch(self, *, on: bool) -> list[Outcome]:
@@ -65,27 +67,51 @@ class Attacher:
     def rewrite(self, host: Host, file: ConfigFile, change: Callable[[Document], Document | None]) -> Rewrite:
         return file.rewrite(change, None if self._dry_run else self._registry.backups(host.id, file))
 
-    def _detach(self, attachment: Attachment) -> Outcome:
-        host = HOSTS[attachment.host]
+    def _detach(self, host: Host, attachment: Attachment) -> Outcome:
+        if self._registry.of_file(attachment.file) and attachment.shared_with:
+            return self._leave_to_the_others(host, attachment)
         if attachment.skill and not self._dry_run:
             skill.remove(attachment.skill)
         rewrite = self._take_out(host, attachment)
         if not self._dry_run:
-            self._registry.forget(attachment)
+            self._registry.retire(attachment)
         return outcome_of(host, attachment.file, rewrite, "detached", _WAS_GONE)
+
+    def _leave_to_the_others(self, host: Host, shared: Attachment) -> Outcome:
+        """Make a shared entry what it would have been without this host."""
+        first, *rest = (each for each in shared.hosts if each != host.id)
+        left = shared.model_copy(update={"host": first, "shared_with": tuple(rest)})
+        message = f"detached, but it still reads the entry of {HOSTS[first].title}, whose file it shares"
+        with shared.file.explaining():
+            is_there = find_ours(shared.file.read(), shared) is not None
+        if is_there:
+            outcome = self._put_in(HOSTS[first], self._renewed(left), shared)
+            return outcome.model_copy(update={"host": host.id, "title": host.title, "message": message})
+        if not self._dry_run:
+            self._registry.put(left)
+        return Outcome(host=host.id, title=host.title, file=shared.file.path, message="detached")
+
+    def _renewed(self, attachment: Attachment) -> Attachment:
+        """Give the record with the entry that it calls for today, as it is while in the file."""
+        host, *others = (HOSTS[each] for each in attachment.hosts)
+        written = our_entry(host, self._hosts.home, attachment.toolsets, others)
+        return attachment.model_copy(update={"written": written, "withdrawn": None, "way_back": None})
 
     def _attach(
         self, host: Host, name: str | None, toolsets: Sequence[str] | None, with_skill: bool
     ) -> Outcome:
         file, known = self._hosts.locate(host)
+        known = known or self._registry.of_file(file)  # Another host's, if they share the file.
+        first, *others = dict.fromkeys((*(known.hosts if known else ()), host.id))
         toolsets = known.toolsets if known and toolsets is None else toolsets
         wanted = Attachment(
-            host=host.id,
+            host=first,
+            shared_with=tuple(others),
             file=file,
             name=check_name(name if name is not None else known.name if known else DEFAULT_NAME),
             toolsets=list(toolsets) if toolsets else None,
-            written=our_entry(host, self._hosts.home, toolsets),
-            attached_at=known.attached_at if known else now(),
+            written=our_entry(HOSTS[first], self._hosts.home, toolsets, [HOSTS[each] for each in others]),
+            attached_at=(known and known.attached_at) or now(),
         )
         old_skill = known.skill if known else None
         if not (host.skills and with_skill):
@@ -101,10 +127,7 @@ class Attacher:
         )
 
     def _restore(self, withdrawn: Attachment) -> Outcome:
-        host = HOSTS[withdrawn.host]
-        written = our_entry(host, self._hosts.home, withdrawn.toolsets)
-        wanted = withdrawn.model_copy(update={"written": written, "withdrawn": None, "way_back": None})
-        return self._put_in(host, wanted, withdrawn)
+        return self._put_in(HOSTS[withdrawn.host], self._renewed(withdrawn), withdrawn)
 
     def _withdraw(self, attachment: Attachment) -> Outcome:
         def remember(entry: Entry) -> None:
@@ -135,6 +158,7 @@ class Attacher:
                 and way.backup.exists()
             ):
                 document = wanted.file.parse(way.backup.read_bytes().decode())  # Each comment where it was.
+            refuse_a_fatal_bom(host, wanted.file, document)
             ours = find_ours(document, known) if known else None
             self._refuse_foreign(document, host, wanted, ours)
             document, footprint = placement.place(document, wanted, known, ours)
@@ -152,7 +176,7 @@ class Attacher:
             if known is None and result and not self._dry_run:
                 self._registry.forget(result)
             raise
-        if result and result != known and not self._dry_run:
+        if result and result != self._registry.of_file(wanted.file) and not self._dry_run:
             self._registry.put(result)
         return outcome_of(host, wanted.file, rewrite, "attached", "is already attached")
 

@@ -17,6 +17,7 @@ from deputize.errors import DeputizeError
 from deputize.hosts.formats.document import Document, DocumentError
 from deputize.hosts.formats.json_document import Dialect, JsonDocument
 from deputize.hosts.formats.toml_document import TomlDocument
+from deputize.hosts.formats.toml_list import TomlListDocument
 from deputize.limits import MAX_HOST_CONFIG_BYTES, MIB
 from deputize.records import Record
 from deputize.system.files import remove_drafts, write_atomically
@@ -52,8 +53,17 @@ class ConfigFile(Record):
     """The top-level key that holds its servers."""
     dialect: Dialect = Dialect.LENIENT
     host_locks_it: bool = False
+    servers_are_a_list: bool = False
+
+    def mentions(self, word: str) -> bool:
+        """Tell quickly, without parsing, whether the file has this word anywhere."""
+        with suppress(DeputizeError, OSError):
+            return word.encode() in (self._content() or b"")
+        return False
 
     def parse(self, text: str) -> Document:
+        if self.servers_are_a_list:
+            return TomlListDocument(text, self.container)
         return TomlDocument(text) if self.path.suffix == ".toml" else JsonDocument(text, self.dialect)
 
     def read(self) -> Document:

@@ -8,7 +8,7 @@ from typing import Any
 from deputize.bridge.offline import Catalogue
 from deputize.errors import DeputizeError
 from deputize.hosts.config_file import ConfigFile
-from deputize.hosts.formats.document import Document, KeyPath
+from deputize.hosts.formats.document import ABSENT, Document, KeyPath
 from deputize.hosts.table import Host
 from deputize.limits import DEFAULT_MAX_WAIT_SECONDS
 from deputize.system.home import Home
@@ -32,17 +32,22 @@ def check_toolsets(names: list[str]) -> list[str]:
     return names
 
 
-def our_entry(host: Host, home: Home, toolsets: Sequence[str] | None) -> dict[str, Any]:
-    """It holds no token and no port, so it never needs to follow them."""
-    wait = host.call_limit - _REPLY_MARGIN_SECONDS if host.call_limit else DEFAULT_MAX_WAIT_SECONDS
+def our_entry(
+    host: Host, home: Home, toolsets: Sequence[str] | None, shared_with: Sequence[Host] = ()
+) -> dict[str, Any]:
+    """Make our entry, which also suits the hosts that read the same file. It holds no token and no port."""
+    readers = (host, *shared_with)
+    wait = min(
+        each.call_limit - _REPLY_MARGIN_SECONDS if each.call_limit else DEFAULT_MAX_WAIT_SECONDS
+        for each in readers
+    )
     command = [*own_command(), *home.arguments, BRIDGE, "--max-wait", f"{wait:.0f}"]
     if toolsets:
         command += ["--tools", ",".join(toolsets)]
+    keys = {name: value for each in readers for name, value in each.keys.items()}
     # A host may strip or never have had the variable that moved our folder.
-    environment = (
-        {"environment" if host.command_is_a_list else "env": home.variables} if home.variables else {}
-    )
-    return {**command_keys(command, as_list=host.command_is_a_list), **host.keys, **environment}
+    environment = {host.environment_key: home.variables} if home.variables else {}
+    return {**command_keys(command, as_list=host.command_is_a_list), **keys, **environment}
 
 
 def command_keys(command: Sequence[str], *, as_list: bool) -> dict[str, Any]:
@@ -58,13 +63,11 @@ class Entry:
 
     @property
     def _launch(self) -> tuple[KeyPath, str, dict[str, Any]]:
-        nested = self.fields.get("command")  # Old Zed builds nest `{path, args, env}` here.
-        is_nested = isinstance(nested, dict)
-        return (
-            ((*self.path, "command"), "path", self.fields["command"])
-            if is_nested
-            else (self.path, "command", self.fields)
-        )
+        # Old Zed builds nest `{path, args, env}` in `command`, and Cline nests the usual keys.
+        for holder, key in (("command", "path"), ("transport", "command")):
+            if isinstance(nested := self.fields.get(holder), dict):
+                return (*self.path, holder), key, nested
+        return self.path, "command", self.fields
 
     @property
     def command(self) -> list[str]:
@@ -98,6 +101,22 @@ class Entry:
         return any(
             re.search(r"(^|[\\/])deputize(\.exe|[\\/]__main__\.py)?$", word, re.I) for word in launcher
         )
+
+    @property
+    def home_arguments(self) -> list[str]:
+        """Which Deputize home it leads to."""
+        return self.command[self.command.index("--home") :][:2] if "--home" in self.command else []
+
+    def edits_for_its_url(self, host: Host) -> dict[KeyPath, Any]:
+        """Make an entry whose command is a URL one that is reached by it, if that loses nothing."""
+        url, *arguments = self.command
+        is_plain = re.fullmatch(r"\S+", url) and not re.search(r"/sse/?(\?|$)", url)  # SSE is another type.
+        if not (host.url_keys and is_plain) or arguments or self.environment or self._launch[0] != self.path:
+            return {}
+        gone = [key for key in ("command", "args", "env", "environment", "type") if key in self.fields]
+        keys = {key: value or url for key, value in host.url_keys.items()}
+        keys |= {key: ABSENT for key in gone if key not in keys}
+        return {(*self.path, key): value for key, value in keys.items()}
 
     def edits_for(self, command: Sequence[str]) -> dict[KeyPath, Any]:
         """What to put where, so that the entry runs `command`, in the shape it has now."""

@@ -18,16 +18,20 @@ _PLACEHOLDER = re.compile(r"\$\{|\$[A-Za-z_]|\{env:|%\w+%")
 _CMD_SYNTAX = re.compile(r'[&|<>^%"\r\n]')
 _SHELL_SYNTAX = re.compile(r"[&|<>;`]|\$\(")
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
+_RUNS_A_LINE = re.compile(r"-[il]*c|-m|-command", re.IGNORECASE)
 _LONGEST_SPLIT = 8
 
 
 class Fault(StrEnum):
+    URL = "url"
     COMMAND_LINE = "command_line"
+    TILDE = "tilde"
     SPLIT_PATH = "split_path"
     MANGLED_SWITCH = "mangled_switch"
     SHIM = "shim"
     MISSING_PROGRAM = "missing_program"
     MISSING_SCRIPT = "missing_script"
+    BOM = "bom"
 
 
 class Diagnosis(NamedTuple):
@@ -40,8 +44,10 @@ class Diagnosis(NamedTuple):
 def diagnose(command: Sequence[str], places: Places, *, starts_shims: bool) -> list[Diagnosis]:
     """Each rule sees the command as the rules before it would leave it."""
     rules: list[Callable[[list[str], Places], Diagnosis | None]] = [
+        _url,
         _command_line,
         _mangled_switch,
+        _tilde,
         _split_path,
         _missing_program,
         _missing_script,
@@ -69,20 +75,32 @@ def _is_absolute(word: str, places: Places) -> bool:
 
 
 def _depends_on_cwd(program: str, places: Places) -> bool:
-    return bool(re.search(r"[\\/]", program)) and not _is_absolute(program, places) and program[0] != "~"
+    return bool(re.search(r"[\\/]", program)) and not _is_absolute(program, places)
+
+
+def _url(words: list[str], places: Places) -> Diagnosis | None:
+    if not re.match(r"\s*https?://", words[0], re.IGNORECASE):
+        return None
+    return Diagnosis(Fault.URL, "`command` holds a URL, which the host tries to run as a program")
+
+
+def split_line(line: str, places: Places) -> list[str] | None:
+    """Split a command line into its words, or give None if a quote is left open."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if places.is_windows:  # There a backslash separates folders, and an apostrophe is a letter.
+        lexer.escape, lexer.quotes = "", '"'
+    try:
+        return list(lexer)
+    except ValueError:
+        return None
 
 
 def _command_line(words: list[str], places: Places) -> Diagnosis | None:
     line = words[0]
     if not re.search(r"[\s\"']", line) or places.find_program(line):
         return None
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    if places.is_windows:  # There a backslash separates folders, and an apostrophe is a letter.
-        lexer.escape, lexer.quotes = "", '"'
-    try:
-        parts = list(lexer)
-    except ValueError:
+    if (parts := split_line(line, places)) is None:
         return None
     message = "`command` holds a whole command line, which the host takes for one file name"
     if places.is_windows:
@@ -102,6 +120,28 @@ def _mangled_switch(words: list[str], places: Places) -> Diagnosis | None:
         message = f"Git Bash has turned `/c` into `{words[1]}`"
         return Diagnosis(Fault.MANGLED_SWITCH, message, [words[0], "/c", *words[2:]])
     return None
+
+
+def _tilde(words: list[str], places: Places) -> Diagnosis | None:
+    """Other arguments are the server's to read, and many expand a `~` themselves."""
+    places_to_look = [0]
+    if _INTERPRETER.fullmatch(_stem(words[0])):
+        for at, word in enumerate(words[1:], 1):
+            if _RUNS_A_LINE.fullmatch(word):
+                break
+            if _SCRIPT.search(word) or word.startswith("~"):
+                places_to_look.append(at)
+                break
+    found = [at for at in places_to_look if re.match(r"~[\\/]", words[at])]
+    if not found:
+        return None
+    fixed, kind = list(words), PureWindowsPath if places.is_windows else PurePosixPath
+    for at in found:
+        fixed[at] = str(kind(places.home, words[at][2:]))
+    what = "script" if found[0] else "program"
+    return Diagnosis(
+        Fault.TILDE, f"the {what}'s path starts with `~`, and no shell is there to expand it", fixed
+    )
 
 
 def _split_path(words: list[str], places: Places) -> Diagnosis | None:
@@ -129,7 +169,7 @@ def _missing_program(words: list[str], places: Places) -> Diagnosis | None:
     if places.find_program(program) or _depends_on_cwd(program, places) or _PLACEHOLDER.search(program):
         return None
     # It may be a whole command line, with secrets among its arguments.
-    if _is_absolute(program.lstrip('"'), places) or program.startswith("~"):
+    if _is_absolute(program.lstrip('"'), places):
         path = re.split(r"\s(?![^\s=:-][^\s=:]*[\\/])", program)[0]
         return Diagnosis(Fault.MISSING_PROGRAM, f"{path} does not exist, or cannot be run")
     return Diagnosis(Fault.MISSING_PROGRAM, f"{program.partition(' ')[0]} is not on PATH")

@@ -54,6 +54,9 @@ def _update(document: Document, entry: Entry, written: dict[str, Any], wanted: d
             edits[path] = value
     for path, value in edits.items():
         document = document.put(path, value)
+    for key in written.keys() - wanted.keys():  # As when a host no longer shares the entry.
+        if document.get(path := (*entry.path, key)) == written[key]:
+            document = document.remove(path)
     return document
 
 

@@ -1,7 +1,7 @@
-"""Our record of what we added to which file. Nothing that is not in it is ever ours to change."""
+"""Our record of what we added to which file."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,12 @@ class Attachment(Record):
     """The entry, with the user's additions, while it is out of the file because the service is off."""
     way_back: WayBack | None = None
     skill: InstalledSkill | None = None
+    shared_with: tuple[str, ...] = ()
+    """The other attached hosts that read this file, and so this entry."""
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return (self.host, *self.shared_with)
 
     @property
     def key(self) -> KeyPath:
@@ -56,6 +62,8 @@ class Attachment(Record):
 
 class _Attachments(Stored):
     attachments: tuple[Attachment, ...] = ()
+    detached: tuple[Attachment, ...] = ()
+    """The last one of each file, since another tool may put an older copy of that file back."""
 
 
 class Registry:
@@ -65,13 +73,24 @@ class Registry:
 
     def all(self, host: str | None = None) -> list[Attachment]:
         """A host can have several, such as one for each `CODEX_HOME`."""
-        return [each for each in load(self._path, _Attachments).attachments if host in (None, each.host)]
+        return [each for each in load(self._path, _Attachments).attachments if host in (None, *each.hosts)]
+
+    def of_file(self, file: ConfigFile) -> Attachment | None:
+        return next((each for each in self.all() if each.file.path == file.path), None)
+
+    def detached(self, host: str) -> list[Attachment]:
+        return [each for each in load(self._path, _Attachments).detached if host in each.hosts]
 
     def put(self, attachment: Attachment) -> None:
-        self._save([*self._others(attachment), attachment])
+        self._replace(attachment.file, attached=[attachment])
 
     def forget(self, attachment: Attachment) -> None:
-        self._save(self._others(attachment))
+        self._replace(attachment.file)
+
+    def retire(self, attachment: Attachment) -> None:
+        """Keep just enough to know the entry again."""
+        bare = attachment.model_copy(update=dict.fromkeys(("withdrawn", "way_back", "skill")))
+        self._replace(attachment.file, detached=[bare])
 
     def backups(self, host: str, file: ConfigFile) -> Path:
         place = hashlib.sha256(bytes(file.path)).hexdigest()[:8]
@@ -88,8 +107,14 @@ class Registry:
         with lock:
             yield
 
-    def _others(self, attachment: Attachment) -> list[Attachment]:
-        return [each for each in self.all() if each.file.path != attachment.file.path]
+    def _replace(
+        self, file: ConfigFile, attached: Sequence[Attachment] = (), detached: Sequence[Attachment] = ()
+    ) -> None:
+        def others(records: Sequence[Attachment]) -> list[Attachment]:
+            return [each for each in records if each.file.path != file.path]
 
-    def _save(self, attachments: list[Attachment]) -> None:
-        save(self._path, _Attachments(attachments=tuple(attachments)))
+        old = load(self._path, _Attachments)
+        new = _Attachments(
+            attachments=(*others(old.attachments), *attached), detached=(*others(old.detached), *detached)
+        )
+        save(self._path, new)

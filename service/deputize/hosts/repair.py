@@ -11,10 +11,10 @@ from deputize.hosts.attach import Attacher, outcome_of
 from deputize.hosts.config_file import ConfigFile
 from deputize.hosts.entry import Entry, entries_in
 from deputize.hosts.formats.document import ABSENT, Document, KeyPath
-from deputize.hosts.formats.text import digest
-from deputize.hosts.lint import Diagnosis, diagnose
+from deputize.hosts.formats.text import BOM, digest
+from deputize.hosts.lint import Diagnosis, Fault, diagnose, split_line
 from deputize.hosts.records import Finding, HostState, Outcome
-from deputize.hosts.status import Hosts
+from deputize.hosts.status import BOM_FAULT, Hosts, has_a_fatal_bom
 from deputize.hosts.table import HOSTS, Host
 from deputize.records import Record
 from deputize.system.environment import overlay
@@ -31,7 +31,7 @@ class Fix(NamedTuple):
     expected: dict[KeyPath, Any]
     """The values it replaces. If one has changed since the preview, the consent does not cover it."""
     edits: dict[KeyPath, Any] | None
-    """None for our own entry, which attaching mends."""
+    """None for our own entry, which attaching mends. A value that is `ABSENT` is removed."""
 
 
 class _Mended(Record):
@@ -48,7 +48,15 @@ class _LastRepair(Stored):
     steps: tuple[_Mended, ...] = ()
 
 
-def lint(hosts: Hosts, host: Host) -> list[Finding]:
+def lint(hosts: Hosts, *chosen: Host) -> list[Finding]:
+    """Find what keeps these hosts from starting their servers. A file that two of them read counts once."""
+    found: dict[str, Finding] = {}
+    for finding in (finding for host in chosen for finding in _lint(hosts, host)):
+        found.setdefault(finding.describe(), finding)
+    return list(found.values())
+
+
+def _lint(hosts: Hosts, host: Host) -> list[Finding]:
     findings, ours = [], hosts.status(host)
     found = partial(Finding, host=host.id)
     if ours.state.is_repairable:
@@ -59,6 +67,9 @@ def lint(hosts: Hosts, host: Host) -> list[Finding]:
         try:
             with file.explaining():
                 document = file.read()
+                if has_a_fatal_bom(host, document):
+                    message = f"{file.path} {BOM_FAULT}"
+                    findings.append(found(file=file.path, fault=Fault.BOM, message=message, fixable=True))
                 for entry, diagnoses in _diagnose_others(hosts, host, file, document):
                     where = partial(
                         found, file=file.path, line=document.line_of(entry.path), server=entry.path[-1]
@@ -67,7 +78,7 @@ def lint(hosts: Hosts, host: Host) -> list[Finding]:
                         where(
                             fault=each.fault,
                             message=mask_likely_secrets(each.message),
-                            fixable=bool(each.fixed),
+                            fixable=bool(_edits_for(host, entry, each)),
                         )
                         for each in diagnoses
                     ]
@@ -76,18 +87,25 @@ def lint(hosts: Hosts, host: Host) -> list[Finding]:
     return findings
 
 
-def plan(hosts: Hosts, host: Host) -> list[Fix]:
+def plan(hosts: Hosts, *chosen: Host) -> list[Fix]:
     """Writes nothing. A file that cannot be read has no fix; `lint` reports it."""
+    found: dict[tuple[Path, bool], Fix] = {}
+    for fix in (fix for host in chosen for fix in _plan(hosts, host)):
+        found.setdefault((fix.file.path, fix.edits is None), fix)
+    return list(found.values())
+
+
+def _plan(hosts: Hosts, host: Host) -> list[Fix]:
     preview, fixes = Attacher(hosts, dry_run=True), []
     for file in host.files(hosts.places):
         try:
             document, edits = file.read(), {}
             for entry, diagnoses in _diagnose_others(hosts, host, file, document):
-                for fixed in filter(None, (each.fixed for each in diagnoses)):
-                    edits.update(entry.edits_for(fixed))
+                for diagnosis in diagnoses:
+                    edits.update(_edits_for(host, entry, diagnosis))
         except DeputizeError:
             continue
-        if edits:
+        if edits or has_a_fatal_bom(host, document):
             expected = {path: document.get(path) for path in edits}
             outcome = preview.guarded(host, partial(_edit, preview, host, file, expected, edits))
             fixes.append(Fix(host, file, outcome, expected, edits))
@@ -150,14 +168,29 @@ def _log(hosts: Hosts) -> Path:
     return hosts.home.hosts_dir / "last-repair.json"
 
 
+def _edits_for(host: Host, entry: Entry, diagnosis: Diagnosis) -> dict[KeyPath, Any]:
+    if diagnosis.fault is Fault.URL:
+        return entry.edits_for_its_url(host)
+    if diagnosis.fixed and host.splits_its_command:  # Only a list is safe from being split again.
+        arguments = {(*entry.path, "args"): ABSENT} if "args" in entry.fields else {}
+        return {(*entry.path, "command"): diagnosis.fixed, **arguments}
+    return entry.edits_for(diagnosis.fixed) if diagnosis.fixed else {}
+
+
 def _diagnose_others(
     hosts: Hosts, host: Host, file: ConfigFile, document: Document
 ) -> Iterator[tuple[Entry, list[Diagnosis]]]:
-    ours = [each.key for each in hosts.registry.all(host.id) if each.file.path == file.path]
+    ours = [each.key for each in hosts.registry.all() if each.file.path == file.path]
     for entry in entries_in(document, host, file):
         if entry.is_enabled and not (entry.path in ours and entry.runs_our_bridge):
             places = replace(hosts.places, environment=overlay(hosts.places.environment, entry.environment))
-            if diagnoses := diagnose(entry.command, places, starts_shims=host.starts_shims):
+            command, arguments = entry.command, entry.fields.get("args")
+            if command and host.splits_its_command:
+                if isinstance(entry.fields.get("command"), str):
+                    command = [*(split_line(command[0], places) or command[:1]), *command[1:]]
+                elif isinstance(arguments, list):  # This host adds them even to a list.
+                    command = [*command, *map(str, arguments)]
+            if diagnoses := diagnose(command, places, starts_shims=host.starts_shims):
                 yield entry, diagnoses
 
 
@@ -168,8 +201,8 @@ def _edit(
         for path, value in edits.items():
             if document.get(path) != expected[path]:
                 raise DeputizeError(f"{file.path} has changed since the preview.", "Run the repair again.")
-            document = document.put(path, value)
-        return document
+            document = document.remove(path) if value is ABSENT else document.put(path, value)
+        return file.parse(document.text.removeprefix(BOM)) if has_a_fatal_bom(host, document) else document
 
     return outcome_of(host, file, attacher.rewrite(host, file, change), "repaired", "needed no repair")
 

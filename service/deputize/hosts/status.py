@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from deputize.errors import DeputizeError
 from deputize.hosts.config_file import ConfigFile
-from deputize.hosts.entry import BRIDGE, DEFAULT_NAME, Entry
+from deputize.hosts.entry import BRIDGE, DEFAULT_NAME, Entry, our_entry
 from deputize.hosts.formats.document import Document, KeyPath
+from deputize.hosts.formats.text import BOM
 from deputize.hosts.records import HostState, HostStatus
 from deputize.hosts.registry import Attachment, Registry
 from deputize.hosts.table import HOSTS, Host
@@ -15,6 +16,17 @@ from deputize.system.launch import own_command
 from deputize.system.places import Places
 
 _REPAIR = "`deputize hosts repair` mends it."
+_CAME_BACK = "Something has put our entry back. Detach to remove it, or attach to keep it."
+BOM_FAULT = "starts with a byte order mark (BOM), which makes this host drop every server"
+
+
+def has_a_fatal_bom(host: Host, document: Document) -> bool:
+    return host.refuses_a_bom and document.text.startswith(BOM)
+
+
+def refuse_a_fatal_bom(host: Host, file: ConfigFile, document: Document) -> None:
+    if has_a_fatal_bom(host, document):
+        raise DeputizeError(f"{file.path} {BOM_FAULT}.", _REPAIR)
 
 
 def find_ours(document: Document, attachment: Attachment) -> Entry | None:
@@ -39,13 +51,35 @@ class Hosts:
         return [host for host in HOSTS.values() if host.is_installed(self.places)]
 
     def attached(self) -> list[Host]:
-        recorded = {attachment.host for attachment in self.registry.all()}
-        return [host for host in HOSTS.values() if host.id in recorded]
+        return [host for host in HOSTS.values() if self.attachments(host)]
+
+    def attachments(self, host: Host) -> list[Attachment]:
+        """Give the host's records, and one for each entry of ours that has come back without us."""
+        return [*self.registry.all(host.id), *self._strays(host)]
+
+    def _strays(self, host: Host) -> Iterator[Attachment]:
+        detached = {each.file.path: each for each in self.registry.detached(host.id)}
+        files = {
+            file.path: file for file in (*(each.file for each in detached.values()), host.file(self.places))
+        }
+        for path, file in files.items():
+            if self.registry.of_file(file) or not file.mentions(BRIDGE):
+                continue
+            usual = our_entry(host, self.home, None)
+            earlier = detached.get(path) or Attachment(
+                host=host.id, file=file, name=DEFAULT_NAME, toolsets=None, written=usual, attached_at=""
+            )
+            with suppress(DeputizeError), file.explaining():  # `status` reports what cannot be read.
+                entry = find_ours(file.read(), earlier)
+                # With no record at all, only the very entry that we would write is ours.
+                is_known = entry and (path in detached or entry.fields == usual)
+                if entry and is_known and entry.home_arguments == self.home.arguments:
+                    yield earlier
 
     def locate(self, host: Host) -> tuple[ConfigFile, Attachment | None]:
         """The file we attached to, if the host still reads it; else the one it prefers."""
         paths = {file.path for file in host.files(self.places)}
-        attachment = next((each for each in self.registry.all(host.id) if each.file.path in paths), None)
+        attachment = next((each for each in self.attachments(host) if each.file.path in paths), None)
         return attachment.file if attachment else host.file(self.places), attachment
 
     def foreign_keys(self, document: Document, host: Host, key: KeyPath) -> Iterator[KeyPath]:
@@ -73,7 +107,7 @@ class Hosts:
         name, installed = attachment.name if attachment else DEFAULT_NAME, host.is_installed(self.places)
         try:
             with file.explaining():
-                state, detail = self._judge(host, file.read(), (file.container, name), attachment)
+                state, detail = self._judge(host, file, (file.container, name), attachment)
         except DeputizeError as error:
             state, detail = HostState.UNREADABLE, str(error)
         if state is HostState.DETACHED and not installed:
@@ -89,10 +123,16 @@ class Hosts:
         )
 
     def _judge(
-        self, host: Host, document: Document, key: KeyPath, attachment: Attachment | None
+        self, host: Host, file: ConfigFile, key: KeyPath, attachment: Attachment | None
     ) -> tuple[HostState, str]:
+        refuse_a_fatal_bom(host, file, document := file.read())
+        recorded = self.registry.of_file(file)
         if attachment and (ours := find_ours(document, attachment)):
-            return self._judge_ours(ours, Entry(key, attachment.written).command[0])
+            state, detail = self._judge_ours(ours, Entry(key, attachment.written).command[0])
+            return state, detail if recorded or detail else _CAME_BACK
+        if not attachment and recorded and find_ours(document, recorded):
+            title = HOSTS[recorded.host].title
+            return HostState.DETACHED, f"It shares its file with {title}, so that entry reaches it too."
         if foreign := next(self.foreign_keys(document, host, key), None):
             return (
                 HostState.FOREIGN,

@@ -12,6 +12,7 @@ from deputize.system.places import Places
 from deputize.system.variables import HONOURED_VARIABLES
 
 _LIMIT = 1800
+_URL, _TYPED_URL = {"url": ""}, {"type": "http", "url": ""}
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,18 @@ class Host:
     keys: Mapping[str, Any] = field(default_factory=dict)
     """What our entry holds besides the command."""
     command_is_a_list: bool = False
+    environment_key: str = "env"
+    url_keys: Mapping[str, str] | None = None
+    """What an entry holds for a server that is reached by HTTP. The key with no value takes the URL."""
+    splits_its_command: bool = False
+    """Whether it takes a `command` that is one string for a whole command line."""
+    refuses_a_bom: bool = False
     other_containers: tuple[tuple[str, ...], ...] = ()
     """Where else its file can hold servers. `*` stands for any key."""
     starts_shims: bool = False
     """Whether it is known to start a `.cmd` file on Windows without `cmd /c`."""
-    shares_its_folder: bool = False
-    """If so, the folder is no sign that it is installed."""
+    signs: Callable[[Places], list[Path]] | None = None
+    """What shows that it is installed, where the folder of its file does not."""
     project_file: ConfigFile | None = None
     """Relative to a project. It is only read, to recognise that project's servers."""
     process: str | None = None
@@ -49,8 +56,7 @@ class Host:
         return (existing or [file for file in files if file.path.parent.is_dir()] or files)[0]
 
     def is_installed(self, places: Places) -> bool:
-        path = self.file(places).path
-        if (path if self.shares_its_folder else path.parent).exists():
+        if any(map(Path.exists, self.signs(places) if self.signs else [self.file(places).path.parent])):
             return True
         return self.program is not None and places.find_program(self.program) is not None
 
@@ -60,16 +66,40 @@ def _claude_code(at: Places) -> list[ConfigFile]:
     return [ConfigFile(path=path, dialect=Dialect.STRICT, host_locks_it=True)]
 
 
+def _claude_packages(at: Places) -> list[Path]:
+    return at.store_app_settings("Claude_*")[:1]
+
+
 def _claude_desktop(at: Places) -> list[ConfigFile]:
-    # A Store install ignores the file in %APPDATA%, even if one is there.
-    folders = at.store_app_settings("Claude_*")[:1] or [at.app_settings]
-    return [ConfigFile(path=folder / "Claude" / "claude_desktop_config.json") for folder in folders]
-
-
-def _toml_in(variable: str, folder: str) -> Callable[[Places], list[ConfigFile]]:
-    return lambda at: [
-        ConfigFile(path=at.folder(variable, at.home / folder) / "config.toml", container="mcp_servers")
+    # Windows shows a Store app its private file, and the one in %APPDATA% only while there is none.
+    paths = [
+        each / "Claude" / "claude_desktop_config.json" for each in (*_claude_packages(at), at.app_settings)
     ]
+    return _json(next(filter(Path.exists, paths), paths[0]), dialect=Dialect.STRICT)
+
+
+def _gemini_settings(at: Places) -> Path:
+    return at.folder("GEMINI_CLI_HOME", at.home) / ".gemini" / "settings.json"
+
+
+def _copilot_home(at: Places) -> Path:
+    return at.folder("COPILOT_HOME", at.home / ".copilot")
+
+
+def _cline(at: Places) -> list[ConfigFile]:
+    data = at.folder("CLINE_DATA_DIR", at.folder("CLINE_DIR", at.home / ".cline") / "data")
+    path = at.folder("CLINE_MCP_SETTINGS_PATH", data / "settings" / "cline_mcp_settings.json")
+    return _json(path, dialect=Dialect.STRICT)
+
+
+def _toml_in(
+    variable: str, folder: str, *, servers_are_a_list: bool = False
+) -> Callable[[Places], list[ConfigFile]]:
+    def files(at: Places) -> list[ConfigFile]:
+        path = at.folder(variable, at.home / folder) / "config.toml"
+        return [ConfigFile(path=path, container="mcp_servers", servers_are_a_list=servers_are_a_list)]
+
+    return files
 
 
 def _json(
@@ -98,7 +128,8 @@ HOSTS = {
             process="@anthropic-ai/claude-(code|agent-sdk)|/claude/versions/",
             marker="CLAUDECODE",
             skills=lambda at: at.folder("CLAUDE_CONFIG_DIR", at.home / ".claude") / "skills",
-            shares_its_folder=True,
+            signs=lambda at: [file.path for file in _claude_code(at)],
+            url_keys=_TYPED_URL,
         ),
         Host(
             "codex",
@@ -110,6 +141,7 @@ HOSTS = {
             # Codex passes a server only the variables that its entry names.
             {"tool_timeout_sec": _LIMIT, "env_vars": list(HONOURED_VARIABLES)},
             project_file=_in_project(".codex/config.toml", "mcp_servers"),
+            url_keys=_URL,
             process="@openai/codex|/codex-(x86_64|aarch64)",
             skills=lambda at: at.folder("CODEX_HOME", at.home / ".codex") / "skills",
         ),
@@ -125,6 +157,8 @@ HOSTS = {
             _LIMIT,
             {"type": "local", "timeout": _LIMIT * 1000},
             command_is_a_list=True,
+            environment_key="environment",
+            url_keys={"type": "remote", "url": ""},
             other_containers=(("mcp", "servers"),),  # V2's place. It reads V1's too.
             project_file=_in_project("opencode.json", "mcp"),
             process=r"/\.?opencode2?$",
@@ -134,15 +168,14 @@ HOSTS = {
         Host(
             "gemini",
             "Gemini CLI",
-            lambda at: _json(
-                at.folder("GEMINI_CLI_HOME", at.home) / ".gemini" / "settings.json", dialect=Dialect.COMMENTS
-            ),
+            lambda at: _json(_gemini_settings(at), dialect=Dialect.COMMENTS),
             "gemini",
             "^gemini-cli",
             _LIMIT,
             {"timeout": _LIMIT * 1000},
             starts_shims=True,
-            shares_its_folder=True,
+            signs=lambda at: [_gemini_settings(at)],
+            url_keys={"httpUrl": ""},
             project_file=_in_project(".gemini/settings.json"),
             process="@google/gemini-cli",
             marker="GEMINI_CLI",
@@ -159,6 +192,7 @@ HOSTS = {
             _LIMIT,
             {"timeout": _LIMIT, "exposure": "direct"},
             project_file=_in_project(".pi/mcp.json"),
+            url_keys=_URL,
             process="/pi-coding-agent/",
             starts_shims=True,
         ),
@@ -168,6 +202,8 @@ HOSTS = {
             _claude_desktop,
             None,
             "^claude-(ai|desktop)",
+            refuses_a_bom=True,
+            signs=lambda at: [at.app_settings / "Claude", *(f.parents[1] for f in _claude_packages(at))],
             process=r"/claude\.app/|/anthropicclaude/|/windowsapps/claude_",
         ),
         Host(
@@ -176,6 +212,7 @@ HOSTS = {
             lambda at: _json(at.home / ".cursor" / "mcp.json"),
             "cursor",
             "cursor",
+            url_keys=_URL,
             project_file=_in_project(".cursor/mcp.json"),
             process=r"/cursor\.app/|^cursor helper|/\.cursor-server/|cursor-agent",
         ),
@@ -183,14 +220,16 @@ HOSTS = {
             "vscode",
             "VS Code",
             lambda at: [
-                *_json(at.folder("COPILOT_HOME", at.home / ".copilot") / "mcp-config.json"),
+                *_json(_copilot_home(at) / "mcp-config.json"),
                 *_json(at.app_settings / "Code" / "User" / "mcp.json", container="servers"),
             ],
             "code",
-            "visual studio code|copilot",
+            "visual studio code",
             keys={"type": "stdio"},
+            url_keys=_TYPED_URL,
+            signs=lambda at: [at.app_settings / "Code", at.home / ".vscode", at.home / ".vscode-server"],
             project_file=_in_project(".vscode/mcp.json", "servers"),
-            process=r"/visual studio code|^code helper|/\.vscode-server/.*bootstrap-fork|(^|/)copilot$",
+            process=r"/visual studio code|^code helper|/\.vscode-server/.*bootstrap-fork",
         ),
         Host(
             "windsurf",
@@ -224,6 +263,7 @@ HOSTS = {
             "grok",
             6000,
             {"tool_timeout_sec": 6000},
+            url_keys=_URL,
         ),
         Host(
             "antigravity",
@@ -234,6 +274,71 @@ HOSTS = {
             "agy",
             "antigravity|^agy",
             process=r"/antigravity(\.app/|$)|/extensions/antigravity/",
+        ),
+        Host(
+            "copilot",
+            "Copilot CLI",
+            lambda at: _json(_copilot_home(at) / "mcp-config.json"),
+            "copilot",
+            "copilot",
+            _LIMIT,
+            {"type": "stdio", "tools": ["*"], "timeout": _LIMIT * 1000},
+            url_keys=_TYPED_URL,
+            signs=lambda at: [_copilot_home(at) / "config.json"],
+            process="@github/copilot[/-]",
+        ),
+        Host(
+            "qwen",
+            "Qwen Code",
+            lambda at: _json(
+                at.folder("QWEN_HOME", at.home / ".qwen") / "settings.json", dialect=Dialect.COMMENTS
+            ),
+            "qwen",
+            "^qwen",
+            _LIMIT,
+            {"timeout": _LIMIT * 1000},
+            url_keys={"httpUrl": ""},
+            starts_shims=True,
+            project_file=_in_project(".qwen/settings.json"),
+            process="@qwen-code/qwen-code",
+        ),
+        Host(
+            "cline",
+            "Cline",
+            _cline,
+            "cline",
+            "cline",
+            _LIMIT,
+            {"timeout": _LIMIT},
+            url_keys={"type": "streamableHttp", "url": ""},
+            process="/@cline/cli-",
+        ),
+        Host(
+            "kimi",
+            "Kimi Code",
+            lambda at: _json(
+                at.folder("KIMI_CODE_HOME", at.home / ".kimi-code") / "mcp.json", dialect=Dialect.STRICT
+            ),
+            "kimi",
+            "^kimi",
+            _LIMIT,
+            {"toolTimeoutMs": _LIMIT * 1000},
+            url_keys=_URL,
+            project_file=_in_project(".kimi-code/mcp.json"),
+            process="@moonshot-ai/kimi-code",
+        ),
+        Host(
+            "vibe",
+            "Mistral Vibe",
+            _toml_in("VIBE_HOME", ".vibe", servers_are_a_list=True),
+            "vibe",
+            "vibe|^mcp$",  # It leaves the Python SDK's default name.
+            _LIMIT,
+            {"transport": "stdio", "tool_timeout_sec": _LIMIT},
+            command_is_a_list=True,
+            splits_its_command=True,
+            url_keys={"transport": "streamable-http", "url": ""},
+            process="/vibe-(acp|app-server)$",
         ),
     )
 }

@@ -13,7 +13,7 @@ import tomlkit
 
 from deputize.hosts.formats.document import Document, DocumentError, Element, KeyPath, Splice, nested
 from deputize.hosts.formats.text import BOM, indent_at, line_start, member_spans, skip, with_its_lines
-from deputize.hosts.formats.toml_layout import Item, Kind, read_elements, read_layout
+from deputize.hosts.formats.toml_layout import Item, Kind, read_elements, read_layout, skip_gap
 
 _TRAILING_COMMENT = re.compile(r"[ \t]*(?:#[^\r\n]*)?")
 _SPACES = re.compile(r"[ \t]*")
@@ -47,25 +47,31 @@ class TomlDocument(Document):
         return items[0].start if items else self._offset_of(path[:-1]) if path else 0
 
     def _insertion(self, path: KeyPath, value: Any) -> Splice:
+        if splice := self._pair_insertion(path, value, only_if_closed=isinstance(value, dict)):
+            return splice
+        if not isinstance(value, dict):
+            path, value = path[:-1], nested(path[-1:], value)
+        return self._table_insertion(f"[{_key(path)}]", value)
+
+    def _pair_insertion(self, path: KeyPath, value: Any, *, only_if_closed: bool = False) -> Splice | None:
+        """Add a `key = value` to a table that is written already."""
         parents = [item for item in self._items if path[: len(item.path)] == item.path]
         if inline := next((item for item in parents[::-1] if item.kind is not Kind.HEADER), None):
             # An inline table is closed: nothing can be added to it from outside its braces.
             at = skip(_SPACES, self.text, inline.value_start + 1)
             pair = f"{_key(path[len(inline.path) :])} = {inline_value(value)}"
-            return Splice(at, at, f"{pair}, " if self.get(inline.path) else pair)
+            return Splice(at, at, pair if self.text[skip_gap(self.text, at)] == "}" else f"{pair}, ")
         siblings = [item for item in self._items if item.kind is Kind.PAIR and item.path[:-1] == path[:-1]]
         headers = [item for item in parents if item.path == path[:-1]]
-        if (siblings or headers) and not isinstance(value, dict):
-            above, depth = (siblings[0], siblings[0].table_depth) if siblings else (headers[0], -1)
-            at = skip(_TRAILING_COMMENT, self.text, above.end)
-            pair = f"{_key(path[depth:])} = {inline_value(value)}"
-            return Splice(at, at, f"{self.line_end}{indent_at(self.text, above.start)}{pair}")
-        if not isinstance(value, dict):
-            path, value = path[:-1], nested(path[-1:], value)
-        lines = [
-            f"[{_key(path)}]",
-            *(f"{_key((key,))} = {inline_value(each)}" for key, each in value.items()),
-        ]
+        if only_if_closed or not (siblings or headers):
+            return None
+        above, depth = (siblings[0], siblings[0].table_depth) if siblings else (headers[0], -1)
+        at = skip(_TRAILING_COMMENT, self.text, above.end)
+        pair = f"{_key(path[depth:])} = {inline_value(value)}"
+        return Splice(at, at, f"{self.line_end}{indent_at(self.text, above.start)}{pair}")
+
+    def _table_insertion(self, header: str, table: dict[str, Any]) -> Splice:
+        lines = [header, *(f"{_key((key,))} = {inline_value(each)}" for key, each in table.items())]
         # The file ends as it did, with a line end or without.
         if line_start(self.text, len(self.text)) < len(self.text):
             lines = ["", "", *lines]

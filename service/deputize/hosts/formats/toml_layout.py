@@ -58,6 +58,17 @@ def read_elements(text: str, array_start: int) -> list[Element]:
     return _Reader(text).contents(None, array_start)[0]
 
 
+def read_members(text: str, path: KeyPath, table_start: int) -> list[Item]:
+    """Read an inline table that lies in an array, as if `path` led to it."""
+    (reader := _Reader(text)).contents(path, table_start)
+    return sorted(reader.items, key=lambda item: item.start)
+
+
+def skip_gap(text: str, at: int) -> int:
+    """Give the offset after any white space and comments."""
+    return skip(_GAP, text, at)
+
+
 class _Reader:
     """A path of None means inside an array, whose elements no key path reaches."""
 
