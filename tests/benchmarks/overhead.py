@@ -13,7 +13,8 @@ from tests.support.real import ONE_TURN, RealAgents
 ROUNDS = 3
 DIRECT = {
     Claude(): ["claude", "--allowedTools=Bash,Write,Read", "-p"],
-    Codex(): ["codex", "exec", "--sandbox=workspace-write"],
+    # A login shell would reset PATH, and so run another `node` than our worker does.
+    Codex(): ["codex", "exec", "--sandbox=workspace-write", "-c", "allow_login_shell=false"],
     Pi(): ONE_TURN["pi"],
 }
 PACES = {"an instant model": (0, 1.5), "2 s a reply": (2, 1.02)}

@@ -289,17 +289,21 @@ class _Walk:
         batch, batched, is_settled = dict[str, bytes](), 0, True
         for name, stamp in stamps.items():
             mode, size, mtime_ns, _ = stamp
+            *old_stamp, was_settled, blob, stood = old = earlier.get(name, (False, None, None))
+            is_as_before = blob and tuple(old_stamp) == stamp
+            if is_as_before and was_settled and has_same_rules:  # As nearly all are.
+                entries[name], listing[name] = Version(file_mode(mode), blob, stood == Standing.IGNORED), old
+                continue
             if not is_file(mode) or name in NEVER_SEEN:
                 continue
             path = join(folder, name)
-            *old_stamp, was_settled, blob, stood = earlier.get(name, (False, None, None))
             # A file that is newer than git's answer reads as ignored, so that is asked again.
             is_known = has_same_rules and stood and (was_settled or stood != Standing.IGNORED)
-            standing = _STANDINGS[stood] if is_known else rules.standing(path)
+            standing = Standing(stood) if is_known else rules.standing(path)
             if is_cache(name) and standing is not Standing.TRACKED:
                 listing[name] = (*stamp, True, "", standing)
                 continue
-            if tuple(old_stamp) != stamp or not blob or (not was_settled and self._store.has(blob)):
+            if not is_as_before or (not was_settled and self._store.has(blob)):
                 if not (blob := self._read(path, mode, size, standing, batch)):
                     continue
                 if (batched := batched + size) > _BATCH_BYTES:
@@ -338,7 +342,6 @@ class _Walk:
 
 
 _SPECIAL = (".git", ".gitignore", *CACHE_MARKERS)
-_STANDINGS = {each.value: each for each in Standing}
 
 
 def _list(path: str) -> tuple[_Stamps, set[str]]:

@@ -80,18 +80,17 @@ class Timeline:
 
     def look_at(self, files: Collection[str], *, is_before: bool) -> None:
         """Keep these files. `is_before` says that the action that names them has yet to run."""
-        disk, found = Disk(self.scanner.top), self._read(files, self.last.tree)
+        found = self._read(files, self.last.tree, disk := Disk(self.scanner.top))
         edits = {path: Edit(self._trees.get(self.last.tree, path), new) for path, new in found.items()}
         edits = {path: edit for path, edit in edits.items() if not is_identical(*edit)}
         new = {path for path, edit in edits.items() if is_before and not edit.old} - self._named
         ignored = self.scanner.ignored_among(new)
         for path, (old, now) in list(edits.items()):
-            status = disk.status(path)
             if now and path in ignored:
                 found[path] = now._replace(is_ignored=True)
             # It has only come into sight, or been read for the first time.
             is_first_sight = path in ignored or (path in new and not self.last.has_seen(path))
-            if is_first_sight or (old and status and old.blob == stamp_id(status)):
+            if is_first_sight or (old and (status := disk.status(path)) and old.blob == stamp_id(status)):
                 del edits[path]
         self._named.update(files)
         self._record(edits)
@@ -151,9 +150,9 @@ class Timeline:
             [path for path, each in found if max(each.st_mtime, each.st_ctime) < moment], is_before=True
         )
 
-    def _read(self, files: Collection[str], tree: str) -> dict[str, Version | None]:
+    def _read(self, files: Collection[str], tree: str, disk: Disk | None = None) -> dict[str, Version | None]:
         """Read files by name. Each stays ignored, or not, as it was."""
-        found = self.scanner.read(files)
+        found = self.scanner.read(files, disk=disk)
         for path, now in found.items():
             if now and (known := self._trees.get(self.last.tree, path) or self._trees.get(tree, path)):
                 found[path] = now._replace(is_ignored=known.is_ignored)
