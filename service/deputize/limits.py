@@ -11,6 +11,9 @@ MAX_STEPS = 10_000
 """Tool calls, or reports, in one run of a worker."""
 MAX_SAFEGUARDS = 20
 """Checks, or fallback agents, of one task."""
+MAX_IMAGES = 20
+"""With one prompt or message."""
+MAX_WAITING_MESSAGES = 20
 MAX_UNFINISHED_TASKS = 2000
 MAX_HOST_CONFIG_BYTES = 64 * MIB
 

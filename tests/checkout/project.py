@@ -154,6 +154,15 @@ class Project:
             self.unmerged = self.checkouts.take_up_work(task)
         return self.checkouts.locate(task, self.root / cwd).top
 
+    def on_top_of(self, task, *sources, files=None):
+        """A whole run in a worktree that builds on other tasks. Returns the files that clashed."""
+        if self.checkouts.fill_worktree(task, self.root, None, sources=sources):
+            self.checkouts.take_up_work(task)
+        clashes = self.checkouts.build_on(task, sources)
+        (worker := self.isolated_worker(task)).edit(files or {})
+        worker.finish()
+        return clashes
+
     def refresh(self, task="t"):
         self.copy(task, anew=True)
         return self.unmerged

@@ -40,13 +40,14 @@ def keep_busy(sandbox, era, over):
     host, chance, acknowledged = sandbox.bridge(era=era), random.Random(era), []
     while not over.wait(0.1):
         agent, task = chance.choice(JOBS)
+        on_top = {"isolation": "worktree", "dependsOn": acknowledged[-1:]}
         reply = host.call(
             "delegate_request",
             targetAgent=agent,
             task=task,
             workingDirectory=str(sandbox.project),
             parallel=True,
-            **chance.choice([{}, {}, {"verify": ["ls"]}, {"isolation": "worktree"}]),
+            **chance.choice([{}, {}, {"verify": ["ls"]}, {"isolation": "worktree"}, on_top]),
         )
         if not reply.get("isError"):
             acknowledged.append(reply["structuredContent"]["taskId"])
@@ -56,6 +57,7 @@ def keep_busy(sandbox, era, over):
                     ("task_approve", {}),
                     ("task_apply", {}),
                     ("task_undo", {}),
+                    ("task_message", {"text": "One more thing."}),
                     ("coordinator_answer_question", {"answer": "Go on."}),
                 ]
             )

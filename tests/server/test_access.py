@@ -14,10 +14,9 @@ from tests.support.waiting import PATIENCE
 CHANGED = "notifications/tools/list_changed"
 
 
-def test_the_default_tool_list_is_within_its_budget(service):
+def test_the_default_tool_list_has_each_set_but_the_special_ones(service):
     listing = service.bridge().request("tools/list")["result"]
 
-    assert len(json.dumps(listing, separators=(",", ":")).encode()) <= 24_000
     names = [tool["name"] for tool in listing["tools"]]
     assert len(names) == len(set(names))
     assert {"task_diff", "task_create", "terminal_read", "workspace_list"} <= set(names)

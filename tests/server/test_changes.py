@@ -69,7 +69,7 @@ def test_a_conflict_names_its_files_changes_nothing_and_is_redone(service, host)
 
     assert [each["path"] for each in result["structuredContent"]["conflicts"]] == ["a.txt"]
     assert (result["structuredContent"]["applied"], contents(service.project)) == (False, before)
-    assert "coordinator_answer_question" in prose(result)
+    assert "task_message" in prose(result)
     assert "--redo" in service.cli("tasks", "apply", task_id, expect=1).stderr
 
     host.data("coordinator_answer_question", taskId=task_id, answer="Keep both.")
@@ -248,7 +248,7 @@ def test_fallback_carries_on_with_the_work_so_far_and_says_who_did_what(service,
         "last",
         ["half.txt", "rest.txt"],
     )
-    assert "Its work so far is in place, in half.txt" in task["resultText"]
+    assert "The work so far is in place, in half.txt" in task["resultText"]
     assert [(each["agent"], each.get("gaveUp"), each["changedFiles"]) for each in task["attempts"]] == [
         ("absent", "missing", []),
         ("out", "signed_out", []),

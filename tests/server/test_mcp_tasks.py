@@ -51,7 +51,30 @@ def test_the_old_dialect_guides_on_input_required_and_survives_a_restart(sandbox
     assert sandbox.bridge().request("tasks/get", taskId=handle)["error"]["code"] == -32602
 
 
-def test_the_extension_asks_through_forms(service):
+@pytest.mark.parametrize(
+    ("step", "awaited", "tool"),
+    [
+        (ASK, "openQuestion", "coordinator_answer_question"),
+        (["command", "npm i x"], "openApproval", "task_approve"),
+        (["say", "DEPUTIZE_FLAG: Unsure."], "reviewPending", "coordinator_review_contested_result"),
+    ],
+)
+def test_in_the_extension_what_a_task_awaits_ends_its_handle_and_so_reaches_the_model(
+    service, step, awaited, tool
+):
+    host = service.bridge(era=MODERN, capabilities=DECLARED)
+    handle = start(host, "delegate_request", request(service, step))
+
+    ended = when(host, handle, "completed")
+    service.cli("tasks", "cancel", handle)
+
+    told = ended["result"]["structuredContent"]
+    assert (awaited in told, told["nextAction"]["tools"][0], tool in told["next"]) == (True, tool, True)
+    assert host.request("tasks/get", taskId=handle)["result"] == ended
+
+
+def test_the_extension_asks_through_forms_where_only_a_person_may_approve(service):
+    service.configure(approver="person")
     host = service.bridge(era=MODERN, capabilities=DECLARED)
     handle = start(host, "delegate_request", request(service, ["command", "npm i x"], ASK))
 
@@ -88,7 +111,10 @@ def test_a_handle_keeps_its_end_and_a_reopened_task_gets_another(service, era, s
         "cwd": str(service.project),
     }
     first = start(host, "delegate_task", brief | {"prompt": script(step)})
+    is_failure, ending = ending == "failed", "completed" if era == MODERN else ending
     before = when(host, first, ending)
+    result = before.get("result") or host.request("tasks/result", taskId=first)["result"]
+    assert result.get("isError", False) == is_failure
 
     second = start(host, "delegate_task", brief | {"prompt": script(["wait_for", "never"]), "taskId": first})
 

@@ -62,6 +62,7 @@ def test_every_tool_gives_its_next_step_as_data_and_its_text_has_the_same_facts(
         ("task_approve", {}),
         ("coordinator_answer_question", {"answer": script(["say", "DEPUTIZE_FLAG: Unsure.\nVery."])}),
         ("coordinator_review_contested_result", {"decision": "accept"}),
+        ("task_message", {"text": "One more thing."}),
         *((tool, {}) for tool in ("task_get", "task_diff", "task_apply", "task_undo", "task_cancel")),
     ]:
         call("task_watch", **one)

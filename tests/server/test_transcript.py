@@ -80,4 +80,8 @@ def test_a_person_is_told_which_actions_a_task_allows(service):
         assert "actions" not in host.finish(task_id)
         seen.append(service.json("tasks", "show", task_id)["actions"])
 
-    assert seen == [["cancel", "approve"], ["follow_up", "undo"], ["follow_up", "apply"]]
+    assert seen == [
+        ["cancel", "approve", "message"],
+        ["follow_up", "message", "open", "ask_for_review", "commit", "undo"],
+        ["follow_up", "message", "open", "apply"],
+    ]

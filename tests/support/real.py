@@ -187,7 +187,7 @@ class RealAgents:
         change(config)
         write(file, tomlkit.dumps(config))
 
-    def run(self, *command):
+    def run(self, *command, timeout=150):
         done = subprocess.run(
             command,
             cwd=self.sandbox.project,
@@ -195,7 +195,7 @@ class RealAgents:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
-            timeout=150,
+            timeout=timeout,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

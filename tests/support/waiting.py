@@ -9,8 +9,8 @@ from deputize.system.processes import has_exited
 PATIENCE = 60
 
 
-def until(condition, what="the condition"):
-    deadline = time.monotonic() + PATIENCE
+def until(condition, what="the condition", seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)

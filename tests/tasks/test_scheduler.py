@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deputize.tasks.model import Claim
-from deputize.tasks.scheduler import pick
+from deputize.tasks.scheduler import hold_ups
 
 arrivals = st.tuples(st.sampled_from("ab"), st.sampled_from([None, "x", "y"]))
 departures = st.integers(0, 5)
@@ -19,7 +19,8 @@ def test_slots_and_lanes_hold_nothing_waits_needlessly_and_none_is_overtaken(ste
             queued.append(Claim(f"{number:02}", agent, lane and agent + lane))
         elif running:
             running.pop(step % len(running))
-        started = pick(queued, running, slots)
+        reasons = hold_ups(queued, running, slots)
+        started = [claim for claim, reason in reasons.items() if not reason]
         running += started
         queued = [claim for claim in queued if claim not in started]
 
@@ -28,7 +29,7 @@ def test_slots_and_lanes_hold_nothing_waits_needlessly_and_none_is_overtaken(ste
         assert all(count <= slots for count in load.values())
         assert len(lanes) == len(set(lanes))
         for waiting in queued:
-            assert load[waiting.agent] == slots or waiting.lane in lanes
+            assert waiting.lane in lanes if reasons[waiting] == "lane" else load[waiting.agent] == slots
             overtakers = [c for c in started if c.agent == waiting.agent and c.task_id > waiting.task_id]
             ahead_in_lane = [
                 c for c in running if c.lane and c.lane == waiting.lane and c.task_id < waiting.task_id

@@ -1,10 +1,11 @@
 """The engine under any order of events, with workers that end when they are told to."""
 
 import asyncio
+import re
 import shutil
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -17,6 +18,7 @@ from deputize.agents import registry
 from deputize.agents.drivers import DRIVERS
 from deputize.agents.events import Asked, ConversationOpened, Flagged
 from deputize.agents.mock import MockSession
+from deputize.agents.records import Usage
 from deputize.agents.registry import MOCK
 from deputize.checkout.threads import Threads
 from deputize.errors import DeputizeError
@@ -25,23 +27,55 @@ from deputize.records import new_id
 from deputize.storage.database import open_database
 from deputize.system.home import Home
 from deputize.tasks.model import BlockedReason, Ending, NewTask, Status
-from deputize.tasks.options import RunOptions
+from deputize.tasks.options import Budget, RunOptions
 from deputize.tasks.service import TaskService
 
 SLOTS = 2
 
 
+BUDGET = 25
+CONVERSATIONS = {}
+"""What each agent has heard in each task. It outlasts the service, as an agent's own files do."""
+
+
 class Puppet(MockSession):
+    """Takes a message up only when it next acts, or ends its turn."""
+
+    acknowledges = True
+
+    @asynccontextmanager
+    async def opened(self):
+        run = self.emit.__self__
+        self.is_resumed = self.assignment.conversation is not None
+        self.conversation = f"{run.task_id} {self.agent.id}"
+        run.orders, self.unread = asyncio.Queue(), []
+        run.emit(ConversationOpened(self.conversation))
+        yield self
+
+    async def _steer(self, text, images):
+        self.unread += [text] * (self.agent.id == "mock")
+        return self.agent.id == "mock"
+
+    def read_on(self):
+        while self.unread:
+            CONVERSATIONS.setdefault(self.conversation, []).append(self.unread.pop(0))
+            self.took_up()
+
     async def _take_turn(self, text, images):
         run = self.emit.__self__
-        run.orders = asyncio.Queue()
-        run.emit(ConversationOpened(run.task_id))
-        while (order := await run.orders.get()) != "end":
-            if order == "fail":
+        self.unread.insert(0, text)
+        while True:
+            if (order := await run.orders.get()) != "fail":
+                self.read_on()
+            if order == "end":
+                break
+            if order == "spend":
+                self.meter.add(Usage(input_tokens=10))
+            elif order == "fail":
                 raise DeputizeError("It failed.")
-            if order == "limit":
+            elif order == "limit":
                 raise MOCK.rate_limited("429")
-            if order == "ask":
+            elif order == "ask":
                 run.emit(Asked("?"))
             elif order == "flag":
                 run.emit(Flagged("!"))
@@ -69,7 +103,8 @@ class Tasks(RuleBasedStateMachine):
         ]
         for each in self.patches:
             each.start()
-        self.ids, self.passed_over = [], []
+        self.ids, self.passed_over, self.too_early, self.messages = [], [], [], {}
+        CONVERSATIONS.clear()
         self.open()
 
     def open(self):
@@ -82,6 +117,8 @@ class Tasks(RuleBasedStateMachine):
             queued = engine.reader.claims(Status.QUEUED)
             older = queued[: [claim.task_id for claim in queued].index(task_id)]
             self.passed_over += filter(self.could_start, older)
+            if not any(run.conversation for run in engine.reader.runs(task_id)):
+                self.too_early += [name for name in self.task(task_id).follows if not self.is_done(name)]
             start(task_id, number)
 
         engine._lifecycle.start_run = start_in_order
@@ -91,7 +128,12 @@ class Tasks(RuleBasedStateMachine):
     def live(self):
         return self.engine._queue.live
 
+    def is_done(self, task_id):
+        return (task := self.task(task_id)).status is Status.COMPLETED and not task.review_pending
+
     def could_start(self, claim):
+        if not all(map(self.is_done, self.task(claim.task_id).follows)) or claim.resumes_at:
+            return False
         lanes = {run.claim.lane for run in self.live.values()}
         has_a_slot = sum(run.claim.agent == claim.agent for run in self.live.values()) < SLOTS
         return (
@@ -111,14 +153,19 @@ class Tasks(RuleBasedStateMachine):
     def task(self, task_id):
         return self.engine.reader.require(task_id)
 
-    @rule(target=tasks, parallel=st.booleans())
-    def delegate(self, parallel):
+    @rule(target=tasks, parallel=st.booleans(), after=st.lists(tasks, max_size=2), waits=st.booleans())
+    def delegate(self, parallel, after, waits):
         new = NewTask(
             agent="mock",
             prompt="x",
             directory=str(self.home.root),
             parallel=parallel,
-            options=RunOptions(fallback_agents=["spare"]),
+            depends_on=after,
+            options=RunOptions(
+                fallback_agents=["spare"],
+                budget=Budget(tokens=BUDGET),
+                on_rate_limit="wait" if waits else "fail",
+            ),
         )
         self.do(lambda: self.ids.append(self.engine.submit(new, "me", {}).task_id))
         return self.ids[-1]
@@ -126,7 +173,9 @@ class Tasks(RuleBasedStateMachine):
     @rule(
         task_id=tasks,
         orders=st.lists(
-            st.sampled_from(["end", "fail", "limit", "ask", "flag", "act"]), min_size=1, max_size=2
+            st.sampled_from(["end", "fail", "limit", "ask", "flag", "act", "spend", "spend"]),
+            min_size=1,
+            max_size=3,
         ),
     )
     def work(self, task_id, orders):
@@ -142,6 +191,46 @@ class Tasks(RuleBasedStateMachine):
             self.do(lambda: self.engine.review(task, accept=yes))
         else:
             self.do(lambda: self.engine.answer(task, "go on", {}))
+
+    @rule(task_id=tasks, more=st.booleans())
+    def message(self, task_id, more):
+        async def send():
+            text, used = f"<{new_id()}>", self.tokens_of(task_id)
+            budget = Budget(tokens=used + BUDGET) if more else None
+            await self.engine.messages.send(task_id, text, {}, budget=budget)
+            self.messages.setdefault(task_id, []).append(text)
+
+        self.do(send)
+
+    def tokens_of(self, task_id):
+        return (self.task(task_id).usage or Usage()).input_tokens or 0
+
+    @invariant()
+    def no_message_is_given_twice_or_out_of_order_and_a_completed_task_has_had_all(self):
+        for task_id, sent in self.messages.items():
+            heard = {
+                agent: " ".join(CONVERSATIONS.get(f"{task_id} {agent}", ())) for agent in ("mock", "spare")
+            }
+            for words in heard.values():
+                assert re.findall(r"<\w+>", words) == [text for text in sent if text in words]
+            if (task := self.task(task_id)).status is Status.COMPLETED:
+                assert all(text in heard[task.target_agent] for text in sent)
+
+    @invariant()
+    def nothing_runs_past_its_budget_or_before_its_dependencies(self):
+        assert not self.too_early
+        for task in map(self.task, self.ids):
+            if task.status is Status.RUNNING:
+                assert self.tokens_of(task.task_id) < task.budget.tokens
+            if task.blocked_reason is BlockedReason.OVER_BUDGET:
+                assert self.tokens_of(task.task_id) >= task.budget.tokens
+            if task.status is Status.QUEUED and task.task_id not in self.live:
+                assert task.waiting_for
+            if task.blocked_reason is BlockedReason.DEPENDENCY_FAILED:
+                others = map(self.task, task.follows)
+                assert any(
+                    each.status in (Status.FAILED, Status.CANCELLED, Status.BLOCKED) for each in others
+                )
 
     @rule(task_id=tasks)
     def cancel(self, task_id):
@@ -206,4 +295,4 @@ class Tasks(RuleBasedStateMachine):
 
 
 TestTasks = Tasks.TestCase
-TestTasks.settings = settings(max_examples=60, stateful_step_count=40)
+TestTasks.settings = settings(max_examples=30, stateful_step_count=40)

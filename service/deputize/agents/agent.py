@@ -31,12 +31,15 @@ class Agent:
     model: str | None = None
     """None leaves it to the agent's own settings."""
     takes_a_model: bool = False
+    lists_all_its_models: bool = False
+    """So that one which it does not list can be refused at once."""
     effort: str | None = None
     efforts: tuple[str, ...] = ()
     """The levels of reasoning that it can be set to."""
     provider: str | None = None
     """Whose API key it is given."""
     counts_its_turns: bool = False
+    tells_its_tokens: bool = True
     tells_its_cost: bool = False
     """For the models whose price it knows."""
     package: str | None = None

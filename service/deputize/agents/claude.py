@@ -15,7 +15,7 @@ from deputize.agents import claude_setup
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import WORKER_TOOLS, skill_folders
 from deputize.agents.errors import GateError, TurnLimitError
-from deputize.agents.events import Alive, Emit, ModelChosen
+from deputize.agents.events import Alive, Emit, ModelChosen, Unpriced
 from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account, Quota, Usage
@@ -43,6 +43,8 @@ _SUBSCRIPTION_SECONDS = 60.0
 
 
 class ClaudeSession(Session):
+    acknowledges = True
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         self._id = assignment.conversation or str(uuid.uuid4())
@@ -165,8 +167,9 @@ class ClaudeSession(Session):
                 self._failure = failure
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 self._hear(blocks)
-            case {"type": "user", "isReplay": True, "uuid": message_id}:
-                self._unread.discard(message_id)
+            case {"type": "user", "isReplay": True, "uuid": message_id} if message_id in self._unread:
+                self._unread.remove(message_id)
+                self.took_up()
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in (block for block in blocks if block.get("type") == "tool_result"):
                     await self._finish(block, message.get("tool_use_result"))
@@ -261,7 +264,9 @@ class ClaudeSession(Session):
                 fresh = (usage.get("input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
                 output = usage.get("output_tokens")
                 self.meter.add(Usage(input_tokens=fresh + cached, cached_tokens=cached, output_tokens=output))
-                if self._is_priced and time.monotonic() >= self._next_reading:
+                if not self._is_priced:
+                    self.emit(Unpriced())
+                elif time.monotonic() >= self._next_reading:
                     self._process.in_background(self._read_the_cost())
 
     async def _read_the_cost(self) -> None:

@@ -41,6 +41,8 @@ _ESCALATION = "It would run outside Codex's own sandbox."
 
 
 class CodexSession(Session):
+    acknowledges = True
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         places = Places(assignment.environment)
@@ -255,6 +257,8 @@ class CodexSession(Session):
 
     async def _follow(self, method: str, item: Json | None) -> None:
         match method, item:
+            case "item/completed", {"type": "userMessage"}:
+                self.took_up()
             case "item/started", {"type": "fileChange", "id": call, "changes": changes}:
                 paths = tuple(
                     filter(None, (p for c in changes for p in (c["path"], c["kind"].get("move_path"))))

@@ -50,6 +50,11 @@ class Used:
 
 
 @dataclass(frozen=True)
+class Unpriced:
+    """An agent that usually tells its cost does not know the price of this model."""
+
+
+@dataclass(frozen=True)
 class Asked:
     """The agent cannot go on without an answer."""
 
@@ -80,6 +85,7 @@ Event = (
     | Notice
     | Spoke
     | Used
+    | Unpriced
     | Asked
     | Flagged
     | Refused

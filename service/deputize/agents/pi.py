@@ -13,7 +13,7 @@ from typing import Any
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import WORKER_TOOLS, project_notes, skill_folders, standing_orders
 from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
-from deputize.agents.events import Alive, Emit, ModelChosen
+from deputize.agents.events import Alive, Emit, ModelChosen, Unpriced
 from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account, Usage
@@ -42,6 +42,8 @@ _SIGNED_OUT = re.compile(r"\b401\b|API key|/login", re.IGNORECASE)
 
 
 class PiSession(Session):
+    acknowledges = True
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         self._id = assignment.conversation or str(uuid.uuid4())
@@ -49,6 +51,8 @@ class PiSession(Session):
         self._last_message: Json = {}
         self._replies = Replies()
         self._settled: asyncio.Future[None] | None = None
+        self._is_behind = False
+        """Late messages still wait for their turns, and a new one must not overtake them."""
         self._steered: dict[str, Sequence[Image]] = {}
         places = Places(assignment.environment)
         self._home = places.folder("PI_CODING_AGENT_DIR", places.home / ".pi" / "agent")
@@ -90,7 +94,9 @@ class PiSession(Session):
         )
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
-        while text:
+        prompts = [(text, images)]
+        while prompts:
+            (text, images), self._is_behind = prompts.pop(0), bool(prompts)
             self._settled = asyncio.get_running_loop().create_future()
             await self._request("prompt", **_message(text, images))
             await self._process.wait(self._settled)
@@ -100,14 +106,11 @@ class PiSession(Session):
                 raise self._explain(
                     said.get("errorMessage") or f"its turn ended with {said.get('stopReason')}"
                 )
-            text, images = (
-                "\n\n".join(late),
-                [image for each in late for image in self._steered.get(each, ())],
-            )
+            prompts += [(each, self._steered.get(each, ())) for each in late]
             self._steered.clear()
 
     async def _steer(self, text: str, images: Sequence[Image]) -> bool:
-        if self._settled is None or self._settled.done():
+        if self._settled is None or self._settled.done() or self._is_behind:
             return False
         self._steered[text] = images
         await self._request("steer", **_message(text, images))
@@ -152,6 +155,8 @@ class PiSession(Session):
                 await self.finished(
                     action, int(told[1]) if told else int(failed), output, surely_ran=not failed
                 )
+            case {"type": "message_end", "message": {"role": "user"}}:
+                self.took_up()
             case {"type": "message_end", "message": {"role": "assistant"}}:
                 self._hear(message["message"])
 
@@ -183,6 +188,8 @@ class PiSession(Session):
                 cost_usd=usage.get("cost", {}).get("total") or None,
             )
         )
+        if usage.get("output") and not usage.get("cost", {}).get("total"):
+            self.emit(Unpriced())
         self.speech.say(text_of(said))
 
     def _explain(self, said: str) -> DeputizeError:

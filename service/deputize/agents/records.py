@@ -1,7 +1,9 @@
 """What is stored and shown about a worker's run."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import reduce
 
 from deputize.records import Record, as_text
 
@@ -17,6 +19,13 @@ class Usage(Record):
         """What neither reports stays unknown."""
         pairs = zip(self, other or Usage(), strict=True)
         return Usage(**{name: a if b is None else b + (a or 0) for (name, a), (_, b) in pairs})
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage | None"]) -> "Usage":
+        """Add them up. The cost is unknown if that of any part is."""
+        known = [part for part in parts if part]
+        whole = reduce(cls.plus, known, cls())
+        return whole if all(part.cost_usd for part in known) else whole.model_copy(update={"cost_usd": None})
 
 
 class Refusal(Record):

@@ -5,12 +5,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import FLAGGED, FORGOTTEN, QUESTION_RAISED
@@ -27,6 +27,7 @@ from deputize.policy.actions import Action
 from deputize.policy.rights import Rights
 
 T = TypeVar("T")
+Heard = Callable[[], None]
 TOOL_SERVER = "deputize_worker"
 """The name under which a worker is given the tools of its own task."""
 
@@ -84,6 +85,9 @@ class Gatekeeper(Protocol):
 class Session(ABC):
     """Each protocol has a subclass. All failures are `DeputizeError`s, raised by opening or by `prompt`."""
 
+    acknowledges: ClassVar[bool] = False
+    """It calls `took_up` as each prompt or message enters the conversation. Else sending counts."""
+
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         self.agent, self.assignment, self.gate, self.emit = agent, assignment, gate, emit
         self.conversation = ""
@@ -92,6 +96,7 @@ class Session(ABC):
         self.speech, self.meter = Speech(emit), Meter(emit)
         self.quota: dict[str, Quota] = {}
         self._finishing = asyncio.Lock()
+        self._unheard: list[Heard] = []
         self.is_in_a_turn = self._is_interrupted = False
 
     @asynccontextmanager
@@ -122,13 +127,18 @@ class Session(ABC):
             if self.quota:
                 keep_quota(self.assignment.state, self.agent.id, self.quota.values())
 
-    async def prompt(self, text: str, images: Sequence[Path] = ()) -> str:
+    async def prompt(self, text: str, images: Sequence[Path] = (), heard: Heard = lambda: None) -> str:
         """Do one turn, and return the agent's last message."""
         pictures = [read_image(path) for path in images]
         self.speech.forget()
         self.is_in_a_turn, self._is_interrupted = True, False
+        self._unheard = [heard]
+        if not self.acknowledges:
+            self.took_up()
         try:
             await self._take_turn(text, pictures)
+            if heard in self._unheard:
+                self.took_up()
         except DeputizeError:
             if not self._is_interrupted:  # Agents report an interruption as a failure.
                 self.speech.end_message()
@@ -137,12 +147,25 @@ class Session(ABC):
             self.is_in_a_turn = False
         return self.speech.latest
 
-    async def message(self, text: str, images: Sequence[Path] = ()) -> bool:
+    async def message(self, text: str, images: Sequence[Path] = (), heard: Heard = lambda: None) -> bool:
         """Steer the live turn. False means that the agent did not get the text, and never will."""
         pictures = [read_image(path) for path in images]
+        if not self.is_in_a_turn or self._is_interrupted:
+            return False
+        self._unheard.append(heard)
         with suppress(DeputizeError):  # It has died, which `prompt` reports.
-            return self.is_in_a_turn and not self._is_interrupted and await self._steer(text, pictures)
-        return False
+            if await self._steer(text, pictures):
+                if not self.acknowledges:
+                    self.took_up()
+                return True
+        if is_lost := heard in self._unheard:
+            self._unheard.remove(heard)
+        return not is_lost
+
+    def took_up(self) -> None:
+        """Note that the oldest prompt or message that was outstanding is now in the conversation."""
+        if self._unheard:
+            self._unheard.pop(0)()
 
     async def interrupt(self) -> None:
         """Ask the agent to end its turn early. `prompt` then returns what it last said."""

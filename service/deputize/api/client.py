@@ -1,7 +1,7 @@
 """A typed client of `/api`. It fails only with `DeputizeError`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote
@@ -18,6 +18,7 @@ from deputize.api.records import (
     Command,
     Decision,
     Delegation,
+    Delivered,
     NewGroup,
     Overview,
     Problem,
@@ -26,6 +27,7 @@ from deputize.api.records import (
     Text,
     Undo,
     Update,
+    Words,
 )
 from deputize.errors import DeputizeError, ServiceOffError, UnknownTaskError, WorkerRefusedError
 from deputize.records import Record
@@ -34,7 +36,8 @@ from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import origin
 from deputize.tasks.model import CardEdit, Group, NewTask, Task
-from deputize.tasks.queries import Cleaning, News, TaskPage, TaskQuery, TranscriptPage
+from deputize.tasks.options import Budget
+from deputize.tasks.queries import Cleaning, Conversation, News, TaskPage, TaskQuery, TranscriptPage
 
 R = TypeVar("R", bound=Record)
 
@@ -105,9 +108,24 @@ class Client:
         yes: bool = True,
         text: str | None = None,
         request_id: str | None = None,
+        remember: bool = False,
     ) -> Task:
-        decision = Decision(yes=yes, text=text, request_id=request_id, **origin())
+        decision = Decision(yes=yes, text=text, request_id=request_id, remember=remember, **origin())
         return await self.post(Task, f"{_task_path(task_id)}/{what}", decision)
+
+    async def message(
+        self, task_id: str, text: str, images: Sequence[str] = (), budget: Budget | None = None
+    ) -> Delivered:
+        words = Words(text=text, images=tuple(images), budget=budget, **origin())
+        return await self.post(Delivered, f"{_task_path(task_id)}/message", words)
+
+    async def wait_for_limit(self, task_id: str) -> Task:
+        """Have a task that a rate limit has failed go on when the limit ends."""
+        return await self.post(Task, f"{_task_path(task_id)}/wait-for-limit", Command(**origin()))
+
+    async def conversation(self, task_id: str) -> Conversation:
+        """Get its folder ready for a person to go on by hand."""
+        return await self.post(Conversation, f"{_task_path(task_id)}/open", Command(**origin()), _PATIENT)
 
     async def create_card(self, workspace_id: str, card: CardEdit) -> Task:
         return await self.post(Task, "/board", CardCommand(workspace_id=workspace_id, card=card, **origin()))
@@ -133,9 +151,18 @@ class Client:
     async def diff(self, task_id: str) -> str:
         return (await self._get(Text, f"{_task_path(task_id)}/diff")).text
 
-    async def apply(self, task_id: str, *, force: bool = False) -> Task:
+    async def apply(
+        self,
+        task_id: str,
+        *,
+        force: bool = False,
+        paths: Sequence[str] = (),
+        commit: str | None = None,
+        branch: str | None = None,
+    ) -> Task:
         """It has happened unless the task has conflicts. The same goes for `undo`."""
-        return await self.post(Task, f"{_task_path(task_id)}/apply", Apply(force=force, **origin()), _PATIENT)
+        given = Apply(force=force, paths=tuple(paths), commit=commit, branch=branch, **origin())
+        return await self.post(Task, f"{_task_path(task_id)}/apply", given, _PATIENT)
 
     async def undo(self, task_id: str, *, also_unattributed: bool = False) -> Task:
         return await self.post(

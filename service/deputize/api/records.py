@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from deputize.agents.records import AgentState
+from deputize.limits import MAX_IMAGES
 from deputize.records import Record
-from deputize.tasks.model import CardEdit, Group, NewTask, TaskRow
+from deputize.tasks.model import CardEdit, Delivery, Group, NewTask, Task, TaskRow
+from deputize.tasks.options import Budget
 from deputize.tasks.queries import Change, DayOfUsage, LiveWorker
 
 WATCH_SECONDS = 20
@@ -78,6 +80,19 @@ class Decision(Command):
     """An answer, or the reason for a refusal."""
     request_id: str | None = None
     """What was decided on. If that is no longer open, nothing is done."""
+    remember: bool = False
+    """An approved command is not asked about again in this task."""
+
+
+class Words(Command):
+    text: str
+    images: tuple[str, ...] = Field((), max_length=MAX_IMAGES)
+    budget: Budget | None = None
+
+
+class Delivered(Record):
+    delivery: Delivery
+    task: Task
 
 
 class CardCommand(Command):
@@ -88,6 +103,9 @@ class CardCommand(Command):
 
 class Apply(Command):
     force: bool = False
+    paths: tuple[str, ...] = ()
+    commit: str | None = None
+    branch: str | None = None
 
 
 class Clean(Command):

@@ -2,22 +2,26 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from deputize.checkout import diffs, history
+from deputize.checkout.commits import Committer
 from deputize.checkout.disk import delete
 from deputize.checkout.git import Git, GitError, Repository, git_folder
 from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
-from deputize.checkout.log import Log, to_take_up
+from deputize.checkout.log import LANDED, Log, in_effect, to_take_up
+from deputize.checkout.merge import compose
+from deputize.checkout.names import relative
 from deputize.checkout.operations import Operations
 from deputize.checkout.protocol import RunChanges
-from deputize.checkout.records import Landing, Operation
+from deputize.checkout.records import Conflict, Landing, Operation
 from deputize.checkout.relocation import Relocation
 from deputize.checkout.scan import Scanner
+from deputize.checkout.steps import as_steps, landed
 from deputize.checkout.store import ObjectStore, explained
 from deputize.checkout.threads import Threads
 from deputize.checkout.timeline import Timeline, Watcher
@@ -99,7 +103,15 @@ class Checkouts:
         with explained("The checkpoint store could not be read"):
             return bool(self._record(task))
 
-    def fill_worktree(self, task: str, cwd: Path, bring: Sequence[str] | None, *, anew: bool = False) -> bool:
+    def fill_worktree(
+        self,
+        task: str,
+        cwd: Path,
+        bring: Sequence[str] | None,
+        *,
+        anew: bool = False,
+        sources: Sequence[str] = (),
+    ) -> bool:
         """Copy the user's tree and say True, unless the worktree is ready and no work is set aside."""
         with self._held(task, failure := "The worktree could not be made"):
             if not self._record(task):
@@ -110,6 +122,7 @@ class Checkouts:
         with self.worktree(task, failure) as copy:
             if copy.exists and not anew and not to_take_up(self.log.entries(task)):
                 return False
+            copy.record.had = [step for step in landed(self.log) if step.task in sources] if sources else []
             copy.fill(bring, self._timeline(copy.where.origin).still)
             return True
 
@@ -117,6 +130,34 @@ class Checkouts:
         """Follow `fill_worktree` and the set-up command. Give the files that are unmerged."""
         with self.worktree(task, "The worktree could not be made") as copy:
             return copy.take_up_work()
+
+    def build_on(self, task: str, sources: Sequence[str]) -> list[str]:
+        """Merge into a worktree the work of other tasks that it lacks. Give the files that clash."""
+        steps = []
+        for source in filter(self.knows, sources):
+            with self.worktree(source) as theirs:
+                theirs.look()
+                steps += theirs.seal()
+        with self.worktree(task, "The work that it builds on could not be brought in") as copy:
+            # Some may have landed since the copy was made.
+            return copy.take_steps([*(step for step in landed(self.log) if step.task in sources), *steps])
+
+    def ahead_of(self, task: str, sources: Sequence[str]) -> list[str]:
+        """List the sources that have unapplied work which the task's worktree was not given."""
+        record, ahead = self._record(task), []
+        held = as_steps([*record.steps, *record.had]) if isinstance(record, WorktreeRecord) else []
+        for source in sources:
+            if isinstance(self._record(source), WorktreeRecord):
+                with self.worktree(source) as theirs:
+                    theirs.look()
+                    ahead += [source] * any(step not in held for step in theirs.seal())
+        return ahead
+
+    def show_in(self, task: str, author: str) -> None:
+        """Make a task's worktree hold another worktree's result."""
+        files = {path: edit.new for layer in self.work(author)[1] for path, edit in layer.items()}
+        with self.worktree(task, "The work under review could not be brought in") as copy:
+            copy.show(files)
 
     def in_worktree(self, task: str, *, has_checks: bool) -> WorktreeRun:
         checkout = WorktreeRun(partial(self.worktree, task), has_checks=has_checks)
@@ -172,10 +213,51 @@ class Checkouts:
                 private = self._timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
             return diffs.render(self.store, layers, cwd, paths, private)
 
-    def apply(self, task: str) -> Operation:
+    def apply(self, task: str, paths: Sequence[str] = ()) -> Operation:
         self.operations.recover(strictly_for=task)
         with self._work(task, "The work could not be applied") as work:
-            return work.apply()
+            return work.apply(paths)
+
+    def commit(
+        self, task: str, paths: Sequence[str], message: str, branch: str | None, sources: Sequence[str]
+    ) -> Operation:
+        """Commit the work, and what its sources left uncommitted: on a new branch, or after an apply."""
+        with self._work(task, failure := "The work could not be committed") as work:
+            top, cwd, layers = work.for_a_commit(paths)
+            found = work.summary()
+        with self.worktree(task) if found.has_new_work else nullcontext() as copy:
+            if copy and (unmerged := copy.unmerged()):
+                return Operation(
+                    conflicts=tuple(
+                        Conflict(path=relative(p, cwd), reason=why) for p, why in unmerged.items()
+                    )
+                )
+        with explained(failure):
+            committer = Committer(self.git(), top, self.store, self._environment)
+            earlier = [] if paths else self._uncommitted_work_of(sources, top, committer.uncommitted())
+            commit = committer.prepare([*earlier, *layers], message, branch)
+            is_in_the_tree = found.landing in (None, Landing.APPLIED)
+            done = Operation() if branch or is_in_the_tree else self.apply(task, paths)
+            if done.conflicts:
+                return done
+            committer.publish(commit, branch)
+        return done.model_copy(
+            update={
+                "commit": commit.id,
+                "files": tuple(relative(path, cwd) for path in commit.files),
+                "not_committed": tuple(relative(path, cwd) for path in commit.left_out),
+                "leaves_edits": commit.leaves_edits,
+                "is_partial": done.is_partial or bool(branch and paths),
+            }
+        )
+
+    def _uncommitted_work_of(
+        self, tasks: Sequence[str], top: Path, uncommitted: Collection[str]
+    ) -> list[Edits]:
+        entries = [entry for task in tasks for entry in in_effect(self.log.entries(task), LANDED)]
+        ordered = sorted((entry for entry in entries if entry.top == str(top)), key=lambda entry: entry.id)
+        layers = compose(self.store, (self.trees.diff(entry.before, entry.after) for entry in ordered))
+        return [{path: edit for path, edit in layer.items() if path in uncommitted} for layer in layers]
 
     def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:
         self.operations.recover(strictly_for=task)

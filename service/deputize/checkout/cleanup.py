@@ -20,7 +20,7 @@ REVERSIBLE_DAYS = 30
 """Whatever the store's size."""
 MOST_DAYS = 90
 MOST_BYTES = 2048 * MIB
-_TREE_FIELDS = ("start", "last", "before_check", "copied", "work", "work_before_run")
+_TREE_FIELDS = ("start", "last", "before_check", "copied", "work", "work_before_run", "sealed")
 
 
 def examine_worktree(checkouts: Checkouts, task: str) -> tuple[int, bool]:
@@ -86,7 +86,10 @@ def trim_store(
 
 def _has_unapplied_work(checkouts: Checkouts, task: str) -> bool:
     record = checkouts.log.record(task) or {}
-    has_a_copy = "origin" in record and (record["is_ready"] or record["work"] != record["start"])
+    if "origin" not in record:
+        return False
+    with checkouts.worktree(task) as copy:
+        has_a_copy = copy.record.is_ready or copy.record.work != copy.base
     return has_a_copy or bool(in_effect(checkouts.log.entries(task), [Kind.SHELVE]))
 
 
@@ -94,11 +97,17 @@ def _roots(checkouts: Checkouts, expired: Collection[str], *, with_listings: boo
     for task, text in checkouts.store.rows("SELECT task, entry FROM log"):
         if task not in expired:
             yield from (json.loads(text)[side] for side in ("before", "after"))
+            yield from _trees_of_steps(text)
     for task, text in checkouts.store.rows("SELECT task, record FROM checkouts"):
         if task not in expired:
             yield from filter(None, map(json.loads(text).get, _TREE_FIELDS))
+            yield from _trees_of_steps(text)
     if with_listings:
         yield from (tree for (tree,) in checkouts.store.rows("SELECT tree FROM listings"))
+
+
+def _trees_of_steps(text: str) -> Iterator[str]:
+    return (tree for _, *trees in json.loads(text).get("steps", ()) for tree in trees)
 
 
 def _reachable(checkouts: Checkouts, roots: Iterator[str]) -> set[str]:

@@ -58,6 +58,8 @@ class Entry:
     """The folders that it made."""
     is_whole: bool = True
     """False if the trees hold only the files that differ."""
+    steps: list[Any] = field(default_factory=list)
+    """Each `Step` of worktrees' work that it landed, or set aside."""
     id: int = 0
     reversed_by: int | None = None
     """The operation that reversed it, or 0 if a worktree took it up."""
@@ -84,6 +86,14 @@ class Log:
         """List a task's entries, oldest first, but for an operation that has not been committed."""
         sql = "SELECT id, reversed_by, entry FROM log WHERE task = ? AND at > 0 ORDER BY id"
         return [_entry(*row) for row in self._store.rows(sql, task)] if self._store.exists else []
+
+    def applies(self) -> list[tuple[str, Entry]]:
+        """List every task's applies that are in effect, oldest first."""
+        sql = (
+            "SELECT task, id, entry FROM log WHERE at > 0 AND reversed_by IS NULL "
+            "AND json_extract(entry, '$.kind') = 'apply' ORDER BY id"
+        )
+        return [(task, _entry(number, None, entry)) for task, number, entry in self._store.rows(sql)]
 
     def append(self, task: str, entry: Entry, journal: object = None) -> int:
         """Add an entry. One with a journal is an operation under way, and counts from its `commit`."""

@@ -107,6 +107,12 @@ class Merge:
             elif (now.blob, now.is_link) != (new.blob, new.is_link):
                 self._combine(path, now, Version(now.mode, self._store.add(b"")), new, is_added=True)
 
+    def accept_markers(self) -> None:
+        """Make each text with conflict markers the file as it is, for the next edits to go on from."""
+        self._result |= self.marked
+        self.conflicts = {path: why for path, why in self.conflicts.items() if path not in self.marked}
+        self.marked = {}
+
     def _now(self, path: str) -> Version | None:
         return self._result[path] if path in self._result else self.found(path)
 

@@ -52,6 +52,7 @@ class Request:
     """What the task's worktree record becomes."""
     made_on: str | None = None
     """The user's tree as the work knew it."""
+    steps: Sequence[Any] = ()
 
 
 class Operations:
@@ -82,6 +83,7 @@ class Operations:
             if not conflicts:
                 entry = Entry(request.kind, str(top), request.cwd, *trees.around(now, edits))
                 entry.folders, entry.made = folders.removed | folders.filled, [*folders.made]
+                entry.steps = [*request.steps]
                 journal = Journal(os.urandom(8).hex(), str(top), edits, folders.removed, folders.made)
                 try:
                     with timeline.foreign_change(edits):

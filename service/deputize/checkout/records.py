@@ -33,6 +33,14 @@ class Operation(Record):
     is_discard: bool = False
     is_merged: bool = False
     """The user's tree had moved on, so the checks ran on other files than it now holds."""
+    is_partial: bool = False
+    """Only chosen files landed."""
+    commit: str | None = None
+    not_committed: tuple[str, ...] = ()
+    leaves_edits: bool = False
+    """The user has uncommitted edits, which the commit does not hold."""
+    ahead: tuple[str, ...] = ()
+    """The tasks that it builds on, and that have done more since."""
 
 
 class Freed(Record):

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from deputize.checkout.log import LANDED, OWN, SET_ASIDE, Entry, Kind, Log, in_effect, to_take_up
 from deputize.checkout.merge import compose
-from deputize.checkout.names import relative
+from deputize.checkout.names import chooser, relative
 from deputize.checkout.operations import Operations, Request
 from deputize.checkout.records import Landing, Operation
 from deputize.checkout.trees import EMPTY, Edit, Edits, Trees
 from deputize.checkout.worktree import Worktree
 from deputize.errors import DeputizeError
+from deputize.text import name_some
 
 _UNATTRIBUTED = (Kind.OUTPUT, Kind.UNEXPLAINED)
 
@@ -64,12 +66,31 @@ class Work:
         steps += (
             self._trees.diff(entry.after, entry.before) for entry in reversed(to_take_up(self._entries))
         )
-        return self._copy.record.cwd, compose(self._trees.store, [*steps, self._copy.edits()])
+        record = self._copy.record
+        new = self._trees.diff(record.start, record.work) if self._copy.landed_with else self._copy.edits()
+        return record.cwd, compose(self._trees.store, [*steps, new])
 
-    def apply(self) -> Operation:
+    def for_a_commit(self, paths: Sequence[str]) -> tuple[Path, str, list[Edits]]:
+        """Give the top, the task's folder and its work. What has landed stays apart: HEAD may have it."""
+        if not (copy := self._copy):
+            if not (entries := self._landed or [entry for entry in self._entries if entry.kind in OWN]):
+                raise DeputizeError(f"Task {self._task} has no work to commit.")
+            top, (cwd, layers) = self._log.steps(entries)[0], self.layers()
+        elif self._landed and (new := copy.edits()):
+            top, cwd, steps = self._log.steps(self._landed)
+            layers = [*compose(self._trees.store, steps), new]
+        else:
+            top, (cwd, layers) = copy.where.origin, self.layers()
+        return top, cwd, _chosen(layers, cwd, paths)
+
+    def apply(self, paths: Sequence[str] = ()) -> Operation:
         """Bring the worktree's new work; else what is missing of the applied; else what was set aside."""
         if self._copy and self._is_all_in_the_copy():
-            return self._apply_the_copy(self._copy)
+            return self._apply_the_copy(self._copy, paths)
+        if paths:
+            raise DeputizeError("paths can only choose among a worktree's unapplied files.", "Leave it out.")
+        if self._copy and self._copy.landed_with and not (self._landed or self._aside):
+            return Operation()
         if applied := in_effect(self._entries, [Kind.APPLY]):
             top, cwd, steps = self._log.steps(applied)
             again = Request(
@@ -92,6 +113,8 @@ class Work:
         if not (entries := in_effect(self._entries, taken)):
             if self._aside:
                 return Operation()
+            if other := self._copy and self._copy.landed_with:
+                raise DeputizeError(f"Its work landed as part of task {other}.", "Undo that task.")
             cause = f"Task {self._task} is not known to have changed a file."
             raise DeputizeError(cause, "There is nothing to undo.")
         if (done := self._reverse(Kind.UNDO, entries)).conflicts:
@@ -114,28 +137,34 @@ class Work:
             return None  # Its copy was never finished.
         if self._is_all_in_the_copy() or self._is_last(Kind.SHELVE):
             return Landing.UNAPPLIED
-        if self._landed:
+        if self._landed or copy.landed_with:
             return Landing.APPLIED
         return Landing.UNDONE if self._is_last(Kind.UNDO) else Landing.DISCARDED
 
     def _is_all_in_the_copy(self) -> bool:
         """Tell whether the copy has new work, or nothing has been done with it yet."""
-        has_new_work = self._copy is not None and self._copy.record.work != self._copy.record.start
-        return has_new_work or not (self._landed or self._aside)
+        has_new_work = self._copy is not None and self._copy.record.work != self._copy.base
+        return has_new_work or not (self._landed or self._aside or (self._copy and self._copy.landed_with))
 
     def _is_last(self, kind: Kind) -> bool:
         return bool(self._aside) and self._aside[-1].kind is kind
 
-    def _apply_the_copy(self, copy: Worktree) -> Operation:
-        record = copy.record
-        request = Request(
-            Kind.APPLY, self._task, record.cwd, [copy.edits()], record.start, conflicts=copy.unmerged()
-        )
-        request.record, request.made_on = vars(replace(record, start=record.work)), record.copied
-        done = self._operations.carry_out(copy.where.origin, request)
-        return done.model_copy(
-            update={"not_applied": () if done.conflicts else tuple(_names(record.rest, record.cwd))}
-        )
+    def _apply_the_copy(self, copy: Worktree, paths: Sequence[str]) -> Operation:
+        steps, record, whole = copy.seal(), copy.record, copy.edits()
+        (edits,) = _chosen([whole], record.cwd, paths)
+        unmerged = {path: why for path, why in copy.unmerged().items() if not paths or path in edits}
+        request = Request(Kind.APPLY, self._task, record.cwd, [edits], copy.base, conflicts=unmerged)
+        if is_partial := edits != whole:
+            start = self._trees.patch(record.start, {path: edit.new for path, edit in edits.items()})
+            after = replace(record, start=start)
+        else:
+            after = replace(record, start=record.work, steps=[], had=[*record.had, *record.steps])
+            request.steps = steps
+        request.record, request.made_on = vars(after), record.copied
+        if (done := self._operations.carry_out(copy.where.origin, request)).conflicts:
+            return done
+        rest = () if is_partial else tuple(_names(record.rest, record.cwd))
+        return done.model_copy(update={"not_applied": rest, "is_partial": is_partial})
 
     def _reverse(self, kind: Kind, entries: Sequence[Entry], revives: Sequence[int] = ()) -> Operation:
         top, cwd, steps = self._log.steps(entries)
@@ -148,6 +177,7 @@ class Work:
             folders = {path: mode for path, mode in folders.items() if path not in entry.made} | entry.folders
         request = Request(kind, self._task, cwd, layers, entries[-1].known(top), folders)
         request.reverses, request.revives = [entry.id for entry in entries], revives
+        request.steps = [step for entry in entries for step in entry.steps]
         request.made_on = request.among if entries[-1].kind is Kind.DISCARD else None
         return self._operations.carry_out(top, request)
 
@@ -156,6 +186,17 @@ class Work:
         return {
             relative(path, each.cwd) for each in entries for path in self._trees.diff(each.before, each.after)
         }
+
+
+def _chosen(layers: list[Edits], cwd: str, paths: Sequence[str]) -> list[Edits]:
+    """Keep the edits to the named files and folders, each of which must have some."""
+    names = {path: relative(path, cwd) for layer in layers for path in layer}
+    if idle := [path for path in paths if not any(map(chooser([path]), names.values()))]:
+        raise DeputizeError(
+            f"paths: the work has no change in {name_some(idle)}.", "Its diff lists its files."
+        )
+    is_chosen = chooser(paths)
+    return [{path: edit for path, edit in layer.items() if is_chosen(names[path])} for layer in layers]
 
 
 def _names(paths: Iterable[str], cwd: str) -> list[str]:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from deputize.checkout.merge import Merge, find_renames, with_executable_bit
 from deputize.checkout.names import lineage, output_root, relative
 from deputize.checkout.relocation import Relocation
 from deputize.checkout.scan import Scanner
+from deputize.checkout.steps import Step, as_steps, landed, replay
 from deputize.checkout.trees import EMPTY, Edits, Files, Version, is_identical, is_same
 from deputize.errors import DeputizeError
 
@@ -69,6 +70,11 @@ class WorktreeRecord:
     before_check: str = EMPTY
     checked: dict[str, str] = field(default_factory=dict)
     """By command, the `work` that a check ran on."""
+    steps: list[Any] = field(default_factory=list)
+    """Each `Step` that leads from `start` to `sealed`: its dependencies', and its own that others took."""
+    sealed: str = EMPTY
+    had: list[Any] = field(default_factory=list)
+    """The steps of its dependencies that `start` already holds."""
 
 
 class Worktree:
@@ -95,7 +101,61 @@ class Worktree:
 
     def edits(self) -> Edits:
         """Give the work that has not been applied, as of the last look."""
-        return self._trees.diff(self.record.start, self.record.work)
+        return self._trees.diff(self.base, self.record.work)
+
+    @property
+    def base(self) -> str:
+        """`start`, with as much of the work as has landed through other tasks."""
+        steps, record = as_steps(self.record.steps), self.record
+        present = [step for step in steps if step in self._landed]
+        if present and present == steps:
+            return record.sealed
+        merged = replay(self._trees, record.start, present).edits()
+        return self._trees.patch(record.start, {path: edit.new for path, edit in merged.items()})
+
+    @property
+    def landed_with(self) -> str | None:
+        """The other task whose apply brought the last of this one's work, if all of it has landed so."""
+        if self.record.steps and self.base == self.record.work:
+            return self._landed.get(Step(*self.record.steps[-1]))
+        return None
+
+    def seal(self) -> list[Step]:
+        """Make a step of the work since the last one, and give all that have not landed."""
+        record = self.record
+        if (since := record.sealed if record.steps else record.start) != record.work:
+            record.steps, record.sealed = [*record.steps, Step(self.task, since, record.work)], record.work
+            self.save()
+        return [step for step in as_steps(record.steps) if step not in self._landed]
+
+    def take_steps(self, offered: Iterable[Step]) -> list[str]:
+        """Merge in those that it lacks, and give what clashes."""
+        record = self.record
+        held = {*as_steps(record.steps), *as_steps(record.had)}
+        if not (steps := [step for step in dict.fromkeys(offered) if step not in held]):
+            return []
+        named = {path for step in steps for path in self._trees.diff(step.before, step.after)}
+        self.look()
+        unread = self.scanner.read(named - self._trees.diff(record.start, record.work).keys(), _ANY_SIZE)
+        self.seal()
+        record.start, record.work = (self._patched(tree, unread) for tree in (record.start, record.work))
+        files, unmerged = self._placed(replay(self._trees, record.work, steps), record.work)
+        self._write(files)
+        record.named = sorted({*record.named, *files})
+        self.look()
+        record.steps, record.sealed = [*record.steps, *steps], record.work
+        self.save()
+        return sorted(relative(path, record.cwd) for path in {*unmerged, *self.unmerged()})
+
+    def show(self, files: Files) -> None:
+        """Lay another task's files over the copy, as something to read and not as work."""
+        self._write(files)
+        self.record.start = self.record.work = self.scanner.checkpoint(is_copy=True).tree
+        self.save()
+
+    @cached_property
+    def _landed(self) -> dict[Step, str]:
+        return landed(self._log)
 
     def look(self) -> str:
         """Bring the record of the work up to date, keep its content, and give the whole copy's tree."""
@@ -189,6 +249,8 @@ class Worktree:
         (self.where.top / record.cwd).mkdir(parents=True, exist_ok=True)
         record.start, record.work, record.is_ready = start, self._trees.patch(start, work), True
         record.named, record.rest, record.by_checks = sorted(work), [], {}
+        held = [step for entry in taken for step in as_steps(entry.steps)]
+        record.steps, record.sealed = [step for step in held if step not in self._landed], record.work
         record.brought_at, record.excused = time.time(), []
         with self._store.transaction(durable=bool(taken)):
             self._log.mark_reversed((entry.id for entry in (*taken, *leftovers)), 0)
@@ -198,11 +260,12 @@ class Worktree:
     def set_work_aside(self, kind: Kind, *, is_ready: bool) -> None:
         """Move the work that has not been applied from the record into the log."""
         self.look()
-        record = self.record
-        with self._store.transaction(durable=record.work != record.start):
-            if kind is Kind.DISCARD or record.work != record.start:
-                self._log.append(self.task, Entry(kind, record.origin, record.cwd, record.work, record.start))
-            record.start, record.is_ready = record.work, is_ready
+        record, steps, base = self.record, self.seal(), self.base
+        with self._store.transaction(durable=record.work != base):
+            if kind is Kind.DISCARD or record.work != base:
+                entry = Entry(kind, record.origin, record.cwd, record.work, base, steps=steps)
+                self._log.append(self.task, entry)
+            record.start, record.steps, record.is_ready = record.work, [], is_ready
             self.save()
 
     def _keep_the_rest(self) -> None:

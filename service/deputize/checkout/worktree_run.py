@@ -55,8 +55,8 @@ class WorktreeRun:
                     and not ((known := trees.get(record.start, path)) and trees.store.has(known.blob))
                 }
                 if unread:
-                    record.start, record.work = (
-                        trees.patch(tree, unread) for tree in (record.start, record.work)
+                    record.start, record.work, record.sealed = (
+                        trees.patch(tree, unread) for tree in (record.start, record.work, record.sealed)
                     )
                     record.named = sorted({*record.named, *unread})
                     copy.save()

@@ -49,6 +49,10 @@ def attach(
     skill: Annotated[
         bool, typer.Option("--skill", help="Also teach Claude Code and Codex how to delegate.")
     ] = False,
+    notify: Annotated[
+        bool,
+        typer.Option("--notify", help="Also give OpenCode and Pi a plugin by which a task can wake them."),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Add Deputize to hosts' user-level configs."""
@@ -60,9 +64,14 @@ def attach(
         if not host.is_installed(hosts.places):
             note(f"{host.title} does not seem to be installed. Its entry will wait for it.", "yellow")
     outcomes = [
-        Attacher(hosts, dry_run=dry_run).attach(host, name, toolsets, with_skill=skill) for host in chosen
+        Attacher(hosts, dry_run=dry_run).attach(host, name, toolsets, with_skill=skill, with_plugin=notify)
+        for host in chosen
     ]
-    advice = [REACH, *([] if find_live(hosts.home) else [_SERVICE_IS_OFF])]
+    advice = [
+        REACH,
+        *(host.unattended[1] for host in chosen if host.unattended),
+        *([] if find_live(hosts.home) else [_SERVICE_IS_OFF]),
+    ]
     report(outcomes, dry_run=dry_run, as_json=as_json, advice="\n".join(advice))
 
 

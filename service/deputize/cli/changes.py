@@ -32,20 +32,38 @@ def apply(
     force: Annotated[
         bool, typer.Option("--force", help="Even if it is unchecked, stale or discarded.")
     ] = False,
+    path: Annotated[list[str] | None, typer.Option(metavar="P", help="Only this file or folder.")] = None,
+    commit: Annotated[str | None, typer.Option(metavar="MESSAGE", help="Also commit the work alone.")] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Instead, commit it to a new branch.")
+    ] = None,
 ) -> None:
-    """Bring a worktree's changes into its directory, uncommitted: all or nothing. Or reverse an undo."""
-    task = ask(context.obj, lambda client: client.apply(task_id, force=force))
+    """Bring a worktree's changes into its directory or onto a branch: all or nothing. Or reverse an undo."""
+
+    def land() -> Task:
+        return ask(
+            context.obj,
+            lambda client: client.apply(task_id, force=force, paths=path or (), commit=commit, branch=branch),
+        )
+
+    task = land()
     if TaskAction.REDO in task.actions and redo:
         ask(context.obj, lambda client: client.redo(task_id))
         follow_to_the_end(context.obj, task_id)
-        task = ask(context.obj, lambda client: client.apply(task_id, force=force))
+        task = land()
     remedy = "With --redo, the worker redoes its work on the current tree."
     done = _done(task, remedy if TaskAction.REDO in task.actions else "")
-    _list(f"Applied to {task.cwd}:", done.files)
+    where = f"the new branch {branch}" if branch else task.cwd
+    _list(
+        f"Committed to {where}, as {done.commit[:12]}:" if done.commit else f"Applied to {where}:", done.files
+    )
     _list("Left out, as git ignores them or a check wrote them:", done.not_applied)
     for each in task.apply_notes:
         note(each, "yellow")
-    say(f"`deputize tasks undo {task_id}` takes it out again.")
+    if done.is_partial:
+        say(f"The rest is still unapplied. `deputize tasks undo {task_id}` discards that.")
+    elif not done.commit:
+        say(f"`deputize tasks undo {task_id}` takes it out again.")
 
 
 def undo(

@@ -10,7 +10,7 @@ from deputize.cli.output import hears_yes, note, say
 from deputize.errors import DeputizeError
 from deputize.records import local_time
 from deputize.system.home import Home
-from deputize.tasks.model import Event, Landing, Status, Task
+from deputize.tasks.model import BlockedReason, Event, Landing, Status, Task
 
 STYLES = {Status.RUNNING: "cyan", Status.COMPLETED: "green", Status.FAILED: "red"} | {
     status: "yellow" for status in Status if status.needs_attention
@@ -19,13 +19,20 @@ _INTERRUPTED_EXIT_CODE = 130
 
 
 def what_it_awaits(task: Task) -> str | None:
-    approve, answer = f"`deputize tasks approve {task.task_id}", f'`deputize tasks answer {task.task_id} "…"`'
+    approve, answer = (
+        f"`deputize tasks approve {task.task_id}",
+        f'`deputize tasks message {task.task_id} "…"`',
+    )
     if approval := task.open_approval:
         return f"{approval.command}\n{approval.reason}\n{approve}` allows it, and with --refuse refuses it."
     if review := task.review_pending:
         return f"{review.reason}\n{approve}` accepts the result, and with --refuse discards it."
     if question := task.open_question:
         return f"{question.question}\n{answer} answers."
+    if task.blocked_reason is BlockedReason.DEPENDENCY_FAILED:
+        return f"{task.last_progress_summary}\nIt goes on by itself once that is put right."
+    if task.blocked_reason is BlockedReason.OVER_BUDGET:
+        return f"{task.last_progress_summary}\n{answer} with a larger --max option resumes it."
     return f"{task.last_progress_summary}\n{answer} resumes it." if task.status is Status.BLOCKED else None
 
 
@@ -43,7 +50,7 @@ def follow_to_the_end(home: Home, task_id: str) -> None:
         say(task.result_text)
     for gap in task.tracking_gaps or ():
         note(gap, "yellow")
-    if task.landing is Landing.UNAPPLIED and task.changed_files:
+    if task.landing is Landing.UNAPPLIED and task.changed_files and not task.branch:
         note(
             f"Its work is in a worktree. `deputize tasks diff {task_id}` shows it, and `apply` brings it in."
         )

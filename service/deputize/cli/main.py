@@ -20,6 +20,7 @@ from deputize.cli import (
     policy,
     service,
     setup,
+    starting,
     tasks,
     workspace,
 )
@@ -64,7 +65,7 @@ for command in (
     service.restart,
     service.serve,
     service.status,
-    tasks.run,
+    starting.run,
     attach.attach,
     attach.detach,
     attach.launch,

@@ -1,75 +1,19 @@
 """`run` and `tasks`."""
 
-import sys
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from deputize.api.client import Client
-from deputize.cli import changes, transcript
+from deputize.cli import changes, steering, transcript
 from deputize.cli.calls import TaskId, ask
 from deputize.cli.following import STYLES, follow_to_the_end, what_it_awaits
 from deputize.cli.output import JsonFlag, note, plain, print_json, print_table, say
-from deputize.errors import DeputizeError
-from deputize.limits import MAX_PROMPT_BYTES, MAX_SAFEGUARDS
 from deputize.records import local_time
-from deputize.system.home import Home
-from deputize.tasks.model import NewTask, Status, Task
-from deputize.tasks.options import RunOptions
+from deputize.tasks.model import Status
 from deputize.tasks.queries import TaskQuery
 
 app = typer.Typer(help="List and follow tasks, and settle what they await.", no_args_is_help=True)
-
-Brief = Annotated[str, typer.Argument(help="What to do, or - to read it from standard input.")]
-AgentName = Annotated[str | None, typer.Option(help="Default: default_agent, else the first installed.")]
-Directory = Annotated[
-    Path, typer.Option("--dir", exists=True, file_okay=False, resolve_path=True, help="Where to work.")
-]
-
-
-def run(
-    context: typer.Context,
-    task: Brief,
-    agent: AgentName = None,
-    directory: Directory = Path(),
-    worktree: Annotated[
-        bool, typer.Option("--worktree", help="Work in a copy, until `tasks apply`.")
-    ] = False,
-    verify: Annotated[
-        list[str] | None, typer.Option(metavar="COMMAND", help="A check to run afterwards.")
-    ] = None,
-    fallback: Annotated[
-        list[str] | None, typer.Option(metavar="AGENT", help="Who carries on if the agent is unavailable.")
-    ] = None,
-) -> None:
-    """Delegate a task, show its progress, and print its result."""
-    if max(len(verify or ()), len(fallback or ())) > MAX_SAFEGUARDS:
-        raise typer.BadParameter(f"Give --verify and --fallback at most {MAX_SAFEGUARDS} times each.")
-    options = RunOptions(verify=tuple(verify or ()), fallback_agents=tuple(fallback or ()))
-    created = delegate(
-        context.obj, task, agent, directory, options=options, isolation="worktree" if worktree else "none"
-    )
-    note(f"Task {created.task_id} on {created.target_agent}, in {created.cwd}", "bold")
-    follow_to_the_end(context.obj, created.task_id)
-
-
-def delegate(home: Home, task: str, agent: str | None, directory: Path, **details: Any) -> Task:
-    try:
-        prompt = _read_prompt() if task == "-" else task.encode().decode()
-    except UnicodeError:
-        raise DeputizeError("The task is not UTF-8 text.", "Convert it to UTF-8.") from None
-    for name in (agent or "", str(directory)):
-        name.encode()  # Raises for bytes that are not UTF-8, which JSON cannot carry.
-    # Parallel: each run is a conversation of its own, and waits for no other terminal's.
-    new = NewTask(agent=agent, prompt=prompt, directory=str(directory), parallel=True, **details)
-    return ask(home, lambda client: client.delegate(new))
-
-
-def _read_prompt() -> str:
-    given = sys.stdin.buffer.read(2 * MAX_PROMPT_BYTES)
-    # What was cut is past the limit anyway, and the service says so.
-    return given.decode("utf-8-sig", "strict" if len(given) < 2 * MAX_PROMPT_BYTES else "ignore")
 
 
 @app.command("list")
@@ -123,15 +67,20 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         "Directory": task.cwd,
         "From": task.coordinator,
         "Group": task.group_id,
+        "After": ", ".join(task.depends_on or ()),
+        "Reviews": task.review_of,
+        "Waits for": task.waiting_for and task.waiting_for.replace("_", " "),
         "Race": task.race,
         "Stage": task.stage,
         "Due": task.due_at and local_time(task.due_at),
         "Worktree": task.worktree,
         "Changes": task.landing,
+        "Branch": task.branch,
         "Created": local_time(task.created_at),
         "Latest": None if task.status.is_terminal else task.last_progress_summary,
         "Tokens": task.usage and f"{task.usage.input_tokens} in, {task.usage.output_tokens} out",
         "Cost": task.usage and task.usage.cost_usd and f"${task.usage.cost_usd:.4f}",
+        "Budget": task.budget and ", ".join(f"{most:g} {unit}" for unit, most in task.budget if most),
     }
     for label, value in facts.items():
         if value:
@@ -157,6 +106,7 @@ def show(context: typer.Context, task_id: TaskId, as_json: JsonFlag = False) -> 
         ),
         "Conflicts": "\n".join(f"{each.path}: {each.reason}" for each in task.conflicts),
         "Refused": refused,
+        "Messages that it has yet to get": "\n".join(each.text for each in task.waiting_messages or ()),
         "Result": task.result_text,
         "Error": task.error,
         "Needs you": what_it_awaits(task),
@@ -190,6 +140,9 @@ def approve(
     task_id: TaskId,
     refuse: Annotated[bool, typer.Option("--refuse", help="Refuse it, or discard the result.")] = False,
     reason: Annotated[str | None, typer.Option(help="Why, for the worker.")] = None,
+    remember: Annotated[
+        bool, typer.Option("--remember", help="Never ask about it again in this task.")
+    ] = False,
     request: Annotated[
         str | None, typer.Option(metavar="ID", help="Only if this request is the open one.")
     ] = None,
@@ -206,6 +159,7 @@ def approve(
             yes=not refuse,
             text=reason,
             request_id=request or seen,
+            remember=remember,
         )
         return approval.command if approval else "its result"
 
@@ -220,6 +174,6 @@ def answer(context: typer.Context, task_id: TaskId, text: str) -> None:
     say(f"Task {task_id} is {task.status}. `deputize tasks watch {task_id}` follows it.")
 
 
-app.command()(transcript.log)
-for command in (changes.diff, changes.apply, changes.undo):
+app.command("open")(steering.open_by_hand)
+for command in (steering.message, transcript.log, changes.diff, changes.apply, changes.undo):
     app.command()(command)

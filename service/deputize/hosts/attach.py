@@ -1,11 +1,11 @@
 """Attaching and detaching. Each operation gives an `Outcome`, and with `dry_run` writes nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 
 from deputize.errors import DeputizeError
-from deputize.hosts import placement, skill
+from deputize.hosts import extras, placement
 from deputize.hosts.config_file import ConfigFile, Rewrite
 from deputize.hosts.diff import describe_change
 from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, entries_in, our_entry
@@ -35,9 +35,15 @@ class Attacher:
         toolsets: Sequence[str] | None = None,
         *,
         with_skill: bool = False,
+        with_plugin: bool = False,
     ) -> Outcome:
         """An option that is None stays as an earlier attach had it."""
-        return self.guarded(host, lambda: self._attach(host, name, toolsets, with_skill))
+        places, added = self._hosts.places, {}
+        if with_skill and host.skills:
+            added["skill"] = extras.skill(host.skills(places))
+        if with_plugin and host.plugins:
+            added["plugin"] = extras.plugin(host.plugins(places), host.id, self._hosts.home)
+        return self.guarded(host, lambda: self._attach(host, name, toolsets, added))
 
     def detach(self, host: Host) -> list[Outcome]:
         outcomes = [
@@ -70,8 +76,8 @@ class Attacher:
     def _detach(self, host: Host, attachment: Attachment) -> Outcome:
         if self._registry.of_file(attachment.file) and attachment.shared_with:
             return self._leave_to_the_others(host, attachment)
-        if attachment.skill and not self._dry_run:
-            skill.remove(attachment.skill)
+        for installed in () if self._dry_run else filter(None, (attachment.skill, attachment.plugin)):
+            installed.remove()
         rewrite = self._take_out(host, attachment)
         if not self._dry_run:
             self._registry.retire(attachment)
@@ -98,7 +104,7 @@ class Attacher:
         return attachment.model_copy(update={"written": written, "withdrawn": None, "way_back": None})
 
     def _attach(
-        self, host: Host, name: str | None, toolsets: Sequence[str] | None, with_skill: bool
+        self, host: Host, name: str | None, toolsets: Sequence[str] | None, added: Mapping[str, extras.Extra]
     ) -> Outcome:
         file, known = self._hosts.locate(host)
         known = known or self._registry.of_file(file)  # Another host's, if they share the file.
@@ -113,18 +119,15 @@ class Attacher:
             written=our_entry(HOSTS[first], self._hosts.home, toolsets, [HOSTS[each] for each in others]),
             attached_at=(known and known.attached_at) or now(),
         )
-        old_skill = known.skill if known else None
-        if not (host.skills and with_skill):
-            return self._put_in(host, wanted.model_copy(update={"skill": old_skill}), known)
-        planned = skill.plan(host.skills(self._hosts.places), old_skill)
-        outcome = self._put_in(host, wanted.model_copy(update={"skill": planned}), known)
-        if planned.is_untouched:
+        had = {kind: getattr(known, kind, None) for kind in ("skill", "plugin")}
+        planned = {kind: extra.plan(had[kind]) for kind, extra in added.items()}
+        outcome = self._put_in(host, wanted.model_copy(update=had | planned), known)
+        if not (missing := {kind: added[kind] for kind in planned if not planned[kind].is_untouched}):
             return outcome
-        if not self._dry_run:
-            skill.install(planned)
-        return outcome.model_copy(
-            update={"changed": True, "message": f"attached, with the skill {planned.path}"}
-        )
+        for extra in () if self._dry_run else missing.values():
+            extra.install()
+        named = " and ".join(f"the {kind} {extra.path}" for kind, extra in missing.items())
+        return outcome.model_copy(update={"changed": True, "message": f"attached, with {named}"})
 
     def _restore(self, withdrawn: Attachment) -> Outcome:
         return self._put_in(HOSTS[withdrawn.host], self._renewed(withdrawn), withdrawn)

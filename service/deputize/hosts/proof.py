@@ -49,7 +49,10 @@ async def prove(hosts: Hosts, host: Host) -> list[Check]:
         probed = await _probe(hosts, entry, bare | entry.environment)
     else:
         probed = [_not_tried("handshake"), _not_tried("call")]
-    return [_check_entry(status, entry), *probed, await asyncio.to_thread(_check_host, hosts, host)]
+    checks = [_check_entry(status, entry), *probed, await asyncio.to_thread(_check_host, hosts, host)]
+    if entry and host.unattended and host.unattended[0] not in entry.fields:
+        checks.append(Check(name="unattended", passed=None, detail=host.unattended[1]))
+    return checks
 
 
 def _not_tried(name: str) -> Check:

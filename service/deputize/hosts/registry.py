@@ -10,8 +10,8 @@ import filelock
 
 from deputize.errors import DeputizeError
 from deputize.hosts.config_file import ConfigFile
+from deputize.hosts.extras import Installed
 from deputize.hosts.formats.document import KeyPath
-from deputize.hosts.skill import InstalledSkill
 from deputize.records import Record
 from deputize.system.home import Home
 from deputize.system.stored import Stored, load, save
@@ -47,7 +47,8 @@ class Attachment(Record):
     withdrawn: dict[str, Any] | None = None
     """The entry, with the user's additions, while it is out of the file because the service is off."""
     way_back: WayBack | None = None
-    skill: InstalledSkill | None = None
+    skill: Installed | None = None
+    plugin: Installed | None = None
     shared_with: tuple[str, ...] = ()
     """The other attached hosts that read this file, and so this entry."""
 

@@ -49,6 +49,10 @@ class Host:
     """A variable that it sets for its servers."""
     skills: Callable[[Places], Path] | None = None
     """Where the user's skills are."""
+    plugins: Callable[[Places], Path] | None = None
+    """Where it loads plugins from, if one of ours can wake its chat."""
+    unattended: tuple[str, str] | None = None
+    """A key that our entry needs if the host is to call our tools with nobody there, and how to get it."""
 
     def file(self, places: Places) -> ConfigFile:
         files = self.files(places)
@@ -142,6 +146,11 @@ HOSTS = {
             {"tool_timeout_sec": _LIMIT, "env_vars": list(HONOURED_VARIABLES)},
             project_file=_in_project(".codex/config.toml", "mcp_servers"),
             url_keys=_URL,
+            unattended=(
+                "default_tools_approval_mode",
+                "`codex exec` has nobody to ask, and so refuses our tools. To let it use them, add "
+                '`default_tools_approval_mode = "approve"` to our entry; Codex then never asks about them.',
+            ),
             process="@openai/codex|/codex-(x86_64|aarch64)",
             skills=lambda at: at.folder("CODEX_HOME", at.home / ".codex") / "skills",
         ),
@@ -163,6 +172,7 @@ HOSTS = {
             project_file=_in_project("opencode.json", "mcp"),
             process=r"/\.?opencode2?$",
             marker="OPENCODE",
+            plugins=lambda at: at.dot_config / "opencode" / "plugins",
             starts_shims=True,
         ),
         Host(
@@ -194,6 +204,7 @@ HOSTS = {
             project_file=_in_project(".pi/mcp.json"),
             url_keys=_URL,
             process="/pi-coding-agent/",
+            plugins=lambda at: at.folder("PI_CODING_AGENT_DIR", at.home / ".pi" / "agent") / "extensions",
             starts_shims=True,
         ),
         Host(

@@ -8,6 +8,7 @@ from deputize.agents import events as session
 from deputize.agents.records import Refusal
 from deputize.policy.actions import Kind
 from deputize.tasks.model import Check
+from deputize.tasks.options import Budget
 
 Verdict = Literal["allowed", "approved", "refused", "unasked"]
 
@@ -74,6 +75,25 @@ class CheckRan:
     check: Check
 
 
+@dataclass(frozen=True)
+class Heard:
+    """The agent has taken a prompt or a message into its conversation."""
+
+    message_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """A request is approved for the rest of the task."""
+
+    digest: str
+
+
+@dataclass(frozen=True)
+class BudgetSet:
+    budget: Budget
+
+
 RunEvent = (
     session.Event
     | WorktreeReady
@@ -85,6 +105,9 @@ RunEvent = (
     | Doubted
     | Silence
     | CheckRan
+    | Heard
+    | Remembered
+    | BudgetSet
 )
 Emit = Callable[[RunEvent], None]
 _E = TypeVar("_E", bound=RunEvent)

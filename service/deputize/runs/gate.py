@@ -1,6 +1,7 @@
 """Stands between a worker and its actions: judges each, gets approvals, and has checkpoints taken."""
 
 import asyncio
+import hashlib
 import re
 import time
 from collections.abc import Callable
@@ -55,7 +56,9 @@ class Gate:
         self._unasked_since: dict[str, float] = {}
         self._idle_since = time.time()
         self._one_at_a_time = asyncio.Lock()
-        self._asked: tuple[Action, asyncio.Future[str | None]] | None = None
+        self._asked: tuple[Action, str, asyncio.Future[str | None]] | None = None
+        """The open request, its digest, and its answer."""
+        self._remembered = {digest for run in spec.runs for digest in run.evidence.remembered}
 
     async def permit(self, action: Action) -> str | None:
         if not self._count(action):
@@ -136,11 +139,14 @@ class Gate:
         self._turns += 1
         return self._spec.options.max_turns is None or self._turns <= self._spec.options.max_turns
 
-    def settle(self, objection: str | None) -> None:
+    def settle(self, objection: str | None, *, remember: bool = False) -> None:
         """Answer the open approval, if there is one."""
         if self._asked:
             self._emit(events.ApprovalSettled(objection))
-            (_, answer), self._asked = self._asked, None
+            (_, digest, answer), self._asked = self._asked, None
+            if remember and not objection:
+                self._remembered.add(digest)
+                self._emit(events.Remembered(digest))
             if not answer.done():
                 answer.set_result(objection)
 
@@ -170,13 +176,17 @@ class Gate:
     async def _objection(self, action: Action, judgement: Judgement) -> str | None:
         if judgement.verdict is not Verdict.ASK:
             return judgement.reason if judgement.verdict is Verdict.DENY else None
+        # With its reason, since the same command can come to need asking for another.
+        digest = hashlib.sha256(ascii((action.text, judgement.reason)).encode()).hexdigest()
         async with self._one_at_a_time:
+            if digest in self._remembered:
+                return None
             if not self.takes_approvals:
                 return UNAVAILABLE
             answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
             # Not cut short or masked by guesswork: whoever approves must see all that would run.
             self._emit(events.ApprovalNeeded(action.text, judgement.reason))
-            self._asked = action, answer
+            self._asked = action, digest, answer
             with self._timer.paused():
                 await asyncio.wait([answer], timeout=self._spec.settings.approval_timeout_seconds)
             if not answer.done() and self.takes_approvals:

@@ -1,4 +1,4 @@
-"""What a worker is told, and for a planned task the files in `.delegate/`: its assignment and its handoff."""
+"""A task's brief, and for a planned task the files in `.delegate/`: its assignment and its handoff."""
 
 import json
 import logging
@@ -25,19 +25,14 @@ When you are done, write `{0}`: what you changed, what you checked, and what is 
 Put any evidence, such as test output, in `{1}`."""
 
 
-def prompts(spec: RunSpec) -> tuple[str, str]:
-    """Give the prompt for a conversation that goes on, and the one for a conversation that starts over."""
-    runs = spec.runs
-    brief = next(each for each in reversed(runs) if not each.is_answer)
+def brief_of(spec: RunSpec) -> str:
+    """Give the task's latest brief. That of a planned task is written to files, and only points to them."""
+    brief = next(each for each in reversed(spec.runs) if not each.is_answer)
     prompt = brief.prompt
     if brief.options.plan:
         for rights in (spec.rights_at_home, spec.rights) if spec.worktree else (spec.rights,):
-            prompt = _write_assignment(rights, brief, is_new=brief.number == len(runs))
-    answers = [f"An answer or instruction that came since: {each.prompt}" for each in runs[brief.number :]]
-    # An earlier run that never began has not given its prompt.
-    has_heard_the_rest = all(each.conversation for each in runs[brief.number - 1 : -1])
-    whole = "\n\n".join([prompt, *answers])
-    return runs[-1].prompt if answers and has_heard_the_rest else whole, whole
+            prompt = _write_assignment(rights, brief, is_new=brief.number == spec.number)
+    return prompt
 
 
 def _write_assignment(rights: Rights, run: StoredRun, *, is_new: bool) -> str:

@@ -5,6 +5,7 @@ import logging
 import secrets
 import tempfile
 from collections.abc import Awaitable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from deputize.errors import BugError, DeputizeError
 from deputize.launch.launcher import Launcher, PlainLauncher
 from deputize.limits import MAX_STEPS
 from deputize.policy.secret_files import secret_files_near, values_of
-from deputize.runs import handoff
+from deputize.records import as_text
+from deputize.runs import handoff, prompt
 from deputize.runs.checks import run_checks, run_command
 from deputize.runs.environment import (
     Environment,
@@ -30,14 +32,15 @@ from deputize.runs.environment import (
 )
 from deputize.runs.events import Doubted, Emit, RunEvent, Silence, masked
 from deputize.runs.gate import UNAVAILABLE, Gate
-from deputize.runs.limits import StallTimer
+from deputize.runs.limits import Allowance, StallTimer
+from deputize.runs.mailbox import Mailbox
 from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.workplace import Workplace
 from deputize.system.keys import KEY_VARIABLES, mask_keys
 from deputize.system.launch import own_command
 from deputize.system.redaction import Redactor
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
-from deputize.tasks.model import BlockedReason, Check, Ending, Status
+from deputize.tasks.model import BlockedReason, Check, Ending, Message, Status
 
 log = logging.getLogger(__name__)
 
@@ -62,20 +65,24 @@ class Run:
             Workplace(spec, checkouts, self.emit),
         )
         self.gate = Gate(spec, self._workplace, self._timer, self.emit, self._give_up)
+        self.allowance = Allowance(spec, self.emit, self.stop)
+        self._mailbox = Mailbox(spec.task.waiting_messages or (), self.emit)
         self._environment: Environment = {}
         self._working: asyncio.Future[str] | None = None
         self.stopped: Ending | None = None
         self._checks: list[Check] = []
-        self._gave_up: str | None = None
+        self._gave_up: UnavailableError | None = None
         self._has_asked, self._reports = False, 0
 
     async def execute(self) -> Outcome:
         """Return once no process of the run's is left, however it ends."""
+        self.allowance.start()
         working = self._working = asyncio.ensure_future(self._work())
         if self.stopped:
             working.cancel()
         await self._timer.watch(working, self.stop)
         self.gate.takes_approvals = False
+        self.allowance.close()
         error = None if working.cancelled() else working.exception()
         if working.cancelled() or error:
             ending = self.stopped or self._ending_of(error or DeputizeError("It was cut off."))
@@ -85,9 +92,15 @@ class Run:
             await self._workplace.finish()
         except Exception as failure:  # Even a bug here must not leave the task shown as running.
             ending = self._ending_of(failure)
-        goes_on = self._has_asked or any(check.status == "failed" for check in self._checks)
+        has_failed_a_check = any(check.status == "failed" for check in self._checks)
+        goes_on = self._has_asked or has_failed_a_check or bool(self._mailbox.waiting)
         await self._workplace.clear_up(is_paused=goes_on or ending.status is Status.BLOCKED)
-        return self._workplace.with_changes(Outcome(ending, checks=self._checks, gave_up=self._gave_up))
+        outcome = Outcome(ending, checks=self._checks)
+        if why := self._gave_up:
+            outcome = replace(
+                outcome, gave_up=why.why, resets_at=as_text(why.resets_at) if why.resets_at else None
+            )
+        return self._workplace.with_changes(outcome)
 
     async def recover(self) -> Outcome:
         """Stand in for `execute` of a run that a crash cut off."""
@@ -103,7 +116,7 @@ class Run:
             self.redact.learn(await values)
         answer = await self._converse(note)
         await self._workplace.finish()
-        if spec.options.verify and not self._has_asked:
+        if spec.options.verify and not self._has_asked and not self._mailbox.waiting:
             with self._timer.paused():
                 self._checks = await run_checks(
                     spec, self.gate, self._workplace, self._run_command, self.emit
@@ -112,12 +125,14 @@ class Run:
 
     async def _converse(self, note: str) -> str:
         spec = self.spec
-        prompt, whole = (
-            await asyncio.to_thread(handoff.prompts, spec) if spec.options.plan else handoff.prompts(spec)
+        brief = (
+            await asyncio.to_thread(handoff.brief_of, spec) if spec.options.plan else handoff.brief_of(spec)
         )
+        diff = await self._workplace.diff_under_review()
         environment = for_the_agent(spec.agent, await self._in_the_checkout(), spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
             sandbox = self._workplace.sandbox
+            whole = prompt.compose(spec, brief, self._mailbox.waiting, (), is_resumed=False).text
             assignment = Assignment(
                 conversation=spec.conversation,
                 rights=spec.rights,
@@ -128,12 +143,14 @@ class Run:
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
                 scratch=Path(scratch),
                 state=spec.home.agent_state_dir,
-                has_a_fallback=bool(spec.options.fallback_agents),
+                has_a_fallback=bool(spec.options.fallback_agents) or spec.options.on_rate_limit == "wait",
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
-                    text = prompt if self.session.is_resumed else whole
-                    answer = await self.session.prompt(f"{text}\n\n{note}" if note else text)
+                    messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed
+                    context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]
+                    text, images = prompt.compose(spec, brief, messages, context, is_resumed=is_resumed)
+                    answer = await self.session.prompt(text, images, partial(self._mailbox.heard, messages))
                     await self.gate.turn_ended()
             finally:
                 if spec.worktree and spec.rights.session:
@@ -149,6 +166,10 @@ class Run:
     def is_working(self) -> bool:
         return self.stopped is None and not (self._working and self._working.done())
 
+    async def steer(self, message: Message) -> bool:
+        """Tell whether the live turn has taken it. If not, this run or the next brings it in its prompt."""
+        return await self._mailbox.steer(message, self.session if self.is_working else None)
+
     def stop(self, ending: Ending) -> None:
         """End the run early. The first reason counts."""
         if self.stopped is None:
@@ -163,6 +184,9 @@ class Run:
         match event:
             case events.Alive():
                 return
+            case events.Unpriced():
+                self.allowance.price_is_unknown()
+                return
             case events.Asked():
                 if self._has_asked:  # Only one question can be open, so a second waits for the next turn.
                     return
@@ -173,6 +197,8 @@ class Run:
                 if self._reports > MAX_STEPS:
                     self._give_up(FloodError(f"more than {MAX_STEPS:,} reports"))
         self._subscriber(masked(event, self.redact))
+        if isinstance(event, events.Used):
+            self.allowance.spend(event.usage)
 
     async def _worker_environment(self) -> Environment:
         spec = self.spec
@@ -222,7 +248,7 @@ class Run:
         if isinstance(error, GateError):  # An open question would otherwise hide it.
             self.emit(Doubted(error.cause))
         if isinstance(error, UnavailableError):
-            self._gave_up = error.why
+            self._gave_up = error
         if not isinstance(error, DeputizeError):
             log.error("Task %s hit a bug", self.task_id, exc_info=error)
             error = BugError(error)

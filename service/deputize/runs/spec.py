@@ -32,6 +32,10 @@ class RunSpec:
     caller_env: Environment
     worktree: Relocation | None = None
     lane_conversation: str | None = None
+    earlier: Sequence[Task] = ()
+    """The tasks that it waited for, with their prompts."""
+    sources: Sequence[str] = ()
+    """Those of them, and of the ones before them, that may have work for its worktree."""
 
     @property
     def number(self) -> int:
@@ -100,5 +104,9 @@ class Outcome:
     checks: Sequence[Check] = field(default_factory=list)
     gave_up: str | None = None
     """Why its agent was unavailable."""
+    resets_at: str | None = None
+    """When its agent's rate limit ends."""
+    ended_at: str | None = None
+    """If that was earlier than now."""
     stopped: Ending | None = None
     """How it was told to end, if it was, even once it had finished."""

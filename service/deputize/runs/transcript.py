@@ -4,7 +4,7 @@ from deputize.agents import events as session
 from deputize.policy.actions import Kind
 from deputize.runs import events
 from deputize.system.redaction import mask_likely_secrets
-from deputize.tasks.model import Ending, NewRun, Status, TranscriptItem
+from deputize.tasks.model import Ending, Message, NewRun, Status, TranscriptItem
 
 MAX_ITEM_CHARACTERS = 64_000
 MAX_RUN_CHARACTERS = 4_000_000
@@ -21,6 +21,9 @@ class Transcriber:
     def of_prompt(self, new: NewRun) -> TranscriptItem:
         kind = "instruction" if new.cause else "answer" if new.is_answer else "brief"
         return self._item(kind, new.prompt)
+
+    def of_message(self, message: Message) -> TranscriptItem:
+        return self._item("answer", message.text)
 
     def of_event(self, event: events.RunEvent) -> TranscriptItem | None:
         match event:

@@ -1,6 +1,7 @@
 """A run's checkout, as seen from the event loop: getting it ready, and finding what the run changed there."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -50,7 +51,9 @@ class Workplace:
                 f"You work in {spec.worktree.top}, a private copy of {spec.worktree.origin}. "
                 "Read any path under "
                 "the original as the same path in the copy, and change only the copy."
-            ) + await self._prepare_worktree(run_command)
+            )
+            await self._throw_a_review_away()
+            note += await self._prepare_worktree(run_command) + await self._bring_earlier_work()
             self._emit(WorktreeReady(str(spec.rights.cwd)))
         if spec.worktree or spec.agent.command or spec.options.verify:
             await self._call(self._start)
@@ -79,8 +82,10 @@ class Workplace:
             await self._call(self._finish, self._checkout)
 
     async def clear_up(self, *, is_paused: bool) -> None:
-        """Remove the temporary folder, unless the task is to go on."""
+        """Remove a review's copy, and the temporary folder unless the task is to go on."""
         await self.sandbox.close()
+        with suppress(DeputizeError):  # The next clean-up tries again.
+            await self._throw_a_review_away()
         if is_paused:
             self.temporary.keep(self.footprint.made)
         else:
@@ -95,6 +100,10 @@ class Workplace:
         finally:
             self.sandbox.sweep()
             await self._call(self._checkout.end_check, command)
+
+    async def diff_under_review(self) -> str:
+        author = self._spec.task.review_of
+        return await self._call(self._checkouts.diff, author) if author else ""
 
     async def stale_checks(self) -> set[str]:
         return (await self._call(self._checkouts.summary, self._task_id)).stale_checks
@@ -112,7 +121,7 @@ class Workplace:
         self._changes.unexplained = []  # The user has had time to edit since.
 
     def with_changes(self, outcome: Outcome) -> Outcome:
-        if not (changes := self._changes):
+        if not (changes := self._changes) or (self._spec.task.review_of and self._spec.worktree):
             return outcome
         rights = self._spec.rights
         # An agent that is not fully gated may have acted without a word.
@@ -153,7 +162,12 @@ class Workplace:
                 Notice("Moving its work onto the current tree." if has_work else "Making its worktree.")
             )
         if not await self._call(
-            self._checkouts.fill_worktree, task.task_id, Path(task.cwd), bring, anew=is_behind
+            self._checkouts.fill_worktree,
+            task.task_id,
+            Path(task.cwd),
+            bring,
+            anew=is_behind,
+            sources=self._spec.sources,
         ):
             return ""
         if setup:  # It is the user's own, so the policy has no say.
@@ -170,8 +184,27 @@ class Workplace:
         elif task.landing is Landing.APPLIED:
             news.append("It is a new copy of the user's tree, which includes your earlier work.")
         if unmerged:
-            news.append(
-                f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
-                f"Each has conflict markers, or your version beside it as NAME{UNMERGED}, to delete."
-            )
+            news.append(_to_resolve(unmerged))
         return " ".join(news)
+
+    async def _bring_earlier_work(self) -> str:
+        """Put the work under review into the copy, or that of the tasks which this one builds on."""
+        spec, checkouts = self._spec, self._checkouts
+        if spec.task.review_of:
+            if spec.task.review_of in spec.sources:
+                await self._call(checkouts.show_in, self._task_id, spec.task.review_of)
+        elif spec.sources and (unmerged := await self._call(checkouts.build_on, self._task_id, spec.sources)):
+            return f" The work that you build on clashes. {_to_resolve(unmerged)}"
+        return ""
+
+    async def _throw_a_review_away(self) -> None:
+        if self._spec.task.review_of and self._spec.worktree:
+            await self._call(self._checkouts.forget, self._task_id)
+            await self._call(self._checkouts.forget_listings, self._spec.worktree.top)
+
+
+def _to_resolve(unmerged: Sequence[str]) -> str:
+    return (
+        f"Resolve the conflicts in {name_some(unmerged, _FILES_NAMED)}. "
+        f"Each has conflict markers, or one version beside it as NAME{UNMERGED}, to delete."
+    )

@@ -36,6 +36,11 @@ class Host:
         self.state: str = (context.params or {}).get("requestState") or ""
         """What a repeated call must not do again: the id of the task or group that it has started."""
 
+    @property
+    def thread(self) -> object:
+        """Codex's id for the chat that is calling."""
+        return ((self._context.params or {}).get("_meta") or {}).get("threadId")
+
     def can(self, capability: str) -> bool:
         return getattr(self._context.session.client_capabilities, capability, None) is not None
 

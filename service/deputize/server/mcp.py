@@ -29,10 +29,13 @@ from deputize.terminals.manager import Terminals
 
 INSTRUCTIONS = (
     "Deputize hands work to other coding agents on this machine. Delegate when the user names another agent, "
-    "or when a job is self-contained, long, or can run alongside yours. Do not delegate small edits, or work "
-    "that needs this conversation's context. With a plan and a scope, call delegate_task. Otherwise call "
-    "delegate_request with a complete brief and an absolute workingDirectory, then task_watch until the task "
-    "ends. Check the result before you rely on it."
+    "or when a job is self-contained, long, or can run alongside yours; not small edits. A worker sees only "
+    "your brief. For one job, call delegate_request with an absolute workingDirectory, then task_watch; or "
+    "delegate_task with a plan and a scope. For several, call delegate_batch with isolation worktree: give "
+    "entries a key, chain them with dependsOn, name the tests in verify, and add a reviewOf entry on another "
+    "agent. task_message steers or follows up on any task. task_apply lands the last task with all that it "
+    "builds on, as edits, a commit or a branch. Each reply's `next` says what to do. Check a result before "
+    "you rely on it."
 )
 CAPABILITIES = {"tools": {"listChanged": True}}
 CAPABILITIES_BY_VERSION: dict[str, Json] = {

@@ -69,9 +69,17 @@ class Dialect:
     def conclude(self, handle: Handle) -> Json:
         tool = BY_NAME[handle.origin.tool]
         assert tool.conclude is not None
-        return as_result(tool.conclude(self.service, handle), tool)
+        result = as_result(tool.conclude(self.service, handle), tool)
+        if waiting := next((task for task in handle.tasks if task.needs_attention), None):
+            result["structuredContent"]["nextAction"] = {
+                "taskId": waiting.task_id,
+                "tools": tools_to_call(waiting),
+            }
+        return result | ({"isError": True} if status_of(handle) == Status.FAILED else {})
 
     async def cancel(self, handle: Handle) -> None:
+        if handle.origin.is_closed:
+            return
         if handle.origin.group_id:
             await self.service.cancel_group(handle.origin.group_id)
         elif not handle.tasks[0].is_settled:
@@ -106,13 +114,7 @@ class Legacy(Dialect):
             await self.service.watches.change(
                 None if handle.origin.group_id else handle.tasks[0].task_id, _WAKE_SECONDS
             )
-        result: Json = self.conclude(handle) | {"_meta": {_RELATED: {"taskId": handle.id}}}
-        if waiting := next((task for task in handle.tasks if task.needs_attention), None):
-            result["structuredContent"]["nextAction"] = {
-                "taskId": waiting.task_id,
-                "tools": tools_to_call(waiting),
-            }
-        return result | ({"isError": True} if status_of(handle) == Status.FAILED else {})
+        return self.conclude(handle) | {"_meta": {_RELATED: {"taskId": handle.id}}}
 
     def _list(self, cursor: str) -> Json:
         if not cursor.isdecimal() or len(cursor) > 9:
@@ -124,7 +126,8 @@ class Legacy(Dialect):
 
 class Extension(Dialect):
     def created(self, handle: Handle) -> Json:
-        return self.summarise(handle) | {"resultType": "task"}
+        # Whatever has happened already, its result only comes with `tasks/get`.
+        return self.summarise(handle) | {"resultType": "task", "status": "working"}
 
     def summarise(self, handle: Handle) -> Json:
         return super().summarise(handle) | {"ttlMs": None, "pollIntervalMs": _POLL_MS}
@@ -144,18 +147,28 @@ class Extension(Dialect):
 
     def _details(self, handle: Handle) -> Json:
         details = self.summarise(handle)
-        if details["status"] == "input_required":
+        if details["status"] == "input_required" and (handle.origin.is_closed or not self._asks_a_person):
+            # Only a task's end wakes the host's model. A form would go to the user, and leave it asleep.
+            self.service.handles.close(handle)
+            details |= {
+                "status": Status.COMPLETED,
+                "result": self.conclude(handle) | {"resultType": "complete"},
+            }
+        elif details["status"] == "input_required":
             open_forms = filter(None, map(forms.form_for, handle.tasks))
             details["inputRequests"] = {
                 key: {"method": "elicitation/create", "params": form} for key, form in open_forms
             }
-        elif details["status"] == Status.COMPLETED:
-            details["result"] = self.conclude(handle) | {"resultType": "complete"}
-        elif details["status"] == Status.FAILED:
-            result = self.conclude(handle)
-            message, data = result["content"][0]["text"], result["structuredContent"]
-            details["error"] = {"code": mcp_types.INTERNAL_ERROR, "message": message, "data": data}
+        elif details["status"] in (Status.COMPLETED, Status.FAILED):  # Here, only a protocol error fails.
+            details |= {
+                "status": Status.COMPLETED,
+                "result": self.conclude(handle) | {"resultType": "complete"},
+            }
         return details
+
+    @property
+    def _asks_a_person(self) -> bool:
+        return self.service.settings.read_or_last_good().approver == "person"
 
     def _update(self, handle: Handle, replies: object) -> None:
         """A reply to what is no longer open is passed over."""

@@ -19,6 +19,8 @@ class Origin(Record):
     created_at: str
     group_id: str | None = None
     entries: tuple[Entry, ...] = ()
+    is_closed: bool = False
+    """It has ended early, to report that a task needs attention."""
 
 
 class Handle(NamedTuple):
@@ -46,6 +48,18 @@ class Handles:
             ]
             self._database.executemany("INSERT INTO handles VALUES (?, ?, ?, NULL)", rows)
         return Handle(name, origin, list(map(self._reader.require, ids)))
+
+    def close(self, handle: Handle) -> None:
+        """Let it go on showing its tasks as they are now."""
+        if not handle.origin.is_closed:
+            origin = mask_keys(handle.origin.model_copy(update={"is_closed": True}).model_dump_json())
+            rows = [(task.model_dump_json(), origin, handle.id, task.task_id) for task in handle.tasks]
+            sql = (
+                "UPDATE handles SET final = ?, details = iif(details = '', '', ?) "
+                "WHERE handle = ? AND task_id = ?"
+            )
+            with self._database:
+                self._database.executemany(sql, rows)
 
     def find(self, name: str) -> Handle | None:
         rows = self._database.execute(

@@ -29,6 +29,7 @@ JSON_COLUMNS = {
     *("review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"),
     *("changed_files", "artifact_files", "unattributed_files", "tracking_gaps", "card", "verification"),
     *("checks", "attempts", "conflicts", "options", "evidence"),
+    *("depends_on", "rate_limited", "budget", "waiting_messages"),
 }
 _ROW_COLUMNS = ", ".join(f"tasks.{name}" for name in TaskRow.model_fields)
 _TASK_COLUMNS = ", ".join(name for name in Task.model_fields if name not in ("prompt", "briefs", "operation"))
@@ -213,8 +214,38 @@ class Reader:
 
     def claims(self, status: Status) -> list[Claim]:
         """List them, oldest first."""
-        sql = "SELECT task_id, target_agent, lane FROM tasks WHERE status = ? ORDER BY number"
+        sql = (
+            "SELECT task_id, target_agent, lane, waiting_for, resumes_at, "
+            "coalesce(depends_on, review_of) IS NOT NULL FROM tasks WHERE status = ? ORDER BY number"
+        )
         return [Claim(*row) for row in self._database.execute(sql, [status])]
+
+    def rows(self, task_ids: Collection[str]) -> dict[str, TaskRow]:
+        """Find those of the tasks that still exist."""
+        sql = f"SELECT {_ROW_COLUMNS} FROM tasks WHERE task_id {_IN_LIST}"
+        found = self._database.execute(sql, [json.dumps([*task_ids])])
+        return {row["task_id"]: TaskRow(**_fields(row)) for row in found}
+
+    def followers(self, task_ids: Collection[str]) -> list[TaskRow]:
+        sql = (
+            f"SELECT {_ROW_COLUMNS} FROM tasks WHERE coalesce(depends_on, review_of) IS NOT NULL "
+            f"AND (review_of {_IN_LIST} "
+            f"OR EXISTS (SELECT 1 FROM json_each(depends_on) WHERE value {_IN_LIST}))"
+        )
+        return [TaskRow(**_fields(row)) for row in self._database.execute(sql, [json.dumps([*task_ids])] * 2)]
+
+    def let_down(self) -> list[str]:
+        """List the tasks that are blocked because one that they wait for did not complete."""
+        sql = "SELECT task_id FROM tasks WHERE blocked_reason = 'dependency_failed' ORDER BY number"
+        return [row[0] for row in self._database.execute(sql)]
+
+    def images_in_use(self) -> set[str]:
+        sql = (
+            "SELECT atom FROM (SELECT options AS record FROM runs UNION ALL SELECT evidence FROM runs "
+            "UNION ALL SELECT waiting_messages FROM tasks UNION ALL SELECT card FROM tasks), "
+            "json_tree(record) WHERE instr(record, '\"images\":[\"') AND path LIKE '%.images'"
+        )
+        return {row[0] for row in self._database.execute(sql)}
 
     def next_scheduled(self) -> TaskRow | None:
         row = self._database.execute(

@@ -170,4 +170,16 @@ MIGRATIONS = (
         WHERE blocked_reason = 'result_discarded' GROUP BY task_id
     );
     """,
+    """
+    ALTER TABLE tasks ADD COLUMN depends_on TEXT;
+    ALTER TABLE tasks ADD COLUMN review_of TEXT;
+    ALTER TABLE tasks ADD COLUMN waiting_for TEXT;
+    ALTER TABLE tasks ADD COLUMN resumes_at TEXT;
+    ALTER TABLE tasks ADD COLUMN rate_limited TEXT;
+    ALTER TABLE tasks ADD COLUMN budget TEXT;
+    ALTER TABLE tasks ADD COLUMN waiting_messages TEXT;
+    ALTER TABLE tasks ADD COLUMN branch TEXT;
+    CREATE INDEX tasks_following ON tasks (number) WHERE coalesce(depends_on, review_of) IS NOT NULL;
+    CREATE INDEX tasks_let_down ON tasks (number) WHERE blocked_reason = 'dependency_failed';
+    """,
 )

@@ -27,6 +27,7 @@ from deputize.tasks.model import (
     EventType,
     Evidence,
     Group,
+    Message,
     NewRun,
     Priority,
     Question,
@@ -36,7 +37,9 @@ from deputize.tasks.model import (
     Status,
     Task,
     TranscriptItem,
+    WaitingFor,
 )
+from deputize.tasks.options import Budget, RunOptions
 from deputize.text import shorten
 
 log = logging.getLogger(__name__)
@@ -61,13 +64,20 @@ class TaskUpdate(TypedDict, total=False):
     isolation: Literal["worktree"] | None
     race: Literal["running", "won", "lost"] | None
     updated_at: str
+    depends_on: Sequence[str] | None
+    review_of: str | None
+    budget: Budget | None
+    waiting_messages: Sequence[Message] | None
     # What it awaits:
+    waiting_for: WaitingFor | None
+    resumes_at: str | None
     open_question: Question | None
     open_approval: Approval | None
     review_pending: Review | None
     # Its result:
     result_text: str | None
     error: str | None
+    rate_limited: bool | None
     tests: Sequence[CheckRun]
     checks: Sequence[Check]
     refused: Sequence[Refusal]
@@ -83,6 +93,7 @@ class TaskUpdate(TypedDict, total=False):
     tracking_gaps: Sequence[str] | None
     worktree: str | None
     landing: Landing | None
+    branch: str | None
     landing_after: str | None
     """Not None while an apply or undo is under way, which the fields above have yet to show."""
     conflicts: Sequence[Conflict]
@@ -101,6 +112,7 @@ class RunUpdate(TypedDict, total=False):
     outcome: Status
     conversation: str
     evidence: Evidence
+    options: RunOptions
 
 
 class Writer:

@@ -94,6 +94,16 @@ class Home:
         return self.data_dir / "npm-agents"
 
     @property
+    def images_dir(self) -> Path:
+        """Copies of the pictures that tasks were given."""
+        return self.data_dir / "images"
+
+    @property
+    def wake_dir(self) -> Path:
+        """Where notices wait for our plugin in a host."""
+        return self.data_dir / "wake"
+
+    @property
     def agent_state_dir(self) -> Path:
         """What agents keep for our runs alone, such as conversations that are not the user's own."""
         return self.data_dir / "agent-state"

@@ -78,6 +78,14 @@ class Sandbox(_Table):
     """The secret-looking variables that workers' commands and our checks get after all. `*` is a wildcard."""
 
 
+class DefaultBudget(_Table):
+    """For each task, in whichever of these units its agent tells."""
+
+    usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    tokens: int | None = Field(None, gt=0)
+    minutes: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+
 class AgentSettings(_Table):
     extends: str | None = None
     command: _Argument | None = None
@@ -135,6 +143,7 @@ class Settings(_Table):
     orphans: Orphans = Orphans()
     policy: Policy = Policy()
     sandbox: Sandbox = Sandbox()
+    budget: DefaultBudget = DefaultBudget()
     network: Network = Network()
     agents: Annotated[dict[str, AgentSettings], AfterValidator(_without_a_cycle)] = {}
     workspaces: dict[str, Workspace] = {}

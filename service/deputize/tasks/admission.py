@@ -1,10 +1,12 @@
 """Accepting work: what a new task or a further run must satisfy, and putting it in the queue."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from deputize.agents.agent import Agent
+from deputize.agents.images import keep_image
 from deputize.agents.registry import MOCK, all_agents, find_agent
 from deputize.checkout.checkouts import Checkouts
 from deputize.errors import DeputizeError, ServiceOffError
@@ -14,12 +16,13 @@ from deputize.records import new_id
 from deputize.runs.checks import validate_checks
 from deputize.runs.environment import Environment, environment_of, has_only_the_callers_key
 from deputize.storage.writer import TaskUpdate
-from deputize.system.directories import check_directory
+from deputize.system.directories import check_directory, inside
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
+from deputize.tasks import dependencies
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import Approval, NewRun, NewTask, Task
-from deputize.tasks.options import RunOptions
+from deputize.tasks.model import Approval, Landing, NewRun, NewTask, Status, Task
+from deputize.tasks.options import Budget, RunOptions
 from deputize.tasks.queue import Queue
 
 
@@ -69,6 +72,7 @@ class Admission:
     def checked(self, new: NewTask, caller_env: Environment) -> NewTask:
         """Return the task with its directory resolved and its agents chosen. It changes nothing."""
         check_prompt(new.prompt, "prompt" if new.options.plan else "task")
+        new = self.after_its_dependencies(new)
         directory, is_isolated = check_directory(new.directory), new.isolation == "worktree"
         run = replace(new.first_run, agent=new.agent or self.default_agent(caller_env))
         run = self._checked_run(run, directory, new.role, caller_env, is_isolated=is_isolated)
@@ -76,6 +80,36 @@ class Admission:
         return new.model_copy(
             update={"directory": directory, "agent": run.agent, "parallel": parallel, "options": run.options}
         )
+
+    def after_its_dependencies(self, new: NewTask) -> NewTask:
+        """Check what it waits for. A review takes its directory and its role from that."""
+        named = (*new.depends_on, *filter(None, [new.review_of]))
+        earlier = {each.task_id: each for each in dependencies.ancestors(named, self._reader)}
+        if unknown := [name for name in named if name not in earlier]:
+            field = "reviewOf" if unknown == [new.review_of] else "dependsOn"
+            raise DeputizeError(f"{field}: there is no task {unknown[0]!r}.", "Give a task's id.")
+        if new.review_of:
+            directory, isolation = earlier[new.review_of].cwd, "worktree"
+            try:
+                self._checkouts.locate("", Path(directory))
+            except DeputizeError:  # Then the work is in place, and can be read there.
+                isolation = "none"
+            new = new.model_copy(
+                update={"directory": directory, "isolation": isolation, "role": "reviewer", "parallel": True}
+            )
+        if not new.directory:
+            raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
+        if new.isolation != "worktree":
+            dependencies.check_in_place(earlier.values())
+        elif sources := [each for each in dependencies.with_work(earlier.values()) if each.isolation]:
+            origin = self._checkouts.locate("", Path(check_directory(new.directory))).origin
+            for source in sources:
+                if source.landing is not Landing.APPLIED and not Path(source.cwd).is_relative_to(origin):
+                    raise DeputizeError(
+                        f"dependsOn: the work of task {source.task_id} is for another repository.",
+                        "Apply that task first.",
+                    )
+        return new.model_copy(update={"depends_on": tuple(dict.fromkeys(new.depends_on))})
 
     def submit(self, new: NewTask, coordinator: str, caller_env: Environment) -> Task:
         """Queue a task that has been `checked`."""
@@ -110,7 +144,14 @@ class Admission:
         task_id, last = task.task_id, self._reader.runs(task.task_id)[-1]
         caller_env, role = {**self._queue.caller_envs.get(task_id, {}), **caller_env}, role or task.role
         check_prompt(text, "prompt" if is_brief else "answer")
-        run = NewRun(task.target_agent, text, options or last.options, is_answer=not is_brief)
+        options = options or (last.options if task.status is Status.PENDING else last.followed_by("").options)
+        run = NewRun(task.target_agent, text, options, is_answer=not is_brief)
+        budget = options.budget_on(find_agent(run.agent, self._settings.read()), self._settings.read())
+        if budget and (overrun := budget.overrun(task.usage, task.worked_seconds or 0)):
+            remedy = (
+                "Give it a larger one: `budget` in task_message, or the --max options of `tasks message`."
+            )
+            raise DeputizeError(f"Task {task_id} was sent nothing. {overrun}", remedy)
         run = self._checked_run(
             run, check_directory(task.cwd), role, caller_env, is_isolated=bool(task.isolation)
         )
@@ -149,6 +190,7 @@ class Admission:
             except DeputizeError as error:
                 nor = "".join(f" Nor was {each.title}." for each in others)
                 raise DeputizeError(error.cause + nor, error.remedy) from None
+        options = self.checked_options(options, agent, directory, others)
         original = self._checkouts.locate("", Path(directory)).origin if is_isolated else None
         validate_checks(options.verify, options.rights("", directory, role, settings), original)
         needs_key = options.needs_callers_key or has_only_the_callers_key(
@@ -156,6 +198,28 @@ class Admission:
         )
         settled = {"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
         return replace(run, agent=agent.id, options=options.model_copy(update=settled))
+
+    def checked_options(
+        self, options: RunOptions, agent: Agent, directory: str, fallbacks: Sequence[Agent] = ()
+    ) -> RunOptions:
+        """Refuse what the agents cannot do, resolve the scope, and keep the images."""
+        if options.effort and options.effort not in agent.efforts:
+            remedy = f"Choose from {', '.join(agent.efforts)}." if agent.efforts else "Leave it out."
+            raise DeputizeError(f"effort: Deputize cannot set {agent.title} to {options.effort}.", remedy)
+        budget = options.budget or Budget()
+        for each in (agent, *fallbacks):
+            if budget.usd and not each.tells_its_cost:
+                remedy = f"Give {'tokens or ' * each.tells_its_tokens}minutes instead."
+                raise DeputizeError(f"budget.usd: {each.title} does not tell what it costs.", remedy)
+            if budget.tokens and not each.tells_its_tokens:
+                raise DeputizeError(f"budget.tokens: {each.title} does not tell its usage.", "Give minutes.")
+        scope = inside(Path(directory), options.allowed_paths, "allowedPaths")
+        return options.model_copy(
+            update={"allowed_paths": scope, "images": self.kept_images(options.images, directory)}
+        )
+
+    def kept_images(self, paths: Sequence[str], directory: str) -> tuple[str, ...]:
+        return tuple(str(keep_image(Path(directory, path), self._home.images_dir)) for path in paths)
 
     def _confirmation_for(self, run: NewRun, directory: str) -> Approval | None:
         settings = self._settings.read_or_last_good()

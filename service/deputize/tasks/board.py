@@ -1,10 +1,14 @@
 """A workspace's board: ordinary tasks that start as drafts and end by being signed off."""
 
+from collections.abc import Sequence
+from typing import Literal
+
 from deputize.agents.registry import find_agent
 from deputize.errors import DeputizeError
 from deputize.runs.environment import Environment
 from deputize.system.settings import SettingsFile
 from deputize.tasks.admission import Admission, check_prompt
+from deputize.tasks.dependencies import ancestors
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import (
     AT_WORK,
@@ -12,14 +16,14 @@ from deputize.tasks.model import (
     Card,
     CardEdit,
     Ending,
-    NewRun,
+    Landing,
     NewTask,
     SignOff,
     Stage,
     Status,
     Task,
 )
-from deputize.tasks.options import RunOptions
+from deputize.tasks.options import Budget, RunOptions
 from deputize.tasks.queue import Queue
 
 _STOPPED = Ending(Status.BLOCKED, "It was stopped, and can be resumed.", BlockedReason.STOPPED)
@@ -39,10 +43,9 @@ class Board:
         card, settings = _edited(Card(title=given.title), given), self._settings.read()
         directory = settings.directory_in(workspace_id, given.working_directory)
         agent = find_agent(given.agent_type, settings).id
+        card = self._with_its_images_kept(card, directory)
         return self._admission.draft(
-            NewTask(
-                agent=agent, prompt=_brief(card), directory=directory, parallel=True, options=_options(card)
-            ),
+            self._as_task(card, agent, directory),
             coordinator,
             caller_env,
             workspace_id=workspace_id,
@@ -56,19 +59,31 @@ class Board:
         """Edit a card. Once its task has begun, the worker hears of that when it is next resumed."""
         card, settings = _edited(_card_of(task), given), self._settings.read()
         agent = find_agent(given.agent_type, settings).id if given.agent_type else task.target_agent
-        directory, brief, is_draft = task.cwd, _brief(card), task.stage is Stage.TODO
+        _brief(card)  # Refuses one that is too long.
+        directory, is_draft = task.cwd, task.stage is Stage.TODO
         if given.working_directory is not None:
             directory = settings.directory_in(task.workspace_id or "", given.working_directory)
         if not is_draft and (agent, directory) != (task.target_agent, task.cwd):
             raise DeputizeError(
                 "agentType and workingDirectory cannot change once a task has begun.", "Create another task."
             )
+        card = self._with_its_images_kept(card, directory)
+        new = self._as_task(card, agent, directory) if is_draft else None
+        if new and any(each.task_id == task.task_id for each in ancestors(new.depends_on, self._reader)):
+            raise DeputizeError("dependsOn would make a cycle.", "No task can wait for itself.")
+        isolation: Literal["worktree"] | None = "worktree" if card.isolation == "worktree" else None
+        if not is_draft and (isolation, card.depends_on or None) != (task.isolation, task.depends_on):
+            raise DeputizeError(
+                "isolation and dependsOn cannot change once a task has begun.", "Create another task."
+            )
         is_reworded = not {"title", "description", "acceptance_criteria"}.isdisjoint(
             dict(set(card) - set(_card_of(task)))
         )
         self._lifecycle.revise(
             task.task_id,
-            NewRun(agent, brief, _options(card)) if is_draft else None,
+            new.first_run if new else None,
+            isolation=isolation,
+            depends_on=card.depends_on or None,
             target_agent=agent,
             cwd=directory,
             card=card,
@@ -81,8 +96,11 @@ class Board:
     def delete(self, task: Task) -> None:
         _card_of(task)
         self._check_at_rest(task)
+        if task.landing is Landing.UNAPPLIED and task.changed_files:
+            raise DeputizeError(f"Task {task.task_id} has unapplied work.", "Apply or discard that first.")
         with self._lifecycle.writer.transaction(None):
             self._lifecycle.writer.delete([task.task_id])
+        self._queue.start_what_can()  # Those that waited for it are blocked.
 
     def execute(self, task: Task, caller_env: Environment) -> Task:
         card = _card_of(task)
@@ -97,7 +115,14 @@ class Board:
         _check_begun(task)
         return await self._queue.stop(task.task_id, _STOPPED)
 
-    def resume(self, task: Task, feedback: str | None, caller_env: Environment) -> Task:
+    def resume(
+        self,
+        task: Task,
+        feedback: str | None,
+        caller_env: Environment,
+        images: Sequence[str] = (),
+        budget: Budget | None = None,
+    ) -> Task:
         """Send a task back to its worker. With no feedback, the note of a failed sign-off serves."""
         card = _check_begun(task)
         if task.status in AT_WORK:
@@ -112,7 +137,13 @@ class Board:
         check_prompt(text := text or "Go on with the task from where you stopped.", "feedback")
         if is_edited := self._reader.is_card_edited(task.task_id):
             text = f"{_brief(card)}\n\n# Feedback\n\n{text}"
-        return self._admission.send(task, text, caller_env, is_brief=is_edited, options=_options(card))
+        options = _options(card).with_budget(budget).model_copy(update={"images": tuple(images)})
+        task = self._admission.send(task, text, caller_env, is_brief=is_edited, options=options)
+        if budget:  # Or the next resume would go back to the card's.
+            self._lifecycle.revise(
+                task.task_id, None, card=card.model_copy(update={"budget": options.budget})
+            )
+        return task
 
     def complete(self, task: Task) -> Task:
         _check_begun(task)
@@ -134,6 +165,26 @@ class Board:
         self._lifecycle.sign_off(task.task_id, sign_off)
         return self._queue.after_a_move(task.task_id)
 
+    def _as_task(self, card: Card, agent: str, directory: str) -> NewTask:
+        options = self._admission.checked_options(
+            _options(card), find_agent(agent, self._settings.read()), directory
+        )
+        new = NewTask(
+            agent=agent,
+            prompt=_brief(card),
+            directory=directory,
+            parallel=True,
+            isolation=card.isolation or "none",
+            depends_on=card.depends_on or (),
+            options=options,
+        )
+        return self._admission.after_its_dependencies(new)
+
+    def _with_its_images_kept(self, card: Card, directory: str) -> Card:
+        return card.model_copy(
+            update={"images": self._admission.kept_images(card.images or (), directory) or None}
+        )
+
     def _check_at_rest(self, task: Task) -> None:
         if task.status is Status.WAITING_FOR_HUMAN or not self._queue.is_at_rest(task.task_id):
             raise DeputizeError(f"Task {task.task_id} is {task.status}.", "Stop it first.")
@@ -154,7 +205,9 @@ def _check_begun(task: Task) -> Card:
 
 
 def _edited(card: Card, given: CardEdit) -> Card:
-    changes = given.model_dump(include=set(Card.model_fields), exclude_none=True, by_alias=False)
+    changes = {name: value for name, value in given if name in Card.model_fields and value is not None}
+    if "model" in changes:  # A card keeps its model under Termexo's name for it.
+        changes["model_name"] = changes.pop("model")
     return card.model_copy(update=changes)
 
 
@@ -166,4 +219,4 @@ def _brief(card: Card) -> str:
 
 
 def _options(card: Card) -> RunOptions:
-    return RunOptions(model=card.model_name or None)
+    return card.run_options(model=card.model_name or None)

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from itertools import groupby, takewhile
 
 from deputize.policy.rights import Role
+from deputize.records import as_text, local_time
 from deputize.tasks.model import Attempt, BlockedReason, Ending, NewRun, Status, StoredRun, Task
 from deputize.text import name_some
 
 _FILES_NAMED = 50
+_BLIND_WAITS_MINUTES = (1, 2, 5, 10, 20, 30, 60, 60, 60, 60)
+"""For a limit whose end is not told. They outlast a five-hour window, and then the task fails."""
+_RESET_MARGIN = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Wait:
 class RunAgain:
     run: NewRun
     summary: str
+    not_before: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,13 +51,42 @@ def decide(
         return Wait("The worker has ended its turn." if is_clean else f"Its turn broke off. {ending.text}")
     if ending.status is Status.FAILED and last.evidence.gave_up and last.options.fallback_agents:
         return _hand_over(task, last, last.evidence.gave_up)
+    if ending.status is Status.FAILED and last.evidence.gave_up and last.options.on_rate_limit == "wait":
+        return wait_for_the_limit(task, runs) or End(ending)
     if ending.status is not Status.COMPLETED:
         return End(ending)
+    if task.waiting_messages:
+        return RunAgain(last.followed_by(""), "A message came for it, so it goes on.")
     may_edit = not Role.named(task.role).is_read_only
-    is_second_try = any(run.cause == "check" for run in takewhile(lambda run: run.cause, reversed(runs)))
+    is_second_try = any(run.cause == "check" for run in takewhile(_cause, reversed(runs)))
     if may_edit and not is_second_try and any(check.status == "failed" for check in task.checks):
         return _retry(task, last)
     return End(ending, " ".join(_doubts(task, runs, may_edit=may_edit)) or None)
+
+
+def wait_for_the_limit(task: Task, runs: Sequence[StoredRun]) -> RunAgain | None:
+    """Go on with whichever of the agents that were just rate-limited is free again first."""
+    failures = list(takewhile(lambda run: run.evidence.gave_up, reversed(runs)))
+    limited = {run.agent: run for run in reversed(failures) if run.evidence.gave_up == "rate_limited"}
+
+    def reset_of(run: StoredRun) -> datetime | None:
+        ended, told = datetime.fromisoformat(run.ended_at or ""), run.evidence.resets_at
+        if told and datetime.fromisoformat(told) > ended:
+            return datetime.fromisoformat(told) + _RESET_MARGIN
+        waits = _BLIND_WAITS_MINUTES[sum(each.cause == "limit" for each in takewhile(_cause, failures)) :]
+        return ended + timedelta(minutes=waits[0]) if waits else None
+
+    due = {reset: run for run in limited.values() if (reset := reset_of(run))}
+    if not due:
+        return None
+    run, moment = due[min(due)], as_text(min(due))
+    prompt = "A rate limit stopped you, and has ended. Carry on from where you stopped."
+    if run.agent != runs[-1].agent:
+        prompt += f" Another agent had the assignment meanwhile. {_so_far(task)}"
+    kept = {name: getattr(runs[-1].options, name) for name in ("budget", "on_rate_limit")}
+    options = run.options.model_copy(update={**kept, "fallback_agents": (), "images": ()})
+    summary = f"{run.agent} is rate-limited, so it goes on at {local_time(moment)}."
+    return RunAgain(NewRun(run.agent, prompt, options, is_answer=True, cause="limit"), summary, moment)
 
 
 def misconduct(task: Task, runs: Sequence[StoredRun]) -> list[str]:
@@ -100,6 +135,10 @@ def attempts_of(runs: Sequence[StoredRun]) -> list[Attempt]:
     return attempts if len(attempts) > 1 else []
 
 
+def _cause(run: StoredRun) -> str | None:
+    return run.cause
+
+
 def _doubts(task: Task, runs: Sequence[StoredRun], *, may_edit: bool) -> list[str]:
     """To a reviewer, a failing check is a finding. Our own run of a command outranks the worker's."""
     doubts = misconduct(task, runs)
@@ -122,20 +161,19 @@ def _retry(task: Task, last: StoredRun) -> RunAgain:
         ["Deputize ran the checks after your turn, and these failed. Fix the cause.", *reports]
     )
     summary = f"A check failed, so it goes back to the worker once: {failed[0].command}"
-    return RunAgain(NewRun(last.agent, prompt, last.options, is_answer=True, cause="check"), summary)
+    return RunAgain(last.followed_by(prompt, "check"), summary)
 
 
 def _hand_over(task: Task, last: StoredRun, why: str) -> RunAgain:
     agent, *rest = last.options.fallback_agents
-    options = last.options.model_copy(
-        update={"fallback_agents": tuple(rest), "model": None, "needs_callers_key": False}
-    )
-    files = name_some(task.changed_files, _FILES_NAMED)
-    so_far = (
-        f"Its work so far is in place, in {files}. Read that, then carry on."
-        if files
-        else "It has changed no file."
-    )
-    prompt = f"Another agent, {last.agent}, had this assignment and could not go on. {so_far}"
+    its_own = {"model": None, "effort": None, "needs_callers_key": False, "images": ()}
+    options = last.options.model_copy(update={"fallback_agents": tuple(rest), **its_own})
+    prompt = f"Another agent, {last.agent}, had this assignment and could not go on. {_so_far(task)}"
     summary = f"{last.agent} is {why.replace('_', ' ')}, so {agent} carries on."
     return RunAgain(NewRun(agent, prompt, options, is_answer=True, cause="fallback"), summary)
+
+
+def _so_far(task: Task) -> str:
+    if files := name_some(task.changed_files, _FILES_NAMED):
+        return f"The work so far is in place, in {files}. Read that, then carry on."
+    return "It has changed no file."

@@ -1,7 +1,7 @@
 """The moves of a task from one status to the next. Each is one commit, with its events."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Unpack
 
@@ -18,9 +18,11 @@ from deputize.tasks.model import (
     TRANSITIONS,
     Approval,
     BlockedReason,
+    Claim,
     Ending,
     EventType,
     Evidence,
+    Message,
     NewRun,
     NewTask,
     Question,
@@ -28,7 +30,10 @@ from deputize.tasks.model import (
     SignOff,
     Stage,
     Status,
+    Task,
+    WaitingFor,
 )
+from deputize.tasks.options import RunOptions
 from deputize.text import name_some, shorten
 
 _TITLE_LENGTH = 120
@@ -37,6 +42,8 @@ _TITLE_LENGTH = 120
 class Lifecycle:
     def __init__(self, reader: Reader, writer: Writer) -> None:
         self.reader, self.writer = reader, writer
+        self.on_move: Callable[[str], None] = lambda task_id: None
+        """Is told of each change of status, before it is committed."""
 
     def create(self, new: NewTask, coordinator: str, approval: Approval | None = None) -> str:
         status = Status.NEEDS_CONFIRMATION if approval else Status.QUEUED
@@ -79,6 +86,28 @@ class Lifecycle:
                 self.writer.update(task_id, changed_files=(), artifact_files=(), unattributed_files=())
                 self.writer.update(task_id, tests=(), refused=(), tracking_gaps=None, card_edited=False)
 
+    def add_message(self, task: Task, text: str, images: Sequence[str], options: RunOptions) -> Message:
+        """Keep a message until the worker takes it up. `options` become those of its latest run."""
+        number = len(self.reader.runs(task.task_id))
+        message = Message(message_id=new_id(), text=text, images=tuple(images), run=number)
+        with self.writer.transaction(task.task_id):
+            self.writer.update(task.task_id, waiting_messages=[*(task.waiting_messages or ()), message])
+            self.writer.update_run(task.task_id, number, options=options)
+            self.writer.add_item(task.task_id, Transcriber(number).of_message(message))
+            self.progress(task.task_id, "It was sent a message.")
+        return message
+
+    def run_again(self, task_id: str, step: RunAgain) -> None:
+        with self.writer.transaction(task_id):
+            self._run_again(task_id, step)
+
+    def show_hold_ups(self, hold_ups: Mapping[Claim, WaitingFor]) -> None:
+        with self.writer.transaction(None, durable=False, is_dispensable=True):
+            for claim, reason in hold_ups.items():
+                self.writer.update(claim.task_id, waiting_for=reason)
+                if claim.waiting_for:  # The first reason is read with the event that queued it.
+                    self.progress(claim.task_id, f"It now waits for: {reason.replace('_', ' ')}.")
+
     def start_run(self, task_id: str, number: int) -> None:
         with self.writer.transaction(task_id):
             self._move(task_id, Status.RUNNING)
@@ -103,12 +132,12 @@ class Lifecycle:
             match decide(task, runs, number, outcome.ending, outcome.stopped):
                 case Wait(note):
                     self.progress(task_id, note)
-                case RunAgain(run, summary):
-                    self._add_run(task_id, run)
-                    self._move(task_id, Status.QUEUED, summary)
-                    self.writer.update(task_id, last_progress_summary=summary)
+                case RunAgain() as step:
+                    self._run_again(task_id, step)
                 case End(ending, contested_because):
                     self._end(task_id, ending)
+                    if ending.status is Status.FAILED and outcome.gave_up == "rate_limited":
+                        self.writer.update(task_id, rate_limited=True)
                     if contested_because:
                         review = Review(review_id=new_id(), reason=contested_because)
                         self._open(task_id, review.reason, review_pending=review)
@@ -206,6 +235,20 @@ class Lifecycle:
                     task_id, f"Nothing was changed. In conflict: {name_some([c.path for c in conflicts])}."
                 )
 
+    def show_landing(self, task_id: str, files: Summary) -> None:
+        """Show where the work stands, after something other than its own apply or undo has moved it."""
+        with self.writer.transaction(task_id):
+            has_moved = self.reader.require(task_id).landing is not files.landing
+            self.show_files(task_id, files)
+            if has_moved:
+                self.progress(task_id, f"Its changes are now {files.landing}.")
+
+    def mark_branch(self, task_ids: Sequence[str], branch: str) -> None:
+        with self.writer.transaction(None):
+            for task_id in task_ids:
+                self.writer.update(task_id, branch=branch)
+                self.progress(task_id, f"Its work is on the branch {branch}.")
+
     def noting(self, task_id: str) -> AbstractContextManager[None]:
         """Open a transaction for mere progress, which is not synced, and is dropped on a full disk."""
         return self.writer.transaction(task_id, durable=False, is_dispensable=True)
@@ -223,7 +266,7 @@ class Lifecycle:
             for check in task.checks
         ]
         self.writer.update(task_id, landing=files.landing, checks=checks)
-        if task.isolation:
+        if task.isolation and not task.review_of:
             self.writer.update(
                 task_id, worktree=files.worktree, changed_files=files.changed, artifact_files=files.artifacts
             )
@@ -233,7 +276,7 @@ class Lifecycle:
     ) -> None:
         task, found = (
             self.reader.require(task_id),
-            {"gave_up": outcome.gave_up, "outside": tuple(outcome.outside)},
+            {"gave_up": outcome.gave_up, "resets_at": outcome.resets_at, "outside": tuple(outcome.outside)},
         )
         if changes := outcome.changes:
             found |= {
@@ -255,7 +298,11 @@ class Lifecycle:
             self.show_files(task_id, files)
         evidence = evidence.model_copy(update=found)
         self.writer.update_run(
-            task_id, number, ended_at=now(), outcome=outcome.ending.status, evidence=evidence
+            task_id,
+            number,
+            ended_at=outcome.ended_at or now(),
+            outcome=outcome.ending.status,
+            evidence=evidence,
         )
         self.writer.add_item(task_id, Transcriber(number).of_ending(outcome.ending))
 
@@ -269,6 +316,8 @@ class Lifecycle:
             group_id=new.group_id,
             coordinator=coordinator,
             isolation="worktree" if new.isolation == "worktree" else None,
+            depends_on=new.depends_on or None,
+            review_of=new.review_of,
             race="running" if new.races else None,
             lane=None if new.parallel else json.dumps([coordinator, new.directory, new.agent, new.role]),
             summary=shorten(
@@ -278,8 +327,19 @@ class Lifecycle:
         self.writer.add_event(task_id, EventType.CREATED, status)
 
     def _add_run(self, task_id: str, run: NewRun) -> None:
-        self.writer.add_item(task_id, Transcriber(self.writer.add_run(task_id, run)).of_prompt(run))
-        self.writer.update(task_id, target_agent=run.agent, model=run.options.model)
+        number = self.writer.add_run(task_id, run)
+        if run.prompt:
+            self.writer.add_item(task_id, Transcriber(number).of_prompt(run))
+        self.writer.update(task_id, target_agent=run.agent, model=run.options.model, branch=None)
+        if run.options.budget:
+            self.writer.update(task_id, budget=run.options.budget)
+
+    def _run_again(self, task_id: str, step: RunAgain) -> None:
+        self._add_run(task_id, step.run)
+        self._move(task_id, Status.QUEUED, step.summary)
+        self.writer.update(
+            task_id, last_progress_summary=step.summary, resumes_at=step.not_before, error=None
+        )
 
     def _end(self, task_id: str, ending: Ending) -> None:
         error = ending.text if ending.status is Status.FAILED else None
@@ -314,5 +374,9 @@ class Lifecycle:
             review_pending=None,
             blocked_reason=None,
             stuck=None,
+            waiting_for=None,
+            resumes_at=None,
+            rate_limited=None,
         )
+        self.on_move(task_id)
         self.writer.add_event(task_id, EventType.STATUS_CHANGED, status, summary)

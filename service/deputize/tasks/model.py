@@ -10,9 +10,12 @@ from pydantic import Field, computed_field
 from deputize.agents.records import Refusal, Usage
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.records import Landing as Landing
+from deputize.limits import MAX_BATCH_TASKS
 from deputize.records import Record
 from deputize.system.settings import ModelName
-from deputize.tasks.options import RunOptions
+from deputize.tasks.choices import Choices
+from deputize.tasks.options import Budget, RunOptions
+from deputize.text import name_some
 
 PERSON = "person"
 """The owner of tasks started from the command line or the window."""
@@ -66,6 +69,12 @@ class BlockedReason(StrEnum):
     KEY_NEEDED = "key_needed"
     STOPPED = "stopped"
     MISSED = "missed"
+    OVER_BUDGET = "over_budget"
+    DEPENDENCY_FAILED = "dependency_failed"
+
+
+WaitingFor = Literal["slot", "lane", "dependencies", "rate_limit"]
+Delivery = Literal["steered", "queued", "resumed"]
 
 
 class Stage(StrEnum):
@@ -80,7 +89,7 @@ class Stage(StrEnum):
 Priority = Literal["low", "medium", "high"]
 
 
-class Card(Record):
+class Card(Choices):
     """What a board task was asked to be."""
 
     title: str = Field(pattern=r"\S", max_length=200)
@@ -90,7 +99,7 @@ class Card(Record):
     project_id: str | None = Field(None, max_length=200)
 
 
-class CardEdit(Record):
+class CardEdit(Choices):
     """What is left out stays as it is."""
 
     description: str | None = None
@@ -144,6 +153,16 @@ class Approval(Record):
     kind: Literal["command", "task"] = "command"
 
 
+class Message(Record):
+    """Words for a worker that it has not been given yet."""
+
+    message_id: str
+    text: str
+    images: tuple[str, ...] = ()
+    run: int
+    """The task's latest when it was sent."""
+
+
 class Review(Record):
     review_id: str
     reason: str
@@ -183,6 +202,12 @@ class TaskAction(StrEnum):
     ANSWER = "answer"
     REVIEW = "review"
     FOLLOW_UP = "follow_up"
+    MESSAGE = "message"
+    OPEN = "open"
+    ASK_FOR_REVIEW = "ask_for_review"
+    WAIT_FOR_LIMIT = "wait_for_limit"
+    COMMIT = "commit"
+    """Or put it on a new branch."""
     APPLY = "apply"
     UNDO = "undo"
     DISCARD = "discard"
@@ -227,13 +252,26 @@ class TaskRow(Record):
     due_at: str | None = None
     isolation: Literal["worktree"] | None = None
     landing: Landing | None = None
+    branch: str | None = None
+    """The new branch that has its work."""
     race: Literal["running", "won", "lost"] | None = None
+    depends_on: tuple[str, ...] | None = None
+    review_of: str | None = None
+    waiting_for: WaitingFor | None = None
+    resumes_at: str | None = None
+    """When the rate limit that it waits for ends."""
+    usage: Usage | None = None
     created_at: str
     updated_at: str
 
     @property
     def needs_attention(self) -> bool:
         return self.status.needs_attention or self.review_pending is not None
+
+    @property
+    def follows(self) -> tuple[str, ...]:
+        """The tasks that it waits for."""
+        return (*(self.depends_on or ()), *filter(None, [self.review_of]))
 
     @property
     def is_settled(self) -> bool:
@@ -253,6 +291,7 @@ class TaskRow(Record):
             TaskAction.ANSWER: status in (Status.WAITING_FOR_HUMAN, Status.BLOCKED),
             TaskAction.REVIEW: self.review_pending,
             TaskAction.FOLLOW_UP: self.is_settled and not is_draft,
+            TaskAction.MESSAGE: not is_draft,
         }
         if self.stage:
             is_live = status in (*AT_WORK, Status.WAITING_FOR_HUMAN)
@@ -266,6 +305,9 @@ class Task(TaskRow):
     error: str | None = None
     open_question: Question | None = None
     open_approval: Approval | None = None
+    waiting_messages: tuple[Message, ...] | None = None
+    rate_limited: bool | None = None
+    """Set if that is why it failed."""
     changed_files: tuple[str, ...] = ()
     artifact_files: tuple[str, ...] = ()
     unattributed_files: tuple[str, ...] = ()
@@ -273,7 +315,7 @@ class Task(TaskRow):
     refused: tuple[Refusal, ...] = ()
     tracking_gaps: tuple[str, ...] | None = None
     """Sentences on where its changes could not be seen."""
-    usage: Usage | None = None
+    budget: Budget | None = None
     model: str | None = None
     """The one that its agent said it uses, or until then any that was chosen for this task."""
     sandbox: Literal["on", "off", "unavailable"] | None = None
@@ -300,7 +342,17 @@ class Task(TaskRow):
         """What whoever has just applied it should know besides the files."""
         done = self.operation or Operation()
         notes = {
-            "No file was written: the directory already has all of this work.": not done.files,
+            "No file was written: the directory already has all of this work.": not (
+                done.files or done.commit
+            ),
+            "Only a part has landed, and the checks ran on the whole.": done.is_partial and self.checks,
+            "The checks ran with the user's uncommitted edits, which the commit does not have.": (
+                done.leaves_edits and self.checks
+            ),
+            f"Left out of the commit, as ignored or secret: {name_some(done.not_committed)}.": (
+                done.not_committed
+            ),
+            f"These have newer work that it was not built on: {name_some(done.ahead)}.": done.ahead,
             "The directory had changed meanwhile, so the checks ran before this merge.": done.is_merged
             and self.checks,
             "The files that were left out were there when the checks ran.": done.not_applied and self.checks,
@@ -314,7 +366,12 @@ class Task(TaskRow):
         is_at_rest, is_in_tree = self.status not in AT_WORK, self.landing in (None, Landing.APPLIED)
         has_changed = self.changed_files or self.unattributed_files or self.artifact_files
         can_be_undone = (has_changed and is_in_tree) or self.unattributed_files
+        has_work = self.changed_files and self.landing not in (Landing.UNDONE, Landing.DISCARDED)
         return super()._allowed() | {
+            TaskAction.OPEN: is_at_rest and self.worked_seconds,
+            TaskAction.ASK_FOR_REVIEW: has_work and self.status is Status.COMPLETED,
+            TaskAction.WAIT_FOR_LIMIT: self.rate_limited,
+            TaskAction.COMMIT: is_at_rest and has_work and not self.review_pending,
             TaskAction.APPLY: is_at_rest and has_changed and not is_in_tree and not self.review_pending,
             TaskAction.DISCARD: is_at_rest and self.landing is Landing.UNAPPLIED,
             TaskAction.UNDO: is_at_rest
@@ -333,7 +390,7 @@ class NewRun:
     options: RunOptions
     is_answer: bool = False
     """It adds to the latest brief, instead of replacing it."""
-    cause: Literal["check", "fallback"] | None = None
+    cause: Literal["check", "fallback", "limit"] | None = None
     """Why the service adds it, if it does."""
 
 
@@ -341,13 +398,16 @@ class NewTask(Record):
     agent: str | None = None
     """None picks the default agent."""
     prompt: str
-    directory: str
+    directory: str = ""
+    """A review takes that of the task under review."""
     role: str | None = None
     group_id: str | None = None
     parallel: bool = False
     isolation: Literal["none", "worktree"] = "none"
     races: bool = False
     """Against the rest of its group."""
+    depends_on: tuple[str, ...] = Field((), max_length=MAX_BATCH_TASKS)
+    review_of: str | None = None
     options: RunOptions = Field(default=RunOptions(), validation_alias="terms", serialization_alias="terms")
 
     @property
@@ -373,6 +433,14 @@ class Evidence(Record):
     was_discarded: bool = False
     gave_up: str | None = None
     """Why its agent was unavailable."""
+    resets_at: str | None = None
+    """When the rate limit that stopped it ends."""
+    is_unheard: bool = False
+    """Its conversation was opened, but the agent never took its prompt up."""
+    messages: tuple[Message, ...] = ()
+    """Those that the agent took up in this run."""
+    remembered: tuple[str, ...] = ()
+    """A digest of each request that was approved for the rest of the task."""
 
 
 class StoredRun(Record):
@@ -387,6 +455,15 @@ class StoredRun(Record):
     started_at: str | None = None
     ended_at: str | None = None
     outcome: Status | None = None
+
+    def followed_by(self, prompt: str, cause: Literal["check"] | None = None) -> NewRun:
+        """Make the next run, on the same options. With no prompt it only brings the waiting messages."""
+        options = self.options.model_copy(update={"images": ()})
+        return NewRun(self.agent, prompt, options, is_answer=True, cause=cause)
+
+    @property
+    def was_heard(self) -> bool:
+        return self.conversation is not None and not self.evidence.is_unheard
 
     @property
     def seconds(self) -> float:
@@ -432,6 +509,9 @@ class Claim(NamedTuple):
     task_id: str
     agent: str
     lane: str | None
+    waiting_for: WaitingFor | None = None
+    resumes_at: str | None = None
+    follows_others: bool = False
 
 
 class Ending(NamedTuple):

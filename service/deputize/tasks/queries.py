@@ -91,6 +91,15 @@ class DayOfUsage(Usage):
     tasks: int
 
 
+class Conversation(Record):
+    """What a person needs to go on with a worker's conversation by hand."""
+
+    agent: str
+    conversation: str
+    folder: str
+    model: str | None = None
+
+
 class LiveWorker(Record):
     task_id: str
     agent: str

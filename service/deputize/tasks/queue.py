@@ -12,6 +12,7 @@ from deputize.agents.registry import MOCK, find_agent
 from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.work import Summary
 from deputize.errors import BugError, DeputizeError
+from deputize.records import now
 from deputize.runs.environment import Environment
 from deputize.runs.events import ApprovalNeeded, RunEvent
 from deputize.runs.runner import CRASHED, Run
@@ -21,14 +22,26 @@ from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS
 from deputize.system.redaction import Redactor
 from deputize.system.settings import SettingsFile
-from deputize.tasks import race, scheduler
+from deputize.tasks import dependencies, race, scheduler
 from deputize.tasks.files import TaskFiles
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import AT_WORK, BlockedReason, Claim, Ending, EventType, Status, StoredRun, Task
+from deputize.tasks.model import (
+    AT_WORK,
+    BlockedReason,
+    Claim,
+    Ending,
+    EventType,
+    Status,
+    StoredRun,
+    Task,
+    WaitingFor,
+)
 from deputize.tasks.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
+_LOOK_SECONDS = 2.0
+"""While a task waits for a rate limit. One long timer would stand still while a laptop sleeps."""
 _STOPPED = Ending(Status.BLOCKED, "The service was stopped while this ran.", BlockedReason.INTERRUPTED)
 _KEY_NEEDED = Ending(
     Status.BLOCKED,
@@ -73,6 +86,8 @@ class Queue:
             except DeputizeError as error:
                 log.warning("What task %s changed could not be found: %s", task_id, error)
                 outcome = Outcome(CRASHED)
+            # The time for which the service was down is not time worked.
+            outcome = replace(outcome, ended_at=task.updated_at)
             self._lifecycle.end_run(
                 task_id, number, outcome, recorder.evidence, await self._files_of(task, outcome)
             )
@@ -100,20 +115,53 @@ class Queue:
     def start_what_can(self) -> None:
         if self.is_closed:
             return
-        # An answer waits for its task's current turn to end.
-        claims = self._reader.claims(Status.QUEUED)
-        queued = [
-            claim for claim in claims if claim.task_id not in self.live and claim.task_id not in self.held
-        ]
-        slots = self._settings.read_or_last_good().max_parallel_tasks_per_agent
-        picked = scheduler.pick(queued, [live.claim for live in self.live.values()], slots)
         try:
-            if not all([self._start(claim) for claim in picked]):  # noqa: C419 (each must start)
-                self.start_what_can()
+            while not self._start_a_round():
+                pass
         except StorageError:  # They stay queued.
-            if self._retry:
-                self._retry.cancel()
-            self._retry = asyncio.get_running_loop().call_later(STORAGE_RETRY_SECONDS, self.start_what_can)
+            self._look_again(STORAGE_RETRY_SECONDS)
+
+    def _start_a_round(self) -> bool:
+        """Give False if a task has moved in a way that bears on the others."""
+        for task_id in self._reader.let_down():
+            if not dependencies.standing(self._reader.require(task_id), self._reader).failure:
+                self._lifecycle.move(task_id, Status.QUEUED, "What it waits for goes on.")
+                return False
+        free, hold_ups = [], dict[Claim, WaitingFor | None]()
+        for claim in self._reader.claims(Status.QUEUED):
+            if claim.task_id in self.live or claim.task_id in self.held:
+                continue  # An answer waits for its task's current turn to end.
+            is_ready, failure = self._standing(claim)
+            if failure:
+                ending = Ending(Status.BLOCKED, failure, BlockedReason.DEPENDENCY_FAILED)
+                self._lifecycle.end(claim.task_id, ending)
+                self._settle(claim.task_id)
+                return False
+            if not is_ready:
+                hold_ups[claim] = "dependencies"
+            elif claim.resumes_at and claim.resumes_at > now():
+                hold_ups[claim] = "rate_limit"
+                self._look_again(_LOOK_SECONDS)
+            else:
+                free.append(claim)
+        slots = self._settings.read_or_last_good().max_parallel_tasks_per_agent
+        hold_ups |= scheduler.hold_ups(free, [live.claim for live in self.live.values()], slots)
+        if changed := {claim: why for claim, why in hold_ups.items() if why and why != claim.waiting_for}:
+            self._lifecycle.show_hold_ups(changed)
+        return all([self._start(claim) for claim, why in hold_ups.items() if not why])  # noqa: C419 (each)
+
+    def _standing(self, claim: Claim) -> dependencies.Standing:
+        if not claim.follows_others:
+            return dependencies.Standing(is_ready=True)
+        task = self._reader.require(claim.task_id)
+        if not self.held.keys().isdisjoint(task.follows):
+            return dependencies.Standing(is_ready=False)
+        return dependencies.standing(task, self._reader)
+
+    def _look_again(self, seconds: float) -> None:
+        if self._retry:
+            self._retry.cancel()
+        self._retry = asyncio.get_running_loop().call_later(seconds, self.start_what_can)
 
     async def stop(self, task_id: str, ending: Ending) -> Task:
         """Return once no process of the task's is left. A finished task is not changed."""
@@ -175,15 +223,20 @@ class Queue:
     def _spec(self, task: Task, runs: list[StoredRun], *, is_over: bool = False) -> RunSpec:
         settings = self._settings.read_or_last_good()
         agent = MOCK if is_over else find_agent(runs[-1].agent, settings)  # Its agent may have gone since.
+        options, before = runs[-1].options, dependencies.ancestors(task.follows, self._reader)
         return RunSpec(
             task,
             runs,
-            replace(agent, model=runs[-1].options.model or agent.model),
+            replace(agent, model=options.model or agent.model, effort=options.effort or agent.effort),
             settings,
             self._home,
             self._service_env,
             self.caller_envs.get(task.task_id, {}),
             self._checkouts.locate(task.task_id, Path(task.cwd)) if task.isolation else None,
+            earlier=[
+                self._reader.require(name, with_prompt=True) for name in self._reader.rows(task.follows)
+            ],
+            sources=[each.task_id for each in dependencies.with_work(before) if each.isolation],
         )
 
     async def _see_through(self, run: Run, recorder: Recorder) -> None:
@@ -216,7 +269,7 @@ class Queue:
         self.start_what_can()
 
     async def _files_of(self, task: Task, outcome: Outcome) -> Summary | None:
-        if outcome.changes is None:
+        if outcome.changes is None or task.review_of:
             return None
         try:
             return await self._checkouts.threads.run(self._checkouts.summary, task.task_id)

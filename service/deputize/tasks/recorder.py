@@ -1,5 +1,7 @@
 """The subscriber to one run's events, which turns them into the task's progress, fields and transcript."""
 
+from collections.abc import Collection
+
 from deputize.agents import events as session
 from deputize.agents.records import Refusal
 from deputize.checkout.records import Landing
@@ -34,6 +36,8 @@ class Recorder:
                 )
             case events.ApprovalSettled(objection):
                 self._lifecycle.move(task_id, Status.RUNNING, objection)
+            case events.Heard(messages):  # Not mere progress: without it, they would be given twice.
+                self._take_delivery(messages)
             case session.Asked():
                 text, why, what = ((each or "")[:_LONGEST_QUESTION] for each in vars(event).values())
                 question = Question(
@@ -51,7 +55,10 @@ class Recorder:
             case session.ProcessStarted():
                 progress(task_id, f"Started {self._run.agent}.")
             case session.ConversationOpened(conversation):
-                self._writer.update_run(task_id, self._run.number, conversation=conversation)
+                self.evidence = self.evidence.model_copy(update={"is_unheard": True})
+                self._writer.update_run(
+                    task_id, self._run.number, conversation=conversation, evidence=self.evidence
+                )
                 if self._run.number == 1:  # Later runs go on with the task's own, which its lane has left.
                     self._writer.join_lane(task_id, conversation)
             case session.ModelChosen(model):
@@ -64,6 +71,10 @@ class Recorder:
                 update(task_id, usage=usage.plus(self._reader.require(task_id).usage))
             case session.Flagged(reason):
                 self._add_evidence("doubts", f"The worker flagged it: {reason[:_LONGEST_QUESTION]}")
+            case events.Remembered(digest):
+                self._add_evidence("remembered", digest)
+            case events.BudgetSet(budget):
+                update(task_id, budget=budget)
             case events.Doubted(reason):
                 self._add_evidence("doubts", reason)
             case session.Refused(Refusal(command=text, reason=reason)) | events.ActionJudged(
@@ -90,9 +101,18 @@ class Recorder:
             case events.Silence(text, is_stuck):
                 update(task_id, stuck=is_stuck or None)
                 progress(task_id, text)
-            case events.WorktreeReady(path):
+            case events.WorktreeReady(path) if not self._reader.require(task_id).review_of:
                 landing = self._reader.require(task_id).landing or Landing.UNAPPLIED
                 update(task_id, worktree=path, landing=landing, conflicts=())
+
+    def _take_delivery(self, message_ids: Collection[str]) -> None:
+        waiting = self._reader.require(self._task_id).waiting_messages or ()
+        heard = (*self.evidence.messages, *(each for each in waiting if each.message_id in message_ids))
+        self.evidence = self.evidence.model_copy(update={"is_unheard": False, "messages": heard})
+        with self._writer.transaction(self._task_id, durable=bool(message_ids), is_dispensable=True):
+            left = [each for each in waiting if each not in heard]
+            self._writer.update(self._task_id, waiting_messages=left or None)
+            self._writer.update_run(self._task_id, self._run.number, evidence=self.evidence)
 
     def _add_evidence(self, field: str, value: str) -> None:
         if value not in (known := getattr(self.evidence, field)):

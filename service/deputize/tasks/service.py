@@ -1,17 +1,19 @@
 """The one way in to tasks, for tools and routes alike."""
 
 import asyncio
+import difflib
 import hmac
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from deputize.agents.accounts import with_accounts
 from deputize.agents.agent import Agent
 from deputize.agents.events import Asked, Flagged
 from deputize.agents.records import AgentState
-from deputize.agents.registry import all_agents, state_of
+from deputize.agents.registry import all_agents, find_agent, state_of
 from deputize.checkout.checkouts import Checkouts
 from deputize.errors import DeputizeError
 from deputize.runs.environment import Environment, key_for
@@ -28,12 +30,14 @@ from deputize.tasks.board import Board
 from deputize.tasks.changes import Changes
 from deputize.tasks.coordinators import Coordinators
 from deputize.tasks.lifecycle import Lifecycle
+from deputize.tasks.messages import Messages
 from deputize.tasks.model import BlockedReason, Ending, Group, NewTask, Status, Task, TaskAction, TaskRow
 from deputize.tasks.options import RunOptions
-from deputize.tasks.queries import LiveWorker
+from deputize.tasks.queries import Conversation, LiveWorker
 from deputize.tasks.queue import Queue
 from deputize.tasks.scheduled import Scheduled
 from deputize.tasks.upkeep import Upkeep
+from deputize.tasks.waker import Waker
 from deputize.tasks.watch import Watches
 
 _REDO = "Your changes conflict with edits that the user has made since. Redo them on the current tree."
@@ -51,10 +55,14 @@ class TaskService:
         queue = self._queue = Queue(lifecycle, checkouts, home, self.settings, environment)
         admission = self._admission = Admission(lifecycle, queue, checkouts, home, self.settings, environment)
         self.coordinators, self.handles = Coordinators(self.reader, self._writer), Handles(database)
-        self.changes = Changes(lifecycle, queue, checkouts)
+        self.changes = Changes(lifecycle, queue, checkouts, self.settings)
         self.board = Board(lifecycle, queue, admission, self.settings)
+        self.messages = Messages(lifecycle, queue, admission, self.board, self.settings)
+        self.waker = Waker(self.reader, home)
+        lifecycle.on_move = self.waker.notice
         self.scheduled = Scheduled(lifecycle, queue, admission)
         self.upkeep = Upkeep(lifecycle, queue, self.changes, checkouts, home, self.settings)
+        self._known_models: list[tuple[Agent, str]] = []
         self.watches = Watches(self.reader, self._writer, queue)
 
     async def open(self) -> None:
@@ -70,12 +78,30 @@ class TaskService:
 
     async def close(self) -> None:
         await self._queue.close()
+        await self.waker.close()
         await self._checkouts.threads.run_alone(self._checkouts.store.close)
 
     # Starting work
 
     def default_agent(self, caller_env: Environment, preferred: str | None = None) -> str:
         return self._admission.default_agent(caller_env, preferred)
+
+    async def check_model(self, name: str | None, model: str | None, caller_env: Environment) -> None:
+        """Refuse a model that the agent surely does not have."""
+        if not model:
+            return
+        agent = find_agent(name or self.default_agent(caller_env), self.settings.read())
+        if not agent.lists_all_its_models or (agent, model) in self._known_models:
+            return
+        (state,) = await self.agents_with_accounts(caller_env, agent.id)
+        wanted = model.partition(":")[0].lower()  # Pi takes a part of a name, and an effort after a colon.
+        if state.models and not any(wanted in each.lower() for each in state.models):
+            nearest = difflib.get_close_matches(model, state.models, 5, 0)
+            raise DeputizeError(
+                f"model: {agent.title} has no model {model!r}.",
+                f"Choose another, such as {', '.join(nearest)}; `agent_list` with `agent` gives all.",
+            )
+        self._known_models.append((agent, model))
 
     def submit(self, new: NewTask, coordinator: str, caller_env: Environment) -> Task:
         """Accept a task, which is committed when this returns. If it raises, nothing was created."""
@@ -89,6 +115,7 @@ class TaskService:
 
     def assign(self, task: Task, brief: str, options: RunOptions, role: str, caller_env: Environment) -> Task:
         """Give a task a new brief, with new options, in its own conversation."""
+        role = "reviewer" if task.review_of else role  # What a review writes would be thrown away.
         return self._admission.send(task, brief, caller_env, is_brief=True, options=options, role=role)
 
     # Settling what a task awaits. A coordinator or a person may, and the first answer wins.
@@ -126,6 +153,7 @@ class TaskService:
         by_a_person: bool,
         request_id: str | None = None,
         reason: str | None = None,
+        remember: bool = False,
     ) -> Task:
         if (approval := task.open_approval) is None:
             raise _not_awaited(task, "has no open approval")
@@ -137,7 +165,7 @@ class TaskService:
             )
         refusal = None if yes else f"It was not approved. {reason or ''}".strip()
         if approval.kind == "command":
-            self._queue.live[task.task_id].run.gate.settle(refusal)
+            self._queue.live[task.task_id].run.gate.settle(refusal, remember=remember)
             return self.reader.require(task.task_id)
         self._lifecycle.move(task.task_id, Status.QUEUED if yes else Status.CANCELLED, refusal)
         return self._queue.after_a_move(task.task_id)
@@ -159,6 +187,16 @@ class TaskService:
         _check_current("reviewId", review_id, task.review_pending.review_id)
         self._lifecycle.close_review(task.task_id, accept=accept)
         return self._queue.after_a_move(task.task_id)
+
+    async def by_hand(self, task: Task) -> Conversation:
+        """Say where a person can go on with a task's conversation. A worktree that has gone is made again."""
+        run = next((run for run in reversed(self.reader.runs(task.task_id)) if run.conversation), None)
+        if run is None or not run.conversation:
+            raise DeputizeError(f"Task {task.task_id} has no conversation yet.", "Wait until it has run.")
+        folder = await self.changes.holding(task, partial(self.changes.folder_for_a_person, task))
+        return Conversation(
+            agent=run.agent, conversation=run.conversation, folder=folder, model=run.options.model
+        )
 
     async def cancel(self, task_id: str) -> Task:
         return await self._queue.stop(task_id, Ending(Status.CANCELLED))
@@ -262,10 +300,10 @@ def _not_awaited(task: Task, lack: str) -> DeputizeError:
         case Status.PENDING:
             remedy = "It has not been started."
         case Status.QUEUED | Status.RUNNING:
-            remedy = "Nothing was sent to it. Watch it until it ends or needs attention, or cancel it."
+            remedy = "Nothing was sent to it. Watch it, or steer it with task_message or `tasks message`."
         case _:
             remedy = (
-                "It has ended. To go on in its conversation, call delegate_task with its taskId, "
-                f"or run `deputize tasks answer {task.task_id}`."
+                "It has ended. To go on in its conversation, call task_message, "
+                f"or run `deputize tasks message {task.task_id}`."
             )
     return DeputizeError(f"Task {task.task_id} {lack}; it is {task.status}.", remedy)

@@ -6,6 +6,7 @@ import shutil
 import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 from deputize.agents.leftovers import remove_leftovers
 from deputize.checkout import cleanup
@@ -87,6 +88,7 @@ class Upkeep:
                     await self._changes.holding(task, partial(self._changes.remove_worktree, task_id))
         if not dry_run:
             await self._prune_history()
+            self._prune_images()
         freed += await self._prune_conversations(is_asked_for=is_asked_for, dry_run=dry_run)
         unfinished = {task.task_id for task in self._reader.unfinished_or_unapplied() if not task.is_settled}
 
@@ -108,6 +110,11 @@ class Upkeep:
         before = time.time() - days * cleanup.DAY_SECONDS
         size = await self._call(remove_leftovers, self._home.agent_state_dir, before, needed, dry_run=dry_run)
         return [Freed(what=f"Workers' conversations of over {days} days ago", size=size)] if size else []
+
+    def _prune_images(self) -> None:
+        if images := list(self._home.images_dir.glob("*")):
+            for unused in set(images) - set(map(Path, self._reader.images_in_use())):
+                unused.unlink(missing_ok=True)
 
     async def _prune_history(self) -> None:
         """Delete old tasks in small steps, so that calls are answered meanwhile."""

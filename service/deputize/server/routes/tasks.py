@@ -12,9 +12,11 @@ from deputize.api.records import (
     Command,
     Decision,
     Delegation,
+    Delivered,
     NewGroup,
     Text,
     Undo,
+    Words,
 )
 from deputize.errors import DeputizeError
 from deputize.records import Record, new_id
@@ -32,6 +34,7 @@ async def delegate(service: Service, request: Request) -> Record:
     given = await service.command(request, Delegation)
     if given.task.group_id:
         _require_group(service, given.task.group_id)
+    await service.tasks.check_model(given.task.agent, given.task.options.model, given.environment)
     return service.tasks.submit(given.task, PERSON, given.environment)
 
 
@@ -74,6 +77,7 @@ async def approve(service: Service, request: Request) -> Record:
         by_a_person=service.is_from_a_person(given),
         request_id=given.request_id,
         reason=given.text,
+        remember=given.remember,
     )
 
 
@@ -83,6 +87,24 @@ async def answer(service: Service, request: Request) -> Record:
     if given.request_id:
         return service.tasks.answer(task, given.text or "", given.environment, given.request_id)
     return service.tasks.follow_up(task, given.text or "", given.environment)
+
+
+async def message(service: Service, request: Request) -> Record:
+    given, task_id = await service.command(request, Words), service.task(request).task_id
+    delivery = await service.tasks.messages.send(
+        task_id, given.text, given.environment, given.images, given.budget
+    )
+    return Delivered(delivery=delivery, task=service.task(request))
+
+
+async def wait_for_limit(service: Service, request: Request) -> Record:
+    await service.command(request, Command)
+    return service.tasks.messages.wait_for_the_limit(service.task(request))
+
+
+async def open_by_hand(service: Service, request: Request) -> Record:
+    await service.command(request, Command)
+    return await service.tasks.by_hand(service.task(request))
 
 
 async def review(service: Service, request: Request) -> Record:
@@ -96,7 +118,9 @@ async def diff(service: Service, request: Request) -> Record:
 
 async def apply(service: Service, request: Request) -> Record:
     given = await service.command(request, Apply)
-    return await service.tasks.changes.apply(service.task(request), force=given.force)
+    return await service.tasks.changes.apply(
+        service.task(request), force=given.force, paths=given.paths, commit=given.commit, branch=given.branch
+    )
 
 
 async def undo(service: Service, request: Request) -> Record:
@@ -149,6 +173,9 @@ ROUTES: Routes = [
     ("POST", "/tasks/{id}/cancel", cancel),
     ("POST", "/tasks/{id}/approve", approve),
     ("POST", "/tasks/{id}/answer", answer),
+    ("POST", "/tasks/{id}/message", message),
+    ("POST", "/tasks/{id}/wait-for-limit", wait_for_limit),
+    ("POST", "/tasks/{id}/open", open_by_hand),
     ("POST", "/tasks/{id}/review", review),
     ("GET", "/tasks/{id}/diff", diff),
     ("POST", "/tasks/{id}/apply", apply),

@@ -1,7 +1,7 @@
 """What a tool is, and how it is described to a host."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -21,6 +21,7 @@ from deputize.terminals.manager import Terminals
 
 _UNSAID = {
     "title",
+    "minimum",
     "minLength",
     "maxLength",
     "exclusiveMaximum",
@@ -130,6 +131,8 @@ class Tool(Generic[P]):
     handle: Callable[[Call, P], Awaitable[Reply]]
     conclude: Callable[[TaskService, Handle], Reply] | None = None
     """A handle's result, for the tools that can give one."""
+    unlisted: Collection[str] = ()
+    """Parameters that its description points to, where another tool lists them."""
 
     @cached_property
     def listing(self) -> dict[str, Any]:
@@ -138,14 +141,23 @@ class Tool(Generic[P]):
         return {
             "name": self.name,
             "description": self.description,
-            "inputSchema": _compact_schema(self.parameters),
+            "inputSchema": _compact_schema(self.parameters, self.unlisted),
             "outputSchema": result,
             "annotations": self.annotations,
             **({"execution": {"taskSupport": "optional"}} if self.conclude else {}),
         }
 
 
-def _compact_schema(record: type[Record]) -> dict[str, Any]:
+def bare_schema(record: type[Record], but: Collection[str] = ()) -> dict[str, Any]:
+    """Give only the names and types of a record's fields, for one that another tool describes."""
+    properties = {
+        name: {key: value for key, value in node.items() if key in ("type", "items", "properties")}
+        for name, node in _compact_schema(record, but)["properties"].items()
+    }
+    return {"type": "object", "properties": properties}
+
+
+def _compact_schema(record: type[Record], but: Collection[str] = ()) -> dict[str, Any]:
     """Hosts pay for tool text in every conversation, so nested records are plain objects.
 
     It also has no `$ref` or `anyOf`, which some model providers refuse.
@@ -171,5 +183,6 @@ def _compact_schema(record: type[Record]) -> dict[str, Any]:
     properties = {
         name: compact(node, required=name in required)
         for name, node in sorted(schema["properties"].items(), key=lambda item: item[0] not in required)
+        if name not in but
     }
     return {"type": "object", "properties": properties, **({"required": required} if required else {})}

@@ -20,6 +20,7 @@ from deputize.server.tools.base import (
 )
 from deputize.server.tools.next_steps import next_step
 from deputize.server.tools.views import View, show
+from deputize.tasks.choices import Choices
 from deputize.tasks.model import CardEdit, SignOff, Status, Task
 from deputize.tasks.queries import Watch
 
@@ -81,6 +82,7 @@ class Create(CardEdit, _OneWorkspace):
 
 
 async def task_create(call: Call, given: Create) -> Reply:
+    await call.service.check_model(given.agent_type, given.model, call.caller.environment)
     task = call.service.board.create(
         given.workspace_id, given, call.caller.coordinator, call.caller.environment
     )
@@ -159,7 +161,15 @@ WORKSPACE_LIST: Tool[Any] = Tool(
 TOOLS: list[Tool[Any]] = [
     WORKSPACE_LIST,
     Tool("task_create", "Add a draft to a workspace's board.", Create, Placed, RECORDS, task_create),
-    Tool("task_update", "Edit a board task.", Update, Placed, ERASES, task_update),
+    Tool(
+        "task_update",
+        "Edit a board task, in any field of task_create.",
+        Update,
+        Placed,
+        ERASES,
+        task_update,
+        unlisted=Choices.model_json_schema()["properties"],
+    ),
     Tool("task_delete", "Delete a board task.", OneTask, Deleted, ERASES, task_delete),
     Tool("task_execute", "Start a draft; task_watch follows it.", OneTask, Placed, ACTS, task_execute),
     Tool("task_stop", "Stop a board task, resumably.", OneTask, Placed, ERASES, task_stop),

@@ -71,6 +71,9 @@ def _moved(task: Task, operation: Operation, **facts: object) -> Json:
 
 class Apply(OneTask):
     force: bool = Field(False, description="Even if unchecked, stale or discarded.")
+    paths: list[str] = Field([], max_length=1000, description="Only these.")
+    commit: str | None = Field(None, description="A message: also commit the work alone.")
+    branch: str | None = Field(None, description="Instead, commit it to this new branch.")
 
 
 class Applied(Report):
@@ -81,19 +84,32 @@ class Applied(Report):
 
 
 async def task_apply(call: Call, given: Apply) -> Reply:
-    task = await call.service.changes.apply(_task(call, given), force=given.force)
+    task = await call.service.changes.apply(
+        _task(call, given),
+        force=given.force,
+        paths=given.paths,
+        commit=given.commit,
+        branch=given.branch or None,
+    )
     done = task.operation or Operation()
     left_out = {"artifactFiles": list(done.not_applied)} if done.not_applied else {}
-    applied = Applied.model_validate(_moved(task, done, applied=not done.conflicts, **left_out))
+    made = {"commit": done.commit, "branch": given.branch or None} if done.commit else {}
+    applied = Applied.model_validate(_moved(task, done, applied=not done.conflicts, **left_out, **made))
     if done.conflicts:
         redo = (
-            f"Call coordinator_answer_question with taskId={task.task_id} to have it redone "
-            "on the current tree (or delegate_task with that taskId), then task_apply."
+            f"Call task_message with taskId={task.task_id} to have it redone "
+            "on the current tree, then task_apply."
         )
         step = redo if TaskAction.REDO in task.actions else "Ask the user how to settle the conflicts."
         return Reply(applied, step, [_UNTOUCHED])
     notes = ["artifactFiles were left out: git ignores them, or a check wrote them."] if left_out else []
     step = "Tell the user that the work is in their directory, uncommitted; task_undo takes it out again."
+    if done.commit and given.branch:
+        step = f"Tell the user that the work is on the new branch {given.branch}. Their files are unchanged."
+    elif done.commit:
+        step = "Tell the user that the work is in their directory, and committed. Nothing was pushed."
+    elif done.is_partial:
+        step = "Call task_apply for the other files, or task_undo to discard those."
     return Reply(applied, step, [*notes, *task.apply_notes])
 
 

@@ -10,10 +10,11 @@ from deputize.records import Record
 from deputize.server.tools.base import ACTS, ERASES, READS, Call, OneTask, Parameters, Reply, Report, Tool
 from deputize.server.tools.next_steps import next_for_group, next_step
 from deputize.server.tools.starting import LONGEST_WAIT_MS, Receipt, receipt
-from deputize.server.tools.views import Json, Room, View, show, show_all
+from deputize.server.tools.views import Json, Room, View, show, show_all, total_usage
 from deputize.server.tools.waiting import wait
 from deputize.storage.handles import Handle
-from deputize.tasks.model import Event, Status, Task, TaskRow
+from deputize.tasks.choices import GivenBudget, Images
+from deputize.tasks.model import Delivery, Event, Status, Task, TaskRow
 from deputize.tasks.queries import News, Outcome, TaskQuery, Watch
 from deputize.tasks.service import TaskService
 from deputize.tasks.watch import outcome_of
@@ -157,6 +158,7 @@ class Watched(Record):
     events: list[Event]
     next_after_seq: int
     tasks: list[Json] | None = None
+    usage: Json | None = None
 
 
 async def task_watch(call: Call, given: WatchTask) -> Reply:
@@ -180,6 +182,7 @@ def _tell_news(service: TaskService, news: News, group_id: str | None, tasks: li
         status=news.status,
         task=None if group_id else show(tasks[0]),
         tasks=_as_rows(tasks, View.RESULT) if group_id else None,
+        usage=total_usage(tasks) if group_id else None,
         events=news.events,
         next_after_seq=seq,
     )
@@ -201,6 +204,7 @@ class Approve(OneTask):
     request_id: str | None = None
     approve: bool = True
     reason: str | None = Field(None, max_length=2000)
+    remember: bool = Field(False, description="Never ask about this command again in this task.")
 
 
 async def task_approve(call: Call, given: Approve) -> Reply:
@@ -211,8 +215,36 @@ async def task_approve(call: Call, given: Approve) -> Reply:
         by_a_person=False,
         request_id=given.request_id,
         reason=given.reason,
+        remember=given.remember,
     )
     return _confirm(call, task, "It is approved." if given.approve else "It is refused.")
+
+
+class Tell(OneTask):
+    text: str
+    images: Images = None
+    budget: GivenBudget = None
+
+
+class Told(Receipt):
+    delivery: Delivery
+
+
+_DELIVERIES = {
+    "steered": "The worker reads it before its next step.",
+    "queued": "The worker gets it with its next run, which starts by itself.",
+    "resumed": "It starts the task's next run, in the same conversation.",
+}
+
+
+async def task_message(call: Call, given: Tell) -> Reply:
+    task_id = _own_task(call, given.task_id).task_id
+    delivery = await call.service.messages.send(
+        task_id, given.text, call.caller.environment, given.images or (), given.budget
+    )
+    task = call.service.reader.require(task_id)
+    told = Told.model_validate(show(task, View.GLANCE) | {"delivery": delivery})
+    return Reply(told, next_step(task, call.settings), [_DELIVERIES[delivery]])
 
 
 class Answer(OneTask):
@@ -257,11 +289,14 @@ async def task_cancel(call: Call, given: TaskOrGroup) -> Reply:
         tasks = [
             call.service.reader.require(row.task_id) for row in await call.service.cancel_group(given.id)
         ]
+        for task in tasks:
+            call.service.waker.told(task.task_id)
         return Reply(
             Cancelled(group_id=given.id, tasks=show_all(tasks, View.GLANCE)),
             "Edits already made stay: task_diff shows a task's, and task_undo takes them out.",
         )
     before, task = call.service.reader.status(given.id), await call.service.cancel(given.id)
+    call.service.waker.told(task.task_id)
     notes = [f"It was already {task.status}; nothing changed."] if before.is_terminal else []
     return Reply(Cancelled.model_validate(show(task, View.GLANCE)), next_step(task, call.settings), notes)
 
@@ -287,6 +322,14 @@ TOOLS: list[Tool[Any]] = [
         READS,
         task_watch,
         _conclude_watch,
+    ),
+    Tool(
+        "task_message",
+        "Steer a running worker, or follow up on any paused or ended task in its own conversation.",
+        Tell,
+        Told,
+        ACTS,
+        task_message,
     ),
     Tool(
         "task_approve", "Allow or refuse what a task is waiting to do.", Approve, Receipt, ACTS, task_approve

@@ -10,11 +10,12 @@ from deputize.policy.rights import Level, Role
 from deputize.runs.handoff import handoff_of
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, Tool
 from deputize.server.tools.next_steps import next_step
-from deputize.server.tools.places import find_directory, inside
-from deputize.server.tools.starting import Safeguards
+from deputize.server.tools.places import find_directory
+from deputize.server.tools.starting import Options, notes_on_waking
 from deputize.server.tools.views import Json, Room, View, cut_lists, show
 from deputize.server.tools.waiting import wait
-from deputize.tasks.model import AT_WORK, NewTask, Status, Task, TaskRow
+from deputize.system.directories import inside
+from deputize.tasks.model import AT_WORK, BlockedReason, NewTask, Status, Task, TaskRow
 from deputize.tasks.options import Plan, RunOptions
 from deputize.tasks.queries import Watch
 from deputize.tasks.service import TaskService
@@ -22,20 +23,32 @@ from deputize.text import shorten
 
 PublicStatus = Literal["completed", "failed", "cancelled", "blocked", "running"]
 _SUMMARY_LENGTH = 2000
-_KEPT_IF_OMITTED = {"allowed_paths", "context_files", "max_turns", "verify", "fallback_agents"}
+_KEPT_IF_OMITTED = {
+    "allowed_paths",
+    "context_files",
+    "max_turns",
+    "verify",
+    "fallback_agents",
+    "model",
+    "effort",
+    "budget",
+    "on_rate_limit",
+    "notify",
+}
 """What a resumed task keeps of its last run. Pre-approvals widen it, so they hold for one run."""
 
 
-class Planned(Safeguards):
+class Planned(Options):
     subagent_type: Role = Field(description="repo-scout and reviewer-helper are read-only.")
     description: str = Field(pattern=r"\S", max_length=2000, description="A short title.")
     prompt: str = Field(description="The whole brief.")
     cwd: str | None = Field(None, description="Absolute. Default: the host's only root.")
     agent: str | None = None
-    allowed_paths: list[str] = Field([], description="What it may write, inside cwd. Default: all of cwd.")
+    allowed_paths: tuple[str, ...] = Field(
+        (), description="What it may write, inside cwd. Default: all of cwd."
+    )
     context_files: list[str] = Field([], description="To read and not change.")
-    approved_commands: list[str] = Field([], description="Exact commands that need no asking.")
-    approved_command_prefixes: list[str] = Field([])
+    approved_commands: tuple[str, ...] = Field((), description="Exact commands that need no asking.")
     execution_plan: list[str] = Field([])
     acceptance_criteria: list[str] = Field([])
     bash_policy: Level = Level.BALANCED
@@ -114,7 +127,8 @@ def next_for_planned(service: TaskService, task: Task) -> str:
         return f"{again} and the same arguments, to go on waiting."
     if task.open_approval and task.open_approval.kind == "command" and settings.approver == "anyone":
         return f"{again} and the command in approvedCommands, or refuse it with task_approve."
-    if task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED):
+    is_stuck = task.blocked_reason in (BlockedReason.OVER_BUDGET, BlockedReason.DEPENDENCY_FAILED)
+    if task.status in (Status.BLOCKED, Status.WAITING_FOR_HUMAN, Status.FAILED) and not is_stuck:
         return f"{again} and your answer as the prompt; its limits stay, but repeat any pre-approvals."
     return next_step(task, settings)
 
@@ -170,17 +184,16 @@ async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
     if known and "isolation" in given.model_fields_set and given.isolation != (known.isolation or "none"):
         raise DeputizeError("isolation cannot change within a task.", "Leave isolation or taskId out.")
     agent = known.target_agent if known else given.agent or _default_agent(call)
-    cwd, root = await find_directory(call, known.cwd if known else given.cwd)
-    options = RunOptions(
+    await service.check_model(agent, given.model, caller.environment)
+    if not known:
+        given.check_visible(call)
+    about = known or service.reader.task(given.review_of or "")
+    cwd, root = await find_directory(call, about.cwd if about else given.cwd)
+    options = given.run_options(
         level=given.bash_policy,
         root=str(root),
-        allowed_paths=inside(cwd, given.allowed_paths, "allowedPaths"),
         context_files=inside(root, given.context_files, "contextFiles"),
-        approved_commands=tuple(given.approved_commands),
-        approved_prefixes=tuple(filter(str.strip, given.approved_command_prefixes)),
-        max_turns=given.max_turns,
-        verify=given.verify,
-        fallback_agents=given.fallback_agents,
+        notify=given.chat(call),
         model=caller.model_for(agent),
         plan=Plan(
             description=given.description,
@@ -197,9 +210,13 @@ async def _begin(call: Call, given: Planned) -> tuple[str | None, list[str]]:
             role=given.subagent_type,
             parallel=True,
             isolation=given.isolation,
+            depends_on=given.depends_on or (),
+            review_of=given.review_of or None,
             options=options,
         )
-        return service.submit(new, caller.coordinator, caller.environment).task_id, []
+        return service.submit(new, caller.coordinator, caller.environment).task_id, notes_on_waking(
+            call, given
+        )
     options = _with_earlier_limits(service, known, options, given.model_fields_set)
     is_repeat = call.waits_to_rejoin.get(known.task_id) == given.fingerprint
     # It may have ended between two calls of one wait, and then the caller has yet to hear how.
@@ -224,6 +241,8 @@ def _with_earlier_limits(
         kept["level"] = next(
             (each.level for each in earlier if each.level is not Level.TRUSTED), options.level
         )
+    if "budget" in named:
+        kept["budget"] = earlier[0].with_budget(options.budget).budget
     return options.model_copy(update=kept)
 
 

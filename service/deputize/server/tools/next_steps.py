@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from deputize.records import local_time
 from deputize.system.settings import Settings
-from deputize.tasks.model import AT_WORK, Landing, Stage, Status, Task, TaskAction, TaskRow
+from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Stage, Status, Task, TaskAction, TaskRow
+from deputize.text import name_some
 
 
 def tools_to_call(task: TaskRow) -> list[str]:
@@ -12,6 +13,8 @@ def tools_to_call(task: TaskRow) -> list[str]:
         return ["coordinator_review_contested_result"]
     if task.status is Status.NEEDS_CONFIRMATION:
         return ["task_approve", "task_cancel"]
+    if task.blocked_reason in (BlockedReason.OVER_BUDGET, BlockedReason.DEPENDENCY_FAILED):
+        return ["task_message", "task_cancel"]
     return ["coordinator_answer_question", "task_cancel"] if task.needs_attention else ["task_watch"]
 
 
@@ -21,6 +24,10 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
     match task.status:
         case _ if task.review_pending:
             return f"Its result is contested: check the work, then call {call} to accept or discard it."
+        case _ if task.blocked_reason is BlockedReason.OVER_BUDGET:
+            return f"Call {call} and a larger budget to go on, if the user agrees; or task_cancel."
+        case _ if task.blocked_reason is BlockedReason.DEPENDENCY_FAILED:
+            return "Resume the task that it waits for with task_message, and it goes on by itself."
         case _ if task.stage is Stage.TODO:
             return f"Call task_execute {which} to start it."
         case _ if task.stage is Stage.VERIFIED:
@@ -30,12 +37,16 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
         case Status.BLOCKED | Status.FAILED | Status.CANCELLED if task.stage:
             return f"Call task_resume {which}, or task_complete if it is done."
         case _ if TaskAction.REDO in task.actions:
-            return f"Call coordinator_answer_question {which} to have it redone on the current tree."
+            return f"Call task_message {which} to have it redone on the current tree."
+        case Status.COMPLETED if task.review_of:
+            return f"Send any finding that matters to the author: task_message with taskId={task.review_of}."
+        case Status.COMPLETED if task.branch:
+            return f"Tell the user that its work is on the branch {task.branch}."
         case _ if task.race == "lost" and task.is_settled:
             return "It lost its race, so leave its work unapplied."
         case Status.COMPLETED if task.landing is Landing.UNAPPLIED and any(c.stale for c in task.checks):
             return (
-                f"Its checks are stale: have them run again with delegate_task {which}, or force task_apply."
+                f"Its checks are stale: have them run again with task_message {which}, or force task_apply."
             )
         case Status.COMPLETED if task.landing is Landing.UNAPPLIED and TaskAction.APPLY in task.actions:
             return f"Call task_apply {which} to bring the work in, if what task_diff shows is right."
@@ -46,7 +57,9 @@ def next_step(task: Task, settings: Settings, after_seq: int | None = None) -> s
         case Status.COMPLETED:
             return "Check the work before relying on it, then tell the user."
         case Status.FAILED:
-            return "Deal with the cause in `error` and delegate again, or tell the user."
+            return (
+                f"Deal with the cause in `error`, then call task_message {which} to go on; or tell the user."
+            )
         case Status.CANCELLED if not task.changed_files:
             return "Tell the user that it is cancelled, with no change to a file seen."
         case Status.CANCELLED:
@@ -77,6 +90,7 @@ def next_for_group(
     if winner := next((task for task in tasks if task.race == "won"), None):
         return next_step(winner, settings)
     if waiting:
+        waiting.sort(key=lambda task: task.blocked_reason is BlockedReason.DEPENDENCY_FAILED)
         step = next_step(waiting[0], settings).removesuffix(".")
         is_all = len(waiting) == 1 and not is_at_work
         return f"Task {waiting[0].task_id}: {step}{'' if is_all else f'; then call {watch} for the rest'}."
@@ -86,7 +100,14 @@ def next_for_group(
         return "No entry's checks passed, so there is no winner: tell the user, or delegate again."
     completed = [task for task in tasks if task.status is Status.COMPLETED]
     steps = ["Check the work before relying on it"] if completed else ["No task completed"]
-    if any(task.landing is Landing.UNAPPLIED and task.changed_files for task in completed):
+    unapplied = [t for t in completed if t.landing is Landing.UNAPPLIED and t.changed_files and not t.branch]
+    built_on = {name for task in unapplied for name in task.depends_on or ()}
+    if reviewed := [task.review_of for task in completed if task.review_of]:
+        steps.append(f"send findings that matter back with task_message ({name_some(reviewed)})")
+    if built_on:
+        last = name_some([task.task_id for task in unapplied if task.task_id not in built_on])
+        steps.append(f"call task_apply for {last}, which also lands the work that it builds on")
+    elif unapplied:
         steps.append("call task_apply for each unapplied task that you want")
     if completed and len(completed) < len(tasks):
         steps.append(f"deal with the {len(tasks) - len(completed)} that did not complete")

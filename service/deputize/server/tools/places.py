@@ -1,6 +1,5 @@
-"""The directories and paths of a planned task. Links are resolved before anything is compared."""
+"""The directories of a planned task. Links are resolved before anything is compared."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -28,20 +27,6 @@ async def find_directory(call: Call, given: str | None) -> tuple[Path, Path]:
     if root and not cwd.is_relative_to(root):
         raise DeputizeError(f"cwd {cwd} is outside the workspace root {root}.", f"See {_ROOT_VARIABLE}.")
     return cwd, root or cwd
-
-
-def inside(base: Path, paths: Sequence[str], field: str) -> tuple[str, ...]:
-    resolved = []
-    for path in paths:
-        subtree = path.removesuffix("**") if path.replace("\\", "/").rpartition("/")[2] == "**" else path
-        if not path.strip() or set(subtree) & set("*?\0"):
-            raise DeputizeError(
-                f"{field}: {path!r} is not a path.", "Name a file or a folder; only a last /** is allowed."
-            )
-        resolved.append((base / subtree).resolve())
-        if not resolved[-1].is_relative_to(base):
-            raise DeputizeError(f"{field}: {path} is outside {base}.", "Name a path inside it.")
-    return tuple(map(str, resolved))
 
 
 async def _only_root(call: Call) -> str | None:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from deputize.tasks.model import Landing, Status, Task
+from deputize.agents.records import Usage
+from deputize.tasks.model import AT_WORK, Landing, Status, Task, TaskRow
 
 Json = dict[str, Any]
 
@@ -88,6 +89,10 @@ _RULES = {
     **dict.fromkeys(("refused", "tests", "attempts", "worktree", "verification"), _Rule(View.RESULT)),
     **dict.fromkeys(("cwd", "coordinator", "summary", "role", "groupId", "workspaceId"), _Rule(View.FULL)),
     **dict.fromkeys(("createdAt", "updatedAt", "workedSeconds", "card", "priority"), _Rule(View.FULL)),
+    "waitingMessages": _Rule(
+        View.RESULT, fit=lambda messages, _: [_clipped(each["text"], _LINE) for each in messages]
+    ),
+    "budget": _Rule(View.RESULT),
     "trackingGaps": _Rule(fit=_whole),
     "prompt": _Rule(View.FULL, fit=_whole),
     "resultText": _Rule(View.RESULT, fit=_paged),
@@ -136,6 +141,10 @@ def show_all(tasks: Sequence[Task], view: View) -> list[Json]:
     return [shown[task.task_id] for task in tasks]
 
 
+def total_usage(tasks: Sequence[TaskRow]) -> Json | None:
+    return Usage.total(task.usage for task in tasks).to_json() or None
+
+
 def cut_lists(fields: Json, rest: str = "", offset: int | None = None, *, is_glance: bool = False) -> Json:
     """Cut each long list, and say under `omitted` how many items are missing, and how to get them."""
     kept, omitted, start = dict(fields), {}, offset or 0
@@ -166,7 +175,9 @@ def _notes(task: Task) -> Iterator[str]:
     """Yield what a reader of the fields alone would get wrong."""
     if task.status is Status.COMPLETED and task.changed_files and not task.checks:
         yield "Deputize ran no checks (verify), so the result is the worker's word."
-    if task.landing is Landing.UNAPPLIED and task.changed_files:
+    if task.waiting_messages and task.status not in AT_WORK:
+        yield "The worker has not had waitingMessages. They go with its next run."
+    if task.landing is Landing.UNAPPLIED and task.changed_files and not task.branch:
         yield "Its changes are in a worktree, not yet in the user's directory."
     if any(check.stale for check in task.checks):
         yield "A stale check ran on other files than the task has now, so it says nothing of them."

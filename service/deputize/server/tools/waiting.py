@@ -26,6 +26,8 @@ async def wait(call: Call, watched: str, watch: Watch, seconds: float, *, is_gro
         paused = (call.service.reader.require(row.task_id) for row in rows if row.needs_attention)
         task = next((each for each in paused if _host_can_decide(call, each)), None)
         if task is None or time.monotonic() >= deadline:
+            for row in (row for row in rows if row.is_settled or row.needs_attention):
+                call.service.waker.told(row.task_id)
             return news
         await _consult_the_host(call, task, deadline - time.monotonic())
 

@@ -1,0 +1,79 @@
+"""What a run says to its agent: whatever that conversation has yet to hear."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from deputize.runs.spec import RunSpec
+from deputize.tasks.model import Message, StoredRun, Task
+from deputize.text import name_some
+
+_RESULT_CHARACTERS, _DIFF_CHARACTERS = 12_000, 60_000
+_FILES_NAMED = 50
+_LATER = "An answer or instruction that came since: "
+
+
+class Prompt(NamedTuple):
+    text: str
+    images: list[Path]
+
+
+def compose(
+    spec: RunSpec, brief: str, messages: Sequence[Message], context: Sequence[str], *, is_resumed: bool
+) -> Prompt:
+    """Join the brief, the answers since and the messages. `context` is on the tasks that it waited for."""
+    runs = spec.runs
+    first = next(run for run in reversed(runs) if not run.is_answer).number
+    heard = max((run.number for run in runs if run.was_heard and run.agent == runs[-1].agent), default=0)
+    start = max(first, heard + 1) if is_resumed else first
+    parts: list[tuple[str, Sequence[str]]] = []
+    for run in runs[start - 1 :]:
+        parts += [(each.text, each.images) for each in messages if _precedes(each, run, start)]
+        if not (run.cause in ("fallback", "limit") and run is not runs[-1]):
+            parts.append((brief if run.number == first else run.prompt, run.options.images))
+        parts += [(each.text, each.images) for each in run.evidence.messages]
+    parts += [(each.text, each.images) for each in messages if each.run >= runs[-1].number]
+    opening, *rest = [text for text, _ in parts if text] or ["Carry on from where you stopped."]
+    texts = [opening, *(_LATER + text for text in rest), *context]
+    return Prompt("\n\n".join(filter(None, texts)), [Path(path) for _, images in parts for path in images])
+
+
+def _precedes(message: Message, run: StoredRun, start: int) -> bool:
+    """Place a message that no run has brought yet after the run during which it was sent."""
+    return run.number == max(message.run + 1, start) and message.run < run.number
+
+
+def on_earlier_work(spec: RunSpec, diff: str, *, is_resumed: bool) -> str:
+    """Tell of the tasks that it waited for, but not of what it has heard before."""
+    heard = (run for run in spec.runs if is_resumed and run.was_heard and run.agent == spec.agent.id)
+    since = max((run.started_at or "" for run in heard), default="")
+    reports = [
+        _report(each)
+        for each in spec.earlier
+        if each.task_id != spec.task.review_of and each.updated_at > since
+    ]
+    parts = ["# The tasks that this one builds on", "Their work is in your folder.", *reports] * bool(reports)
+    if author := next((each for each in spec.earlier if each.task_id == spec.task.review_of), None):
+        checks = [f"{check.status}: {check.command}" for check in author.checks]
+        parts += [
+            "# The work under review",
+            "Your folder holds it. Change nothing, run what tests you need, and give your findings "
+            "in your last message, each with its file and line.",
+            f"## Its brief\n\n{_cut(author.prompt or '', _RESULT_CHARACTERS)}",
+            _report(author),
+            *([f"Its checks: {'; '.join(checks)}"] if checks else []),
+            *([f"It is contested: {author.review_pending.reason}"] if author.review_pending else []),
+            f"## Its diff\n\n{_cut(diff, _DIFF_CHARACTERS) or 'It changed no file.'}",
+        ]
+    return "\n\n".join(parts)
+
+
+def _report(task: Task) -> str:
+    files = name_some(task.changed_files, _FILES_NAMED) or "none"
+    said = _cut(task.result_text or "", _RESULT_CHARACTERS)
+    heading = f"## The result of task {task.task_id} ({task.target_agent}): {task.summary}"
+    return f"{heading}\n\nFiles: {files}\n\n{said}"
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}\n[Cut here. Read the files for the rest.]"
