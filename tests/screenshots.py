@@ -45,6 +45,8 @@ from tests.support.waiting import until
 FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "images"
 FOR_THE_DOCS = {
     "light-tasks",
+    "light-conversation",
+    "light-group",
     "dark-changes",
     "light-empty-welcome",
     "light-workers",
@@ -98,7 +100,6 @@ JOBS = [
         "completed",
         [
             ["say", "I will start with how totals are summed."],
-            ["tool", "Read src/cart.ts"],
             ["write", ["src/cart.ts", AFTER]],
             ["write", ["src/money.ts", "export const toCents = (n: number) => Math.round(n * 100);\n"]],
             [
@@ -137,6 +138,7 @@ JOBS = [
     ),
     ("claude", "Review the search index migration", "running", [*READING, ["wait_for", "never"]]),
 ]
+CHAIN = ["Add the gift card API", "Add the gift card form", "Pay with a gift card", "Review gift cards"]
 HISTORY = [
     "Add an index on orders.created_at",
     "Translate the checkout page",
@@ -263,6 +265,25 @@ def run_a_race(sandbox, host):
     return winner
 
 
+def start_a_chain(sandbox, host):
+    """Return the task in its middle."""
+    common = {"workingDirectory": str(sandbox.project), "isolation": "worktree"}
+    entries = [
+        {"key": "api", "targetAgent": "opencode", "task": script(["edit", "src/cards.ts"]), **common},
+        {"key": "form", "targetAgent": "goose", "task": script(["wait_for", "never"]), **common},
+        {"key": "both", "targetAgent": "claude", "task": "Join them", "dependsOn": ["api", "form"], **common},
+        {"targetAgent": "opencode", "task": "Review it", "reviewOf": "both"},
+    ]
+    ids = [
+        each["taskId"]
+        for each in host.data("delegate_batch", tasks=entries, title="Gift cards", timeoutMs=0)["tasks"]
+    ]
+    host.finish(ids[0])
+    for task_id, summary in zip(ids, CHAIN, strict=True):
+        revise(sandbox, task_id, summary=summary)
+    return ids[2]
+
+
 def start_work(sandbox):
     host, ids = sandbox.start().bridge("--coordinator-session", "claude-code"), []
     winner = run_a_race(sandbox, host)
@@ -283,12 +304,13 @@ def start_work(sandbox):
         if stage:
             card = Card(title="A card").model_dump_json()
             revise(sandbox, task_id, workspace_id="shop", stage=stage, priority="medium", card=card)
-    return [*ids, winner]
+    return [*ids, start_a_chain(sandbox, host), winner]
 
 
 async def picture(name, widget):
     await asyncio.sleep(0.25)
     if name in FOR_THE_DOCS or sys.argv[1:]:
+        await asyncio.sleep(0.25)
         shown = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
         shown += [each.toPlainText() for each in widget.findChildren(QPlainTextEdit) if each.isVisible()]
         private = [text for text in shown if tempfile.gettempdir() in text or sys.prefix in text]
@@ -322,6 +344,7 @@ async def tour_tasks(app, page, prefix, ids):
     review.comment.setPlainText("Round half to even here, as the invoices do.")
     await picture(f"{prefix}-comment", app.window)
     review.keep.click()
+    review.files.setFocus()
     await picture(f"{prefix}-changes", app.window)
     for each in (review.split, review.expand):
         each.click()
@@ -330,16 +353,17 @@ async def tour_tasks(app, page, prefix, ids):
     await picture(f"{prefix}-split", app.window)
     for each in (review.finder, review.split, review.expand):
         each.click()
+    await picture_dialog(f"{prefix}-commit", app, detail.safeguards.landing.commit)
     await app.click(detail.more)
     await picture(f"{prefix}-menu", detail.menu)
     detail.menu.hide()
     page.compose()
     await picture(f"{prefix}-new", dialog := await app.dialog(QDialog))
-    dialog.more.click()
+    dialog.form.more.click()
     await picture(f"{prefix}-new-options", dialog)
-    dialog.agent.showPopup()
-    await picture(f"{prefix}-drop-down", dialog.agent.view().window())
-    dialog.agent.hidePopup()
+    dialog.form.agent.showPopup()
+    await picture(f"{prefix}-drop-down", dialog.form.agent.view().window())
+    dialog.form.agent.hidePopup()
     dialog.reject()
     page.open_task(ids[-1])
     await app.click(detail.safeguards.race.link)
@@ -347,7 +371,12 @@ async def tour_tasks(app, page, prefix, ids):
     await app.until(lambda: all("@@" in entry.diff.toPlainText() for entry in race.entries.values()))
     await picture(f"{prefix}-race", race)
     race.reject()
+    page.open_task(ids[-2])
+    detail.tabs.setCurrentIndex(detail.tabs.count() - 1)
+    await app.until(lambda: detail.task)
+    await picture(f"{prefix}-group", app.window)
     page.open_task(ids[1])
+    await app.until(lambda: "7 days" in detail.conversation.toPlainText())
     await picture(f"{prefix}-question", app.window)
     if detail.back.isVisible():
         detail.back.click()
@@ -391,7 +420,7 @@ async def tour(home, variant, ids):
 
 async def take_all(sandbox):
     Scanner.scan = lambda _: []
-    for variant in WANTED if sys.argv[1:] else ["light"]:
+    for variant in WANTED[:1]:
         await tour(sandbox.home, variant, [])
     Scanner.scan = made_up_servers
     SettingsFile(sandbox.home).put(["agents", "goose"], {"command": "goose"})

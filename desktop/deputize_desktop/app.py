@@ -143,6 +143,7 @@ async def _live(home: Home, instance: Instance, in_background: bool) -> None:
     app.open(in_background=in_background)
     if sys.platform == "darwin" and isinstance(application := QApplication.instance(), QApplication):
         application.applicationStateChanged.connect(app.answer_reopening)
+    gc.collect()
     gc.freeze()  # A full collection of all that was imported would stall the window.
     await app.quitting.wait()
     await app.close()

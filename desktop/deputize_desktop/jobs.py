@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Coroutine
 
+_CANCEL_AGAIN_SECONDS = 2.0
+
 
 class Jobs:
     def __init__(self) -> None:
@@ -15,6 +17,8 @@ class Jobs:
         return job
 
     async def close(self) -> None:
-        for job in self._running:
-            job.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        # Again and again: a cancel that meets the HTTP client's own, as it connects, is swallowed.
+        while self._running:
+            for job in self._running:
+                job.cancel()
+            await asyncio.wait(self._running, timeout=_CANCEL_AGAIN_SECONDS)

@@ -10,6 +10,9 @@ from deputize.system.home import Home
 
 def run_app(home: Home, *, in_background: bool = False) -> None:
     require_display()
+    from deputize.records import Record
+
+    Record.model_config["defer_build"] = True  # The app reads few of the records that it imports.
     try:
         from deputize_desktop import app
     except ImportError as error:

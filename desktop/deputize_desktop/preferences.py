@@ -5,21 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from deputize.errors import DeputizeError
-from deputize.records import Record
 from deputize.system.home import Home
 from deputize.system.stored import Stored, load, save
+from deputize.tasks.choices import Choices
 
 
-class ProjectChoices(Record):
+class ProjectChoices(Choices):
     agent: str = ""
     role: str = ""
-    model: str = ""
-    effort: str = ""
-    worktree: bool = False
-    checks: tuple[str, ...] = ()
-    fallbacks: tuple[str, ...] = ()
-    budget: Mapping[str, float] = {}
-    waits_for_limit: bool = False
 
 
 class Preferences(Stored):

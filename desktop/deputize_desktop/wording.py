@@ -57,6 +57,12 @@ def look_of_task(task: TaskRow, *, awaits_an_apply: bool = False) -> Look:
         return Look(Glyph.STOPPED, translate("Status", "Stopped"), Tone.AMBER)
     if task.blocked_reason is BlockedReason.MISSED:
         return Look(Glyph.ATTENTION, translate("Status", "Missed"), Tone.AMBER)
+    if task.blocked_reason is BlockedReason.OVER_BUDGET:
+        return Look(Glyph.ATTENTION, translate("Status", "Over budget"), Tone.AMBER)
+    if task.waiting_for == "rate_limit" and task.resumes_at:
+        return Look(
+            Glyph.WAITING, translate("Status", "Due {0}").format(due_time(task.resumes_at)), Tone.QUIET
+        )
     if task.stage is Stage.VERIFIED:
         return Look(Glyph.SHIELD, translate("Status", "Verified"), Tone.GREEN)
     return look_of(task.status)

@@ -1,4 +1,4 @@
-"""The window with 10,000 tasks in its list and 20 workers streaming, and the app at rest.
+"""The window under 20 streaming workers, a large diff, a long conversation, and the app at rest.
 
 Times are set against their targets, and memory against a bare Qt window. Qt draws off screen.
 """
@@ -20,12 +20,15 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from deputize.limits import MIB
+from deputize.records import now
 from deputize.storage.database import open_database
 from deputize.system.launch import tray_command
 from deputize.tasks.model import NewTask, Status
+from deputize_desktop.collector import Collector
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
+from tests.support.files import write
 from tests.support.sandbox import STANDIN
 from tests.support.session import running
 from tests.support.stored import lifecycle_of
@@ -39,6 +42,26 @@ window.resize(1160, 740)
 window.show()
 application.exec()
 """
+BARE_TRAY = """
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
+application, menu = QApplication([]), QMenu()
+tray = QSystemTrayIcon(QIcon(QPixmap(22, 22)))
+menu.addAction("Quit")
+tray.setContextMenu(menu)
+tray.show()
+application.exec()
+"""
+IN_THE_TRAY = """
+from PySide6.QtWidgets import QSystemTrayIcon
+QSystemTrayIcon.isSystemTrayAvailable = lambda: True  # Off screen there is none, and the window would open.
+from deputize_desktop.launcher import main
+main()
+"""
+FILES, ITEMS = 5000, 10_000
+MESSAGE = (
+    "In `cart.ts`, **two** things stand out:\n\n- the sum is a float;\n- [it](https://x.invalid) rounds."
+)
 STREAMER = f"""
 import runpy, sys, time
 agent = runpy.run_path(sys.argv[1])
@@ -64,8 +87,10 @@ def measure(sandbox):
     os.environ.update(sandbox.env)
     application = QApplication.instance() or QApplication([])
     theme.prepare()
+    Collector(application)
     with asyncio.Runner(loop_factory=lambda: EventLoop(application)) as runner:
         figures = runner.run(under_load(sandbox))
+        figures += runner.run(reading(sandbox))
     yield from figures
 
 
@@ -92,6 +117,101 @@ def at_rest(sandbox):
         memory = [psutil.Process(each.pid).memory_info().rss / MIB for each in (app, bare)]
     yield "hundredths of a percent of a core when idle", 100 * percent, 50, 1
     yield "MiB with the window open, against a bare Qt window", *memory, 2
+    ours = [sys.executable, "-c", IN_THE_TRAY, "--background"]
+    with running([sys.executable, "-c", BARE_TRAY], env) as bare, running(ours, env) as app:
+        time.sleep(10)
+        memory = [psutil.Process(each.pid).memory_info().rss / MIB for each in (app, bare)]
+    yield "MiB in the tray alone, against a bare Qt tray", *memory, 1.5
+
+
+class Pulse(QTimer):
+    """How long the UI thread goes without a turn of its loop."""
+
+    def __init__(self):
+        super().__init__(timerType=Qt.TimerType.PreciseTimer)
+        self._beats = []
+        self.timeout.connect(lambda: self._beats.append((time.perf_counter(), time.thread_time())))
+        self.start(5)
+
+    def figures(self, meanwhile):
+        self.stop()
+        gaps, work = ([1000 * (b[n] - a[n]) for a, b in pairwise(self._beats)] for n in (0, 1))
+        return [
+            (f"ms of the longest stall, while {meanwhile}", max(gaps), 50, 1),
+            ("ms of the UI thread's own work in any stall", max(work), 50, None),
+        ]
+
+
+def seed_large_tasks(sandbox):
+    """Return a task that has changed `FILES` files, and one with `ITEMS` items."""
+    host, folder = sandbox.bridge(), sandbox.user_home / "large"
+    for number in range(FILES):
+        write(folder / f"p{number // 100}" / f"m{number}.py", f"def f(x):\n    return x + {number}\n" * 5)
+    edit = (
+        "import pathlib\nfor f in pathlib.Path().glob('*/*'): f.write_text(f.read_text().replace('+', '-'))"
+    )
+    write(folder / "edit.py", edit)
+    changing = sandbox.delegate(
+        host, ["shell", "python3 edit.py"], workingDirectory=str(folder), parallel=True
+    )
+    host.finish(changing)
+    host.finish(talking := sandbox.delegate(host, ["say", "Done."], parallel=True))
+    kinds = ("message", MESSAGE), ("command", "npm test"), ("output", "ok\n" * 40), ("action", "Edit cart.ts")
+    with closing(sqlite3.connect(sandbox.home.database)) as database, database:
+        database.execute("DELETE FROM transcript WHERE task_id = ?", [talking])
+        database.executemany(
+            "INSERT INTO transcript (task_id, seq, run, at, action, kind, text) VALUES (?, ?, 1, ?, ?, ?, ?)",
+            [
+                (talking, n + 1, now(), str(n // 4) if n % 4 in (1, 2) else None, *kinds[n % 4])
+                for n in range(ITEMS)
+            ],
+        )
+    return changing, talking
+
+
+async def reading(sandbox):
+    await asyncio.to_thread(sandbox.cancel_unfinished)
+    changing, talking = seed_large_tasks(sandbox)
+    app = WatchedApp(sandbox.home)
+    app.open()
+    page = app.window.open_page
+    detail, review = page.detail, page.detail.review
+    await app.until(lambda: changing in app.controllers.connection.tasks.by_id)
+    page.open_task(changing)
+    await app.until(lambda: detail.task and detail.task.task_id == changing)
+    gc.freeze()
+
+    async def time_until(condition):
+        began = time.perf_counter()
+        await app.until(condition)
+        app.window.repaint()
+        return 1000 * (time.perf_counter() - began)
+
+    pulse = Pulse()
+    QTimer.singleShot(0, lambda: detail.tabs.setCurrentWidget(review))
+    to_the_diff = await time_until(lambda: len(review.files.files) == FILES and len(review.diff.lines) > 1)
+    to_all_counts = to_the_diff + await time_until(lambda: "…" not in review.totals.text())
+    for step in range(50):
+        review.files.select(step * 100)
+        await asyncio.sleep(0.02)
+    figures = [
+        (f"ms to list {FILES:,} changed files and show the first", to_the_diff, 300, 1),
+        ("ms until each of them has its counts", to_all_counts, 300, None),
+        *pulse.figures("opening and paging through them"),
+    ]
+    detail.tabs.setCurrentWidget(detail.conversation)
+    pulse, bar = Pulse(), detail.conversation.verticalScrollBar()
+    QTimer.singleShot(0, lambda: page.open_task(talking))
+    to_the_end = await time_until(lambda: len(detail.conversation.items) > 100 and bar.maximum())
+    for _ in range(200):
+        bar.setValue(bar.value() - bar.pageStep())
+        await asyncio.sleep(0.02)
+    figures += [
+        (f"ms to open a conversation of {ITEMS:,} items", to_the_end, 300, 1),
+        *pulse.figures("opening and scrolling it"),
+    ]
+    await app.close()
+    return figures
 
 
 class Painted(QObject):
@@ -126,13 +246,9 @@ async def under_load(sandbox):
     await app.until(lambda: page.load_older() or len(tasks.by_id) == TASKS + WORKERS)
     await app.until(lambda: all(tasks.by_id[each].last_progress_summary == "Waiting" for each in ids))
     page.open_task(ids[-1])
-    painted, beats = Painted(tasks, page.list), []
+    painted = Painted(tasks, page.list)
     page.list.viewport().installEventFilter(painted)
-    pulse = QTimer(
-        timerType=Qt.TimerType.PreciseTimer,
-        timeout=lambda: beats.append((time.perf_counter(), time.thread_time())),
-    )
-    pulse.start(5)
+    pulse = Pulse()
     (sandbox.project / "go").touch()
     await asyncio.sleep(STREAM_SECONDS)
     delays = sorted(painted.delays)
@@ -143,12 +259,10 @@ async def under_load(sandbox):
     for step in range(50):
         page.list.verticalScrollBar().setValue(step * 9000)
         await asyncio.sleep(0.02)
-    pulse.stop()
+    stalls = pulse.figures("streaming, searching and scrolling")
     await app.close()
-    gaps, work = ([1000 * (b[n] - a[n]) for a, b in pairwise(beats)] for n in (0, 1))
     return [
         (f"ms from a worker to the screen, median of {len(delays)}", statistics.median(delays), 100, 1),
         ("ms from a worker to the screen, 99th percentile", delays[len(delays) * 99 // 100], 100, 1),
-        ("ms of the longest stall, while streaming, searching and scrolling", max(gaps), 50, 1),
-        ("ms of the UI thread's own work in any stall", max(work), 50, None),
+        *stalls,
     ]

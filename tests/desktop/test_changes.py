@@ -26,11 +26,11 @@ def user(sandbox):
 async def compose(app, user, agent, *steps):
     await app.click(app.window.open_page.new)
     dialog = await app.dialog(NewTaskDialog)
-    dialog.agent.choose(agent)
+    dialog.form.agent.choose(agent)
     dialog.prompt.setPlainText(script(*steps))
-    dialog.folder.setText(str(user.project))
-    assert not dialog.options.isVisible()
-    dialog.more.click()
+    dialog.folder.setEditText(str(user.project))
+    assert not dialog.form.options.isVisible()
+    dialog.form.more.click()
     return dialog
 
 
@@ -41,10 +41,10 @@ async def test_checked_work_from_a_fallback_is_redone_applied_and_undone(user, o
     limited = ["only_with", ["--busy", ["edit", "half.txt"], ["error", "429 Too Many Requests"]]]
     redo = ["later", [["write", ["a.txt", "good too\n"]]]]
     dialog = await compose(app, user, "busy", limited, ["write", ["a.txt", "good\n"]], ["say", "Done."], redo)
-    dialog.options.worktree.click()
-    dialog.options.checks.setPlainText(CHECK)
+    dialog.form.options.worktree.click()
+    dialog.form.options.checks.setPlainText(CHECK)
     for agent in ("rival", "standin"):  # Not the order of the menu.
-        dialog.options.fallbacks.options[agent].trigger()
+        dialog.form.options.fallbacks.options[agent].trigger()
     dialog.start.click()
 
     await app.until(lambda: landing.title.text() == "Not applied")
@@ -90,9 +90,9 @@ async def test_a_race_is_started_compared_and_its_winner_applied(user, open_app)
     slow = ["only_with", ["--rival", ["edit", "b.txt"], ["wait_for", "never"]]]
     go = user.user_home / "go"
     dialog = await compose(app, user, "standin", slow, ["wait_for", str(go)], ["write", ["a.txt", "good\n"]])
-    dialog.options.rivals.options["rival"].trigger()
+    dialog.form.options.rivals.options["rival"].trigger()
     assert not dialog.start.isEnabled()
-    dialog.options.checks.setPlainText(CHECK)
+    dialog.form.options.checks.setPlainText(CHECK)
     dialog.start.click()
 
     race, known = await app.dialog(RaceDialog), app.controllers.connection.tasks.by_id

@@ -1,14 +1,16 @@
 import re
 
 import pytest
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QMimeData, QUrl
+from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QDialog
 
 from deputize.tasks.model import TranscriptItem
 from deputize_desktop.conversation.view import ConversationView
+from deputize_desktop.tasks.budget import RaiseBudgetDialog
 from deputize_desktop.tasks.new_task import NewTaskDialog
 from tests.support.files import read
+from tests.support.sandbox import script
 from tests.support.views import said, tasks_in
 
 MARKDOWN = """# Title
@@ -171,3 +173,45 @@ async def test_a_result_is_copied_searched_for_and_run_again_from_its_menu(sandb
     assert QApplication.clipboard().text() == "ZqZq"
     actions["Run again"].trigger()
     await app.until(lambda: page.list.task_id != task_id and said(page.detail).endswith("ZqZq"))
+
+
+async def test_a_budget_is_remembered_for_the_project_and_raised_when_it_is_used_up(sandbox, open_app):
+    sandbox.start()
+    app = open_app()
+    page = app.window.open_page
+    await app.click(page.new)
+    dialog = await app.dialog(NewTaskDialog)
+    dialog.folder.setEditText(str(sandbox.project))
+    dialog.form.agent.choose("standin")
+    dialog.prompt.setPlainText(script(["wait_for", "never"]))
+    dialog.form.options.limits.fields["minutes"].setText("soon")
+    dialog.start.click()
+    assert dialog.problem.text().startswith("A limit is a number")
+    dialog.form.options.limits.fields["minutes"].setText("0.001")
+    dialog.start.click()
+
+    await app.click(page.detail.request.yes)
+    assert page.detail.status.text() == "Over budget"
+    raising = await app.dialog(RaiseBudgetDialog)
+    raising.limits.fields["minutes"].setText("30")
+    raising.go.click()
+    await app.until(lambda: "budget 30 min" in page.detail.facts.text())
+
+    await app.click(page.new)
+    dialog = await app.dialog(NewTaskDialog)
+    assert (dialog.form.agent.value, dialog.form.options.limits.budget.minutes) == ("standin", 0.001)
+    assert dialog.form.options.isVisible()
+    pasted = QMimeData()
+    pasted.setImageData(QImage(4, 4, QImage.Format.Format_RGB32))
+    dialog.prompt.insertFromMimeData(pasted)
+    assert QImage(dialog.form.choices.images[0]).width() == 4
+
+
+async def test_a_command_allowed_for_the_task_is_not_asked_about_again(sandbox, open_app):
+    sandbox.delegate(sandbox.start().bridge(), *2 * [["command", "npm install x"]], ["say", "Done."])
+    app = open_app()
+    detail = app.window.open_page.detail
+
+    await app.click(detail.request.for_the_task)
+
+    await app.until(lambda: said(detail).endswith("\nDone."))

@@ -1,8 +1,13 @@
 import re
+import subprocess
 
 from deputize_desktop.review.patch import FileChange, changed_words, lines_of_patch, split_files
 from deputize_desktop.review.syntax import colour_lines
+from deputize_desktop.tasks.commit import CommitDialog
+from deputize_desktop.tasks.graph import layers_around
+from tests.support.files import write
 from tests.support.repository import make_dirty_repository
+from tests.support.sandbox import standin
 from tests.support.views import said, tasks_in
 
 DIFF = """diff --git a/old.py "b/新 \\"x\\".py"
@@ -44,7 +49,8 @@ def test_a_diff_becomes_files_with_counts_and_numbered_coloured_lines():
 
 async def reviewing(sandbox, open_app, *steps):
     make_dirty_repository(sandbox)
-    host = sandbox.start().bridge()
+    write(sandbox.user_home / ".gitconfig", "[user]\nname = U\nemail = u@example.com\n")
+    host = sandbox.start().bridge("--coordinator-session", "ours")
     host.finish(sandbox.delegate(host, *steps, isolation="worktree"))
     app = open_app()
     detail = app.window.open_page.detail
@@ -95,3 +101,52 @@ async def test_a_change_too_large_for_one_reply_is_counted_whole(sandbox, open_a
     assert (first, second, last) == (6000, 6000, 1000)
     assert "is cut here" in review.files.files[2].patch[-100:]
     assert cut > 10_000
+
+
+async def test_ticked_files_are_applied_and_the_rest_goes_on_a_branch(sandbox, open_app):
+    app, detail, review = await reviewing(sandbox, open_app, ["edit", "x.txt"], ["edit", "y.txt"])
+    landing = detail.safeguards.landing
+    review.files.setFocus()
+    app.press("Space")
+    await app.click(landing.commit)
+    dialog = await app.dialog(CommitDialog)
+    assert dialog.caution.text() == "No check has run on this work."
+    dialog.message.setPlainText("Add y")
+    dialog.place.choose("new")
+    dialog.branch.setText("no good")
+    dialog.commit.click()
+    await app.until(dialog.problem.isVisible)
+    dialog.branch.setText("only-y")
+    dialog.commit.click()
+    await app.until(lambda: landing.outcome.text().startswith("Committed as"))
+    show = ["git", "show", "--name-only", "--format=%s", "only-y"]
+    assert (
+        subprocess.check_output(show, cwd=sandbox.project, env=sandbox.env, text=True) == "Add y\n\ny.txt\n"
+    )
+
+    review.files.tick(0)
+    review.files.tick(1)
+    await app.click(landing.apply)
+    await app.until((sandbox.project / "x.txt").exists)
+    assert not (sandbox.project / "y.txt").exists()
+
+
+async def test_a_review_is_asked_for_and_the_graph_shows_who_waits_for_whom(sandbox, open_app):
+    sandbox.configure({"other": standin()})
+    app, detail, _ = await reviewing(sandbox, open_app, ["edit", "x.txt"])
+    sandbox.close_bridges()
+    first, host = detail.task.task_id, sandbox.bridge("--coordinator-session", "ours")
+
+    detail.menu.fill()
+    reviewers = detail.menu.actions()[-1].menu()
+    next(action for action in reviewers.actions() if action.data() == "other").trigger()
+    await app.until(lambda: detail.task and detail.task.review_of == first and "+edited" in said(detail))
+    review = detail.task.task_id
+
+    slow = sandbox.delegate(host, ["wait_for", "never"], parallel=True)
+    last = sandbox.delegate(host, ["say", "Done."], isolation="worktree", dependsOn=[slow, first])
+    await app.until(lambda: last in detail.graph.nodes)
+    layers = layers_around(review, app.controllers.connection.tasks.by_id)
+    assert [[task.task_id for task in layer] for layer in layers] == [[first, slow], [review, last]]
+    detail.graph.nodes[last].click()
+    await app.until(lambda: detail.caution.text().startswith('It waits for “[["wait_for'))

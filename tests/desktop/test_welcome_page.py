@@ -25,7 +25,7 @@ async def test_three_clicks_lead_from_first_launch_to_a_finished_task(sandbox, o
     assert ('"deputize"' in read(config), read(unticked)) == (True, "{}\n")
     assert not sandbox.home.clears(sandbox.json("tasks", "list")[0]["cwd"])
     await app.click(app.window.open_page.new)
-    assert app.window.findChild(NewTaskDialog).folder.text() == ""
+    assert app.window.findChild(NewTaskDialog).folder.text == ""
     await app.until(lambda: load_preferences(sandbox.home).has_been_welcomed)
 
 

@@ -8,13 +8,16 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
+from deputize.system.home import expand
 from deputize.tasks.model import Card, CardEdit, Stage, Status, Task
 from deputize_desktop.board.steps import priorities
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.service_text import localised
+from deputize_desktop.tasks.form import RunForm
 from deputize_desktop.tasks.report import result_lines
 from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named, row
+from deputize_desktop.ui.message_box import PromptBox
 from deputize_desktop.ui.text_view import Line, Span, TextView, line, lines_of
 from deputize_desktop.ui.widgets import Choice, button, field, label, say, text_area
 from deputize_desktop.wording import translate
@@ -35,7 +38,7 @@ class _Form(Dialog):
 
     def finish(self, parts: list[Part], grow: Part, *buttons: QPushButton) -> None:
         cancel = button(translate("Board", "Cancel"), self.reject)
-        self.lay_out(*parts, self.problem, row(None, cancel, *buttons), grow=grow)
+        self.lay_out_scrolling(column(*parts, gap=12, grow=grow), self.problem, row(None, cancel, *buttons))
         shortcut = QShortcut(QKeySequence("Ctrl+Return"), self)
         shortcut.setAutoRepeat(False)  # The same keys may have opened this.
         shortcut.activated.connect(buttons[-1].click)
@@ -60,11 +63,12 @@ class CardDialog(_Form):
     ) -> None:
         super().__init__(parent, controllers.connection)
         self.setWindowTitle(self.tr("Edit card") if task else self.tr("New card"))
-        self.resize(580, 500)
+        self.resize(620, 500)
         self._workspace_id, self._task = workspace_id, task
         self.title = field(self.tr("Title"))
         self.title.setMaxLength(_LONGEST_TITLE)
-        self.description = text_area(self.tr("Description"), self.tr("What should the agent do?"))
+        self.description = PromptBox(self.tr("Description"), self.tr("What should the agent do?"))
+        self.description.setMinimumHeight(90)
         self.criteria = text_area(
             self.tr("Acceptance criteria"), self.tr("How will you tell that it is done?"), lines=2
         )
@@ -72,60 +76,71 @@ class CardDialog(_Form):
         agents = {a.id: a.title if a.ready else missing.format(a.title) for a in controllers.agents.agents}
         if task:
             agents.setdefault(task.target_agent, task.target_agent)
-        self.agent = Choice(self.tr("Agent"), agents)
-        self.agent.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.priority, self.model = Choice(self.tr("Priority"), priorities()), field(self.tr("Model"))
-        self.model.setPlaceholderText(self.tr("The usual"))
+        self.priority = Choice(self.tr("Priority"), priorities())
+        self.form = RunForm(controllers, agents, self.description, self.priority, has_races=False)
         self.save = button(self.tr("Save") if task else self.tr("Add card"), self._save, "primary")
-        choices = row(gap=12)
-        for control, share in ((self.agent, 3), (self.model, 3), (self.priority, 2)):
-            choices.addLayout(named(control.accessibleName(), control), share)
+        text = column(self.description, self.form.images, gap=2, grow=self.description)
         parts: list[Part] = [
             self.title,
-            self.description,
+            text,
             named(self.criteria.accessibleName(), self.criteria),
-            choices,
+            self.form,
         ]
         if task and task.stage is not Stage.TODO:
-            self.agent.setEnabled(False)
+            self.form.agent.setEnabled(False)
+            self.form.options.has_begun = True
             parts.append(
                 label(self.tr("It has begun, so its agent hears of an edit when it next goes on."), "small")
             )
-        self.finish(parts, self.description, self.save)
-        self.title.textChanged.connect(lambda text: self.save.setEnabled(bool(text.strip())))
+        self.finish(parts, text, self.save)
+        for edited in (self.title.textChanged, self.form.changed):
+            edited.connect(self._allow_saving)
         self.title.returnPressed.connect(self.save.click)
-        self.save.setEnabled(False)
-        default = controllers.settings.settings.default_agent if controllers.settings.settings else None
-        self.agent.choose(task.target_agent if task else default or "")
         self.priority.choose((task.priority if task else None) or "medium")
+        workspace = (
+            controllers.settings.settings.workspaces.get(workspace_id)
+            if controllers.settings.settings
+            else None
+        )
+        self._folder = str(expand(workspace.path)) if workspace else ""
         if task and task.card:
-            self._show(task.card)
+            self._show(task.target_agent, task.card)
+        else:
+            self.form.recall(self._folder)
         form = f"card {task.task_id if task else workspace_id}"
         controllers.drafts.keep_fields(self, form, self.title, self.description, self.criteria)
+        self._allow_saving()
+        self.title.setFocus()
 
-    def _show(self, card: Card) -> None:
+    def _show(self, agent: str, card: Card) -> None:
         self.title.setText(card.title)
         self.description.setPlainText(card.description)
         self.criteria.setPlainText(card.acceptance_criteria)
-        self.model.setText(card.model_name or "")
+        self.form.show_choices(agent, card.model_copy(update={"model": card.model_name}))
+        self.form.images.show_paths(card.images or ())
+
+    def _allow_saving(self) -> None:
+        self.save.setEnabled(bool(self.title.text().strip()) and self.form.options.is_complete)
 
     def _save(self) -> None:
-        given = {
-            "title": self.title.text().strip(),
-            "description": self.description.toPlainText(),
-            "acceptance_criteria": self.criteria.toPlainText(),
-            "agent_type": self.agent.value if self.agent.isEnabled() else None,
-            "priority": self.priority.value,
-            "model_name": self.model.text().strip(),
-        }
         try:
-            card = CardEdit.model_validate(given)
-        except ValueError:  # The other fields cannot hold anything wrong.
-            say(
-                self.problem,
-                self.tr("That is not a model's name. It starts with a letter or digit, and has no spaces."),
-            )
+            choices = self.form.choices
+        except DeputizeError as error:
+            say(self.problem, error)
             return
+        card = CardEdit.model_validate(
+            dict(choices)
+            | {
+                "title": self.title.text().strip(),
+                "description": self.description.toPlainText(),
+                "acceptance_criteria": self.criteria.toPlainText(),
+                "agent_type": self.form.agent.value if self.form.agent.isEnabled() else None,
+                "priority": self.priority.value,
+                "model_name": choices.model or "",
+            }
+        )
+        if self._folder and not self._task:
+            self.form.remember(self._folder)
         if task := self._task:
             self.send(lambda client: client.edit_card(task.task_id, card))
         else:

@@ -71,6 +71,7 @@ class Connection(QObject):
         self.agents: list[AgentState] = []
         self.workers: list[LiveWorker] = []
         self.port = 0
+        self.sandbox_remedy: str | None = None
         self.damaged_database: str | None = None
         self._home = home
         self._client: Client | None = None
@@ -233,6 +234,7 @@ class Connection(QObject):
     async def _follow(self, client: Client) -> None:
         info = await client.info()
         self.port, self.damaged_database = info.port, info.damaged_database
+        self.sandbox_remedy = info.sandbox_remedy
         snapshot = await client.snapshot()
         self._client, self.problem = client, None
         self._look_now.clear()
@@ -249,7 +251,7 @@ class Connection(QObject):
                 if task.group_id and task.group_id not in self.tasks.group_titles:
                     self.tasks.group_titles[task.group_id] = task.group_id
                     self.refresh_overview()
-            if any(change.task.landing and change.task.status.is_terminal for change in update.changes):
+            if any(map(_bears_on_unapplied, update.changes)):
                 await self._read_the_unapplied(client)
             for task_id in update.removed:
                 self.tasks.remove(task_id)
@@ -285,6 +287,11 @@ class Connection(QObject):
             remedy = self.tr("No task is lost. See its log under Settings, then switch it on again.")
             self.problem = DeputizeError(self.tr("The service keeps ending unexpectedly."), remedy)
         self.crashed.emit(will_restart)
+
+
+def _bears_on_unapplied(change: Change) -> bool:
+    task, is_progress = change.task, change.event.type is EventType.PROGRESS
+    return bool(task.landing if task.status.is_terminal else task.depends_on and not is_progress)
 
 
 def _is_milestone(change: Change) -> bool:

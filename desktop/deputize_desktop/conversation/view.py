@@ -184,9 +184,8 @@ class ConversationView(QTextBrowser):
         elif self._first and above < room:
             self._first -= 1
             self._lengths.appendleft(self._write(self._first, 0))
-            shifted = above + self._height() - height
-            bar.setMaximum(max(bar.maximum(), shifted))
-            bar.setValue(shifted)
+            bar.setMaximum(max(0, self._height() - room))  # Qt may not have caught up with it yet.
+            bar.setValue(above + self._height() - height)
             if is_full and below > 3 * room:
                 length = self._lengths.pop()
                 self._remove(sum(self._lengths), length)

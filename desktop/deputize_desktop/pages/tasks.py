@@ -63,6 +63,7 @@ class TasksPage(Page):
         self.group.activated.connect(self._narrow)
         self.list.chosen.connect(self.detail.show_task)
         self.detail.race_requested.connect(self._compare)
+        self.detail.graph.task_requested.connect(self.open_task)
         self.detail.menu.started.connect(self._show_started)
         self.detail.menu.terminal_opened.connect(self.terminal_opened)
         self.detail.back.clicked.connect(self._show_the_list)

@@ -1,16 +1,22 @@
 """The box under a conversation, in which a person steers, answers or follows up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
+from deputize.api.records import Delivered
 from deputize.errors import DeputizeError
-from deputize.tasks.model import Status, Task, TaskAction
+from deputize.limits import MAX_IMAGES
+from deputize.tasks.model import BlockedReason, Status, Task, TaskAction
+from deputize.tasks.options import Budget
 from deputize_desktop.controllers import Controllers
+from deputize_desktop.tasks.budget import RaiseBudgetDialog
+from deputize_desktop.ui.images import Images
 from deputize_desktop.ui.layout import column, row
 from deputize_desktop.ui.message_box import MessageBox
-from deputize_desktop.ui.widgets import OneLine, button, label, say
+from deputize_desktop.ui.widgets import button, label, say
 
 
 class Composer(QFrame):
@@ -22,23 +28,28 @@ class Composer(QFrame):
         self._task: Task | None = None
         self._sending: set[str] = set()
         self.box, self.problem = MessageBox(self.tr("Message to the worker")), label(kind="red")
-        self.note, self.send = OneLine("small"), button(self.tr("Send"), self.submit, "primary")
-        self.setLayout(column(self.problem, self.box, row(self.note, self.send, grow=self.note), gap=6))
+        self.images, self.send = Images(self.box, ""), button(self.tr("Send"), self.submit, "primary")
+        self._images_of: dict[str, list[str]] = {}
+        """Those that wait with the drafts of other tasks."""
+        self.setLayout(column(self.problem, self.box, row(self.images, self.send, grow=self.images), gap=6))
         self.box.submitted.connect(self.send.click)
         self.box.textChanged.connect(self._keep_the_draft)
 
     @property
     def takes_messages(self) -> bool:
-        return bool(self._task and {TaskAction.ANSWER, TaskAction.FOLLOW_UP} & {*self._task.actions})
+        return bool(self._task and TaskAction.MESSAGE in self._task.actions)
 
     def show_for(self, task: Task | None) -> None:
         before, self._task = self._task, task
+        if before:
+            self._images_of[before.task_id] = self.images.paths
         if task is None:
             return
         if before is None or before.task_id != task.task_id:
             self.box.set_text(self._drafts.text(task.task_id))
             self.problem.hide()
-            self.note.say(self.tr("Enter sends. Shift+Enter begins a line."))
+            self.images.show_paths(self._images_of.pop(task.task_id, []))
+            self.images.set_hint(self.tr("Enter sends. Shift+Enter begins a line."))
         hints = {
             Status.WAITING_FOR_HUMAN: self.tr("Your answer"),
             Status.BLOCKED: self.tr("Further instructions, if any"),
@@ -62,33 +73,46 @@ class Composer(QFrame):
             self._drafts.put_text(task.task_id, rest)
             if self._task and self._task.task_id == task.task_id:
                 self.box.set_text(rest)
+                self.images.show_paths([])
+            self._images_of.pop(task.task_id, None)
 
-        self.deliver(typed.strip() or default, forget)
+        self.deliver(typed.strip() or default, forget, self.images.paths)
 
-    def deliver(self, text: str, then: Callable[[], object]) -> None:
-        if (task := self._task) is None or not text or task.task_id in self._sending:
+    def deliver(self, text: str, then: Callable[[], object], images: Sequence[str] = ()) -> None:
+        """Send `text` to the task that is shown, and call `then` once the service has it."""
+        if (task := self._task) is None or not text:
             return
-        question_id = task.open_question.question_id if task.open_question else None
+        if len(images) > MAX_IMAGES:
+            say(self.problem, self.tr("A message can have up to {0} images.").format(MAX_IMAGES))
+        elif task.blocked_reason is BlockedReason.OVER_BUDGET:
+            RaiseBudgetDialog(self, task, partial(self._send, task.task_id, text, images, then)).open()
+        else:
+            self._send(task.task_id, text, images, then, None)
 
-        def settle(outcome: Task | DeputizeError) -> None:
-            self._sending.discard(task.task_id)
+    def _send(
+        self,
+        task_id: str,
+        text: str,
+        images: Sequence[str],
+        then: Callable[[], object],
+        budget: Budget | None,
+    ) -> None:
+        def settle(outcome: Delivered | DeputizeError) -> None:
+            self._sending.discard(task_id)
             problem = outcome if isinstance(outcome, DeputizeError) else None
             if not problem:
                 then()
-            if self._task and self._task.task_id == task.task_id:
+            if self._task and self._task.task_id == task_id:
                 say(self.problem, problem)
                 self._allow_sending()
                 self.sent.emit()
             elif problem:
                 self._connection.report(problem)
 
-        self._sending.add(task.task_id)
-        self._allow_sending()
-        self._connection.ask(
-            lambda client: client.decide(task.task_id, "answer", text=text, request_id=question_id),
-            settle,
-            settle,
-        )
+        if task_id not in self._sending:
+            self._sending.add(task_id)
+            self._allow_sending()
+            self._connection.ask(lambda client: client.message(task_id, text, images, budget), settle, settle)
 
     def _keep_the_draft(self) -> None:
         if self._task:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
@@ -16,11 +16,12 @@ from deputize_desktop.conversation.view import ConversationView
 from deputize_desktop.review.pane import ReviewPane
 from deputize_desktop.tasks.composer import Composer
 from deputize_desktop.tasks.facts import cautions_on, detail_lines, summary_of
+from deputize_desktop.tasks.graph import Graph
 from deputize_desktop.tasks.menu import TaskMenu
 from deputize_desktop.tasks.request import RequestCard
 from deputize_desktop.tasks.safeguards import Safeguards
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import PAD, YieldingTabs, column, frame, row
+from deputize_desktop.ui.layout import PAD, YieldingTabs, column, frame, row, scrollable
 from deputize_desktop.ui.text_view import Line, TextView
 from deputize_desktop.ui.widgets import Chip, IconButton, OneLine, button, confirm, label, say
 from deputize_desktop.wording import look_of_task
@@ -52,15 +53,19 @@ class TaskDetail(QFrame):
         self.more = IconButton(Glyph.MORE, self.tr("More actions"), lambda: self.more.drop(self.menu))
         self.conversation, self.review = ConversationView(), ReviewPane(controllers)
         self.details = TextView(self.tr("Details"))
+        self.graph = Graph(self._connection.tasks)
         self.request, self.composer = RequestCard(controllers), Composer(controllers)
         self.safeguards = Safeguards(
-            self._connection, lambda: self.tabs.setCurrentWidget(self.details), self._compare
+            controllers, lambda: self.tabs.setCurrentWidget(self.details), self._compare
         )
         self._lay_out()
         self._clock = QTimer(self, singleShot=True, interval=_LOOK_MILLISECONDS)
         self._clock.timeout.connect(self._catch_up)
         self.tabs.currentChanged.connect(self._turned)
         self.conversation.earlier_wanted.connect(self._load_earlier)
+        self.graph.rearranged.connect(
+            lambda: self.tabs.setTabVisible(self._group_tab, len(self.graph.nodes) > 1)
+        )
         self.request.resume_requested.connect(self.composer.submit)
         self.composer.sent.connect(self._show_the_end)
         self.review.message_written.connect(self.composer.deliver)
@@ -82,6 +87,7 @@ class TaskDetail(QFrame):
         for part in (self.request, self.safeguards, self.composer, self.review):
             part.show_for(None)
         self.conversation.forget()
+        self.graph.show_around(task_id)
         self.details.show_lines([])
         self.caution.hide()
         self.problem.hide()
@@ -102,6 +108,9 @@ class TaskDetail(QFrame):
         self.tabs.addTab(self.conversation, self.tr("Conversation"))
         self.tabs.addTab(self.review, self.tr("Changes"))
         self.tabs.addTab(self.details, self.tr("Details"))
+        self._group_tab = self.tabs.addTab(area := scrollable(self.graph), self.tr("Group"))
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.tabs.setTabVisible(self._group_tab, False)
         self.details.document().setDocumentMargin(PAD)
         self.details.setTabStopDistance(130)
         first = row(self.back, self.title, self.cancel, self.more, gap=4, grow=self.title)
@@ -202,7 +211,7 @@ class TaskDetail(QFrame):
             self.conversation.add_later(news.items)
         if task != before:
             self._show_row(task)
-            say(self.caution, cautions_on(task))
+            say(self.caution, cautions_on(task, self._connection.tasks.by_id))
             self.request.show_for(news)
             for part in (self.safeguards, self.composer, self.review):
                 part.show_for(task)
@@ -217,7 +226,11 @@ class TaskDetail(QFrame):
     def _show_details(self) -> None:
         if self._latest:
             group = self._connection.tasks.group_titles.get(self._latest.task.group_id or "")
-            if (lines := list(detail_lines(self._latest, group, self._handoff))) != self._details:
+            if (
+                lines := list(
+                    detail_lines(self._latest, group, self._handoff, self._connection.sandbox_remedy)
+                )
+            ) != self._details:
                 self._details = lines
                 self.details.show_lines(lines)
 

@@ -10,7 +10,9 @@ from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.tasks.model import AT_WORK, NEEDS_FORCE, BlockedReason, Landing, Status, Task, TaskAction
 from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.service_text import localised
+from deputize_desktop.tasks.commit import CommitDialog
 from deputize_desktop.tasks.undo import UndoDialog
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import column, row
@@ -18,6 +20,7 @@ from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Mark, button, confirm, label, say, set_kind
 
 _CONFLICTS_NAMED = 5
+_Then = Callable[[DeputizeError | None], object]
 
 
 def has_changes(task: Task) -> bool:
@@ -29,9 +32,10 @@ def _could_not_be_undone(task: Task) -> bool:
 
 
 class LandingPanel(QFrame):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, drafts: Drafts | None = None) -> None:
+        """With `drafts`, in which to keep a commit's message, it also offers to commit."""
         super().__init__()
-        self._connection = connection
+        self._connection, self._drafts = connection, drafts
         self._task: Task | None = None
         self._paths: list[str] | None = None
         """The files to apply, unless that is all of them."""
@@ -40,18 +44,24 @@ class LandingPanel(QFrame):
         self._mark, self.title = Mark(Glyph.BRANCH, size=16), label()
         self.note, self.conflicts, self.problem = label(kind="small"), label(), label()
         self.apply = button(self.tr("Apply"), self._apply)
+        self.commit = button(self.tr("Commit…"), self._ask_how_to_commit)
+        self.outcome = label(kind="small")
         self.undo = button(self.tr("Undo…"), self._undo, "link")
         self.discard = button(self.tr("Discard…"), self._discard, "link")
         self.redo = button(self.tr("Send back to redo"), self._redo, "primary")
-        first = row(self._mark, self.title, self.discard, self.undo, self.apply, grow=self.title)
-        rest = column(self.conflicts, self.note, self.problem, self.redo, gap=6)
+        first = row(
+            self._mark, self.title, self.discard, self.undo, self.commit, self.apply, gap=6, grow=self.title
+        )
+        rest = column(self.conflicts, self.note, self.outcome, self.problem, self.redo, gap=6)
         rest.setContentsMargins(24, 0, 0, 0)
         self.setLayout(column(first, rest, gap=2))
         self.problem.hide()
+        self.outcome.hide()
 
     def show_for(self, task: Task) -> None:
         if self._task is None or self._task.task_id != task.task_id:
             self.problem.hide()
+            self.outcome.hide()
         self._task, look = task, self._look_of(task)
         self._mark.set_glyph(look.glyph, look.tone)
         self.title.setText(look.text)
@@ -65,6 +75,7 @@ class LandingPanel(QFrame):
         set_kind(self.apply, "primary" if is_the_one else "")
         for each, action in (
             (self.apply, TaskAction.APPLY),
+            (self.commit, TaskAction.COMMIT),
             (self.discard, TaskAction.DISCARD),
             (self.undo, TaskAction.UNDO),
             (self.redo, TaskAction.REDO),
@@ -75,6 +86,11 @@ class LandingPanel(QFrame):
             )
             each.setVisible(action in task.actions or is_due)
             each.setEnabled(action in task.actions and task.task_id not in self._moving)
+        if self._paths is not None:
+            self.apply.setText(self.tr("Apply the ticked files"))
+            for each in (self.apply, self.commit):
+                each.setEnabled(each.isEnabled() and bool(self._paths))
+        self.commit.setVisible(self._drafts is not None and TaskAction.COMMIT in task.actions)
 
     def choose(self, paths: list[str] | None) -> None:
         self._paths = paths
@@ -90,6 +106,8 @@ class LandingPanel(QFrame):
             return Look(Glyph.ATTENTION, self.tr("In conflict"), Tone.AMBER)
         if task.isolation and (task.status in AT_WORK or not task.landing):
             return Look(Glyph.BRANCH, self.tr("In a worktree"), Tone.QUIET)
+        if task.branch:
+            return Look(Glyph.DONE, self.tr("On the branch {0}").format(task.branch), Tone.GREEN)
         if task.isolation and not task.changed_files:
             return Look(Glyph.BRANCH, self.tr("It changed nothing"), Tone.QUIET)
         return {
@@ -119,19 +137,47 @@ class LandingPanel(QFrame):
         return ""
 
     def _apply(self) -> None:
-        if (task := self._task) is None:
+        if task := self._task:
+            self._land(task)
+
+    def _ask_how_to_commit(self) -> None:
+        if (task := self._task) is None or self._drafts is None:
             return
 
-        def apply(*, force: bool = False) -> None:
-            self._move(task, lambda client: client.apply(task.task_id, force=force))
+        def settle(problem: DeputizeError | None) -> None:
+            if dialog.is_open and problem:
+                say(dialog.problem, problem)  # It stays open, with what was typed.
+            elif dialog.is_open:
+                dialog.accept()
+
+        dialog = CommitDialog(
+            self, task, self.note.text(), lambda text, branch: self._land(task, text, branch, settle)
+        )
+        self._drafts.keep_fields(dialog, f"commit {task.task_id}", dialog.message, dialog.branch)
+        dialog.open()
+
+    def _land(
+        self, task: Task, commit: str | None = None, branch: str | None = None, then: _Then | None = None
+    ) -> None:
+        paths = self._paths or ()
+
+        def land(*, force: bool) -> None:
+            self._move(
+                task,
+                lambda client: client.apply(
+                    task.task_id, force=force, paths=paths, commit=commit, branch=branch
+                ),
+                then,
+                partial(land, force=True),
+            )
 
         if task.race in (None, "won"):
-            apply()
+            land(force=False)
         else:
             text = self.tr(
                 "This entry has not won the race, so its checks may not pass. Apply it all the same?"
             )
-            confirm(self, text, self.tr("Apply"), lambda: apply(force=True))
+            confirm(self, text, self.tr("Apply"), partial(land, force=True))
 
     def _undo(self) -> None:
         if task := self._task:
@@ -157,24 +203,45 @@ class LandingPanel(QFrame):
         if task := self._task:
             self._move(task, lambda client: client.redo(task.task_id))
 
-    def _move(self, task: Task, step: Callable[[Client], Awaitable[Task]]) -> None:
+    def _move(
+        self,
+        task: Task,
+        step: Callable[[Client], Awaitable[Task]],
+        then: _Then | None = None,
+        forced: Callable[[], object] | None = None,
+    ) -> None:
+        """Take a step. `forced` takes it by force, if the service wants that and the person agrees."""
+
         def show(problem: DeputizeError | None) -> None:
             if isValid(self) and self._task and self._task.task_id == task.task_id:
                 say(self.problem, problem)
+                self.outcome.hide()
                 self.show_for(self._task)  # What became of it comes as an event, which is never out of order.
             elif problem:  # The person has moved on, and must hear of it all the same.
                 self._connection.report(problem)
 
         def settle(outcome: Task | DeputizeError) -> None:
             self._moving.discard(task.task_id)
-            if isinstance(outcome, DeputizeError) and outcome.remedy == NEEDS_FORCE and isValid(self):
+            if (
+                isinstance(outcome, DeputizeError)
+                and outcome.remedy == NEEDS_FORCE
+                and forced
+                and isValid(self)
+            ):
                 show(None)
                 text = self.tr("{0} Apply it all the same?").format(localised(outcome.cause))
-                forced = partial(self._move, task, lambda client: client.apply(task.task_id, force=True))
                 confirm(self, text, self.tr("Apply"), forced)
                 return
-            show(outcome if isinstance(outcome, DeputizeError) else None)
+            show(problem := outcome if isinstance(outcome, DeputizeError) else None)
+            is_shown = isValid(self) and self._task and self._task.task_id == task.task_id
+            if is_shown and forced and isinstance(outcome, Task) and not outcome.conflicts:
+                commit = outcome.operation and outcome.operation.commit
+                made = [self.tr("Committed as {0}.").format(commit[:8])] if commit else []
+                say(self.outcome, " ".join([*made, *map(localised, outcome.apply_notes)]))
+            if then:
+                then(problem)
 
-        self._moving.add(task.task_id)
-        show(None)
-        self._connection.ask(step, settle, settle)
+        if task.task_id not in self._moving:
+            self._moving.add(task.task_id)
+            show(None)
+            self._connection.ask(step, settle, settle)

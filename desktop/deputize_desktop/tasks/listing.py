@@ -122,8 +122,8 @@ class TaskListing(QAbstractListModel):
 
     def _key(self, task: TaskRow) -> _Key:
         section = Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS
-        if self.tasks.needs_the_person(task):
-            section = Section.NEEDS_YOU
-        elif task.status is Status.PENDING:
+        if self.tasks.needs_the_person(task):  # A worker that is held up comes before finished work.
+            return Section.NEEDS_YOU, f"{task.needs_attention:d}{task.created_at}", task.task_id
+        if task.status is Status.PENDING:
             section = Section.NOT_STARTED
         return section, task.created_at, task.task_id

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.api.reading import Reading
-from deputize.tasks.model import AT_WORK, NewTask, Task
+from deputize.tasks.model import AT_WORK, NewTask, Task, TaskAction
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.widgets import copy
 
@@ -37,6 +37,12 @@ class TaskMenu(QMenu):
         self._add(self.tr("Open the folder"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
         self._add(self.tr("Open in the editor"), lambda: programs.open_editor(folder, self.failed.emit))
         self._add(self.tr("Open a terminal there"), lambda: self._open_terminal(task))
+        can_open = TaskAction.OPEN in task.actions
+        self._add(
+            self.tr("Go on by hand in the agent"),
+            lambda: programs.take_over(task.task_id, self.failed.emit),
+            can_open,
+        )
         self.addSeparator()
         self._add(
             self.tr("Copy the result"),
@@ -47,6 +53,24 @@ class TaskMenu(QMenu):
         self.addSeparator()
         self._add(self.tr("Run again"), lambda: self._again(reading, task.target_agent), is_at_rest)
         self._add_agents(self.tr("Run again on"), task, lambda agent: self._again(reading, agent), is_at_rest)
+        if TaskAction.WAIT_FOR_LIMIT in task.actions:
+            self._add(self.tr("Go on when the limit resets"), lambda: self._wait(task))
+        can_be_reviewed = TaskAction.ASK_FOR_REVIEW in task.actions
+        self._add_agents(
+            self.tr("Ask for a review by"), task, lambda agent: self._review(task, agent), can_be_reviewed
+        )
+
+    def _wait(self, task: Task) -> None:
+        self._connection.ask(
+            lambda client: client.wait_for_limit(task.task_id), lambda _: None, self.failed.emit
+        )
+
+    def _review(self, task: Task, agent: str) -> None:
+        prompt = self.tr(
+            "Review “{0}”. Report each fault with its file and line, or say that you found none."
+        )
+        new = NewTask(agent=agent, prompt=prompt.format(task.summary), review_of=task.task_id, parallel=True)
+        self._connection.ask(lambda client: client.delegate(new), self.started.emit, self.failed.emit)
 
     def _add(self, text: str, act: Callable[[], object], is_possible: bool = True) -> QAction:
         action = self.addAction(text)
@@ -75,7 +99,7 @@ class TaskMenu(QMenu):
         task, options = reading.task, reading.options
         if agent != task.target_agent:
             others = tuple(each for each in options.fallback_agents if each != agent)
-            options = options.model_copy(update={"model": None, "fallback_agents": others})
+            options = options.model_copy(update={"model": None, "effort": None, "fallback_agents": others})
 
         async def start(client: Client) -> Task:
             whole = await client.task(task.task_id)
@@ -86,7 +110,9 @@ class TaskMenu(QMenu):
                 role=task.role,
                 parallel=True,
                 isolation=task.isolation or "none",
-                options=options.model_copy(update={"plan": None, "needs_callers_key": False}),
+                depends_on=task.depends_on or (),
+                review_of=task.review_of,
+                options=options.model_copy(update={"plan": None, "notify": None, "needs_callers_key": False}),
             )
             return await client.delegate(new)
 

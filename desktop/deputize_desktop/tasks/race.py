@@ -69,7 +69,7 @@ class RaceEntry(QFrame):
         self.checked.setText(checks.text if checks else _UNKNOWN)
         set_kind(self.checked, checks.tone.name.lower() if checks else "")
         self.time.setText(duration(task.worked_seconds) if task.worked_seconds else _UNKNOWN)
-        self.cost.setText((describe_usage(task) or _UNKNOWN) if cost is None else dollars(cost))
+        self.cost.setText((describe_usage(task.usage) or _UNKNOWN) if cost is None else dollars(cost))
         self.files.setText(str(len(task.changed_files)) if task.worked_seconds else _UNKNOWN)
         self.landing.show_for(task)
         if (outcome := (task.status, task.worked_seconds, task.checks, bool(task.landing))) != self._shown:

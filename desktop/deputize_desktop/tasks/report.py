@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from deputize.agents.records import Usage
 from deputize.tasks.model import Attempt, Task
 from deputize_desktop.service_text import localised
 from deputize_desktop.ui.glyphs import Glyph, Look
@@ -87,8 +88,8 @@ def describe_agents(task: Task) -> str:
     return " → ".join(attempt.agent for attempt in task.attempts) or task.target_agent
 
 
-def describe_usage(task: Task) -> str:
-    if (usage := task.usage) is None:
+def describe_usage(usage: Usage | None) -> str:
+    if usage is None:
         return ""
     counts = short_count(usage.input_tokens or 0), short_count(usage.output_tokens or 0)
     tokens = translate("Result", "{0} tokens in, {1} out").format(*counts)

@@ -139,6 +139,9 @@ class RequestCard(QFrame):
         if task.blocked_reason is BlockedReason.MISSED:
             title, verb = self.tr("This task missed its time"), self.tr("Run now")
             return Request("resume", None, title, why, "", verb, default_text="Do it now.")
+        if task.blocked_reason is BlockedReason.OVER_BUDGET:
+            title, verb = self.tr("This task has used its budget"), self.tr("Raise the budget…")
+            return Request("resume", None, title, why, "", verb, default_text="Continue.")
         if task.blocked_reason is BlockedReason.STOPPED:
             title, note = self.tr("This task was stopped"), self.tr("It goes on in the same conversation.")
             return Request("resume", None, title, "", note, verb, default_text="Continue.")
@@ -203,7 +206,7 @@ class RequestCard(QFrame):
 
         self._connection.ask(
             lambda client: client.decide(
-                task_id, what, yes=yes, text=text or None, request_id=request.request_id
+                task_id, what, yes=yes, text=text or None, request_id=request.request_id, remember=remember
             ),
             lambda _: None,
             fail,

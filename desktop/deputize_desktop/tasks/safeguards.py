@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame
 
 from deputize.tasks.model import Task
-from deputize_desktop.controllers.connection import Connection
+from deputize_desktop.controllers import Controllers
 from deputize_desktop.tasks.landing import LandingPanel, has_changes
 from deputize_desktop.tasks.report import look_of_checks
 from deputize_desktop.ui.glyphs import Glyph, Look
@@ -29,12 +29,12 @@ class _Finding(QFrame):
 
 class Safeguards(QFrame):
     def __init__(
-        self, connection: Connection, show_checks: Callable[[], object], compare: Callable[[], object]
+        self, controllers: Controllers, show_checks: Callable[[], object], compare: Callable[[], object]
     ) -> None:
         super().__init__()
         self.race = _Finding(self.tr("Compare"), compare)
         self.checks = _Finding(self.tr("Output"), show_checks)
-        self.landing = LandingPanel(connection)
+        self.landing = LandingPanel(controllers.connection, controllers.drafts)
         layout = column(self.race, self.checks, self.landing, gap=0)
         layout.setContentsMargins(12, 4, 6, 6)
         self.setLayout(layout)

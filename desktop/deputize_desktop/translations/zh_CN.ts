@@ -262,6 +262,29 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>BudgetFields</name>
+    <message>
+        <source>Most dollars</source>
+        <translation>费用上限（美元）</translation>
+    </message>
+    <message>
+        <source>Most tokens</source>
+        <translation>Token 上限</translation>
+    </message>
+    <message>
+        <source>Most minutes</source>
+        <translation>时长上限（分钟）</translation>
+    </message>
+    <message>
+        <source>The usual</source>
+        <translation>默认</translation>
+    </message>
+    <message>
+        <source>A limit is a number above zero, such as 2.5 or 200000.</source>
+        <translation>上限须为大于零的数字，例如 2.5 或 200000。</translation>
+    </message>
+</context>
+<context>
     <name>CardBar</name>
     <message>
         <source>Delete “{0}”, with its history? Changes that it made to your files stay.</source>
@@ -315,20 +338,8 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>{0}（未安装）</translation>
     </message>
     <message>
-        <source>Agent</source>
-        <translation>智能体</translation>
-    </message>
-    <message>
         <source>Priority</source>
         <translation>优先级</translation>
-    </message>
-    <message>
-        <source>Model</source>
-        <translation>模型</translation>
-    </message>
-    <message>
-        <source>The usual</source>
-        <translation>默认</translation>
     </message>
     <message>
         <source>Save</source>
@@ -341,10 +352,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>It has begun, so its agent hears of an edit when it next goes on.</source>
         <translation>此任务已开始，智能体下次继续时才会得知所做的修改。</translation>
-    </message>
-    <message>
-        <source>That is not a model&apos;s name. It starts with a letter or digit, and has no spaces.</source>
-        <translation>这不是有效的模型名称。名称须以字母或数字开头，且不含空格。</translation>
     </message>
 </context>
 <context>
@@ -383,6 +390,49 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>CommitDialog</name>
+    <message>
+        <source>Commit this work</source>
+        <translation>提交这些改动</translation>
+    </message>
+    <message>
+        <source>Commit message</source>
+        <translation>提交说明</translation>
+    </message>
+    <message>
+        <source>The branch that is checked out</source>
+        <translation>当前分支</translation>
+    </message>
+    <message>
+        <source>A new branch</source>
+        <translation>新分支</translation>
+    </message>
+    <message>
+        <source>Commit to</source>
+        <translation>提交到</translation>
+    </message>
+    <message>
+        <source>The new branch&apos;s name</source>
+        <translation>新分支的名称</translation>
+    </message>
+    <message>
+        <source>Commit</source>
+        <translation>提交</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+    <message>
+        <source>The work goes into your files and one commit. Your own edits stay uncommitted.</source>
+        <translation>改动会写入你的文件，并生成一次提交。你自己的修改保持未提交。</translation>
+    </message>
+    <message>
+        <source>Your files and the branch that is checked out stay as they are. Nothing is pushed.</source>
+        <translation>你的文件和当前分支保持不变，也不会推送。</translation>
+    </message>
+</context>
+<context>
     <name>Composer</name>
     <message>
         <source>Message to the worker</source>
@@ -411,6 +461,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Steer the worker</source>
         <translation>随时纠正执行者</translation>
+    </message>
+    <message>
+        <source>A message can have up to {0} images.</source>
+        <translation>一条消息最多可以有 {0} 张图片。</translation>
     </message>
 </context>
 <context>
@@ -594,6 +648,54 @@ write cards, hand them to agents, and verify what comes back.</source>
 <context>
     <name>Details</name>
     <message>
+        <source>budget {0}</source>
+        <translation>预算 {0}</translation>
+    </message>
+    <message>
+        <source>no sandbox</source>
+        <translation>无沙箱</translation>
+    </message>
+    <message>
+        <source>It waits because {0} is running as many tasks as it may.</source>
+        <translation>{0} 同时运行的任务已达上限，正在等待。</translation>
+    </message>
+    <message>
+        <source>It waits for an earlier task in the same conversation.</source>
+        <translation>正在等待同一对话中更早的任务。</translation>
+    </message>
+    <message>
+        <source>It waits for {0}.</source>
+        <translation>正在等待 {0}。</translation>
+    </message>
+    <message>
+        <source>It waits for a rate limit, and goes on at {0}.</source>
+        <translation>正在等待限额重置，将于 {0} 继续。</translation>
+    </message>
+    <message>
+        <source>Messages that the worker has yet to read: {0}</source>
+        <translation>执行者还有 {0} 条消息未读</translation>
+    </message>
+    <message>
+        <source>{0} tokens</source>
+        <translation>{0} Token</translation>
+    </message>
+    <message>
+        <source>{0} min</source>
+        <translation>{0} 分钟</translation>
+    </message>
+    <message>
+        <source>On</source>
+        <translation>已开启</translation>
+    </message>
+    <message>
+        <source>Off, by your choice</source>
+        <translation>已按你的设置关闭</translation>
+    </message>
+    <message>
+        <source>Not available on this computer</source>
+        <translation>在这台电脑上不可用</translation>
+    </message>
+    <message>
         <source>Agent</source>
         <translation>智能体</translation>
     </message>
@@ -604,6 +706,14 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Used</source>
         <translation>用量</translation>
+    </message>
+    <message>
+        <source>Budget</source>
+        <translation>预算</translation>
+    </message>
+    <message>
+        <source>Sandbox</source>
+        <translation>沙箱</translation>
     </message>
     <message>
         <source>Time at work</source>
@@ -628,6 +738,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Worktree</source>
         <translation>工作树</translation>
+    </message>
+    <message>
+        <source>Branch</source>
+        <translation>分支</translation>
     </message>
     <message>
         <source>Group</source>
@@ -731,6 +845,13 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Some actions are only checked afterwards</source>
         <translation>部分操作只能事后核查</translation>
+    </message>
+</context>
+<context>
+    <name>Graph</name>
+    <message>
+        <source>Tasks: {0}</source>
+        <translation>{0} 个任务</translation>
     </message>
 </context>
 <context>
@@ -918,6 +1039,21 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>Images</name>
+    <message>
+        <source>Remove</source>
+        <translation>移除</translation>
+    </message>
+    <message>
+        <source>Add images…</source>
+        <translation>添加图片…</translation>
+    </message>
+    <message>
+        <source>Images</source>
+        <translation>图片</translation>
+    </message>
+</context>
+<context>
     <name>KeyDialog</name>
     <message>
         <source>API key for {0}</source>
@@ -951,6 +1087,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>应用</translation>
     </message>
     <message>
+        <source>Commit…</source>
+        <translation>提交…</translation>
+    </message>
+    <message>
         <source>Undo…</source>
         <translation>撤销…</translation>
     </message>
@@ -971,6 +1111,10 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>恢复改动</translation>
     </message>
     <message>
+        <source>Apply the ticked files</source>
+        <translation>应用勾选的文件</translation>
+    </message>
+    <message>
         <source>Working on it…</source>
         <translation>正在处理…</translation>
     </message>
@@ -985,6 +1129,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>In a worktree</source>
         <translation>在工作树中</translation>
+    </message>
+    <message>
+        <source>On the branch {0}</source>
+        <translation>已提交到分支 {0}</translation>
     </message>
     <message>
         <source>It changed nothing</source>
@@ -1049,6 +1197,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>{0} Apply it all the same?</source>
         <translation>{0} 仍要应用吗？</translation>
+    </message>
+    <message>
+        <source>Committed as {0}.</source>
+        <translation>已提交：{0}。</translation>
     </message>
     <message>
         <source>Discard</source>
@@ -1159,10 +1311,6 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>说明要做什么，以及怎样才算完成。</translation>
     </message>
     <message>
-        <source>Agent</source>
-        <translation>智能体</translation>
-    </message>
-    <message>
         <source>Edit and run commands</source>
         <translation>编辑并运行命令</translation>
     </message>
@@ -1185,10 +1333,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Start task</source>
         <translation>开始任务</translation>
-    </message>
-    <message>
-        <source>Worktree, checks, more agents…</source>
-        <translation>工作树、检查、更多智能体…</translation>
     </message>
     <message>
         <source>Browse…</source>
@@ -1278,6 +1422,10 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>A private copy. Your files stay as they are until you apply.</source>
         <translation>使用独立副本。在你应用之前，你的文件保持不变。</translation>
+    </message>
+    <message>
+        <source>At a rate limit, wait until it resets</source>
+        <translation>遇到限额时，等待其重置</translation>
     </message>
     <message>
         <source>A task can have up to {0} checks.</source>
@@ -1507,6 +1655,21 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
+    <name>RaiseBudgetDialog</name>
+    <message>
+        <source>Raise the budget</source>
+        <translation>提高预算</translation>
+    </message>
+    <message>
+        <source>Go on</source>
+        <translation>继续</translation>
+    </message>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
+    </message>
+</context>
+<context>
     <name>RequestCard</name>
     <message>
         <source>Request</source>
@@ -1567,6 +1730,14 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Resume</source>
         <translation>恢复</translation>
+    </message>
+    <message>
+        <source>This task has used its budget</source>
+        <translation>这个任务的预算已用完</translation>
+    </message>
+    <message>
+        <source>Raise the budget…</source>
+        <translation>提高预算…</translation>
     </message>
     <message>
         <source>Refused in {0}</source>
@@ -1773,6 +1944,41 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source>Comments not yet sent: {0}</source>
         <translation>{0} 条评论尚未发送</translation>
+    </message>
+</context>
+<context>
+    <name>RunForm</name>
+    <message>
+        <source>Paste or drop images into the text</source>
+        <translation>可将图片粘贴或拖入文本框</translation>
+    </message>
+    <message>
+        <source>Agent</source>
+        <translation>智能体</translation>
+    </message>
+    <message>
+        <source>Effort</source>
+        <translation>推理强度</translation>
+    </message>
+    <message>
+        <source>Model</source>
+        <translation>模型</translation>
+    </message>
+    <message>
+        <source>The usual</source>
+        <translation>默认</translation>
+    </message>
+    <message>
+        <source>Worktree, checks, budget…</source>
+        <translation>工作树、检查、预算…</translation>
+    </message>
+    <message>
+        <source>A task can have up to {0} images.</source>
+        <translation>一个任务最多可以有 {0} 张图片。</translation>
+    </message>
+    <message>
+        <source>That is not a model&apos;s name. It starts with a letter or digit, and has no spaces.</source>
+        <translation>这不是有效的模型名称。名称须以字母或数字开头，且不含空格。</translation>
     </message>
 </context>
 <context>
@@ -2153,6 +2359,10 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
         <translation>已错过</translation>
     </message>
     <message>
+        <source>Over budget</source>
+        <translation>超出预算</translation>
+    </message>
+    <message>
         <source>Verified</source>
         <translation>已验收</translation>
     </message>
@@ -2182,6 +2392,10 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source>Conversation</source>
         <translation>对话</translation>
+    </message>
+    <message>
+        <source>Group</source>
+        <translation>分组</translation>
     </message>
     <message>
         <source>Cancel “{0}”? Whatever it has changed so far stays.</source>
@@ -2241,6 +2455,10 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
         <translation>在该处打开终端</translation>
     </message>
     <message>
+        <source>Go on by hand in the agent</source>
+        <translation>在智能体中手动继续</translation>
+    </message>
+    <message>
         <source>Copy the result</source>
         <translation>复制结果</translation>
     </message>
@@ -2255,6 +2473,18 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source>Run again on</source>
         <translation>换智能体重新运行</translation>
+    </message>
+    <message>
+        <source>Go on when the limit resets</source>
+        <translation>限额重置后继续</translation>
+    </message>
+    <message>
+        <source>Ask for a review by</source>
+        <translation>请其他智能体审查</translation>
+    </message>
+    <message>
+        <source>Review “{0}”. Report each fault with its file and line, or say that you found none.</source>
+        <translation>审查“{0}”。报告每个问题及其所在的文件和行号；如果没有发现问题，请直接说明。</translation>
     </message>
 </context>
 <context>

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDialog,
@@ -23,6 +23,7 @@ from deputize_desktop.ui.widgets import Mark, label
 TIGHT, GAP, PAD, MARGIN = 2, 8, 16, 24
 _READABLE_WIDTH = 1100
 _LEAST_HEIGHT = 130
+_TITLE_BAR = 48
 
 Part = QWidget | QLayout | None
 """None is a stretch."""
@@ -171,6 +172,29 @@ class Dialog(QDialog):
     def done(self, result: int) -> None:
         self.is_open = False  # Qt deletes it now, and a reply may still come.
         super().done(result)
+
+    def lay_out_scrolling(self, body: QVBoxLayout, *below: Part) -> None:
+        """Lay out a form that grows with its body as far as the screen allows, and then scrolls."""
+        self._body = frame(body)
+        self._body.installEventFilter(self)
+        self._area = scrollable(self._body)
+        self.lay_out(self._area, *below, grow=self._area)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show):
+            QTimer.singleShot(0, self, self._make_room)
+        return False
+
+    def _make_room(self) -> None:
+        lacking, screen = (
+            self._body.height() - self._area.viewport().height(),
+            self.screen().availableGeometry(),
+        )
+        if lacking > 0:
+            self.resize(self.width(), min(self.height() + lacking, screen.height() - _TITLE_BAR))
+            self.move(
+                self.x(), max(screen.top(), min(self.y(), screen.bottom() - self.frameGeometry().height()))
+            )
 
     def lay_out(self, *parts: Part, grow: Part = None) -> None:
         heading = label(self.windowTitle(), "title")

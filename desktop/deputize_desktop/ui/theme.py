@@ -87,6 +87,7 @@ QPushButton[kind="choices"] { text-align: left; padding: 5px 24px 5px 10px; }
 QLineEdit:disabled, QComboBox:disabled { background: transparent; border-color: $LINE; }
 QComboBox { padding-right: 24px; combobox-popup: 0; }
 QComboBox::drop-down { border: none; }
+QComboBox QLineEdit { border: none; padding: 0; background: transparent; }
 QScrollArea, QAbstractItemView[kind="bare"] { background: transparent; border: none; }
 QPlainTextEdit[kind="text"], QTextBrowser, QAbstractScrollArea[kind="diff"] {
     background: transparent; border: 1px solid transparent; border-radius: 4px;

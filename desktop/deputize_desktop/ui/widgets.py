@@ -1,6 +1,6 @@
 """Small parts that the pages share. None of them ever treats its text as markup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt, Signal
@@ -286,7 +286,28 @@ class Choice(QComboBox):
         _draw_chevron(self)
 
 
-class Choices(QPushButton):
+class Suggesting(Choice):
+    """Any text, with a list of what is likely."""
+
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__(name)
+        self.setEditable(True)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.setCompleter(None)  # type: ignore[arg-type]
+        if editor := self.lineEdit():
+            editor.setPlaceholderText(hint)
+
+    @property
+    def text(self) -> str:
+        return self.currentText().strip()
+
+    def suggest(self, texts: Sequence[str]) -> None:
+        typed = self.currentText()
+        self.offer({text: text for text in texts})
+        self.setEditText(typed)
+
+
+class Picks(QPushButton):
     """Any number of options, in the order in which they were picked."""
 
     changed = Signal()
@@ -311,6 +332,12 @@ class Choices(QPushButton):
         for value, action in self.options.items():
             action.setCheckable(True)
             action.setChecked(value in self.values)
+        self._note_the_picks()
+
+    def pick(self, values: Sequence[str]) -> None:
+        self.values = list(values)
+        for value, action in self.options.items():
+            action.setChecked(value in values)
         self._note_the_picks()
 
     def _note_the_picks(self) -> None:

@@ -98,10 +98,17 @@ class Reader:
         return next((str(row[0]) for row in self._database.execute(f"{sql} LIMIT 1", [task_id])), None)
 
     def awaiting_an_apply(self) -> list[TaskRow]:
-        """List the completed tasks whose changes are only in their worktrees, less the losers of races."""
+        """List the completed tasks whose changes are only in their worktrees, and that no other carries on.
+
+        The losers of races, and work that is on a branch, are left out.
+        """
         rows = self._database.execute(
             f"SELECT {_ROW_COLUMNS} FROM tasks WHERE landing = 'unapplied' AND +status = 'completed' "
-            "AND json_array_length(changed_files) AND race IS NOT 'lost' ORDER BY number"
+            "AND json_array_length(changed_files) AND race IS NOT 'lost' AND branch IS NULL "
+            "AND task_id NOT IN (SELECT value FROM tasks AS later, json_each(later.depends_on) "
+            "WHERE coalesce(later.depends_on, later.review_of) IS NOT NULL "
+            "AND later.status NOT IN ('failed', 'cancelled') AND later.landing IS NOT 'discarded') "
+            "ORDER BY number"
         )
         return [TaskRow(**_fields(row)) for row in rows]
 
