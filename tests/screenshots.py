@@ -368,7 +368,7 @@ async def tour_tasks(app, page, prefix, ids):
     page.open_task(ids[-1])
     await app.click(detail.safeguards.race.link)
     race = await app.dialog(QDialog)
-    await app.until(lambda: all("@@" in entry.diff.toPlainText() for entry in race.entries.values()))
+    await app.until(lambda: all(len(entry.diff.lines) > 1 for entry in race.entries.values()))
     await picture(f"{prefix}-race", race)
     race.reject()
     page.open_task(ids[-2])

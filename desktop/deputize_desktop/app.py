@@ -108,7 +108,11 @@ class App:
             self.tray.notify(text, self.tray.open_requested.emit)
 
     def _report(self, outcomes: Sequence[Outcome]) -> None:
-        if not (self._window and self._window.shows_hosts):  # Those pages say it themselves.
+        if self._window and self._window.shows_hosts:
+            return  # Those pages say it themselves.
+        if any(outcome.failed for outcome in outcomes):
+            self.window.show_hosts(outcomes)
+        else:
             self.tray.notify(describe_outcomes(outcomes), lambda: self.window.show_hosts(outcomes))
 
     def _quit_if_there_is_no_tray(self) -> None:

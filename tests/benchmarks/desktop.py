@@ -5,6 +5,7 @@ Times are set against their targets, and memory against a bare Qt window. Qt dra
 
 import asyncio
 import gc
+import json
 import os
 import re
 import sqlite3
@@ -33,12 +34,13 @@ from tests.support.sandbox import STANDIN
 from tests.support.session import running
 from tests.support.stored import lifecycle_of
 from tests.support.views import WatchedApp
+from tests.support.waiting import until
 
 TASKS, WORKERS, EVENTS_A_SECOND, STREAM_SECONDS, IDLE_SECONDS = 10_000, 20, 5, 10, 30
 BARE = """
 from PySide6.QtWidgets import QApplication, QLabel
 application, window = QApplication([]), QLabel("Hello")
-window.resize(1160, 740)
+window.resize(1280, 800)
 window.show()
 application.exec()
 """
@@ -81,6 +83,9 @@ def measure(sandbox):
     streamer = {"command": sys.executable, "args": ["-c", STREAMER, STANDIN]}
     sandbox.configure({"streamer": streamer}, max_parallel_tasks_per_agent=WORKERS)
     save_preferences(sandbox.home, Preferences(has_been_welcomed=True))
+    screen = {"name": "s", "width": 1920, "height": 1080, "logicalDpi": 96, "logicalBaseDpi": 96, "dpr": 1}
+    config = write(sandbox.user_home.parent / "screen.json", json.dumps({"screens": [screen]}))
+    sandbox.env["QT_QPA_PLATFORM"] = f"offscreen:configfile={config}"
     seed(sandbox)
     sandbox.start()
     yield from at_rest(sandbox)
@@ -106,11 +111,18 @@ def seed(sandbox):
         database.backup(stored)
 
 
+def settled(app):
+    """Wait until it has finished starting, however busy the machine is."""
+    process = psutil.Process(app.pid)
+    time.sleep(6)
+    until(lambda: process.cpu_percent(3) < 1, "the app to come to rest")
+    return process
+
+
 def at_rest(sandbox):
-    env = sandbox.env | {"QT_QPA_PLATFORM": "offscreen"}
+    env = sandbox.env
     with running([sys.executable, "-c", BARE], env) as bare, running(tray_command(), env) as app:
-        time.sleep(6)
-        ours = psutil.Process(app.pid)
+        ours = settled(app)
         before = sum(ours.cpu_times()[:2])
         time.sleep(IDLE_SECONDS)
         percent = 100 * (sum(ours.cpu_times()[:2]) - before) / IDLE_SECONDS
@@ -119,7 +131,7 @@ def at_rest(sandbox):
     yield "MiB with the window open, against a bare Qt window", *memory, 2
     ours = [sys.executable, "-c", IN_THE_TRAY, "--background"]
     with running([sys.executable, "-c", BARE_TRAY], env) as bare, running(ours, env) as app:
-        time.sleep(10)
+        settled(app)
         memory = [psutil.Process(each.pid).memory_info().rss / MIB for each in (app, bare)]
     yield "MiB in the tray alone, against a bare Qt tray", *memory, 1.5
 

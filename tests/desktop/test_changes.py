@@ -23,6 +23,10 @@ def user(sandbox):
     return sandbox.start()
 
 
+def added_in(diff):
+    return [line.text for line in diff.lines if line.mark == "+"]
+
+
 async def compose(app, user, agent, *steps):
     await app.click(app.window.open_page.new)
     dialog = await app.dialog(NewTaskDialog)
@@ -102,7 +106,7 @@ async def test_a_race_is_started_compared_and_its_winner_applied(user, open_app)
     go.touch()
     await app.until(lambda: [each.status.text() for each in race.entries.values()] == ["Winner", "Cancelled"])
     winner, loser = race.entries.values()
-    await app.until(lambda: "+good" in winner.diff.toPlainText() and "+edited" in loser.diff.toPlainText())
+    await app.until(lambda: (added_in(winner.diff), added_in(loser.diff)) == (["good"], ["edited"]))
     assert (winner.checked.text(), winner.time.text()[-2:], loser.checked.text()) == (
         "1 of 1 passed",
         " s",

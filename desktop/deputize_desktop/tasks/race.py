@@ -1,18 +1,24 @@
 """The entries of a race, side by side."""
 
+import asyncio
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 from shiboken6 import isValid
 
+from deputize.api.client import Client
 from deputize.tasks.model import AT_WORK, Task, TaskRow
 from deputize.tasks.queries import TaskQuery
 from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.controllers.full_tasks import FullTasks
+from deputize_desktop.review.diff_view import DiffView
+from deputize_desktop.review.patch import DiffLine, lines_of_patch, split_files
+from deputize_desktop.review.syntax import colour_lines
 from deputize_desktop.tasks.landing import LandingPanel
 from deputize_desktop.tasks.report import checked_lines, describe_agents, describe_usage, look_of_checks
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import GAP, Dialog, YieldingTabs, column, frame, row, rule, scrollable
-from deputize_desktop.ui.text_view import TextView, diff_lines, lines_of
+from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Chip, button, label, set_kind
 from deputize_desktop.wording import dollars, duration, look_of_task
@@ -20,6 +26,14 @@ from deputize_desktop.wording import dollars, duration, look_of_task
 _NARROWEST_ENTRY = 280
 _GATHER_MILLISECONDS = 50
 _UNKNOWN = "–"
+
+
+def _lines_of_all_files(diff: str) -> list[DiffLine]:
+    lines = []
+    for path, patch in split_files(diff):
+        colour_lines(path, part := lines_of_patch(patch))
+        lines += [DiffLine("@", path), *part[bool(part) and part[0].mark == "@" :]]
+    return lines
 
 
 class RaceEntry(QFrame):
@@ -35,12 +49,12 @@ class RaceEntry(QFrame):
         self.checked, self.time, self.cost, self.files = (label(_UNKNOWN) for _ in range(4))
         self.landing = LandingPanel(connection)
         self.landing.setMinimumHeight(34)  # With or without buttons, so that the entries stay level.
-        self.diff, self.checks = TextView(self.tr("Changes")), TextView(self.tr("Checks"))
+        self.diff, self.checks = DiffView(), TextView(self.tr("Checks"))
         self.tabs = YieldingTabs()
         self.tabs.tabBar().setAccessibleName(self.tr("Parts of the entry"))
-        for view in (self.diff, self.checks):
-            view.setViewportMargins(0, GAP, 0, 0)
-            self.tabs.addTab(view, view.accessibleName())
+        self.checks.setViewportMargins(0, GAP, 0, 0)
+        self.tabs.addTab(self.diff, self.tr("Changes"))
+        self.tabs.addTab(self.checks, self.tr("Checks"))
         self.tabs.setCornerWidget(
             button(self.tr("Open task"), lambda: self.task_requested.emit(task_id), "link")
         )
@@ -86,16 +100,15 @@ class RaceEntry(QFrame):
             else self.tr("It changed nothing.")
         )
 
-        def show(diff: str, otherwise: str) -> None:
+        async def read(client: Client) -> list[DiffLine]:
+            return await asyncio.to_thread(_lines_of_all_files, await client.diff(task.task_id))
+
+        def show(lines: list[DiffLine], otherwise: str) -> None:
             if isValid(self) and self._shown is asked_for:
-                self.diff.show_lines(
-                    diff_lines(diff.rstrip("\n")) if diff else lines_of(otherwise, Tone.QUIET)
-                )
+                self.diff.show_lines(lines or [DiffLine("!", otherwise)])
 
         self._connection.ask(
-            lambda client: client.diff(task.task_id),
-            lambda diff: show(diff, task.error or nothing),
-            lambda error: show("", str(error)),
+            read, lambda lines: show(lines, task.error or nothing), lambda error: show([], str(error))
         )
 
 

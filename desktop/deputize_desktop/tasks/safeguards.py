@@ -36,7 +36,7 @@ class Safeguards(QFrame):
         self.checks = _Finding(self.tr("Output"), show_checks)
         self.landing = LandingPanel(controllers.connection, controllers.drafts)
         layout = column(self.race, self.checks, self.landing, gap=0)
-        layout.setContentsMargins(12, 4, 6, 6)
+        layout.setContentsMargins(12, 6, 6, 6)
         self.setLayout(layout)
         self.hide()
 
