@@ -166,7 +166,8 @@ def seed_large_tasks(sandbox):
     changing = sandbox.delegate(
         host, ["shell", "python3 edit.py"], workingDirectory=str(folder), parallel=True
     )
-    host.finish(changing)
+    while host.data("task_get", taskId=changing)["task"]["status"] in ("queued", "running"):
+        time.sleep(1)  # On a busy machine, this can outlast a test's patience.
     host.finish(talking := sandbox.delegate(host, ["say", "Done."], parallel=True))
     kinds = ("message", MESSAGE), ("command", "npm test"), ("output", "ok\n" * 40), ("action", "Edit cart.ts")
     with closing(sqlite3.connect(sandbox.home.database)) as database, database:
