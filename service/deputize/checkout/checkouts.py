@@ -15,7 +15,7 @@ from deputize.checkout.git import Git, GitError, Repository, git_folder
 from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
 from deputize.checkout.log import LANDED, Log, in_effect, to_take_up
 from deputize.checkout.merge import compose
-from deputize.checkout.names import relative
+from deputize.checkout.names import chooser, relative
 from deputize.checkout.operations import Operations
 from deputize.checkout.protocol import RunChanges
 from deputize.checkout.records import Conflict, Landing, Operation
@@ -210,6 +210,8 @@ class Checkouts:
                 record := self._record(task), InPlaceRecord
             ):  # The user may have added to any file.
                 older = {path for layer in layers for path, edit in layer.items() if edit.old and edit.new}
+                is_chosen = chooser(paths)
+                older = {path for path in older if is_chosen(relative(path, cwd))}
                 private = self._timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
             return diffs.render(self.store, layers, cwd, paths, private)
 

@@ -37,6 +37,8 @@ def render(
         for path in sorted(edits.keys() - sources.values()):
             source = sources.get(path, path)
             names = relative(source, cwd), relative(path, cwd)
+            if not any(map(is_chosen, names)):
+                continue
             edit = Edit(edits[source].old, edits[path].new)
             is_private = (
                 path in private
@@ -44,7 +46,7 @@ def render(
                 or names_a_secret_file(path)
                 or bool(edit.old and edit.old.is_ignored)
             )
-            for line in _file_diff(store, edit, *names, is_private) if any(map(is_chosen, names)) else ():
+            for line in _file_diff(store, edit, *names, is_private):
                 room -= len(line)
                 if room < 0 or time.monotonic() > deadline:
                     return "".join([*parts, _CUT])
