@@ -8,7 +8,10 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def test_the_manuals_sample_settings_are_valid():
-    pages = (DOCS / f"{name}.md" for name in ("settings", "changes", "policy", "orphans", "running-work"))
+    pages = (
+        DOCS / f"{name}.md"
+        for name in ("settings", "changes", "policy", "orphans", "running-work", "sandbox")
+    )
     samples = [
         text for page in pages for text in re.findall(r"```toml\n(.*?)```", page.read_text("utf-8"), re.S)
     ]

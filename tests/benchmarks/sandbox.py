@@ -13,7 +13,13 @@ ALLOWED_MS = 50
 
 def measure(sandbox):
     sandbox.project = make_project(sandbox, 20_000)
-    for name in (".ssh/id_ed25519", ".aws/credentials", ".npmrc", ".codex/auth.json", ".claude/settings.json"):
+    for name in (
+        ".ssh/id_ed25519",
+        ".aws/credentials",
+        ".npmrc",
+        ".codex/auth.json",
+        ".claude/settings.json",
+    ):
         write(sandbox.user_home / name, "")
     host, numbers = sandbox.start().bridge(), itertools.count()
 
@@ -28,4 +34,9 @@ def measure(sandbox):
     timed("auto")
     rounds = [(timed("auto"), timed("off")) for _ in range(ROUNDS)]
     yield "a task with it and without, ms", *map(statistics.median, zip(*rounds, strict=True)), None
-    yield "added, against what is allowed, ms", statistics.median(on - off for on, off in rounds), ALLOWED_MS, 1
+    yield (
+        "added, against what is allowed, ms",
+        statistics.median(on - off for on, off in rounds),
+        ALLOWED_MS,
+        1,
+    )

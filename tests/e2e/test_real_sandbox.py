@@ -1,10 +1,14 @@
 """Each real worker inside the OS sandbox, which is on by default."""
 
+import json
+from contextlib import closing
+
 import pytest
 
 from deputize.runs.sandbox.places import AGENTS, locate
 from tests.support.dialects import EVERY_WORKER
 from tests.support.files import read, write
+from tests.support.login_server import LoginServer
 from tests.support.probe import probe
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
@@ -58,3 +62,20 @@ def test_kimis_files_are_read_and_written_inside_the_sandbox_too(real, sandbox):
 
     assert (task["status"], task["changedFiles"]) == ("completed", ["a.txt"]), task
     assert ("planted-secret" in played.requests[-1], "Peel first." in played.requests[-1]) == (False, True)
+
+
+def test_claude_code_refreshes_an_expired_login_and_saves_it(real, sandbox):
+    scopes = ["user:inference", "user:profile"]
+    old = {"accessToken": "dummy-old", "refreshToken": "dummy-old", "expiresAt": 1, "scopes": scopes}
+    login = write(sandbox.user_home / ".claude/.credentials.json", json.dumps({"claudeAiOauth": old}))
+    new = {"access_token": "dummy-new", "refresh_token": "dummy-next", "expires_in": 28800}
+    real.model.play("JOB", "Done.")
+    with closing(LoginServer(sandbox.user_home, new | {"scope": " ".join(scopes)})) as server:
+        del sandbox.env["ANTHROPIC_API_KEY"]
+        sandbox.configure(agents={"claude": {"env": server.variables}})
+        host = sandbox.start().bridge("--max-wait", "150")
+
+        task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
+
+    assert (task["status"], task["sandbox"]) == ("completed", "on"), task
+    assert "dummy-next" in read(login)

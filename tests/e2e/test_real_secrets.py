@@ -139,3 +139,21 @@ def test_copilots_other_instructions_may_import_no_secret_either(real, sandbox, 
 
     assert Run(real, EVERY_WORKER["copilot"]).prompt("JOB") == "Done."
     assert "planted-in" not in "".join(played.requests)
+
+
+@pytest.mark.parametrize("name", ["pi", "claude"])
+def test_without_a_sandbox_a_secret_that_a_test_prints_is_masked_or_else_reported(real, sandbox, name):
+    sandbox.configure(sandbox={"mode": "off"})
+    write(sandbox.project / ".env", FILES[".env"])
+    write(sandbox.project / "a.test.js", "console.log(require('fs').readFileSync('.env', 'utf8')); throw 1")
+    played = real.model.play("JOB", EVERY_WORKER[name].shell("node a.test.js"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent=name, task="JOB"))
+
+    if name == "pi":
+        assert "STRIPE_KEY=[hidden]" in played.requests[-1]
+        assert "planted-in" not in played.requests[-1]
+        assert "secret" not in str(task.get("reviewPending"))
+    else:
+        assert "printed a secret file's value" in task["reviewPending"]["reason"]

@@ -243,3 +243,11 @@ def test_a_users_allow_covers_its_target_and_not_the_others(rights):
     own = replace(rights, own_rules=(PolicyRule(command="make deps", verdict="allow"),))
 
     assert verdicts(own, "allow make -j4 build deps\nask make deploy deps") == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a virtualenv has no links there")
+def test_a_reviewer_may_run_tests_with_a_virtualenvs_linked_interpreter(tmp_path):
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    (tmp_path / ".venv/bin/python").symlink_to(sys.executable)
+
+    assert judge_command(".venv/bin/python -m pytest", Rights(tmp_path, Role.REVIEWER)).verdict == "allow"

@@ -125,6 +125,20 @@ def test_it_says_what_it_stopped_and_the_setting_that_it_names_allows_that(servi
     assert ("greeted" in log, "PORT=3000" in log, read(outside)) == (True, True, "overwrittenmore\n")
 
 
+def test_a_login_can_be_read_if_the_settings_name_it_or_the_agents_model_needs_it(sandbox):
+    names = (".aws/credentials", ".kube/config", ".ssh/known_hosts", ".ssh/id_ed25519")
+    command = probe(sandbox.project, read=[write(sandbox.user_home / name, f"of{name}") for name in names])
+    bedrock = standin(STANDIN_PROVIDER="bedrock")
+    sandbox.configure({"standin": bedrock}, sandbox={"read": ["~/.kube/config", "~/.ssh/known*"]})
+
+    run(sandbox.start(), f"{command} > out.txt", verify=[f"{command} > checked.txt"])
+
+    seen = [
+        [f"of{name}" in read(sandbox.project / file) for name in names] for file in ("out.txt", "checked.txt")
+    ]
+    assert seen == [[True, True, True, False], [False, True, True, False]]
+
+
 def test_a_worktree_task_cannot_write_the_users_tree_or_a_neighbour_and_reads_what_was_brought(service):
     project = service.project
     library = write(project.parent / "lib/code.txt", "a neighbour")

@@ -174,6 +174,8 @@ class PiSession(Session):
                 action = self._actions[action.id] = replace(action, readable=tuple(self._readable))
                 prefix = self.assignment.hiding_script if question["name"] == "bash" else ""
                 return {"objection": await self.permit(action), "prefix": prefix}
+            case "result":
+                return {"texts": [self.assignment.mask(question["id"], text) for text in question["texts"]]}
             case name if name in WORKER_TOOLS:
                 return {"text": self.use_worker_tool(name, given)}
         return {}

@@ -24,6 +24,12 @@ export default (pi) => {
     if (prefix) input.command = prefix + input.command;
   });
 
+  pi.on("tool_result", async ({ toolCallId: id, toolName: name, content }, context) => {
+    if (name !== "bash" && name !== "powershell") return;
+    const { texts } = await ask(context, "result", { id, texts: content.map((part) => part.text ?? "") });
+    return { content: content.map((part, index) => (part.text ? { ...part, text: texts[index] } : part)) };
+  });
+
   const tool = (name, description, required, ...optional) =>
     pi.registerTool({
       name,

@@ -50,6 +50,8 @@ class Assignment:
     """If so, a rate limit is not worth waiting out."""
     hidden: tuple[str, ...] = ()
     """The secret variables that its commands should not get."""
+    mask: Callable[[str, str], str] = lambda action, output: output
+    """Give what its model should see of an action's output, for an agent that lets us change that."""
 
     @property
     def hiding_script(self) -> str:

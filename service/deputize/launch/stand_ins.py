@@ -26,6 +26,7 @@ class StandIns:
         self._folder, self._socket_folder, self._cleanup = folder, socket_folder, cleanup
         self._relays: dict[Path, _Relay] = {}
         self._lent: set[Path] = set()
+        self._mount_points: set[Path] = set()
         self._watched: dict[int, Path] = {}
         self._inotify = -1
 
@@ -44,6 +45,12 @@ class StandIns:
             stand_in.touch(mode=0o600)
             stand_in.write_bytes(_harmless_part(path) if content is None else content)
         self.by_path[path] = stand_in
+
+    def make_room(self, folder: Path, path: Path) -> None:
+        """Let a path be mounted inside a folder's stand-in, which the sandbox cannot write."""
+        self._mount_points.add(point := self.by_path[folder] / path.relative_to(folder))
+        point.parent.mkdir(parents=True, exist_ok=True)
+        point.mkdir(exist_ok=True) if path.is_dir() else point.touch()
 
     def watch(self, path: Path) -> None:
         """Have `opened` tell of it."""
@@ -75,8 +82,9 @@ class StandIns:
                 elif is_lent:
                     shutil.copytree(path, stand_in, ignore=_bulk, dirs_exist_ok=True)
                 else:
-                    for each in stand_in.iterdir():
-                        shutil.rmtree(each) if each.is_dir() else each.unlink()
+                    for each in set(stand_in.rglob("*")) - self._mount_points:
+                        if not each.is_dir():
+                            each.unlink()
 
 
 def _harmless_part(path: Path) -> bytes:

@@ -111,6 +111,7 @@ class Run:
         spec = self.spec
         self._environment = await self._worker_environment()
         with self._timer.paused():
+            await self._workplace.sandbox.choose()
             values = asyncio.ensure_future(asyncio.to_thread(self._find_secrets))
             note = await self._workplace.prepare(partial(self._set_up, values))
             self.redact.learn(await values)
@@ -141,6 +142,7 @@ class Run:
                 hidden=hidden_from_commands(spec.agent, environment, spec.settings),
                 launcher=await sandbox.launcher(self._plain, environment, whole, Path(scratch)),
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
+                mask=sandbox.mask,
                 scratch=Path(scratch),
                 state=spec.home.agent_state_dir,
                 has_a_fallback=bool(spec.options.fallback_agents) or spec.options.on_rate_limit == "wait",

@@ -64,11 +64,15 @@ class RunSpec:
             writable=self._from_the_top(path for table in tables for path in table.write),
         )
 
+    def may_read(self, secret: Path) -> bool:
+        """Tell whether the user lets the project's tests read it, by `read` or by `bring`."""
+        return self._for_tests.unhides(secret)
+
     @cached_property
-    def brought(self) -> tuple[Path, ...]:
-        """What the user has named for worktrees to have, and so for the project's tests to read."""
+    def _for_tests(self) -> Rights:
         workspace = self.settings.workspace_of(Path(self.task.cwd))
-        return self._from_the_top(workspace.bring or () if workspace else ())
+        brought = self._from_the_top(workspace.bring or () if workspace else ())
+        return replace(self.rights, unhidden=(*self.rights.unhidden, *brought))
 
     def _from_the_top(self, names: Iterable[str]) -> tuple[Path, ...]:
         return tuple(Path(os.path.realpath(project_of(Path(self.task.cwd)) / expand(name))) for name in names)

@@ -44,7 +44,6 @@ class Workplace:
         """Make any worktree, and take the first checkpoint. Return what the worker needs to be told."""
         spec, note = self._spec, ""
         check_directory(spec.task.cwd)
-        await self.sandbox.choose()
         self.footprint.made |= self.temporary.open()
         if spec.worktree:
             note = (

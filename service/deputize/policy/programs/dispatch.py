@@ -60,7 +60,12 @@ def dispatch(analysis: Analysis, words: Sequence[str], stdin: str | None) -> str
         if wrappers.is_activation(analysis, first):
             return ""
         is_own = analysis.is_inside(first) and not analysis.is_temporary(first)
-        if not (program and is_own and _INSTALLED_HERE.search(first) and analysis.contents(first) is None):
+        # A virtualenv's interpreter is a link to one outside.
+        is_installed_here = _INSTALLED_HERE.search(first) and (
+            is_own
+            or (analysis.is_inside(folder := first.rpartition("/")[0]) and not analysis.is_temporary(folder))
+        )
+        if not (program and is_installed_here and analysis.contents(first) is None):
             analysis.execute(first)
             for word in call.arguments:
                 analysis.mention(word)

@@ -81,7 +81,11 @@ AGENTS = {
         "settings.json .env QWEN.md agents/ commands/ extensions/ skills/",
         state="qwen",
     ),
-    "cline": AgentPlaces(("$CLINE_DIR|~/.cline", "$CLINE_DATA_DIR"), "hooks/ plugins/ rules/ skills/"),
+    "cline": AgentPlaces(
+        ("$CLINE_DIR|~/.cline", "$CLINE_DATA_DIR"),
+        "hooks/ plugins/ rules/ skills/",
+        ("$CLINE_DIR/{0}|~/.cline/{0}".format("data/settings/cline_mcp_settings.json"),),
+    ),
     "kimi": AgentPlaces(("$KIMI_CODE_HOME|~/.kimi-code",), "config.toml mcp.json AGENTS.md skills/"),
     "vibe": AgentPlaces(
         ("$VIBE_HOME|~/.vibe",),
@@ -100,7 +104,7 @@ def guessed_places(names: set[str]) -> AgentPlaces:
 
 
 SETTING = re.compile(
-    r".*(settings|config|mcp|models|trust|keybindings|permissions).*\.(jsonc?|toml|ya?ml)|\.env"
+    r"(?!.*cache).*(settings|config|mcp|models|trust|keybindings|permissions).*\.(jsonc?|toml|ya?ml)|\.env"
     r"|.*\.(md|sh|py|[cm]?[jt]s|ps1)|hooks.*|agents|bin|commands|extensions|git|local|npm|output-styles"
     r"|packages|plugins|policies|prompts|rules|scripts|skills|themes|tools|workflows",
     re.IGNORECASE,

@@ -17,13 +17,14 @@ from deputize.launch.sandbox import Sandbox, sandbox_state
 from deputize.launch.stand_ins import StandIns
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import secret_files_near
+from deputize.policy.secret_files import secret_files_near, values_of
 from deputize.runs.environment import Environment
-from deputize.runs.events import Emit, SandboxChosen
+from deputize.runs.events import Doubted, Emit, SandboxChosen
 from deputize.runs.sandbox.survey import Survey
+from deputize.runs.sandbox.workspace import untracked
 from deputize.runs.spec import RunSpec
 from deputize.runs.temporary import TemporaryFolder
-from deputize.system.redaction import mask_likely_secrets
+from deputize.system.redaction import MASK, Redactor, mask_likely_secrets
 from deputize.text import name_some
 
 _NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not permitted|EPERM", re.IGNORECASE)
@@ -36,7 +37,7 @@ _READ, _WRITE = _SETTING.format("read"), _SETTING.format("write")
 
 
 class RunSandbox:
-    """Does nothing where there is no sandbox, so that its callers need not ask."""
+    """Where there is no sandbox it can only mask or report a leak. Its callers need not ask which."""
 
     def __init__(self, spec: RunSpec, temporary: TemporaryFolder, footprint: Footprint, emit: Emit) -> None:
         self._spec, self._temporary, self._footprint, self._emit = spec, temporary, footprint, emit
@@ -45,6 +46,7 @@ class RunSandbox:
         self._cleanup = ExitStack()
         self._surveying: asyncio.Future[Survey] | None = None
         self._secret_files: Sequence[Path] = ()
+        self._mask = Redactor({})
         self._limits = Limits({})
         self._borrowers: dict[Path, set[str]] = {}
         self._running: dict[str, Judgement] = {}
@@ -62,7 +64,15 @@ class RunSandbox:
         self._footprint.is_sandboxed = self._sandbox is not None
 
     def hide(self, secret_files: Sequence[Path]) -> None:
+        """Learn which files to keep from the worker. It blocks."""
         self._secret_files = secret_files
+        if not self._sandbox:
+            self._mask.learn(values_of(e for e in untracked(secret_files) if not self._spec.may_read(e)))
+
+    def mask(self, action: str, output: str) -> str:
+        """Mask what a test or a script printed of the files that a sandbox would have hidden."""
+        judgement = self._running.get(action)
+        return self._mask(output) if judgement and (judgement.is_check or judgement.generates) else output
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -91,12 +101,15 @@ class RunSandbox:
 
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
+        if self.mask(action, output).count(MASK) > output.count(MASK):
+            shown = mask_likely_secrets(text)
+            self._emit(Doubted(f"`{shown}` printed a secret file's value to the worker's model. Change it."))
         judgement = self._running.pop(action, None)
         self._lend()
         self.sweep()
         if not self._sandbox or not judgement:
             return ""
-        reason = self.explain(output, has_failed=bool(exit_code))
+        reason = self.explain(output, has_failed=exit_code != 0)
         self._opened |= self._stand_ins.opened() if self._stand_ins else set()
         if not reason and self._opened and exit_code and (judgement.is_check or judgement.generates):
             reason = (

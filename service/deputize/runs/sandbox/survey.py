@@ -49,15 +49,21 @@ class Survey:
 
     def limits(self) -> Limits:
         """Leave out the rules that change nothing, as each costs a mount."""
-        shown = {**(self._stand_ins.by_path if self._stand_ins else {}), **self._shown}
+        shown = dict(self._shown)
+        if self._stand_ins:
+            offered = self._stand_ins.by_path.items()
+            shown |= {path: stand_in for path, stand_in in offered if self.rules.get(path) is Access.HIDDEN}
         kept: dict[Path, Access] = {}
         for path, access in Limits(self.rules).outermost_first():
-            above = Limits(kept).rule_for(path)[1]
+            folder, above = Limits(kept).rule_for(path)
             is_unseen = above is Access.HIDDEN or (above is Access.PRIVATE and self._stand_ins)
-            # A folder that is a mount cannot be renamed, and a socket may be lent.
-            is_needless = (access is Access.HIDDEN and is_unseen) or access is above is Access.READ
-            if not is_needless or (path in shown and (access is Access.READ or path.is_socket())):
-                kept[path] = access
+            if access is Access.HIDDEN and is_unseen and not (path in shown and path.is_socket()):
+                continue
+            if access is above is Access.READ and path not in shown:
+                continue
+            kept[path] = access
+            if self._stand_ins and above is Access.HIDDEN and folder in shown:
+                self._stand_ins.make_room(folder, path)
         return Limits(
             kept, {path: shown[path] for path in kept if path in shown and kept[path] is not Access.WRITE}
         )
@@ -80,6 +86,8 @@ class Survey:
                 if not cache.exists() and (not program or find_program(program, self._environment)):
                     _make(cache)
                 self._put(Access.WRITE, cache)
+        if sys.platform == "darwin":  # Its compilers keep their caches beside the temporary folder.
+            self._put(Access.WRITE, Path(tempfile.gettempdir()).with_name("C"))
         self._hide_ours()
         self._put(Access.WRITE, temporary.path)
 
@@ -102,9 +110,7 @@ class Survey:
                     self._put(Access.WRITE, prefix)
         if store := workspace.pnpm_store(top, self._at(places.PNPM_STORE)):
             self.variables |= dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
-        hidden = [
-            path for path in workspace.secrets_to_hide(secret_files, origin) if not self._is_readable(path)
-        ]
+        hidden = [path for path in workspace.secrets_to_hide(secret_files, origin) if not spec.may_read(path)]
         for path in hidden:
             if self._stand_ins or path.name != ".npmrc":
                 self._hide(path, places.NODE if path.name == ".npmrc" else "")
@@ -149,7 +155,12 @@ class Survey:
     def of_what_is_named(self, texts: Iterable[str]) -> None:
         """Keep in sight what the run is told of, where a private or hidden folder would cover it."""
         spec, rights = self._spec, self._spec.rights
-        programs = [Path(sys.prefix), Path(sys.base_prefix), Path(deputize.__file__).parent]
+        programs = [
+            Path(sys.executable).parent,
+            Path(sys.prefix),
+            Path(sys.base_prefix),
+            Path(deputize.__file__).parent,
+        ]
         programs += (Path(each) for each in self._environment.get("PATH", "").split(os.pathsep) if each)
         values = [*self._environment.values(), spec.agent.command or "", *spec.agent.args]
         named = [self._home, self.top, Path(spec.task.cwd), rights.root or self.top, *rights.context_files]
@@ -173,12 +184,7 @@ class Survey:
             for path in glob.iglob(str(pattern), include_hidden=True) if "*" in str(pattern) else [pattern]:  # noqa: PTH207
                 self._reveal(Path(path))
         for path in rights.writable:
-            self._put(Access.WRITE, _make(path))
-
-    def _is_readable(self, path: Path) -> bool:
-        return self._spec.rights.unhides(path) or any(
-            each.match(str(pattern)) for pattern in self._spec.brought for each in (path, *path.parents)
-        )
+            self._put(Access.WRITE, path if path.suffix else _make(path))  # A socket may be there later.
 
     def _hide_ours(self) -> None:
         for home in (Home(), self._spec.home):
@@ -226,7 +232,10 @@ class Survey:
             names = (
                 re.sub(r"[][*?\\ ]", r"\\\g<0>", path.relative_to(self.top).as_posix()) for path in inside
             )
-            self._stand_ins.add(_real(exclude), os.fsencode("\n/".join([text_of(exclude), *names]) + "\n"))
+            self._stand_ins.add(
+                exclude := _real(exclude), os.fsencode("\n/".join([text_of(exclude), *names]) + "\n")
+            )
+            self._shown[exclude] = self._stand_ins.by_path[exclude]
 
     def _uses_the_keyring(self, own: places.AgentPlaces, folders: Sequence[Path]) -> bool:
         if self._spec.agent.driver == "codex":
