@@ -10,7 +10,7 @@ from tests.support.isolation import isolate
 from tests.support.sandbox import Sandbox
 
 NAMES = """bridge rivals calls overhead load history terminal desktop frozen attach orphans checkpoints
-    sandbox""".split()  # noqa: SIM905
+    sandbox context""".split()  # noqa: SIM905
 
 if not set(sys.argv[1:]) <= set(NAMES):
     sys.exit(f"Choose from: {', '.join(NAMES)}")

@@ -10,11 +10,11 @@ from deputize.bridge.offline import CATALOGUE_FILE
 from deputize.server.mcp import CAPABILITIES, CAPABILITIES_BY_VERSION, INSTRUCTIONS
 from deputize.server.tools import TOOLSETS
 
-REFERENCE_FILE = Path(__file__).parents[3] / "docs" / "tool-reference.md"
-_OPENING = """# Tool reference
+REFERENCE_FILE = Path(__file__).parents[3] / "docs" / "reference" / "tool-list.md"
+_OPENING = """# Tool list
 
 Generated from the tools' schemas by `python -m deputize.server.catalogue`.
-[Tools](tools.md) says how they behave. `*` marks what is required, `=` a default, and `[]` a list.
+[Another page](tools.md) says how they behave. `*` marks what is required, `=` a default, and `[]` a list.
 """
 
 
@@ -52,7 +52,7 @@ def reference() -> bytes:
 def _parameter(name: str, node: dict[str, Any], schema: dict[str, Any]) -> str:
     marks = "[]" * (node["type"] == "array") + "*" * (name in schema.get("required", []))
     default = f" = {json.dumps(node['default'])}" if "default" in node else ""
-    bounds = f"{node.get('minimum', 0):g} to {node['maximum']:,}." if "maximum" in node else ""
+    bounds = f"At most {node['maximum']:,}." if "maximum" in node else ""
     choices = f"{' / '.join(node['enum'])}." if "enum" in node else ""
     return " ".join(filter(None, [f"`{name}{marks}{default}`", choices, bounds, node.get("description")]))
 
