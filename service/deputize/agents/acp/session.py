@@ -25,6 +25,7 @@ from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
 from deputize.system.frozen import skip_the_search_for_docstrings
+from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 from deputize.text import name_some
 
 if TYPE_CHECKING:
@@ -119,7 +120,10 @@ class AcpSession(Session):
             clientInfo={"name": "deputize", "version": __version__},
         )
         program, *arguments = self.assignment.tool_server
-        tools = {"name": TOOL_SERVER, "command": program, "args": arguments, "env": []}
+        # Some agents strip a server's environment, and in a sandbox it has no token to fall back on.
+        given, needed = self.assignment.environment, (SOURCE_HANDLE_VARIABLE, DATA_VARIABLE)
+        variables = [{"name": name, "value": given[name]} for name in needed if name in given]
+        tools = {"name": TOOL_SERVER, "command": program, "args": arguments, "env": variables}
         options = {
             "cwd": str(self.assignment.rights.cwd),
             "mcpServers": [tools] if with_tools and self._dialect.takes_tools() else [],
