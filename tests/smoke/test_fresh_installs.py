@@ -17,6 +17,7 @@ from tests.support.real import ONE_TURN, mcp_call, require
 from tests.support.repository import CHECK, make_dirty_repository
 from tests.support.scripted_model import TOKENS_OUT
 from tests.support.shown import ALLOW_OUR_TOOLS, shown_data
+from tests.support.tutorial import follow_the_tutorial
 from tests.support.waiting import PATIENCE, until
 
 pytestmark = pytest.mark.real
@@ -164,3 +165,8 @@ def test_codex_delegates_a_batch_to_claude_code_and_sees_one_entry_pass_and_one_
     assert contested["reviewPending"]["reason"] == f"A check failed: {CHECK}."
     assert f"coordinator_review_contested_result with taskId={contested['taskId']}" in batch["next"]
     assert read(sandbox.project / "a.txt").startswith("one")
+
+
+@pytest.mark.timeout(400)
+def test_a_new_user_reaches_the_tutorials_last_step(real, sandbox):
+    follow_the_tutorial(real, use(sandbox, "git") / "bin")
