@@ -1,13 +1,21 @@
 """The asyncio loop that runs inside Qt's."""
 
+import sys
 from collections.abc import Callable
 from contextvars import Context
 
 import qasync
 
+_SWITCH_SECONDS = 0.0002
+
 
 class EventLoop(qasync.QEventLoop):  # type: ignore[misc]
     """qasync's loop. It refuses the `context` that Python 3.15 passes, and would then read no socket."""
+
+    def __init__(self, application: object) -> None:
+        super().__init__(application)
+        # Calls into Qt give up the GIL, and each would then wait 5 ms for a busy thread.
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
     def _add_reader(
         self, fd: int, callback: Callable[..., object], *args: object, context: Context | None = None

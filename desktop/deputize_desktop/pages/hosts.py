@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 
 from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QBoxLayout
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy
 
 from deputize.hosts import repair
 from deputize.hosts.proof import check_service, prove
@@ -90,9 +90,11 @@ class HostsPage(Page):
             gap=12,
             pad=20,
         )
-        for view in (self.report, self.snippet):
+        for place, view in ((4, self.report), (6, self.snippet)):
+            detail.setStretch(place, 1)
             view.document().setDocumentMargin(0)
             view.setMinimumHeight(_LEAST_TEXT_HEIGHT)
+            view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         right = scrollable(frame(detail))
         self._halves = row(self._left, self._rule, right, gap=0, grow=right)
         body = frame(self._halves, "card")

@@ -37,6 +37,7 @@ class ReviewPane(QFrame):
         self._loaded: tuple[object, ...] = ()
         self._shown: tuple[str, str | None] | None = None
         self._editing: Comment | None = None
+        self._colouring = asyncio.Lock()
         self._seeking = 0
         """The way in which a search goes on, once the file that it has turned to is shown."""
         self.files, self.diff = FileList(), DiffView()
@@ -217,7 +218,9 @@ class ReviewPane(QFrame):
             if step := self._seeking:
                 self._seeking = 0
                 self.diff.find_next(step)
-            await asyncio.to_thread(colour_lines, shown[0], lines)
+            async with self._colouring:  # Files that were passed over meanwhile are skipped.
+                if self._shown is shown:
+                    await asyncio.to_thread(colour_lines, shown[0], lines)
             if isValid(self):
                 self.diff.viewport().update()
 

@@ -43,8 +43,8 @@ class RunForm(QFrame):
         for control, share in (
             (self.agent, 4),
             (self.model, 4),
-            (self.effort, 3),
-            (fourth, 5 if has_races else 3),
+            (self.effort, 4),
+            (fourth, 4),
         ):
             control.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choices.addLayout(named(control.accessibleName(), control), share)

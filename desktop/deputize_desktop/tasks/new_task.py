@@ -35,8 +35,8 @@ class NewTaskDialog(Dialog):
         self.prompt = PromptBox(self.tr("Task"), self.tr("Say what to do, and how to tell that it is done."))
         self.prompt.setMinimumHeight(90)
         roles = {
-            "": self.tr("Edit and run commands"),
-            "reviewer": self.tr("Read and run checks"),
+            "": self.tr("Edit and run"),
+            "reviewer": self.tr("Read and check"),
             "scout": self.tr("Read only"),
         }
         self.role, self.folder = (

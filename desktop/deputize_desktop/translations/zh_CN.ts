@@ -1311,12 +1311,12 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>说明要做什么，以及怎样才算完成。</translation>
     </message>
     <message>
-        <source>Edit and run commands</source>
-        <translation>编辑并运行命令</translation>
+        <source>Edit and run</source>
+        <translation>编辑并运行</translation>
     </message>
     <message>
-        <source>Read and run checks</source>
-        <translation>读取并运行检查</translation>
+        <source>Read and check</source>
+        <translation>读取并检查</translation>
     </message>
     <message>
         <source>Read only</source>
