@@ -24,6 +24,10 @@ class Section(IntEnum):
     NEEDS_YOU = 3
 
 
+_SECTIONS = {
+    **{status: Section.FINISHED if status.is_terminal else Section.IN_PROGRESS for status in Status},
+    Status.PENDING: Section.NOT_STARTED,
+}
 _Key = tuple[int, str, str]
 
 
@@ -121,9 +125,6 @@ class TaskListing(QAbstractListModel):
         return len(self._order) - 1 - bisect_left(self._order, key)
 
     def _key(self, task: TaskRow) -> _Key:
-        section = Section.FINISHED if task.status.is_terminal else Section.IN_PROGRESS
-        if self.tasks.needs_the_person(task):  # A worker that is held up comes before finished work.
+        if task.task_id in self.tasks.needing_attention:  # A held-up worker comes before finished work.
             return Section.NEEDS_YOU, f"{task.needs_attention:d}{task.created_at}", task.task_id
-        if task.status is Status.PENDING:
-            section = Section.NOT_STARTED
-        return section, task.created_at, task.task_id
+        return _SECTIONS[task.status], task.created_at, task.task_id
