@@ -188,3 +188,14 @@ async def test_an_agents_new_command_drops_the_old_arguments_and_removing_it_ask
     entry.findChild(QPushButton).click()
     await app.confirm("Remove")
     await app.until(lambda: "mine" not in controller.settings.agents)
+
+
+async def test_a_default_budget_is_set_and_cleared(open_app):
+    app = open_app()
+    dollars, settings = (await settings_page(app)).controls["budget.usd"], app.controllers.settings
+
+    for typed, stored in (("2.5", 2.5), ("", None)):
+        dollars.selectAll()
+        dollars.insert(typed)
+        dollars.editingFinished.emit()
+        await app.until(lambda: settings.settings.budget.usd == stored)  # noqa: B023

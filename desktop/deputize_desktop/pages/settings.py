@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QRegularExpression, QSignalBlocker
+from PySide6.QtGui import QRegularExpressionValidator, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from deputize.system.settings import Network
@@ -133,11 +133,17 @@ class SettingsPage(Page):
                 "check_timeout_seconds", self._seconds(1, 86_400), self.tr("Stop a task's check after")
             ),
         )
+        budget = Card(
+            self._limit("budget.usd", float, self.tr("Most dollars")),
+            self._limit("budget.tokens", int, self.tr("Most tokens")),
+            self._limit("budget.minutes", float, self.tr("Most minutes")),
+        )
         proxies = Card(
             *(self._setting(f"network.{name}", QLineEdit(), name.upper()) for name in Network.model_fields)
         )
         return [
             card,
+            section(self.tr("Each task's budget, unless it has its own"), budget),
             section(self.tr("Workspaces"), self.workspaces),
             section(self.tr("Reasoning effort"), self.efforts),
             section(self.tr("Your own agents, and overrides"), self.agents),
@@ -204,6 +210,15 @@ class SettingsPage(Page):
         self.controls[key] = control
         _on_edit(control, partial(self._controller.put, tuple(key.split("."))))
         return Entry(title, note, control)
+
+    def _limit(self, key: str, kind: type[int | float], title: str) -> QWidget:
+        """Make a number that can be left empty."""
+        control = self.controls[key] = QLineEdit(placeholderText=self.tr("No limit"))
+        digits = r"\d{0,12}" if kind is int else r"(\d{1,9}\.?\d{0,4})?"
+        control.setValidator(QRegularExpressionValidator(QRegularExpression(digits), control))
+        path = tuple(key.split("."))
+        _on_edit(control, lambda text: self._controller.put(path, kind(str(text or 0)) or None))
+        return Entry(title, "", control)
 
     def _preference(self, key: str, control: Control, title: str, note: str = "") -> QWidget:
         self.preferences[key] = control

@@ -2157,6 +2157,22 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
         <translation>任务检查的最长运行时间</translation>
     </message>
     <message>
+        <source>Most dollars</source>
+        <translation>费用上限（美元）</translation>
+    </message>
+    <message>
+        <source>Most tokens</source>
+        <translation>Token 上限</translation>
+    </message>
+    <message>
+        <source>Most minutes</source>
+        <translation>时长上限（分钟）</translation>
+    </message>
+    <message>
+        <source>Each task&apos;s budget, unless it has its own</source>
+        <translation>每个任务的默认预算</translation>
+    </message>
+    <message>
         <source>Workspaces</source>
         <translation>工作区</translation>
     </message>
@@ -2271,6 +2287,10 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source> s</source>
         <translation> 秒</translation>
+    </message>
+    <message>
+        <source>No limit</source>
+        <translation>不限</translation>
     </message>
     <message>
         <source>Automatic</source>

@@ -92,7 +92,7 @@ class YieldingTabs(QTabWidget):
 
 
 def section(title: str, body: Part, *beside: Part) -> QVBoxLayout:
-    return column(row(label(title, "strong", wraps=False), None, *beside), body)
+    return column(row(label(title, "strong", wraps=False), None, *beside), body, grow=body)
 
 
 def named(name: str, control: Part, note: str = "") -> QVBoxLayout:
