@@ -12,11 +12,13 @@ Python packages go into `.venv`, other tools into `.tools`.
 
 from __future__ import annotations  # So that an older Python gets as far as being told.
 
+import json
 import os
-import platform
 import shutil
 import sys
 import tempfile
+from base64 import b64encode
+from hashlib import sha512
 from pathlib import Path
 
 from installer.toolchain import (
@@ -47,7 +49,8 @@ PLATFORM_TESTS = """system bridge orphans policy checkout hosts/test_attach.py h
     hosts/test_table.py tasks/test_engine.py"""
 # Starting a program takes seconds under Wine. These start many, and others there cover the same code.
 NOT_UNDER_WINE = """still_works[attach] after_the_restart[stop] entries_follow_the_switch
-    the_skill_comes_and_goes a_new_port_and_token[2026-07-28] policy_check_needs_no_service"""
+    the_skill_comes_and_goes a_new_port_and_token[2026-07-28] policy_check_needs_no_service
+    any_step_of_a_refresh"""
 WORKERS = "--numprocesses=3"
 """One more than two cores, as many tests mostly wait."""
 
@@ -123,6 +126,22 @@ def install_vibe() -> None:
         shutil.copyfile(lock, stamp)
 
 
+def install_claude_for_windows(program: Path) -> None:
+    """The Windows build of the Claude Code in `tests/agents/package-lock.json`."""
+    name, lock = "@anthropic-ai/claude-code-win32-x64", ROOT / "tests" / "agents" / "package-lock.json"
+    locked = json.loads(lock.read_bytes())["packages"][f"node_modules/{name}"]
+    stamp = program.with_name("installed-from")
+    if not stamp.exists() or stamp.read_text(encoding="utf-8") != locked["integrity"]:
+        program.parent.mkdir(exist_ok=True)
+        npm("pack", "--silent", f"{name}@{locked['version']}", cwd=program.parent)
+        (archive,) = program.parent.glob("*.tgz")
+        if f"sha512-{b64encode(sha512(archive.read_bytes()).digest()).decode()}" != locked["integrity"]:
+            sys.exit(f"{archive} is not the package that the lock file names. Delete it, and try again.")
+        run("tar", "--extract", "--strip-components=1", "--file", archive, cwd=program.parent)
+        archive.unlink()
+        stamp.write_text(locked["integrity"], encoding="utf-8")
+
+
 def install_rivals() -> None:
     """The two relays that the bridge is measured against."""
     folder = TOOLS / "rivals"
@@ -152,11 +171,13 @@ def test(arguments: list[str]) -> None:
     install_system_packages(f"{QT_PACKAGES} {TEST_PACKAGES}")
     if sys.platform == "linux":  # Only there can the agents be cut off from the network.
         install_agents()
-        if find_conda() and platform.machine() == "x86_64":
-            from installer import wine as windows
+        from installer import debian13
+        from installer import wine as windows
 
-            windows.install()
+        if find_conda() and debian13.is_usable():
+            windows.install_for_tests()
             windows.install_node()
+            install_claude_for_windows(windows.CLAUDE)
     run(install_project(), "-m", "pytest", *(arguments or [WORKERS, "--dist=worksteal"]))
 
 
@@ -174,9 +195,9 @@ def smoke(arguments: list[str]) -> None:
 def wine(arguments: list[str]) -> None:
     from installer import wine as windows
 
-    windows.install()
+    windows.install_for_tests()
     with tempfile.TemporaryDirectory() as folder, windows.fresh_machine(Path(folder)) as machine:
-        options = ["-m", "not real", "-p", "no:cacheprovider", "--dist=worksteal"]
+        options = ["-m", "not real", "-p", "no:cacheprovider", "-rfEs", "--dist=worksteal"]
         usual = ["--numprocesses=2", "-k", " and ".join(f"not {name}" for name in NOT_UNDER_WINE.split())]
         options += arguments or [*usual, *(f"tests/{path}" for path in PLATFORM_TESTS.split())]
         code = machine.python("-m", "pytest", *options, CI=os.environ.get("CI", ""))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,16 +10,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from installer import toolchain
+from installer import debian13, toolchain
 
-PACKAGES = "wine wine64 nsis gcc-mingw-w64-x86-64-win32"
+PACKAGES = "nsis gcc-mingw-w64-x86-64-win32"
 PYTHON_HOME = toolchain.TOOLS / "windows" / "python"
 PYTHON = PYTHON_HOME / "python.exe"
 STUBS = toolchain.TOOLS / "windows" / "stubs"
-"""Test-only DLLs for what Wine 8 lacks. They go into each prefix, and never into a build."""
+"""Test-only DLLs for what Wine lacks. They go into each prefix, and never into a build."""
 
 NODE = toolchain.TOOLS / "windows" / "node" / "node.exe"
-"""For running a real agent under Wine."""
+CLAUDE = toolchain.TOOLS / "windows-claude" / "claude.exe"
+"""For running real agents under Wine."""
 
 _SITE = PYTHON_HOME / "Lib" / "site-packages"
 _RANDOM = """unsigned char SystemFunction036(void *, unsigned long);
@@ -31,10 +33,15 @@ def windows_path(path: Path) -> str:
 
 def install() -> None:
     """Needs the network, unlike the rest."""
-    toolchain.install_system_packages(PACKAGES)
+    if debian13.is_usable():
+        toolchain.install_system_packages(f"{PACKAGES} {debian13.PACKAGES}")
+        debian13.install_wine()
+    else:
+        toolchain.install_system_packages(f"{PACKAGES} wine wine64")
     lock, stamp = (toolchain.ROOT / "uv.lock").read_bytes(), PYTHON_HOME / "installed-from"
     if not stamp.exists() or stamp.read_bytes() != lock:
-        shutil.rmtree(PYTHON_HOME.parent, ignore_errors=True)
+        for folder in (PYTHON_HOME, STUBS):
+            shutil.rmtree(folder, ignore_errors=True)
         # 3.11: under Wine 8, later ones crash on importing keyring.
         toolchain.conda_create(PYTHON_HOME, "--platform", "win-64", "python=3.11")
         pinned, uv = PYTHON_HOME / "requirements.txt", toolchain.find_uv()
@@ -67,6 +74,13 @@ def install() -> None:
     (_SITE / "deputize.pth").write_text("\n".join(sources), encoding="utf-8")
 
 
+def install_for_tests() -> None:
+    if not debian13.is_usable():
+        sys.exit("The tests under Wine need Debian on x86-64, such as the container `python:3.11-bookworm`.")
+    install()
+    debian13.install_git()
+
+
 def install_node() -> None:
     if not NODE.exists():
         toolchain.conda_create(NODE.parent, "--platform", "win-64", "nodejs>=22")
@@ -95,10 +109,11 @@ class Wine:
         self.environment = {
             "HOME": str(folder),
             "USER": "user",
-            "PATH": os.defpath,
+            "PATH": f"{folder / 'bin'}{os.pathsep}{os.defpath}",
             "LANG": "C.UTF-8",
             "WINEPREFIX": str(self.drive_c.parent),
             "WINEDEBUG": "-all",
+            "WINEPATH": windows_path(debian13.GIT.parent),
             # With a debugger, a crash would wait for ever. The menu builder writes outside the prefix.
             "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d;mscms=n",
             **variables,
@@ -106,7 +121,8 @@ class Wine:
 
     def python(self, *arguments: str, **variables: str) -> int:
         """Runs in the checkout, and shows its output."""
-        path = ";".join(map(windows_path, (PYTHON_HOME, PYTHON_HOME / "Library" / "bin")))
+        folders = (PYTHON_HOME, PYTHON_HOME / "Library" / "bin", debian13.GIT.parent)
+        path = ";".join(map(windows_path, folders))
         with subprocess.Popen(
             ["wine", PYTHON, "-u", *arguments],
             cwd=toolchain.ROOT,
@@ -125,14 +141,26 @@ class Wine:
         return subprocess.call(command, env=self.environment, stdin=nothing, stdout=nothing, stderr=nothing)
 
 
+def _write_starters(folder: Path) -> None:
+    """Make `wine` and `wineserver` stand for Wine 10."""
+    folder.mkdir()
+    view = shlex.join(["bwrap", "--dev-bind", "/", "/", "--ro-bind", str(debian13.WINE.resolve()), "/usr"])
+    for name, program in {"wine": "wine64", "wineserver": "wineserver64"}.items():
+        script = f'#!/bin/sh\nexec {view} /usr/lib/wine/{program} "$@"\n'
+        (folder / name).write_text(script, encoding="utf-8")
+        (folder / name).chmod(0o755)
+
+
 @contextmanager
 def fresh_machine(folder: Path, **variables: str) -> Iterator[Wine]:
     wine = Wine(folder, variables)
     wine.drive_c.parent.mkdir(parents=True)
+    if debian13.is_usable():
+        _write_starters(folder / "bin")
     try:
         # Kept up, or its services would start again from some later program, and hold that one's pipes.
         wine.quietly("wineserver", "--persistent")
-        if wine.quietly("wineboot", "--init") or wine.quietly("wine", "winecfg", "-v", "win10"):
+        if wine.quietly("wine", "wineboot", "--init") or wine.quietly("wine", "winecfg", "-v", "win10"):
             sys.exit("Wine could not make a prefix. Run `wineboot` to see why.")
         shutil.copytree(STUBS, wine.drive_c / "windows" / "system32", dirs_exist_ok=True)
         yield wine

@@ -14,8 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The oldest Ubuntu, so that its build runs on the newer ones.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        os: [ubuntu-24.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     env:
@@ -34,9 +33,12 @@ jobs:
       - name: Test terminals on ConPTY
         if: runner.os == 'Windows'
         run: python dev.py test tests/server/test_terminals.py tests/desktop/test_terminals_page.py
+      - name: Allow the namespaces that keep the agents off the network
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Test with the real agents
         if: runner.os == 'Linux'
-        run: python dev.py test --numprocesses=2 --ignore=tests/e2e/test_installer.py
+        run: python dev.py test --numprocesses=2 -m "not wine"
       - name: Test fresh installs
         if: runner.os == 'Linux'
         run: python dev.py smoke
@@ -72,7 +74,14 @@ jobs:
         if: runner.os == 'macOS' && env.CAN_SIGN_FOR_MACOS == 'true'
         run: echo "DEPUTIZE_SIGN=Developer ID Application" >> "$GITHUB_ENV"
 
+      # On Debian 12, since a build runs only where the C library is as new as the one it was made with.
+      - name: Build for Linux
+        if: runner.os == 'Linux'
+        run: >
+          git archive HEAD | docker run --rm --interactive --volume "$PWD/dist:/source/dist" --workdir /source
+          python:3.11-bookworm sh -c 'tar --extract && python installer/build.py'
       - name: Build
+        if: runner.os != 'Linux'
         run: python installer/build.py
       - name: Install and uninstall
         if: runner.os == 'Windows'
@@ -93,3 +102,24 @@ jobs:
         with:
           name: deputize-${{ runner.os }}
           path: dist/*
+          if-no-files-found: error
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - name: Publish the packages with their checksums
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          test -f "Deputize-${GITHUB_REF_NAME#v}-setup.exe"  # The tag must name the version that was built.
+          packages=(*)
+          sha256sum "${packages[@]}" > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" "${packages[@]}" SHA256SUMS --verify-tag --generate-notes

@@ -17,6 +17,10 @@ from tests.support.isolation import WINDOWS, bare_environment
 needs_git = pytest.mark.skipif(
     not (shutil.which("git") or os.environ.get("CI")), reason="git is not installed"
 )
+needs_gits_shell = pytest.mark.skipif(
+    "WINEPREFIX" in os.environ, reason="the git under Wine has no shell, for clones, submodules and filters"
+)
+needs_links = pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine makes no links or junctions")
 posix_only = pytest.mark.skipif(WINDOWS, reason="Windows has no such files")
 
 

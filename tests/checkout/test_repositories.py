@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from deputize.checkout import git, lines
-from tests.checkout.project import needs_git, posix_only
+from tests.checkout.project import needs_git, needs_gits_shell, posix_only
 from tests.support.files import contents, write
 
 pytestmark = needs_git
@@ -78,6 +78,7 @@ def test_a_linked_worktree_is_seen_apart_from_its_main_one(repo):
     assert "-one\n+edited\n" in repo.diff()
 
 
+@needs_gits_shell
 def test_files_in_submodules_and_nested_repositories_are_seen(repo):
     repo.commit({"../library/lib.txt": "1\n"}, at="../library")
     repo.git("submodule", "add", repo.root.with_name("library"), "module")

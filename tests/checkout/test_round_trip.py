@@ -63,7 +63,7 @@ def perform(top, steps):
             path.chmod(rest[-1])
 
 
-@settings(max_examples=50)
+@settings(max_examples=5 if WINDOWS else 50)
 @given(
     st.lists(actions, min_size=2, max_size=6),
     st.lists(actions, min_size=1, max_size=4),

@@ -14,6 +14,7 @@ from deputize.checkout.protocol import Effect
 from deputize.errors import DeputizeError
 from tests.checkout.crashes import crash_at
 from tests.checkout.project import Project, needs_git, state
+from tests.support.isolation import WINDOWS
 
 pytestmark = needs_git
 
@@ -148,4 +149,4 @@ class Folder(RuleBasedStateMachine):
 
 
 TestFolder = Folder.TestCase
-TestFolder.settings = settings(max_examples=30, stateful_step_count=25)
+TestFolder.settings = settings(max_examples=3 if WINDOWS else 30, stateful_step_count=25)

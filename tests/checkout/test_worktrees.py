@@ -12,7 +12,18 @@ from deputize.checkout import history, scan
 from deputize.checkout.diffs import by_file
 from deputize.errors import DeputizeError
 from tests.checkout.crashes import Crash, crash_at
-from tests.checkout.project import Project, crlf, lines, needs_git, posix_only, put, state, times
+from tests.checkout.project import (
+    Project,
+    crlf,
+    lines,
+    needs_git,
+    needs_gits_shell,
+    needs_links,
+    posix_only,
+    put,
+    state,
+    times,
+)
 
 pytestmark = needs_git
 
@@ -91,6 +102,7 @@ def test_a_repository_before_and_after_its_first_commit(tmp_path, options):
         user.commit()
 
 
+@needs_gits_shell
 def test_a_linked_worktree_and_a_shallow_clone_can_be_the_origin(user):
     user.commit({"a.txt": "second\n"})
     user.git("worktree", "add", user.home / "linked")
@@ -104,6 +116,7 @@ def test_a_linked_worktree_and_a_shallow_clone_can_be_the_origin(user):
     assert user.text("a.txt") == "second\n"
 
 
+@needs_gits_shell
 def test_the_files_of_a_submodule_are_copied_and_work_on_them_lands(user):
     put(user.home, {"library/c.txt": lines("c")})
     user.commit(at=user.home / "library")
@@ -381,6 +394,7 @@ def test_only_real_secrets_are_kept_from_the_copy_and_the_diff(user):
     assert ("-en\n+new\n" in diff, "+FROM b" in diff, "hunter2" in diff) == (True, True, False)
 
 
+@needs_links
 def test_paths_that_leave_the_repository_lead_where_they_do_at_home(tmp_path):
     (tmp_path / "code").mkdir()
     user = Project(tmp_path / "code")
@@ -392,6 +406,7 @@ def test_paths_that_leave_the_repository_lead_where_they_do_at_home(tmp_path):
     assert user.text("../lib/x") == "near"
 
 
+@needs_gits_shell
 def test_the_copy_of_a_partial_clone_can_read_its_history_and_cannot_push(user):
     user.commit({"a.txt": "second\n"})
     user.git("config", "uploadpack.allowFilter", "true")

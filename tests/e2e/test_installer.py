@@ -10,7 +10,7 @@ import subprocess
 import pytest
 import tomlkit
 
-from installer import packages, wine
+from installer import debian13, packages, wine
 from tests.support.files import read, write
 from tests.support.real import require
 from tests.support.sandbox import STANDIN, script
@@ -18,7 +18,7 @@ from tests.support.session import desktop, screenshot
 from tests.support.stdio_host import StdioHost
 from tests.support.waiting import PATIENCE, until
 
-pytestmark = [pytest.mark.real, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.real, pytest.mark.wine, pytest.mark.timeout(1200)]
 
 FOLDER = r"C:\我的 程序\Deputize"
 CONFIG = '\ufeff{\r\n  // 我的\r\n  "mcpServers": {"docs": {"command": "docs"},},\r\n}'
@@ -54,6 +54,11 @@ class Machine:
 
     def deputize(self, *arguments):
         return self.run(self.folder / "deputize.exe", *arguments)
+
+    def git(self, *arguments):
+        """Through Python, since git crashes on one of Linux's pipes."""
+        code = "import subprocess as s, sys; s.run(sys.argv[1:], input=b'', capture_output=True, check=True)"
+        self.python(code, "git", *arguments)
 
     def registry(self, key, name):
         code = (
@@ -98,9 +103,36 @@ def check_it_needs_only_windows(frozen):
     assert "kernel32" in outside
 
 
+def check_a_worktree_task_from_start_to_undo(pc, host, project):
+    notes, folder = write(project / "笔记.txt", "one\r\n"), rf"C:\{project.name}"
+    for command in (
+        "init",
+        "config core.autocrlf true",
+        "add .",
+        "-c user.name=U -c user.email=u@x commit -m 1",
+    ):
+        pc.git("-C", folder, *command.split())
+    task_id = host.data(
+        "delegate_request",
+        targetAgent="standin",
+        task=script(["write", ["笔记.txt", "完成\r\n"]]),
+        workingDirectory=folder,
+        isolation="worktree",
+        verify=["git diff --stat && echo 通过"],
+    )["taskId"]
+
+    task = host.finish(task_id)
+    assert [check["status"] for check in task["checks"]] == ["passed"], task
+    assert read(notes) == "one\r\n"
+    host.data("task_apply", taskId=task_id)
+    assert read(notes).startswith("完成\r")
+    host.data("task_undo", taskId=task_id)
+    assert read(notes) == "one\r\n"
+
+
 @pytest.fixture
 def windows(sandbox, tmp_path):
-    require(wine.STUBS.exists(), "Wine and micromamba, with which `python dev.py test` gets Windows Python")
+    require(debian13.GIT.exists(), "Debian and micromamba, with which `python dev.py test` sets up Wine")
     with (
         desktop(sandbox.env),
         wine.fresh_machine(tmp_path / "wine", DISPLAY=sandbox.env["DISPLAY"]) as machine,
@@ -146,6 +178,7 @@ def test_install_work_upgrade_under_an_open_bridge_and_uninstall(windows, sandbo
         return task["taskId"]
 
     first = complete_a_task(busy)
+    check_a_worktree_task_from_start_to_undo(pc, busy, windows.drive_c / "项目 one")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)  # Wine's Python dies on a file.
     tray = subprocess.Popen(["wine", pc.folder / "deputize-tray.exe"], env=pc.env, **pipes)
     search = ["xdotool", "search", "--onlyvisible", "--name", "^Deputize$"]
