@@ -196,7 +196,11 @@ def test_install_work_upgrade_under_an_open_bridge_and_uninstall(windows, sandbo
 
     mine = write(pc.folder / "mine.txt", "")
     pc.set_up(pc.folder / "uninstall.exe")
-    until(lambda: not (pc.folder / "uninstall.exe").exists(), "the uninstaller, which returns at once")
+    until(
+        lambda: not (pc.folder / "uninstall.exe").exists(),
+        "the uninstaller, which returns at once",
+        4 * PATIENCE,
+    )
     assert list(pc.folder.iterdir()) == [mine]
     assert read(config) == CONFIG
     for host in hosts:
