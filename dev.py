@@ -1,7 +1,8 @@
 """Sets up a checkout and runs something in it. It needs only Python 3.11 or later.
 
     python dev.py app [ARGUMENTS]     the tray app, or any `deputize` command
-    python dev.py test [ARGUMENTS]    the tests; arguments go to pytest
+    python dev.py test [ARGUMENTS]    the contributor's tests; arguments go to pytest
+    python dev.py e2e [ARGUMENTS]     the other tests: real agents, the installer and the slow suites
     python dev.py smoke [ARGUMENTS]   fresh installs, tried with the real agents (Linux)
     python dev.py wine [ARGUMENTS]    the platform-sensitive tests, on Windows Python under Wine
     python dev.py lint                ruff, import-linter, mypy and actionlint
@@ -40,11 +41,14 @@ AGENTS = TOOLS / "agents"
 
 
 MCP_REMOTE, MCP_PROXY = "mcp-remote@0.15.1", "mcp-proxy==0.13.0"
+TOKENIZER = "@anthropic-ai/tokenizer@0.0.4"
 NODE_VERSION = 24
 OLDEST_NODE = (22, 19)
 UNPACKED_BY_A_SCRIPT = ("@anthropic-ai/claude-code", "@xai-official/grok", "opencode-ai", "opencode-v2")
 
-TEST_PACKAGES = "xvfb xdotool trayer openbox dbus gnome-keyring binutils git bubblewrap"
+TEST_PACKAGES = f"{QT_PACKAGES} git bubblewrap"
+E2E_PACKAGES = f"{TEST_PACKAGES} xvfb xdotool trayer openbox dbus gnome-keyring binutils"
+E2E_TESTS = "real or slow"
 PLATFORM_TESTS = """system bridge orphans policy checkout hosts/test_attach.py hosts/test_safe_writes.py
     hosts/test_table.py tasks/test_engine.py"""
 # Starting a program takes seconds under Wine. These start many, and others there cover the same code.
@@ -167,8 +171,20 @@ def app(arguments: list[str]) -> None:
     run(install_project(), "-P", "-m", "deputize", *arguments, cwd=Path.cwd())
 
 
+def run_pytest(markers: str, arguments: list[str]) -> None:
+    """Run the tests that the markers select, or all of those under a path that the arguments name."""
+    names_a_path = any(each.startswith(("tests", "./tests", ".\\tests", str(ROOT))) for each in arguments)
+    selection = [] if names_a_path else ["-m", markers]
+    run(install_project(), "-m", "pytest", *selection, *(arguments or [WORKERS, "--dist=worksteal"]))
+
+
 def test(arguments: list[str]) -> None:
-    install_system_packages(f"{QT_PACKAGES} {TEST_PACKAGES}")
+    install_system_packages(TEST_PACKAGES)
+    run_pytest(f"not ({E2E_TESTS})", arguments)
+
+
+def e2e(arguments: list[str]) -> None:
+    install_system_packages(E2E_PACKAGES)
     if sys.platform == "linux":  # Only there can the agents be cut off from the network.
         install_agents()
         from installer import debian13
@@ -178,13 +194,13 @@ def test(arguments: list[str]) -> None:
             windows.install_for_tests()
             windows.install_node()
             install_claude_for_windows(windows.CLAUDE)
-    run(install_project(), "-m", "pytest", *(arguments or [WORKERS, "--dist=worksteal"]))
+    run_pytest(E2E_TESTS, arguments)
 
 
 def smoke(arguments: list[str]) -> None:
     from tests.smoke import installs
 
-    install_system_packages(f"{QT_PACKAGES} git bubblewrap")
+    install_system_packages(TEST_PACKAGES)
     install_agents()
     with tempfile.TemporaryDirectory(prefix="deputize-installs-") as folder:
         installs.install_all(Path(folder))
@@ -219,15 +235,19 @@ def lint(arguments: list[str]) -> None:
 
 
 def bench(arguments: list[str]) -> None:
-    install_system_packages(f"{QT_PACKAGES} {TEST_PACKAGES}")
+    install_system_packages(E2E_PACKAGES)
     if not arguments or {"rivals", "overhead"} & set(arguments):
         install_agents()
         install_rivals()
+    if not arguments or "context" in arguments:
+        install_agents()
+        (folder := TOOLS / "tokenizer").mkdir(exist_ok=True)
+        npm("install", "--prefix=.", "--no-audit", "--no-fund", "--loglevel=error", TOKENIZER, cwd=folder)
     run(install_project(), "-m", "tests.benchmarks", *arguments)
 
 
 def main() -> None:
-    commands = {command.__name__: command for command in (app, test, smoke, wine, lint, bench)}
+    commands = {command.__name__: command for command in (app, test, e2e, smoke, wine, lint, bench)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

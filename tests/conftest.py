@@ -14,10 +14,22 @@ isolate()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 collect_ignore = ["smoke"]  # `python dev.py smoke` names it, after making its installs.
+SLOW = (
+    "tests/faults/",
+    "tests/checkout/test_interruptions.py",
+    "tests/checkout/test_round_trip.py",
+    "tests/checkout/test_state_machine.py",
+    "tests/tasks/test_state_machine.py",
+    "tests/server/test_terminals.py::test_100_mb",
+)
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
-    """The installer's test is by far the longest, so it starts first and the rest run beside it."""
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+    # The installer's test is by far the longest, so it starts first and the rest run beside it.
     items.sort(key=lambda item: item.path.name != "test_installer.py")
 
 

@@ -36,9 +36,9 @@ jobs:
       - name: Allow the namespaces that keep the agents off the network
         if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Test with the real agents
+      - name: Run both suites, with the real agents
         if: runner.os == 'Linux'
-        run: python dev.py test --numprocesses=2 -m "not wine"
+        run: python dev.py e2e --numprocesses=2 -m "not wine"
       - name: Test fresh installs
         if: runner.os == 'Linux'
         run: python dev.py smoke

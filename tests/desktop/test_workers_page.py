@@ -51,6 +51,7 @@ async def test_with_the_service_off_it_installs_an_agent_and_opens_its_sign_in(s
 
 
 @needs_a_shell
+@pytest.mark.real
 async def test_a_key_goes_to_the_keyring_and_can_be_removed(keyring_daemon, sandbox, open_app):
     install_standin(sandbox, "claude", "1.0")
     app = open_app()

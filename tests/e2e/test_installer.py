@@ -132,7 +132,7 @@ def check_a_worktree_task_from_start_to_undo(pc, host, project):
 
 @pytest.fixture
 def windows(sandbox, tmp_path):
-    require(debian13.GIT.exists(), "Debian and micromamba, with which `python dev.py test` sets up Wine")
+    require(debian13.GIT.exists(), "Debian and micromamba, with which `python dev.py e2e` sets up Wine")
     with (
         desktop(sandbox.env),
         wine.fresh_machine(tmp_path / "wine", DISPLAY=sandbox.env["DISPLAY"]) as machine,

@@ -40,7 +40,7 @@ def last_result(request):
 
 
 def test_pi_completes_a_task(real, sandbox, tmp_path, capsys):
-    require(wine.NODE.exists(), "Node for Windows, which `python dev.py test` installs")
+    require(wine.NODE.exists(), "Node for Windows, which `python dev.py e2e` installs")
     real.model.play("JOB", Pi().shell("git push"), Pi().write(r"C:\out.txt"), Pi().write("笔记.txt"), "完成")
     with wine.fresh_machine(tmp_path / "wine", DEEPSEEK_API_KEY=DUMMY_KEY, PI_OFFLINE="1") as machine:
         models = ".pi/agent/models.json"
@@ -63,7 +63,7 @@ def test_pi_completes_a_task(real, sandbox, tmp_path, capsys):
 
 
 def test_claude_code_hands_a_worktree_task_to_claude_code_and_applies_it(real, sandbox, tmp_path, capsys):
-    require(wine.CLAUDE.exists(), "Claude Code for Windows, which `python dev.py test` installs")
+    require(wine.CLAUDE.exists(), "Claude Code for Windows, which `python dev.py e2e` installs")
     brief = {"targetAgent": "claude", "task": "JOB", "isolation": "worktree", "verify": ["type 笔记.txt"]}
     brief["workingDirectory"] = PROJECT
 

@@ -38,7 +38,7 @@ def fixes_a_bug_in_scope_and_reviews_it(sandbox, runner):
 
 if __name__ == "__main__":
     if "DEEPSEEK_API_KEY" not in os.environ or not (AGENTS / "node-path").exists():
-        sys.exit("Set DEEPSEEK_API_KEY, and run `python dev.py test` once to install the agents.")
+        sys.exit("Set DEEPSEEK_API_KEY, and run `python dev.py e2e` once to install the agents.")
     for runner in ("pi", "claude"):
         with tempfile.TemporaryDirectory() as root, closing(Sandbox(Path(root))) as user:
             node = Path(read(AGENTS / "node-path")).parent

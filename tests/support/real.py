@@ -1,4 +1,4 @@
-"""The real agents, installed by `python dev.py test`, set up in a sandbox to use the scripted model."""
+"""The real agents, installed by `python dev.py e2e`, set up in a sandbox to use the scripted model."""
 
 import json
 import os
@@ -78,13 +78,13 @@ def require(is_present, what):
 
 def require_programs(*names):
     for name in names:
-        require(shutil.which(name), f"{name}, which `python dev.py test` installs")
+        require(shutil.which(name), f"{name}, which `python dev.py e2e` installs")
 
 
 class RealAgents:
     def __init__(self, sandbox):
         require(has_only_loopback(), "a Linux network namespace, which keeps real agents off the network")
-        require((AGENTS / "node-path").exists(), "the real agents, which `python dev.py test` installs")
+        require((AGENTS / "node-path").exists(), "the real agents, which `python dev.py e2e` installs")
         self.sandbox = sandbox
         self.model = ScriptedModel()
         node = Path((AGENTS / "node-path").read_text(encoding="utf-8"))
