@@ -173,3 +173,70 @@ def test_a_repository_gets_its_first_commit(project):
     commit(project)
 
     assert (git(project, "show", "HEAD:a.txt"), git(project, "status", "--porcelain")) == ("work\n", "")
+
+
+@pytest.mark.parametrize("when", ["before", "after", "with it"])
+def test_a_branch_has_the_work_that_it_builds_on_whichever_task_landed_that(user, when):
+    user.on_top_of("a", files={"a.txt": lines(l1="by a")})
+    user.on_top_of("other", "a", files={"other.txt": "other\n"})
+    if when == "before":
+        user.apply("other")
+    user.on_top_of("t", "a", files={"t.txt": "by t\n"})
+    if when == "with it":
+        user.on_top_of("t", "a", files={"a.txt": lines(l1="by a, then t")})
+        user.on_top_of("other", "a", "t")
+    user.apply("other")
+
+    assert commit(user, "all", sources=["a"]).files == ("a.txt", "t.txt")
+
+
+@pytest.mark.parametrize("way", ["applied", "in place"])
+def test_work_that_the_user_has_stashed_is_not_committed_behind_their_files(user, way):
+    work = {"a.txt": lines(l1="work")}
+    user.run(work) if way == "in place" else (user.on_top_of("t", files=work), user.apply())
+    user.git("stash")
+
+    with pytest.raises(DeputizeError, match=r"no longer have the work in a\.txt"):
+        commit(user)
+
+    assert git(user, "status", "--porcelain") == ""
+    assert commit(user, "new").files == ("a.txt",)
+
+
+@pytest.mark.parametrize("branch", [None, "new"])
+def test_what_changed_while_a_script_ran_in_place_is_committed_only_by_name(user, branch):
+    (worker := user.worker()).edit({"a.txt": lines(l1="work")})
+    with worker.acting(generates=True):
+        user.write({"made.txt": "by the script\n", "old.txt": "saved by the user meanwhile\n"})
+    worker.finish()
+
+    with pytest.raises(DeputizeError, match=r"made\.txt, old\.txt changed while a script ran"):
+        commit(user, branch)
+
+    assert commit(user, branch, paths=["a.txt", "made.txt"]).files == ("a.txt", "made.txt")
+
+
+def test_a_branch_is_not_made_without_the_stashed_work_that_it_builds_on(user):
+    user.on_top_of("a", files={"a.txt": lines(l1="by a"), "unwanted.txt": "by a\n"})
+    user.apply("a")
+    user.write({"unwanted.txt": None})
+    user.on_top_of("t", "a", files={"t.txt": "by t\n"})
+    user.git("stash")
+
+    with pytest.raises(DeputizeError, match=r"builds on work in a\.txt, which"):
+        commit(user, "new", sources=["a"])
+
+    user.git("stash", "pop")
+    assert commit(user, "new", sources=["a"]).files == ("a.txt", "t.txt")
+    user.commit()
+    assert commit(user, sources=["a"]).files == ("t.txt",)
+
+
+def test_conflict_markers_do_not_land_by_way_of_a_discard(user):
+    user.on_top_of("t", files={"a.txt": lines(l1="work")})
+    user.commit({"a.txt": lines(l1="mine")})
+    assert user.refresh() == ["a.txt"]
+    user.undo()
+
+    assert [conflict.path for conflict in commit(user, "new").conflicts] == ["a.txt"]
+    assert user.refused(user.apply) == ["a.txt"]

@@ -3,7 +3,8 @@
 import hashlib
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -25,13 +26,14 @@ from deputize.checkout.steps import as_steps, landed
 from deputize.checkout.store import ObjectStore, explained
 from deputize.checkout.threads import Threads
 from deputize.checkout.timeline import Timeline, Watcher
-from deputize.checkout.trees import Edits, Trees
+from deputize.checkout.trees import Edits, Trees, is_same
 from deputize.checkout.work import Summary, Work
 from deputize.checkout.worktree import Worktree, WorktreeRecord
 from deputize.checkout.worktree_run import WorktreeRun
 from deputize.errors import DeputizeError
 from deputize.system.long_paths import allow_long_paths
 from deputize.system.places import Places
+from deputize.text import name_some
 
 _REMEMBERED_FOLDERS = 8
 
@@ -131,10 +133,13 @@ class Checkouts:
         with self.worktree(task, "The worktree could not be made") as copy:
             return copy.take_up_work()
 
-    def build_on(self, task: str, sources: Sequence[str]) -> list[str]:
-        """Merge into a worktree the work of other tasks that it lacks. Give the files that clash."""
+    def build_on(self, task: str, sources: Sequence[str], unfinished: Collection[str] = ()) -> list[str]:
+        """Merge into a worktree the work of other tasks that it lacks. Give the files that clash.
+
+        Of those that are `unfinished`, it takes only what has landed.
+        """
         steps = []
-        for source in filter(self.knows, sources):
+        for source in (each for each in sources if each not in unfinished and self.knows(each)):
             with self.worktree(source) as theirs:
                 theirs.look()
                 steps += theirs.seal()
@@ -226,19 +231,23 @@ class Checkouts:
         """Commit the work, and what its sources left uncommitted: on a new branch, or after an apply."""
         with self._work(task, failure := "The work could not be committed") as work:
             top, cwd, layers = work.for_a_commit(paths)
-            found = work.summary()
-        with self.worktree(task) if found.has_new_work else nullcontext() as copy:
-            if copy and (unmerged := copy.unmerged()):
-                return Operation(
-                    conflicts=tuple(
-                        Conflict(path=relative(p, cwd), reason=why) for p, why in unmerged.items()
-                    )
-                )
+            found, unmerged = work.summary(), work.unmerged()
+        if unmerged:
+            conflicts = (Conflict(path=relative(path, cwd), reason=why) for path, why in unmerged.items())
+            return Operation(conflicts=tuple(conflicts))
         with explained(failure):
             committer = Committer(self.git(), top, self.store, self._environment)
-            earlier = [] if paths else self._uncommitted_work_of(sources, top, committer.uncommitted())
+            uncommitted = committer.uncommitted()
+            earlier = [] if paths else self._uncommitted_work_before(task, sources, top, uncommitted)
             commit = committer.prepare([*earlier, *layers], message, branch)
             is_in_the_tree = found.landing in (None, Landing.APPLIED)
+            if is_in_the_tree and not branch and (gone := set(commit.files) - uncommitted):
+                # The user's next `git commit -a` would take the work out again.
+                names = name_some(sorted(relative(path, cwd) for path in gone))
+                raise DeputizeError(
+                    f"Your files no longer have the work in {names}.",
+                    "Bring it back, for example with `git stash pop`, or land on a new branch.",
+                )
             done = Operation() if branch or is_in_the_tree else self.apply(task, paths)
             if done.conflicts:
                 return done
@@ -253,12 +262,35 @@ class Checkouts:
             }
         )
 
-    def _uncommitted_work_of(
-        self, tasks: Sequence[str], top: Path, uncommitted: Collection[str]
+    def _uncommitted_work_before(
+        self, task: str, sources: Sequence[str], top: Path, uncommitted: Collection[str]
     ) -> list[Edits]:
-        entries = [entry for task in tasks for entry in in_effect(self.log.entries(task), LANDED)]
+        """Give the sources' work in the user's tree, also where another task's apply put it there."""
+        entries = [entry for source in sources for entry in in_effect(self.log.entries(source), LANDED)]
+        with self._work(task, "The task's work could not be read") as work:
+            held = work.steps_in_its_layers()
+        entries += (
+            replace(entry, before=step.before, after=step.after)
+            for lander, entry in self.log.applies()
+            if lander != task and lander not in sources
+            for step in as_steps(entry.steps)
+            if step.task in sources and step not in held
+        )
         ordered = sorted((entry for entry in entries if entry.top == str(top)), key=lambda entry: entry.id)
         layers = compose(self.store, (self.trees.diff(entry.before, entry.after) for entry in ordered))
+        if isinstance(record := self._record(task), WorktreeRecord):
+            # A file that git has as it is was either committed, or put back as it was before that work.
+            first = {path: edit.old for layer in reversed(layers) for path, edit in layer.items()}
+            relied_on = [
+                path
+                for path, old in first.items()
+                if path not in uncommitted and not is_same(old, self.trees.get(record.work, path))
+            ]
+            with (timeline := self._timeline(top)).lock:
+                now = timeline.scanner.read(relied_on, float("inf"))
+            if gone := sorted(path for path in relied_on if is_same(first[path], now[path])):
+                cause = f"It builds on work in {name_some(gone)}, which your files no longer have."
+                raise DeputizeError(cause, "Bring that back, for example with `git stash pop`.")
         return [{path: edit for path, edit in layer.items() if path in uncommitted} for layer in layers]
 
     def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:

@@ -28,7 +28,7 @@ _THE_USERS = re.compile(r"GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SY
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _ENTRY = re.compile(rb"(\d+) (\w+) \d\t([^\0]+)\0")
 _GITLINK = b"160000"
-_APART = "Apply it without a commit, or commit or stash those edits first."
+_APART = "Apply it without a commit. If those edits are uncommitted, you can also commit them first."
 
 
 class Commit(NamedTuple):

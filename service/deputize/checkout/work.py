@@ -9,6 +9,7 @@ from deputize.checkout.merge import compose
 from deputize.checkout.names import chooser, relative
 from deputize.checkout.operations import Operations, Request
 from deputize.checkout.records import Landing, Operation
+from deputize.checkout.steps import Step, as_steps
 from deputize.checkout.trees import EMPTY, Edit, Edits, Trees
 from deputize.checkout.worktree import Worktree
 from deputize.errors import DeputizeError
@@ -70,11 +71,28 @@ class Work:
         new = self._trees.diff(record.start, record.work) if self._copy.landed_with else self._copy.edits()
         return record.cwd, compose(self._trees.store, [*steps, new])
 
+    def unmerged(self) -> dict[str, str]:
+        """Give the reason for each conflict left in work that has never landed, even if discarded."""
+        if not (copy := self._copy):
+            return {}
+        if not self._is_all_in_the_copy() and not self._landed and self._is_last(Kind.DISCARD):
+            return copy.unmerged(self._trees.diff(self._aside[-1].after, self._aside[-1].before))
+        return copy.unmerged()
+
+    def steps_in_its_layers(self) -> list[Step]:
+        """List the steps that `layers` holds although another task landed them."""
+        return as_steps(self._copy.record.steps) if self._copy and self._copy.landed_with else []
+
     def for_a_commit(self, paths: Sequence[str]) -> tuple[Path, str, list[Edits]]:
         """Give the top, the task's folder and its work. What has landed stays apart: HEAD may have it."""
         if not (copy := self._copy):
             if not (entries := self._landed or [entry for entry in self._entries if entry.kind in OWN]):
                 raise DeputizeError(f"Task {self._task} has no work to commit.")
+            if not paths and (uncertain := self._changed_by({Kind.GENERATED})):
+                raise DeputizeError(
+                    f"{name_some(sorted(uncertain))} changed while a script ran, and may hold your edits.",
+                    "Read the task's diff, then name what to commit in paths (--path).",
+                )
             top, (cwd, layers) = self._log.steps(entries)[0], self.layers()
         elif self._landed and (new := copy.edits()):
             top, cwd, steps = self._log.steps(self._landed)
@@ -178,7 +196,8 @@ class Work:
         request = Request(kind, self._task, cwd, layers, entries[-1].known(top), folders)
         request.reverses, request.revives = [entry.id for entry in entries], revives
         request.steps = [step for entry in entries for step in entry.steps]
-        request.made_on = request.among if entries[-1].kind is Kind.DISCARD else None
+        if entries[-1].kind is Kind.DISCARD:
+            request.made_on, request.conflicts = request.among, self.unmerged()
         return self._operations.carry_out(top, request)
 
     def _changed_by(self, kinds: set[Kind]) -> set[str]:

@@ -284,14 +284,14 @@ class Worktree:
             self.save()
         delete(folder)
 
-    def unmerged(self) -> dict[str, str]:
+    def unmerged(self, edits: Edits | None = None) -> dict[str, str]:
         """Give the reason for each file in which the worker has left a conflict."""
 
         def is_marked(version: Version | None) -> bool:
             return bool(version and has_markers(self._store.read(version.blob) or b""))
 
         conflicts = {}
-        for path, (old, new) in self.edits().items():
+        for path, (old, new) in (self.edits() if edits is None else edits).items():
             if new and UNMERGED in path:
                 name = path.partition(UNMERGED)[0]
                 conflicts[name] = (

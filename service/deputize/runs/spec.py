@@ -36,6 +36,8 @@ class RunSpec:
     """The tasks that it waited for, with their prompts."""
     sources: Sequence[str] = ()
     """Those of them, and of the ones before them, that may have work for its worktree."""
+    unfinished: Sequence[str] = ()
+    """Those that have gone on since, and not completed uncontested. Their new work is not taken."""
 
     @property
     def number(self) -> int:

@@ -192,7 +192,9 @@ class Workplace:
         if spec.task.review_of:
             if spec.task.review_of in spec.sources:
                 await self._call(checkouts.show_in, self._task_id, spec.task.review_of)
-        elif spec.sources and (unmerged := await self._call(checkouts.build_on, self._task_id, spec.sources)):
+        elif spec.sources and (
+            unmerged := await self._call(checkouts.build_on, self._task_id, spec.sources, spec.unfinished)
+        ):
             return f" The work that you build on clashes. {_to_resolve(unmerged)}"
         return ""
 

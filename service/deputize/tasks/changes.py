@@ -236,6 +236,10 @@ class Changes:
             raise DeputizeError(f"No review has accepted this: {' '.join(doubts)}", NEEDS_FORCE)
         if not force and (objection := needs_force(task, runs)):
             raise DeputizeError(objection, NEEDS_FORCE)
+        if not force and (source := dependencies.set_aside_among(self._sources(task), self._reader)):
+            # That work would come back unasked, or be missing beneath this.
+            cause = f"It builds on task {source.task_id}, whose work was {source.landing}. Apply that first."
+            raise DeputizeError(cause, NEEDS_FORCE)
 
     async def _operate(self, task: Task, outcome: Landing, operate: Callable[[], Operation]) -> Operation:
         task_id, operation = task.task_id, None

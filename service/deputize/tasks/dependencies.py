@@ -30,10 +30,20 @@ def standing(task: TaskRow, reader: Reader) -> Standing:
             return Standing(False, f"Task {name}, which it waits for, has been deleted.")
         if why := _failure_of(other):
             return Standing(False, f"Task {name}, which it waits for, {why}.")
-        is_ready &= other.status is Status.COMPLETED and (other.is_settled or name == task.review_of)
+        is_ready &= is_done_for(task, other)
     if is_ready and not task.isolation and (source := _unapplied_among(ancestors(task.follows, reader))):
         return Standing(False, f"The work of task {source.task_id} is not applied. {_IN_PLACE}")
     return Standing(is_ready)
+
+
+def is_done_for(task: TaskRow, other: TaskRow) -> bool:
+    """Tell whether a task may be given the other's result. A review takes a contested one too."""
+    return other.status is Status.COMPLETED and (other.is_settled or other.task_id == task.review_of)
+
+
+def set_aside_among(rows: Iterable[TaskRow], reader: Reader) -> TaskRow | None:
+    aside = (row for row in rows if row.landing in _SET_ASIDE)
+    return next((row for row in aside if reader.require(row.task_id).changed_files), None)
 
 
 def ancestors(task_ids: Iterable[str], reader: Reader) -> list[TaskRow]:

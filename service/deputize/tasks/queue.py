@@ -224,6 +224,7 @@ class Queue:
         settings = self._settings.read_or_last_good()
         agent = MOCK if is_over else find_agent(runs[-1].agent, settings)  # Its agent may have gone since.
         options, before = runs[-1].options, dependencies.ancestors(task.follows, self._reader)
+        unfinished = [each.task_id for each in before if not dependencies.is_done_for(task, each)]
         return RunSpec(
             task,
             runs,
@@ -234,9 +235,12 @@ class Queue:
             self.caller_envs.get(task.task_id, {}),
             self._checkouts.locate(task.task_id, Path(task.cwd)) if task.isolation else None,
             earlier=[
-                self._reader.require(name, with_prompt=True) for name in self._reader.rows(task.follows)
+                self._reader.require(name, with_prompt=True)
+                for name in self._reader.rows(task.follows)
+                if name not in unfinished
             ],
             sources=[each.task_id for each in dependencies.with_work(before) if each.isolation],
+            unfinished=unfinished,
         )
 
     async def _see_through(self, run: Run, recorder: Recorder) -> None:
