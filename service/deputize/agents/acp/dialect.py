@@ -94,6 +94,10 @@ class Dialect:
     def correct(self, call: ToolCall) -> None:
         call.kind = self.kinds.get(call.name, call.kind)
 
+    def prompts_kept(self) -> int | None:
+        """Count the prompts in its own record of the conversation, if that can be read."""
+        return None
+
     def steers_by_prompting(self) -> bool:
         """Say whether a second prompt joins the live turn."""
         return False

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _PROTOCOL_VERSION = 1
 _AUTH_REQUIRED = -32000
+_SAVING_SECONDS = 0.02
 _REPLAY_SILENCE_SECONDS = 0.3
 _MOST_REFUSALS = 10
 _RECORDING_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0)
@@ -207,8 +208,17 @@ class AcpSession(Session):
     async def _steer(self, text: str, images: Sequence[Image]) -> bool:
         if not self._prompts or not self._dialect.steers_by_prompting():
             return False
+        kept = await asyncio.to_thread(self._dialect.prompts_kept)
+        if not self._prompts:  # The turn has just ended.
+            return False
         await self._send_prompt(text, images)
-        return True
+        reply = self._prompts[-1]
+        # It acknowledges nothing, and a crash before it has saved the message would lose that.
+        while kept is not None and not reply.done():
+            if (await asyncio.to_thread(self._dialect.prompts_kept) or 0) > kept:
+                return True
+            await asyncio.wait([reply], timeout=_SAVING_SECONDS)
+        return not reply.done() or not (reply.cancelled() or reply.exception() or isinstance(reply.result(), RpcError))
 
     async def _send_prompt(self, text: str, images: Sequence[Image]) -> None:
         match self._dialect.hello.get("agentCapabilities"):
