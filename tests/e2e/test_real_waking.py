@@ -56,6 +56,9 @@ def chat(real, host):
             while data := os.read(ours, 65536):
                 screen.extend(data)
                 os.write(ours, b"\x1b[1;1R" * data.count(b"\x1b[6n"))  # Where the cursor is.
+                os.write(ours, b"\x1b[?62c" * data.count(b"\x1b[c"))  # What kind of terminal it is.
+                if b"Try new model" in data:  # Codex's offer, which is declined.
+                    threading.Timer(1, os.write, [ours, b"2"]).start()
 
     threading.Thread(target=keep_reading, daemon=True).start()
     terminal = {"stdin": theirs, "stdout": theirs, "stderr": theirs, "start_new_session": True}
@@ -63,7 +66,11 @@ def chat(real, host):
         with running(CHATS[host], sandbox.env | {"TERM": "xterm-256color"}, cwd=sandbox.project, **terminal):
             yield
     finally:
-        print(without_escapes(screen.decode(errors="replace"))[-3000:])
+        print(
+            without_escapes(screen.decode(errors="replace"))
+            .translate(dict.fromkeys(range(0x2800, 0x2900)))
+            .replace("  ", "")[-3000:]
+        )
         os.close(theirs)
         os.close(ours)
 
@@ -82,7 +89,7 @@ def test_a_workers_question_wakes_the_coordinators_model(real, sandbox, host):
     sandbox.start().cli("attach", host, "--notify")
 
     with chat(real, host):
-        until(lambda: len(played.requests) == 2, "the host's first turn", 120)
+        until(lambda: len(played.requests) == 2, "the host's first turn")
         write(sandbox.project / "go", "")
         until(lambda: len(played.requests) == 3, "the host to wake", 90)
 

@@ -133,11 +133,12 @@ def test_a_message_is_heard_once_whether_the_service_dies_before_or_after_the_ag
 ):
     make_repository(real)
     agent, again = EVERY_WORKER[name], "node wait.test.js again"
+    real.set_up(agent)
     played = real.model.play(
         "JOB",
         agent.shell(WAIT),
         lambda _: (go.unlink(), go.with_name("at").unlink(), agent.shell(again))[-1],
-        "Done.",
+        *["Done."] * 2,
     )
     host = sandbox.start().bridge("--max-wait", "150")
     task_id = host.data(
@@ -164,10 +165,10 @@ def test_a_message_is_heard_once_whether_the_service_dies_before_or_after_the_ag
 def test_a_tasks_model_effort_and_image_reach_the_model_and_its_budget_stops_it(real, sandbox):
     Image.new("RGB", (8, 8), "red").save(picture := sandbox.user_home / "图.png")
     start = base64.b64encode(picture.read_bytes()[:30]).decode()
-    real.model.cached_tokens = 1_000_000
+    real.model.cached_tokens = 60_000
     played = real.model.play("JOB", *[Claude().shell("sleep 2")] * 4, "Done.")
     host = sandbox.start().bridge("--max-wait", "150")
-    chosen = {"model": "sonnet", "effort": "low", "images": [str(picture)], "budget": {"usd": 0.01}}
+    chosen = {"model": "sonnet", "effort": "low", "images": [str(picture)], "budget": {"usd": 0.003}}
     task_id = host.data(
         "delegate_request", targetAgent="claude", task="JOB", workingDirectory=str(sandbox.project), **chosen
     )["taskId"]

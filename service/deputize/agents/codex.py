@@ -23,6 +23,7 @@ from deputize.agents.events import Alive, Asked, Emit, ModelChosen, Refused
 from deputize.agents.images import Image
 from deputize.agents.process import AgentProcess, Json, started
 from deputize.agents.records import Account, Quota, Refusal, Usage
+from deputize.agents.replies import newest_first
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
 from deputize.agents.speech import text_of
@@ -155,6 +156,10 @@ class CodexSession(Session):
         self._rollout = Path(path) if (path := opened["thread"].get("path")) else None
         self.emit(ModelChosen(opened["model"]))
         return str(opened["thread"]["id"])
+
+    def saved_prompts(self) -> list[str]:
+        said = (each.get("payload") or {} for each in newest_first(filter(None, [self._rollout])))
+        return [part.get("text") for each in said if each.get("role") == "user" for part in each["content"]]
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         self._turn, self._turn_id, self._asides = asyncio.get_running_loop().create_future(), None, []

@@ -18,6 +18,7 @@ from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account, Usage
 from deputize.agents.registry import PI_DEFAULT_MODEL
+from deputize.agents.replies import newest_first
 from deputize.agents.rpc import Replies
 from deputize.agents.searches import with_its_query
 from deputize.agents.session import Assignment, Gatekeeper, Session
@@ -92,6 +93,11 @@ class PiSession(Session):
         return Account(
             signed_in=any(name.startswith(f"{chosen.get('provider')}/") for name in models), models=models
         )
+
+    def saved_prompts(self) -> list[str]:
+        records = newest_first((self.assignment.state / "pi").glob(f"*_{self._id}.jsonl"))
+        said = (each.get("message") or {} for each in records)
+        return [text_of(each) for each in said if each.get("role") == "user"]
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         prompts = [(text, images)]

@@ -164,6 +164,10 @@ class Session(ABC):
             self._unheard.remove(heard)
         return not is_lost
 
+    def saved_prompts(self) -> list[str]:
+        """Read the prompts and messages in the agent's own record of the conversation, if it can."""
+        return []
+
     def took_up(self) -> None:
         """Note that the oldest prompt or message that was outstanding is now in the conversation."""
         if self._unheard:

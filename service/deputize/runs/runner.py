@@ -149,6 +149,7 @@ class Run:
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
+                    await self._mailbox.drop_those_saved(self.session, spec.runs)
                     messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed
                     context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]
                     text, images = prompt.compose(spec, brief, messages, context, is_resumed=is_resumed)

@@ -113,7 +113,6 @@ MIGRATIONS = (
     """
     ALTER TABLE tasks ADD COLUMN tracking_gaps TEXT;
     ALTER TABLE tasks ADD COLUMN model TEXT;
-    ALTER TABLE tasks ADD COLUMN sandbox TEXT;
     ALTER TABLE tasks ADD COLUMN card_edited INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE runs RENAME COLUMN terms TO options;
     UPDATE tasks SET model = (
@@ -171,6 +170,7 @@ MIGRATIONS = (
     );
     """,
     """
+    ALTER TABLE tasks ADD COLUMN sandbox TEXT;
     ALTER TABLE tasks ADD COLUMN depends_on TEXT;
     ALTER TABLE tasks ADD COLUMN review_of TEXT;
     ALTER TABLE tasks ADD COLUMN waiting_for TEXT;

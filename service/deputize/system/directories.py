@@ -23,7 +23,7 @@ def inside(base: Path, paths: Sequence[str], field: str) -> tuple[str, ...]:
     resolved = []
     for path in paths:
         subtree = path.removesuffix("**") if path.replace("\\", "/").rpartition("/")[2] == "**" else path
-        if not path.strip() or set(subtree) & set("*?\0"):
+        if not path.strip() or set(subtree.removeprefix(str(base))) & set("*?\0"):
             raise DeputizeError(
                 f"{field}: {path!r} is not a path.", "Name a file or a folder; only a last /** is allowed."
             )

@@ -10,8 +10,8 @@ from typing import ClassVar
 from deputize.agents.acp import mentions
 from deputize.agents.acp.calls import ToolCall
 from deputize.agents.acp.dialect import BriefedDialect, tokens_in
-from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import WORKER_TOOLS, files_below, repository_files, skill_folders
+from deputize.agents.replies import LastReply, newest_first
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
 from deputize.policy.secrets import SECRET_NAMES

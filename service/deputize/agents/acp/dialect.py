@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from deputize.agents.acp.calls import OpenCalls, ToolCall
-from deputize.agents.acp.replies import LastReply
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import project_notes, skill_folders, standing_orders
 from deputize.agents.meter import Meter
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
+from deputize.agents.replies import LastReply
 from deputize.agents.session import Assignment
 from deputize.policy.actions import Kind
 from deputize.policy.rights import Shell

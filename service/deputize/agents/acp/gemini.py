@@ -9,8 +9,8 @@ from dotenv import dotenv_values
 
 from deputize.agents.acp.calls import ToolCall
 from deputize.agents.acp.dialect import BriefedDialect
-from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
+from deputize.agents.replies import LastReply, newest_first
 from deputize.policy.actions import Kind
 from deputize.system.keys import mask_keys
 

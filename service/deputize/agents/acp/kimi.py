@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from deputize.agents.acp.calls import OpenCalls, ToolCall
 from deputize.agents.acp.dialect import BriefedDialect
-from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
+from deputize.agents.replies import LastReply, newest_first
 from deputize.agents.rpc import RpcError
 from deputize.policy.actions import Kind
 from deputize.policy.judge import judge_read

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from deputize.agents.acp.dialect import BriefedDialect
-from deputize.agents.acp.replies import LastReply
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
+from deputize.agents.replies import LastReply
 from deputize.errors import DeputizeError
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"

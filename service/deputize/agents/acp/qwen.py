@@ -7,9 +7,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from deputize.agents.acp.dialect import BriefedDialect, tokens_in
-from deputize.agents.acp.replies import LastReply, newest_first
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
+from deputize.agents.replies import LastReply, newest_first
 from deputize.errors import DeputizeError
 
 _SETTINGS_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"

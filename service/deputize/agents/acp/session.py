@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from deputize import __version__
 from deputize.agents.acp.dialect import Dialect
 from deputize.agents.acp.mentions import defused
-from deputize.agents.acp.replies import LastReply
 from deputize.agents.acp.retries import Retries
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import AFTER_A_CUT, after_refusals, repository_code
@@ -19,6 +18,7 @@ from deputize.agents.events import Alive, Emit, ModelChosen
 from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account
+from deputize.agents.replies import LastReply
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
 from deputize.errors import DeputizeError
@@ -218,7 +218,9 @@ class AcpSession(Session):
             if (await asyncio.to_thread(self._dialect.prompts_kept) or 0) > kept:
                 return True
             await asyncio.wait([reply], timeout=_SAVING_SECONDS)
-        return not reply.done() or not (reply.cancelled() or reply.exception() or isinstance(reply.result(), RpcError))
+        return not reply.done() or not (
+            reply.cancelled() or reply.exception() or isinstance(reply.result(), RpcError)
+        )
 
     async def _send_prompt(self, text: str, images: Sequence[Image]) -> None:
         match self._dialect.hello.get("agentCapabilities"):

@@ -1,4 +1,4 @@
-"""What an agent's own records say of its model's last reply. Several tell neither fact over ACP."""
+"""What an agent's own records say, such as of its model's last reply, which several do not tell over ACP."""
 
 import json
 import os
