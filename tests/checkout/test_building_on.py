@@ -69,6 +69,19 @@ def test_two_branches_from_one_task_land_it_once(user):
     assert (user.apply("c"), user.apply("d")) == ([], [])
 
     assert user.text("a.txt") == lines(l1="by a, then c", l9="by d")
+    with pytest.raises(DeputizeError, match="Undo task d first"):
+        user.undo("c")
+    assert (user.undo("d"), user.undo("c"), user.text("a.txt")) == ([], [], lines())
+
+
+def test_a_review_sees_the_authors_result_whatever_the_user_has_done_since(user):
+    user.write({"b.txt": "changed since\n", "later.txt": "added since\n"})
+    top = user.copy("review")
+
+    user.checkouts.show_in("review", "a")
+
+    assert state(top) == state(user.copy("a"))
+    assert user.work("review") == {}
 
 
 def test_later_work_of_a_dependency_is_named_and_then_taken_up_by_a_further_run(user):

@@ -147,6 +147,7 @@ def test_the_users_filters_apply_and_no_hook_runs(user):
     ("branch", "why"),
     [
         ("taken", "exists already"),
+        ("taken/below", "taken exists already"),
         ("-f", "cannot name"),
         ("a..b", "cannot name"),
         ("a b", "cannot name"),

@@ -161,8 +161,10 @@ class Checkouts:
     def show_in(self, task: str, author: str) -> None:
         """Make a task's worktree hold another worktree's result."""
         files = {path: edit.new for layer in self.work(author)[1] for path, edit in layer.items()}
+        with self.worktree(author) as theirs:
+            result = theirs.record.work
         with self.worktree(task, "The work under review could not be brought in") as copy:
-            copy.show(files)
+            copy.show(result, files)
 
     def in_worktree(self, task: str, *, has_checks: bool) -> WorktreeRun:
         checkout = WorktreeRun(partial(self.worktree, task), has_checks=has_checks)

@@ -17,7 +17,7 @@ from deputize.checkout import copying
 from deputize.checkout.disk import Disk, delete, file_mode, read_or_empty
 from deputize.checkout.git import Git, GitError, git_folder
 from deputize.checkout.merge import Merge, renames_within
-from deputize.checkout.names import join, lineage, parent, printable
+from deputize.checkout.names import is_within, join, lineage, parent, printable
 from deputize.checkout.store import ObjectStore
 from deputize.checkout.trees import Edits, Version
 from deputize.errors import DeputizeError
@@ -102,8 +102,10 @@ class Committer:
                 raise DeputizeError(f"Another git command holds {self._own / 'index.lock'}.", "Try again.")
         elif branch.startswith("-") or branch in ("HEAD", "@") or not self._is_a_name(branch):
             raise DeputizeError(f"branch: {branch!r} cannot name a git branch.", "Choose another name.")
-        elif self._run("show-ref", "--", f"refs/heads/{branch}", worst=1):
-            raise DeputizeError(f"branch: {branch} exists already.", "Choose a new name.")
+        else:
+            for taken in os.fsdecode(self._run("branch", "--list", "--format=%(refname:lstrip=2)")).split():
+                if is_within(taken, branch) or is_within(branch, taken):  # Git keeps `a/b` in a folder `a`.
+                    raise DeputizeError(f"branch: {taken} exists already.", "Choose another name.")
 
     def _is_a_name(self, branch: str) -> bool:
         ref = f"refs/heads/{branch}"

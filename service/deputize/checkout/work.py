@@ -135,6 +135,9 @@ class Work:
                 raise DeputizeError(f"Its work landed as part of task {other}.", "Undo that task.")
             cause = f"Task {self._task} is not known to have changed a file."
             raise DeputizeError(cause, "There is nothing to undo.")
+        if other := self._relying_on(entries):
+            cause = f"It also landed work that task {other} builds on, and that task is applied."
+            raise DeputizeError(cause, f"Undo task {other} first.")
         if (done := self._reverse(Kind.UNDO, entries)).conflicts:
             return done
         others = self._changed_by({*_UNATTRIBUTED, Kind.FOREIGN}.difference(taken))
@@ -145,6 +148,15 @@ class Work:
                 "uncertain": tuple(sorted(uncertain)),
             }
         )
+
+    def _relying_on(self, entries: Sequence[Entry]) -> str | None:
+        """Find another applied task that needs the work of others which these entries landed."""
+        carried = {step for entry in entries for step in as_steps(entry.steps) if step.task != self._task}
+        for other, _ in self._log.applies() if carried else ():
+            had = as_steps((self._log.record(other) or {}).get("had", ()))
+            if other != self._task and not carried.isdisjoint(had):
+                return other
+        return None
 
     def _landing(self) -> Landing | None:
         if not (copy := self._copy):
@@ -212,7 +224,8 @@ def _chosen(layers: list[Edits], cwd: str, paths: Sequence[str]) -> list[Edits]:
     names = {path: relative(path, cwd) for layer in layers for path in layer}
     if idle := [path for path in paths if not any(map(chooser([path]), names.values()))]:
         raise DeputizeError(
-            f"paths: the work has no change in {name_some(idle)}.", "Its diff lists its files."
+            f"paths: the work has no change in {name_some(idle)} that is still to land.",
+            "Its diff lists its files.",
         )
     is_chosen = chooser(paths)
     return [{path: edit for path, edit in layer.items() if is_chosen(names[path])} for layer in layers]

@@ -147,9 +147,15 @@ class Worktree:
         self.save()
         return sorted(relative(path, record.cwd) for path in {*unmerged, *self.unmerged()})
 
-    def show(self, files: Files) -> None:
-        """Lay another task's files over the copy, as something to read and not as work."""
-        self._write(files)
+    def show(self, tree: str, work: Files) -> None:
+        """Make the copy hold another worktree's tree and work, as something to read and not as work."""
+        since = {  # What the user has changed since the other copy was made.
+            path: edit.new
+            for path, edit in self._trees.diff(self.record.start, tree).items()
+            if not any(each and (each.is_ignored or each.is_link) for each in edit)
+            and (not edit.new or self._store.has(edit.new.blob))
+        }
+        self._write({**since, **work})
         self.record.start = self.record.work = self.scanner.checkpoint(is_copy=True).tree
         self.save()
 
