@@ -58,6 +58,14 @@ git format-patch --stdout HEAD~2
 git cat-file -p BLOB
 git show BLOB
 git diff --no-index src copy
+git grep KEY HEAD~2
+git grep -n -i -e key HEAD v1 -- .
+git grep KEY HEAD~2:.env
+git grep KEY v1 -- ':!src'
+git -C src grep KEY v1 -- ..
+git grep password stash
+git grep KEY $(git rev-list --all)
+git rev-list --all | xargs git grep KEY
 """
 PRINTS_NONE = """
 git show
@@ -78,6 +86,16 @@ git cat-file -p HEAD~1
 git cat-file -t BLOB
 git format-patch --stdout -1
 git status -v
+git grep KEY
+git grep KEY HEAD
+git grep --cached KEY
+git grep line HEAD~2
+git grep -l KEY HEAD~2
+git grep KEY HEAD~2 -- src
+git grep KEY v1 -- ':!.env'
+git -C src grep KEY v1
+git grep line $(git rev-list --all)
+git grep KEY $(git rev-list --all) -- '*.js'
 """
 
 
@@ -102,3 +120,12 @@ def test_judging_passes_on_no_option_that_writes_and_the_user_can_allow_a_file(r
 
     assert not (rights.cwd / "out.txt").exists()
     assert judge_command("git log -p", replace(rights, unhidden=(rights.cwd / ".env",))).verdict == "allow"
+
+
+def test_a_search_of_the_index_finds_a_secret_file_that_has_left_the_disk(tmp_path):
+    git(tmp_path, "init -q")
+    write(tmp_path / "api/.env", "KEY=planted\r\n")
+    git(tmp_path, "add -A")
+    (tmp_path / "api/.env").unlink()
+
+    assert judge_command("git grep --cached 'planted$'", Rights(tmp_path.resolve())).verdict == "deny"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
+from deputize.policy.programs.history import stored_secret_lines
 from deputize.policy.searches import Query, Selection, alternatives
 from deputize.policy.secrets import aims_at_secrets
 from deputize.policy.words import SECRET_LINES, SOME, UNKNOWN, Options, is_unknown, names
@@ -101,7 +102,11 @@ def grep(analysis: Analysis, call: Call) -> str | None:
         if call.stdin == SECRET_LINES and not options.has("-A -B -C --context"):
             analysis.filter_secrets(lambda line: not flags & _NO_LINES and bool(query.among([line])))
         return None if options.has("-o -c -r") else call.stdin
-    printed = None if flags & _NO_LINES else search(analysis, paths, query, selection)
+    hits = [] if flags & _NO_LINES else list(_hits(analysis, paths, query, selection))
+    if call.name == "git" and not flags & _NO_LINES:
+        for file, lines in stored_secret_lines(analysis, given, is_cached="--cached" in flags):
+            hits += ((file, line) for line in query.among(lines))
+    printed = analysis.print_secrets(hits) if hits else None
     is_plain = not options.has("-h --no-filename -A -B -C --context --json --heading") and "-I" not in flags
     return printed if is_plain else None
 

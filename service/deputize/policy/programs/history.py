@@ -69,6 +69,42 @@ def check_history(analysis: Analysis, verb: str, arguments: Sequence[str]) -> No
         analysis.note(rules.SECRET_HISTORY, name_some(sorted(map(analysis.boundaries.label, files))))
 
 
+def stored_secret_lines(
+    analysis: Analysis, operands: Sequence[str], *, is_cached: bool
+) -> Iterator[tuple[Path, list[str]]]:
+    """Yield the secret files that `git grep` would search in commits or in the index, with their lines."""
+    for folder in analysis.directories if operands or is_cached else ():
+        if folder and analysis.exists(folder) and (top := top_of(folder)):
+            blobs: dict[str, set[str]] = {}
+            for name, blob in _searched(folder, operands, is_cached=is_cached):
+                if names_a_secret_file(name) and not analysis.boundaries.is_unhidden(top / name):
+                    blobs.setdefault(name, set()).add(blob)
+            for name, versions in blobs.items():
+                lines = ask_git(top, "cat-file", "--batch=", lines=[*versions], end="\n") or []
+                yield top / name, [line.removesuffix("\r") for line in lines]
+
+
+def _searched(folder: Path, operands: Sequence[str], *, is_cached: bool) -> Iterator[tuple[str, str]]:
+    """Yield each file's name from the top, and a name for its content."""
+    known = [word for word in operands if not is_unknown(word) and SOME not in word]
+    words = [word for word in known if re.fullmatch(r"[^-:\n].*", word)]
+    kinds = words and ask_git(folder, "cat-file", "--batch-check=%(objecttype)", lines=words, end="\n")
+    revisions = [word for word, kind in zip(words, kinds or (), strict=False) if " " not in kind]
+    paths = [word for word in known if word not in revisions]
+    if not is_cached and any(map(is_unknown, operands)):  # It could be any commit.
+        every = ("--all", "--format=", "--raw", "--no-abbrev", "-z", "--no-renames", _MOST_COMMITS)
+        listed = ask_git(folder, "log", *every, "--", *paths or ["."]) or []
+        for change, name in zip(listed[::2], listed[1::2], strict=False):
+            yield from ((name, blob) for blob in change.split()[2:4] if blob.strip("0"))
+    elif revisions or is_cached:
+        paths = paths if len(known) == len(operands) else []
+        flags = ("-I", "-l", "-z", "--full-name", "--no-color", "-e", "")
+        for found in ask_git(folder, "grep", *flags, *revisions or ["--cached"], "--", *paths) or ():
+            revision, _, name = (found if revisions else f":{found}").partition(":")
+            name = name.replace(":", "/")  # Below `REVISION:FOLDER`, git puts a second colon.
+            yield name, f"{revision}:{name}"
+
+
 def _printed(folder: Path, verb: str, arguments: list[str]) -> Iterator[str]:
     """Yield the files whose content it would print, named from the top."""
     if verb == "stash" and arguments:
