@@ -17,6 +17,7 @@ from tests.support.files import read, write
 from tests.support.probe import needs_a_sandbox, needs_mounts, probe
 from tests.support.repository import make_dirty_repository
 from tests.support.sandbox import standin
+from tests.support.waiting import until
 
 pytestmark = needs_a_sandbox
 WHO = "-c user.name=w -c user.email=w@example.invalid"
@@ -278,3 +279,78 @@ def test_one_that_fails_its_self_test_is_not_relied_on(sandbox, bwrap, said):
     program.unlink()
     assert diagnosis()["passed"]
     assert host.finish(sandbox.delegate(host, ["say", "Done."]))["sandbox"] == "on"
+
+
+@needs_mounts
+@pytest.mark.parametrize("name", [".env", ".env.local", "~/.netrc"])
+def test_a_secret_that_the_user_saves_during_a_run_is_masked_and_its_leak_reported(service, name):
+    project, host = service.project, service.bridge()
+    file = service.user_home / name[2:] if name.startswith("~") else project / name
+    write(project / "a_test.py", f"print(open({str(file)!r}).read().split()[-1])")
+    make_dirty_repository(service)
+    for each in (project / ".env", service.user_home / ".netrc"):
+        write(each, "password planted-before")
+    steps = ["edit", "started"], ["wait_for", "go"], ["shell", "python3 a_test.py"]
+    task_id = service.delegate(host, *steps, verify=["python3 a_test.py"])
+    until((project / "started").exists)
+
+    write(file.with_name("draft"), "password planted-later").replace(file)
+    write(project / "go", "")
+    task = host.finish(task_id)
+
+    assert "printed a secret file's value" in task["reviewPending"]["reason"]
+    assert "planted" not in str(task) + service.cli("tasks", "log", task_id).stdout
+
+
+def test_a_secret_file_that_the_worker_made_is_no_leak(service):
+    write(service.project / "a_test.py", "print(open('.env').read())")
+    write(service.project / "make_env.py", "open('.env', 'w').write('API_KEY=only-a-sample')")
+    make_dirty_repository(service)
+
+    task, _ = run(service, "python3 make_env.py", "python3 a_test.py")
+
+    assert (task["status"], task.get("reviewPending")) == ("completed", None)
+
+
+def test_what_a_killed_service_made_for_its_mounts_goes_at_the_next_start(sandbox):
+    project, host = sandbox.project, sandbox.start().bridge()
+    write(project / "package.json", "{}")
+    sandbox.configure(sandbox={"write": ["~/tool/state"]})
+    sandbox.delegate(host, ["wait_for", "never"], role="reviewer")
+    until((sandbox.user_home / "tool/state").exists)
+    sandbox.close_bridges()
+    sandbox.kill_service()
+    write(project / "dist/app.js", "the user's")
+
+    sandbox.start()
+
+    assert sorted(path.name for path in project.iterdir()) == ["dist", "package.json"]
+    assert not (sandbox.user_home / "tool").exists()
+
+
+def test_a_file_in_write_can_be_replaced_and_a_missing_path_leaves_nothing(service):
+    make_dirty_repository(service)
+    service.configure(sandbox={"write": [".git/config", ".env", "~/unused/state"]})
+
+    task, _ = run(service, "git branch -m renamed && git remote add other ../other")
+
+    assert (task.get("refused", []), git(service, "remote")) == ([], b"other\n")
+    assert not any(path.exists() for path in (service.project / ".env", service.user_home / "unused"))
+
+
+@pytest.mark.parametrize(
+    ("table", "said"), [({"read": ["$HOME/.aws"]}, "not expanded"), ({"write": ["~/logs/*"]}, "no wildcard")]
+)
+def test_a_path_that_would_be_taken_literally_is_refused(sandbox, table, said):
+    sandbox.configure(sandbox=table)
+
+    assert said in sandbox.cli("workspace", "list", expect=1).stderr
+
+
+@needs_mounts
+def test_it_explains_a_rename_out_of_the_temporary_folder(service):
+    write(service.project / "a_test.py", "import os, tempfile; os.replace(tempfile.mkstemp()[1], 'a.txt')")
+
+    task, _ = run(service, "python3 a_test.py")
+
+    assert "renamed or linked" in reasons(task)

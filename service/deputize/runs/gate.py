@@ -71,6 +71,7 @@ class Gate:
         earlier = self._running.get(action.id)
         was_permitted = earlier is not None and judgement.verdict in (Verdict.ALLOW, earlier.verdict)
         objection = None if was_permitted else await self._objection(action, judgement)
+        await self._workplace.sandbox.catch_up(judgement)
         effect = self._effect(action, judgement)
         if not objection and (loss := await self._workplace.begin(action.id, effect, anyway=was_permitted)):
             judgement = judgement._replace(verdict=Verdict.ASK, reason=loss)
@@ -98,6 +99,7 @@ class Gate:
         """Judge a check that the service runs, which is none of the worker's turns or tests."""
         judgement = await asyncio.to_thread(judge, action, self._rights)
         self._report(action, judgement, objection := await self._objection(action, judgement))
+        await self._workplace.sandbox.catch_up(judgement)
         return objection
 
     def began(self, action: Action) -> None:

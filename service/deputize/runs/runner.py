@@ -216,7 +216,7 @@ class Run:
         return environment
 
     def _find_secrets(self) -> set[str]:
-        self._workplace.sandbox.hide(files := secret_files_near(Path(self.spec.task.cwd)))
+        self._workplace.sandbox.hide(files := secret_files_near(Path(self.spec.task.cwd)), self.redact.learn)
         return values_of(files)
 
     async def _in_the_checkout(self) -> Environment:

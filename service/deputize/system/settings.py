@@ -64,15 +64,29 @@ class Policy(_Table):
     rules: list[PolicyRule] = []
 
 
-_Paths = list[Annotated[_Argument, Field(pattern=r"\S")]]
-"""Each is absolute, starts with `~`, or is taken from the top of the task's repository."""
+def _without_a_variable(path: str) -> str:
+    if path.startswith(("$", "%")):
+        raise ValueError("variables are not expanded, so start it with `~` or give the whole path")
+    return path
+
+
+def _without_a_wildcard(path: str) -> str:
+    if "*" in path:
+        raise ValueError("it takes no wildcard, so name the folder, which covers all that is in it")
+    return path
+
+
+_Path = Annotated[_Argument, Field(pattern=r"\S"), AfterValidator(_without_a_variable)]
+"""It is absolute, starts with `~`, or is taken from the top of the task's repository."""
+_Paths = list[_Path]
+_PlainPaths = list[Annotated[_Path, AfterValidator(_without_a_wildcard)]]
 
 
 class Sandbox(_Table):
     mode: Literal["auto", "required", "off"] = "auto"
     read: _Paths = []
     """The secret files and folders that workers may read after all. `*` is a wildcard."""
-    write: _Paths = []
+    write: _PlainPaths = []
     """Further folders that they may write, and sockets that they may reach."""
     pass_env: list[Annotated[str, Field(pattern=r"^[^=\s\x00]+$")]] = []
     """The secret-looking variables that workers' commands and our checks get after all. `*` is a wildcard."""
@@ -123,7 +137,7 @@ class Workspace(_Table):
     """Ignored paths for a worktree to have. None picks those of Node and Python projects."""
     setup: _Argument | None = None
     read: _Paths = []
-    write: _Paths = []
+    write: _PlainPaths = []
     """These add to those of `[sandbox]`."""
 
 

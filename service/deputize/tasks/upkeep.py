@@ -13,6 +13,7 @@ from deputize.checkout import cleanup
 from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.records import Freed
 from deputize.errors import DeputizeError
+from deputize.launch.placeholders import remove_left_placeholders
 from deputize.records import as_text
 from deputize.runs.temporary import remove_abandoned
 from deputize.storage.database import explained
@@ -56,6 +57,7 @@ class Upkeep:
         """Remove the folders that runs left, and nothing else: release 0.1.0 let tasks work in here."""
         for folder in self._home.runs_dir.glob("tmp*"):
             shutil.rmtree(folder, ignore_errors=True)
+        remove_left_placeholders(self._home.runs_dir)
         remove_abandoned()
 
     async def keep_tidy(self) -> None:

@@ -14,11 +14,12 @@ _CONFIG, _DATA = "$XDG_CONFIG_HOME/{0}|~/.config/{0}", "$XDG_DATA_HOME/{0}|~/.lo
 _STATE, _CACHE = "$XDG_STATE_HOME/{0}|~/.local/state/{0}", "$XDG_CACHE_HOME/{0}|~/.cache/{0}"
 
 
-def locate(place: str, environment: Mapping[str, str]) -> Path | None:
+def locate(place: str, environment: Mapping[str, str], home: Path | None = None) -> Path | None:
+    """Give the path of a place. Whoever asks for many passes `home`, which is slow to work out."""
     for form in place.split("|"):
         start, _, rest = form.partition("/")
         if start == "~":
-            return Places(environment).home / rest
+            return (home or Places(environment).home) / rest
         if not start.startswith("$"):
             return Path(form)
         if (value := environment.get(start[1:], "").removeprefix("unix://")).startswith("/"):

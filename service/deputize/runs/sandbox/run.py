@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from deputize.launch.sandbox import Sandbox, sandbox_state
 from deputize.launch.stand_ins import StandIns
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import secret_files_near, values_of
+from deputize.policy.secret_files import project_of, secret_files_near, values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
+from deputize.runs.sandbox.arrivals import Arrivals
 from deputize.runs.sandbox.survey import Survey
 from deputize.runs.sandbox.workspace import untracked
 from deputize.runs.spec import RunSpec
@@ -32,8 +33,13 @@ _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|co
 _QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
 _PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
 _LINES_READ = 200
+_FOLDERS_WATCHED = 50
 _SETTING = "To allow it, the user can add it to `{}` under [sandbox] in config.toml."
 _READ, _WRITE = _SETTING.format("read"), _SETTING.format("write")
+_NO_RENAME = (
+    "In the sandbox, no file can be renamed or linked between the workspace and the temporary folder or a "
+    'cache. Copy it, or the user can set `mode = "off"` under [sandbox] in config.toml.'
+)
 
 
 class RunSandbox:
@@ -47,6 +53,8 @@ class RunSandbox:
         self._surveying: asyncio.Future[Survey] | None = None
         self._secret_files: Sequence[Path] = ()
         self._mask = Redactor({})
+        self._arrivals = Arrivals()
+        self._on_secrets: Callable[[set[str]], object] = lambda _: None
         self._limits = Limits({})
         self._borrowers: dict[Path, set[str]] = {}
         self._running: dict[str, Judgement] = {}
@@ -63,11 +71,20 @@ class RunSandbox:
             raise DeputizeError(f"The settings require a sandbox. {problem.cause}", problem.remedy)
         self._footprint.is_sandboxed = self._sandbox is not None
 
-    def hide(self, secret_files: Sequence[Path]) -> None:
-        """Learn which files to keep from the worker. It blocks."""
-        self._secret_files = secret_files
+    def hide(self, secret_files: Sequence[Path], on_secrets: Callable[[set[str]], object]) -> None:
+        """Learn which files to keep from the worker, and whom to give the values of later ones. It blocks."""
+        self._secret_files, self._on_secrets = secret_files, on_secrets
+        cwd, beside = Path(self._spec.task.cwd), (file.parent for file in secret_files[:_FOLDERS_WATCHED])
+        self._arrivals.watch(secret_files, [project_of(cwd), cwd, *beside])
         if not self._sandbox:
             self._mask.learn(values_of(e for e in untracked(secret_files) if not self._spec.may_read(e)))
+
+    async def catch_up(self, judgement: Judgement) -> None:
+        """Before a test or a script, learn the secrets that the user has saved since the run began."""
+        if judgement.is_check or judgement.generates:
+            values, hidden = await asyncio.to_thread(self._arrived)
+            self._on_secrets(values)
+            self._mask.learn(hidden)
 
     def mask(self, action: str, output: str) -> str:
         """Mask what a test or a script printed of the files that a sandbox would have hidden."""
@@ -150,7 +167,15 @@ class RunSandbox:
         survey.of_the_workspace(self._secret_files)
         survey.of_what_is_named([told])
         survey.of_the_settings()
+        self._arrivals.watch(survey.borrowers)
         return survey
+
+    def _arrived(self) -> tuple[set[str], set[str]]:
+        """Give all their values, and those that the worker must not see."""
+        files = self._arrivals.take()
+        its_own = self._footprint.changes() if files else {}
+        hidden = (each for each in untracked(files) if each not in its_own and not self._spec.may_read(each))
+        return values_of(files), values_of(hidden)
 
     def _lend(self) -> None:
         programs = {program for judgement in self._running.values() for program in judgement.approved}
@@ -175,6 +200,8 @@ class RunSandbox:
                     yield f"The sandbox stopped a write to {self._label(path)}. {_WRITE}"
         if has_failed and re.search("read-only file system|EROFS", output, re.IGNORECASE):
             yield f"The sandbox stopped a write. {_WRITE}"
+        if has_failed and self._stand_ins and re.search("cross-device link|EXDEV", output, re.IGNORECASE):
+            yield _NO_RENAME
 
     def _label(self, path: Path) -> str:
         cwd = self._spec.rights.cwd

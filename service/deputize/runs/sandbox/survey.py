@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -60,6 +61,8 @@ class Survey:
             if access is Access.HIDDEN and is_unseen and not (path in shown and path.is_socket()):
                 continue
             if access is above is Access.READ and path not in shown:
+                continue
+            if access is above is Access.WRITE and path.is_file():  # A mount could not be replaced.
                 continue
             kept[path] = access
             if self._stand_ins and above is Access.HIDDEN and folder in shown:
@@ -184,7 +187,10 @@ class Survey:
             for path in glob.iglob(str(pattern), include_hidden=True) if "*" in str(pattern) else [pattern]:  # noqa: PTH207
                 self._reveal(Path(path))
         for path in rights.writable:
-            self._put(Access.WRITE, path if path.suffix else _make(path))  # A socket may be there later.
+            is_covered = Limits(self.rules).rule_for(path)[1] is Access.WRITE
+            for folder in () if is_covered or path.suffix else (*reversed(path.parents), path):
+                self._cleanup.enter_context(placeholder(folder, self._spec.home.runs_dir, is_folder=True))
+            self._put(Access.WRITE, path)  # With a suffix it may be a file, or a socket that comes later.
 
     def _hide_ours(self) -> None:
         for home in (Home(), self._spec.home):
@@ -227,7 +233,9 @@ class Survey:
                     self.forbidden.append(folder / "commondir")
         # Otherwise `git add -A` would commit an empty stand-in under the secret's name.
         if self._stand_ins and (inside := [path for path in hidden if self.top in path.parents]):
-            self._cleanup.enter_context(placeholder(common / "info", is_folder=True))
+            self._cleanup.enter_context(
+                placeholder(common / "info", self._spec.home.runs_dir, is_folder=True)
+            )
             self._hold(Access.READ, exclude := common / "info/exclude", is_folder=False)
             names = (
                 re.sub(r"[][*?\\ ]", r"\\\g<0>", path.relative_to(self.top).as_posix()) for path in inside
@@ -250,20 +258,17 @@ class Survey:
         return Path(named[1]) if named else self._at("$XDG_RUNTIME_DIR/bus")
 
     def _at(self, place: str) -> Path | None:
-        return places.locate(place, self._environment)
+        return places.locate(place, self._environment, self._home)
 
     def _put(self, access: Access, *paths: Path | None) -> list[Path]:
         """Set the rule of those that exist, and give their real paths."""
-        found = [_real(path) for path in paths if path and os.path.exists(path)]  # noqa: PTH110
-        found = [
-            path for path in found if not path.is_char_device()
-        ]  # Such as a history linked to /dev/null.
+        found = [_real(path) for path in paths if path and _can_be_covered(path)]
         self.rules |= dict.fromkeys(found, access)
         return found
 
     def _hold(self, access: Access, path: Path, *, is_folder: bool) -> None:
         """Set a rule that must hold even if the path does not exist yet."""
-        self._cleanup.enter_context(placeholder(path, is_folder=is_folder))
+        self._cleanup.enter_context(placeholder(path, self._spec.home.runs_dir, is_folder=is_folder))
         self._put(access, path)
 
     def _hide(self, path: Path, programs: str) -> None:
@@ -277,6 +282,12 @@ class Survey:
             self.rules.pop(real, None)
             if Limits(self.rules).rule_for(real)[1] is not Access.WRITE:
                 self.rules[real] = Access.READ
+
+
+def _can_be_covered(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return not stat.S_ISCHR(path.stat().st_mode)  # Such as a history linked to /dev/null.
+    return False
 
 
 def _real(path: Path) -> Path:
