@@ -14,3 +14,21 @@ def test_the_manuals_sample_settings_are_valid():
     assert len(samples) >= 4
     for sample in samples:
         Settings.model_validate(tomllib.loads(sample))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", PAGES[page], re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_every_page_and_picture_is_linked():
+    broken, linked = [], set()
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / path).resolve() if path else page
+            linked.add(target)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+
+    assert broken == []
+    assert {*PAGES, *ROOT.glob("docs/images/*")} - linked == set()
