@@ -362,6 +362,51 @@ def test_our_entry_is_still_ours_when_another_tool_restores_it_after_a_detach(
     assert hosts.status(CODEX).detail == ""
 
 
+@pytest.mark.parametrize("name", ["copilot", "vscode"])
+def test_a_restored_entry_is_ours_for_each_host_that_shares_its_file(attacher, hosts, name):
+    both, host = [HOSTS["copilot"], HOSTS["vscode"]], HOSTS[name]
+    path = write(both[0].file(hosts.places).path, JSONC)
+    for each in both:
+        attacher.attach(each)
+    old = read(path)
+    for each in both:
+        attacher.detach(each)
+    write(path, old)
+
+    assert "put our entry back" in hosts.status(host).detail
+    attacher.detach(host)
+    assert read(path) == JSONC
+
+    write(path, old)
+    assert not attacher.attach(host).failed
+    assert hosts.attached() == [host]
+
+
+def test_detach_removes_an_entry_that_was_restored_under_its_earlier_name(attacher, cursor):
+    attacher.attach(CURSOR)
+    old = read(cursor)
+    attacher.attach(CURSOR, "xacpx")
+    write(cursor, old)
+
+    attacher.detach(CURSOR)
+
+    assert read(cursor) == JSONC
+
+
+def test_a_preview_of_detaching_both_hosts_of_a_file_shows_the_entry_going(attacher, hosts):
+    both, preview = [HOSTS["copilot"], HOSTS["vscode"]], Attacher(hosts, dry_run=True)
+    path = write(both[0].file(hosts.places).path, JSONC)
+    for host in both:
+        attacher.attach(host)
+    before = read(path)
+
+    _, last = (outcome for host in both for outcome in preview.detach(host))
+
+    assert last.message == "detached"
+    assert any(line.startswith("-") and '"deputize": {' in line for line in last.diff.splitlines())
+    assert read(path) == before
+
+
 def test_without_any_record_only_the_very_entry_that_we_write_is_ours(sandbox, attacher, hosts, cursor):
     attacher.attach(CURSOR)
     ours = read(cursor)

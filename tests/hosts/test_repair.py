@@ -254,8 +254,16 @@ def test_vibe_splits_a_command_itself_so_only_a_bare_path_with_a_space_is_a_faul
     assert (faults, servers["bare"]) == (["split_path"], {"command": [str(server), "--x"]})
 
 
-def test_a_bom_in_claude_desktops_file_is_never_called_attached(attacher, hosts):
-    path = attacher.attach(host := HOSTS["claude-desktop"]).file
+def test_a_url_entered_as_a_command_loses_the_transport_of_a_program(hosts):
+    entry = {"transport": "stdio", "command": URL}  # With that and no command, Kimi refuses its whole file.
+    write(HOSTS["kimi"].file(hosts.places).path, json.dumps({"mcpServers": {"web": entry}}))
+
+    assert repaired(hosts, "kimi") == (["url"], {"web": {"url": URL}})
+
+
+@pytest.mark.parametrize("name", ["claude-desktop", "cline", "kimi", "vibe"])
+def test_a_bom_that_the_host_cannot_read_is_never_called_attached(attacher, hosts, name):
+    path = attacher.attach(host := HOSTS[name]).file
     write(path, "\ufeff" + read(path))
 
     assert hosts.status(host).state == "unreadable"

@@ -85,7 +85,8 @@ def detach(
     """Remove our entry from hosts' configs, and nothing else."""
     hosts = hosts_of(context.obj)
     chosen = _either(names, every) or hosts.attached()
-    outcomes = [outcome for host in chosen for outcome in Attacher(hosts, dry_run=dry_run).detach(host)]
+    attacher = Attacher(hosts, dry_run=dry_run)
+    outcomes = [outcome for host in chosen for outcome in attacher.detach(host)]
     if not outcomes and not as_json:
         say("No host is attached.")
     report(

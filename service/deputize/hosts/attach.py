@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import chain
+from pathlib import Path
 
 from deputize.errors import DeputizeError
 from deputize.hosts import extras, placement
@@ -27,6 +29,8 @@ class Attacher:
         self._hosts = hosts
         self._registry: Registry = hosts.registry
         self._dry_run = dry_run
+        self._previewed: dict[Path, Attachment] = {}
+        """The records of shared files, as the detaches of this dry run would have left them."""
 
     def attach(
         self,
@@ -46,9 +50,9 @@ class Attacher:
         return self.guarded(host, lambda: self._attach(host, name, toolsets, added))
 
     def detach(self, host: Host) -> list[Outcome]:
-        outcomes = [
-            self.guarded(host, partial(self._detach, host, each)) for each in self._hosts.attachments(host)
-        ]
+        # Strays are looked for afterwards: a restored file may hold our entry under an earlier name.
+        records = chain(self._registry.all(host.id), self._hosts.strays(host))
+        outcomes = [self.guarded(host, partial(self._detach, host, each)) for each in records]
         return outcomes or [Outcome(host=host.id, title=host.title, message="was not attached by Deputize")]
 
     def follow_switch(self, *, on: bool) -> list[Outcome]:
@@ -74,7 +78,8 @@ class Attacher:
         return file.rewrite(change, None if self._dry_run else self._registry.backups(host.id, file))
 
     def _detach(self, host: Host, attachment: Attachment) -> Outcome:
-        if self._registry.of_file(attachment.file) and attachment.shared_with:
+        attachment = self._previewed.get(attachment.file.path, attachment)
+        if attachment.shared_with:
             return self._leave_to_the_others(host, attachment)
         for installed in () if self._dry_run else filter(None, (attachment.skill, attachment.plugin)):
             installed.remove()
@@ -87,6 +92,8 @@ class Attacher:
         """Make a shared entry what it would have been without this host."""
         first, *rest = (each for each in shared.hosts if each != host.id)
         left = shared.model_copy(update={"host": first, "shared_with": tuple(rest)})
+        if self._dry_run:
+            self._previewed[left.file.path] = left
         message = f"detached, but it still reads the entry of {HOSTS[first].title}, whose file it shares"
         with shared.file.explaining():
             is_there = find_ours(shared.file.read(), shared) is not None

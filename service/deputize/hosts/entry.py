@@ -113,7 +113,8 @@ class Entry:
         is_plain = re.fullmatch(r"\S+", url) and not re.search(r"/sse/?(\?|$)", url)  # SSE is another type.
         if not (host.url_keys and is_plain) or arguments or self.environment or self._launch[0] != self.path:
             return {}
-        gone = [key for key in ("command", "args", "env", "environment", "type") if key in self.fields]
+        for_a_program = ("command", "args", "env", "environment", "type", "transport")
+        gone = [key for key in for_a_program if key in self.fields]
         keys = {key: value or url for key, value in host.url_keys.items()}
         keys |= {key: ABSENT for key in gone if key not in keys}
         return {(*self.path, key): value for key, value in keys.items()}

@@ -64,7 +64,7 @@ class Attachment(Record):
 class _Attachments(Stored):
     attachments: tuple[Attachment, ...] = ()
     detached: tuple[Attachment, ...] = ()
-    """The last one of each file, since another tool may put an older copy of that file back."""
+    """The last one of each file and name, since another tool may put an older copy of that file back."""
 
 
 class Registry:
@@ -79,19 +79,19 @@ class Registry:
     def of_file(self, file: ConfigFile) -> Attachment | None:
         return next((each for each in self.all() if each.file.path == file.path), None)
 
-    def detached(self, host: str) -> list[Attachment]:
-        return [each for each in load(self._path, _Attachments).detached if host in each.hosts]
+    def detached(self) -> tuple[Attachment, ...]:
+        return load(self._path, _Attachments).detached
 
     def put(self, attachment: Attachment) -> None:
-        self._replace(attachment.file, attached=[attachment])
+        earlier = self.of_file(attachment.file)
+        renamed = [_bare(earlier)] if earlier and earlier.name != attachment.name else []
+        self._replace(attachment, attached=[attachment], detached=renamed)
 
     def forget(self, attachment: Attachment) -> None:
-        self._replace(attachment.file)
+        self._replace(attachment)
 
     def retire(self, attachment: Attachment) -> None:
-        """Keep just enough to know the entry again."""
-        bare = attachment.model_copy(update=dict.fromkeys(("withdrawn", "way_back", "skill")))
-        self._replace(attachment.file, detached=[bare])
+        self._replace(attachment, detached=[_bare(attachment)])
 
     def backups(self, host: str, file: ConfigFile) -> Path:
         place = hashlib.sha256(bytes(file.path)).hexdigest()[:8]
@@ -109,13 +109,15 @@ class Registry:
             yield
 
     def _replace(
-        self, file: ConfigFile, attached: Sequence[Attachment] = (), detached: Sequence[Attachment] = ()
+        self, subject: Attachment, attached: Sequence[Attachment] = (), detached: Sequence[Attachment] = ()
     ) -> None:
-        def others(records: Sequence[Attachment]) -> list[Attachment]:
-            return [each for each in records if each.file.path != file.path]
-
-        old = load(self._path, _Attachments)
-        new = _Attachments(
-            attachments=(*others(old.attachments), *attached), detached=(*others(old.detached), *detached)
-        )
+        old, path = load(self._path, _Attachments), subject.file.path
+        other_files = (each for each in old.attachments if each.file.path != path)
+        other_entries = (each for each in old.detached if (each.file.path, each.name) != (path, subject.name))
+        new = _Attachments(attachments=(*other_files, *attached), detached=(*other_entries, *detached))
         save(self._path, new)
+
+
+def _bare(attachment: Attachment) -> Attachment:
+    """Keep just enough to know the entry again."""
+    return attachment.model_copy(update=dict.fromkeys(("withdrawn", "way_back", "skill")))

@@ -55,24 +55,30 @@ class Hosts:
 
     def attachments(self, host: Host) -> list[Attachment]:
         """Give the host's records, and one for each entry of ours that has come back without us."""
-        return [*self.registry.all(host.id), *self._strays(host)]
+        return [*self.registry.all(host.id), *self.strays(host)]
 
-    def _strays(self, host: Host) -> Iterator[Attachment]:
-        detached = {each.file.path: each for each in self.registry.detached(host.id)}
-        files = {
-            file.path: file for file in (*(each.file for each in detached.values()), host.file(self.places))
-        }
-        for path, file in files.items():
-            if self.registry.of_file(file) or not file.mentions(BRIDGE):
+    def strays(self, host: Host) -> Iterator[Attachment]:
+        """Give a record for each entry of ours in a file of this host that is not attached."""
+        paths = {file.path for file in host.files(self.places)}
+        detached = [
+            # It may have been another host's, if they share the file.
+            each.model_copy(update={"host": host.id, "shared_with": ()})
+            for each in self.registry.detached()
+            if host.id in each.hosts or each.file.path in paths
+        ]
+        candidates = {(each.file.path, each.name): each for each in detached}
+        file, usual = host.file(self.places), our_entry(host, self.home, None)
+        unrecorded = Attachment(
+            host=host.id, file=file, name=DEFAULT_NAME, toolsets=None, written=usual, attached_at=""
+        )
+        candidates.setdefault((file.path, DEFAULT_NAME), unrecorded)
+        for earlier in candidates.values():
+            if self.registry.of_file(earlier.file) or not earlier.file.mentions(BRIDGE):
                 continue
-            usual = our_entry(host, self.home, None)
-            earlier = detached.get(path) or Attachment(
-                host=host.id, file=file, name=DEFAULT_NAME, toolsets=None, written=usual, attached_at=""
-            )
-            with suppress(DeputizeError), file.explaining():  # `status` reports what cannot be read.
-                entry = find_ours(file.read(), earlier)
+            with suppress(DeputizeError), earlier.file.explaining():  # `status` reports what cannot be read.
+                entry = find_ours(earlier.file.read(), earlier)
                 # With no record at all, only the very entry that we would write is ours.
-                is_known = entry and (path in detached or entry.fields == usual)
+                is_known = entry and (earlier is not unrecorded or entry.fields == usual)
                 if entry and is_known and entry.home_arguments == self.home.arguments:
                     yield earlier
 

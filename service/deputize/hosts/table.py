@@ -323,6 +323,7 @@ HOSTS = {
             {"timeout": _LIMIT},
             url_keys={"type": "streamableHttp", "url": ""},
             process="/@cline/cli-",
+            refuses_a_bom=True,
         ),
         Host(
             "kimi",
@@ -337,6 +338,7 @@ HOSTS = {
             url_keys=_URL,
             project_file=_in_project(".kimi-code/mcp.json"),
             process="@moonshot-ai/kimi-code",
+            refuses_a_bom=True,
         ),
         Host(
             "vibe",
@@ -350,6 +352,7 @@ HOSTS = {
             splits_its_command=True,
             url_keys={"transport": "streamable-http", "url": ""},
             process="/vibe-(acp|app-server)$",
+            refuses_a_bom=True,
         ),
     )
 }
