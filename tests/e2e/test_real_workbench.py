@@ -57,6 +57,7 @@ def test_three_real_workers_edit_one_dirty_repository_at_once_and_all_apply(real
     # It passes only once all three have got as far, and each sees only its own edit.
     meeting = sandbox.user_home / "meeting"
     meeting.mkdir()
+    sandbox.configure(sandbox={"write": [str(meeting)]})
     write(
         project / "meet.test.js",
         f"const fs = require('fs'), at = {json.dumps(str(meeting))};"

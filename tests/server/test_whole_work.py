@@ -113,6 +113,18 @@ def test_a_message_to_an_agent_that_cannot_be_steered_is_its_next_run_even_after
     assert [item["text"] for item in items if item["kind"] == "answer"] == ["FIRST", "SECOND"]
 
 
+def test_a_graph_goes_on_after_a_crash_with_its_coordinators_virtualenv(sandbox):
+    host = sandbox.start().bridge(env={"VIRTUAL_ENV": "/the/projects"})
+    first = sandbox.delegate(host, ["wait_for", "never"])
+    second = sandbox.delegate(host, ["tell_environment", "VIRTUAL_ENV"], dependsOn=[first], parallel=True)
+    host.progress_of(first, "Waiting")
+
+    sandbox.kill_service()
+    sandbox.start().cli("tasks", "message", first, "Go on.")
+
+    assert host.finish(second)["resultText"] == "/the/projects"
+
+
 def test_a_task_does_not_end_before_its_worker_has_had_a_message(service, host):
     task_id = service.delegate(host, ["wait_for", "go"], ["say", "Done."])
     host.progress_of(task_id, "Waiting")

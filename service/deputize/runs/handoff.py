@@ -70,7 +70,13 @@ def _write_assignment(rights: Rights, run: StoredRun, *, is_new: bool) -> str:
     try:
         write_text(rights.cwd, rights.cwd / FOLDER / ".gitignore", "*\n")
         write_text(rights.cwd, folder / "assignment.md", text)
-        write_text(rights.cwd, folder / "request.json", as_json(request | options.to_json()))
+        write_text(
+            rights.cwd,
+            folder / "request.json",
+            as_json(
+                request | options.model_dump(mode="json", exclude_none=True, exclude={"toolchain", "notify"})
+            ),
+        )
         if is_new and (folder / "handoff.md").exists():
             (folder / "handoff.md").replace(folder / f"handoff-before-run-{run.number}.md")
         if not rights.role.is_read_only:

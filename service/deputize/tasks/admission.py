@@ -19,6 +19,7 @@ from deputize.storage.writer import TaskUpdate
 from deputize.system.directories import check_directory, inside
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
+from deputize.system.variables import TOOLCHAIN_VARIABLES
 from deputize.tasks import dependencies
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import Approval, Landing, NewRun, NewTask, Status, Task
@@ -180,6 +181,8 @@ class Admission:
                 "Choose your project's folder.",
             )
         settings, options = self._settings.read(), run.options
+        caller_env = {**options.toolchain, **caller_env}
+        toolchain = {name: caller_env[name] for name in TOOLCHAIN_VARIABLES if name in caller_env}
         agent = find_agent(run.agent, settings)
         others = [
             find_agent(name, settings) for name in dict.fromkeys(options.fallback_agents) if name != agent.id
@@ -196,7 +199,11 @@ class Admission:
         needs_key = options.needs_callers_key or has_only_the_callers_key(
             agent, self._home, self.environment_of(agent, {}), caller_env
         )
-        settled = {"needs_callers_key": needs_key, "fallback_agents": tuple(each.id for each in others)}
+        settled = {
+            "toolchain": toolchain,
+            "needs_callers_key": needs_key,
+            "fallback_agents": tuple(each.id for each in others),
+        }
         return replace(run, agent=agent.id, options=options.model_copy(update=settled))
 
     def checked_options(

@@ -232,7 +232,7 @@ class Queue:
             settings,
             self._home,
             self._service_env,
-            self.caller_envs.get(task.task_id, {}),
+            {**options.toolchain, **self.caller_envs.get(task.task_id, {})},
             self._checkouts.locate(task.task_id, Path(task.cwd)) if task.isolation else None,
             earlier=[
                 self._reader.require(name, with_prompt=True)
