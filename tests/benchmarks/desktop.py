@@ -12,7 +12,7 @@ import sqlite3
 import statistics
 import sys
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -102,6 +102,7 @@ def measure(sandbox):
 def seed(sandbox):
     with (
         closing(sqlite3.connect(sandbox.home.database)) as stored,
+        chdir(sandbox.user_home),  # Opening the database leaves an empty file of its name.
         closing(open_database(Path(":memory:"))) as database,
     ):
         lifecycle = lifecycle_of(database)
