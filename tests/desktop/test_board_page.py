@@ -2,7 +2,7 @@ from contextlib import closing
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from deputize.storage.database import open_database
 from deputize.tasks.model import Card, NewTask, Stage, Status
@@ -123,3 +123,23 @@ async def test_old_cards_show_and_the_keyboard_moves_them(sandbox, open_app):
     await app.until(page.columns.lists[Stage.COMPLETED].hasFocus)
     press(Qt.Key.Key_Return)
     assert app.window.open_page.list.task_id == urgent
+
+
+async def test_a_cards_effort_is_chosen_and_cleared(sandbox, open_app):
+    sandbox.configure(workspaces={"shop": {"path": str(sandbox.project)}})
+    sandbox.start()
+    app = open_app()
+    await app.until(lambda: app.controllers.agents.agents)
+    page, saved = app.window.turn_to(BoardPage), []
+
+    for opener, effort in ((page.new, "high"), (page.bar.buttons[Step.EDIT], "")):
+        await app.click(opener)
+        dialog = await app.dialog(CardDialog)
+        dialog.saved.connect(saved.append)
+        dialog.title.setText("Think")
+        dialog.form.agent.choose("codex")
+        dialog.form.effort.choose(effort)
+        dialog.save.click()
+        await app.until(lambda: not QApplication.activeModalWidget())
+
+    assert [task.card.effort for task in saved] == ["high", None]

@@ -128,6 +128,9 @@ class CardDialog(_Form):
         except DeputizeError as error:
             say(self.problem, error)
             return
+        # Where no effort is offered, one that a coordinator chose for this agent stays.
+        is_its_agent = self._task and self._task.target_agent == self.form.agent.value
+        no_effort = None if is_its_agent and not self.form.effort.isEnabled() else ""
         card = CardEdit.model_validate(
             dict(choices)
             | {
@@ -137,6 +140,7 @@ class CardDialog(_Form):
                 "agent_type": self.form.agent.value if self.form.agent.isEnabled() else None,
                 "priority": self.priority.value,
                 "model_name": choices.model or "",
+                "effort": choices.effort or no_effort,
             }
         )
         if self._folder and not self._task:

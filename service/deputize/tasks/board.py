@@ -208,6 +208,8 @@ def _edited(card: Card, given: CardEdit) -> Card:
     changes = {name: value for name, value in given if name in Card.model_fields and value is not None}
     if "model" in changes:  # A card keeps its model under Termexo's name for it.
         changes["model_name"] = changes.pop("model")
+    if given.effort == "":
+        changes["effort"] = None
     return card.model_copy(update=changes)
 
 

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field, computed_field
+from pydantic import Field, WithJsonSchema, computed_field
 
 from deputize.agents.records import Refusal, Usage
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.records import Landing as Landing
 from deputize.limits import MAX_BATCH_TASKS
 from deputize.records import Record
-from deputize.system.settings import ModelName
+from deputize.system.settings import Effort, ModelName
 from deputize.tasks.choices import Choices
 from deputize.tasks.options import Budget, RunOptions
 from deputize.text import name_some
@@ -110,6 +110,8 @@ class CardEdit(Choices):
     project_id: str | None = Field(None, max_length=200)
     title: str | None = Field(None, pattern=r"\S", max_length=200)
     agent_type: str | None = None
+    effort: Annotated[Effort | Literal[""] | None, WithJsonSchema({"type": "string"})] = None  # type: ignore[assignment]
+    """An empty one goes back to the agent's usual."""
 
 
 class SignOff(Record):
