@@ -54,9 +54,9 @@ async def test_checked_work_from_a_fallback_is_redone_applied_and_undone(user, o
     await app.until(lambda: landing.title.text() == "Not applied")
     assert read(file) == LINES
     assert detail.safeguards.checks.text.text() == "Checked by Deputize: 1 of 1 passed"
-    assert f"✓ {CHECK}  exit code 0" in details_of(detail)
+    await app.until(lambda: f"✓ {CHECK}  exit code 0" in details_of(detail))
     await app.until(lambda: "busy  was rate-limited\n  half.txt\nrival\n  a.txt" in details_of(detail))
-    assert "saw good" in details_of(detail)
+    await app.until(lambda: "saw good" in details_of(detail))
 
     write(file, "mine\n")
     await app.click(landing.apply)

@@ -1,5 +1,9 @@
 import re
 import subprocess
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
 from deputize_desktop.review.patch import FileChange, changed_words, lines_of_patch, split_files
 from deputize_desktop.review.syntax import colour_lines
@@ -55,8 +59,8 @@ async def reviewing(sandbox, open_app, *steps):
     app = open_app()
     detail = app.window.open_page.detail
     detail.tabs.setCurrentWidget(detail.review)
-    await app.until(lambda: detail.review.diff.lines and "…" not in detail.review.totals.text())
     await app.activate()
+    await app.until(lambda: detail.review.diff.lines and "…" not in detail.review.totals.text())
     return app, detail, detail.review
 
 
@@ -150,3 +154,76 @@ async def test_a_review_is_asked_for_and_the_graph_shows_who_waits_for_whom(sand
     assert [[task.task_id for task in layer] for layer in layers] == [[first, slow], [review, last]]
     detail.graph.nodes[last].click()
     await app.until(lambda: detail.caution.text().startswith('It waits for “[["wait_for'))
+
+
+async def turn_to_another_task(sandbox, app, detail):
+    host = sandbox.bridge("--coordinator-session", "theirs")
+    other = sandbox.delegate(host, ["say", "Done."], parallel=True)
+    await app.until(lambda: other in app.controllers.connection.tasks.by_id)
+    app.window.open_task(other)
+    await app.until(lambda: detail.task)
+
+
+async def test_a_file_that_was_unticked_stays_out_after_a_look_at_another_task(sandbox, open_app):
+    app, detail, review = await reviewing(sandbox, open_app, ["edit", "x.txt"], ["edit", "y.txt"])
+    task_id = detail.task.task_id
+    review.files.tick(0)
+    await turn_to_another_task(sandbox, app, detail)
+    detail.tabs.setCurrentWidget(detail.conversation)
+
+    app.window.open_task(task_id)
+    await app.click(detail.safeguards.landing.apply)
+
+    await app.until((sandbox.project / "y.txt").exists)
+    assert not (sandbox.project / "x.txt").exists()
+
+
+async def test_a_commit_takes_the_files_that_were_ticked_when_its_form_opened(sandbox, open_app):
+    app, detail, review = await reviewing(sandbox, open_app, ["edit", "x.txt"], ["edit", "y.txt"])
+    review.files.tick(0)
+    await app.click(detail.safeguards.landing.commit)
+    dialog = await app.dialog(CommitDialog)
+    await turn_to_another_task(sandbox, app, detail)  # As a click on a notification does.
+
+    dialog.commit.click()
+
+    await app.until(lambda: not QApplication.activeModalWidget())
+    assert [(sandbox.project / name).exists() for name in ("x.txt", "y.txt")] == [False, True]
+
+
+async def test_edits_made_by_hand_show_on_coming_back_from_the_editor(sandbox, open_app):
+    app, detail, review = await reviewing(sandbox, open_app, ["edit", "x.txt"])
+
+    for name in ("x.txt", "z.txt"):
+        write(Path(detail.task.worktree, name), "mine\nalso mine\n")
+        QApplication.sendEvent(app.window, QEvent(QEvent.Type.WindowActivate))
+        await app.until(lambda: f"{name} +2 −0" in tasks_in(review.files))  # noqa: B023
+
+
+async def test_an_unticked_rename_leaves_both_its_names_alone(sandbox, open_app):
+    write(sandbox.project / "old.txt", "Some lines\nthat move\n")
+    steps = ["shell", "mv old.txt new.txt"], ["edit", "x.txt"]
+    app, detail, review = await reviewing(sandbox, open_app, *steps)
+    assert review.files.files[0].source == "old.txt"
+    review.files.tick(0)
+    review.reload()  # For a moment, each name has a row of its own.
+
+    detail.safeguards.landing.apply.click()
+
+    await app.until((sandbox.project / "x.txt").exists)
+    await app.until(lambda: detail.safeguards.landing.title.text() != "Working on it…")
+    there = [(sandbox.project / name).exists() for name in ("old.txt", "new.txt", "x.txt")]
+    assert there == [True, False, True]
+
+
+async def test_the_line_that_is_commented_on_stays_in_view(sandbox, open_app):
+    app, _, review = await reviewing(sandbox, open_app, ["write", ["x.py", "a = 1\n" * 99]])
+    await app.until(lambda: len(review.diff.lines) == 100)
+    review.diff.setFocus()
+    app.press("End")
+    bar = review.diff.verticalScrollBar()
+    before = bar.value()
+
+    app.press("Return")
+
+    await app.until(lambda: before < bar.value() == bar.maximum())

@@ -118,12 +118,16 @@ class DiffView(QAbstractScrollArea):
             return
         self._current = place = min(max(place, 0), len(self.rows) - 1)
         self._anchor = self._anchor if extends and self._anchor >= 0 else place
-        bar = self.verticalScrollBar()
-        bar.setValue(min(place, max(bar.value(), self._top_to_show(place))))
+        self.reveal_the_selection()
         self.setAccessibleDescription(
             "\n".join(f"{line.mark} {line.text[:_PIECE]}" for line in self.selected[-1:])
         )
         self.viewport().update()
+
+    def reveal_the_selection(self) -> None:
+        if 0 <= (place := self._current) < len(self.rows):
+            bar = self.verticalScrollBar()
+            bar.setValue(min(place, max(bar.value(), self._top_to_show(place))))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._set_the_range()

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame, QSplitter, QStackedWidget
 from shiboken6 import isValid
@@ -25,6 +25,10 @@ _LEAST_BESIDE = 620
 """Narrower than this, the files go above the diff."""
 
 
+def _paths_of(task: Task) -> set[str]:
+    return {*task.changed_files, *task.artifact_files}
+
+
 class ReviewPane(QFrame):
     ticked = Signal()
     message_written = Signal(str, object)
@@ -37,6 +41,8 @@ class ReviewPane(QFrame):
         self._loaded: tuple[object, ...] = ()
         self._shown: tuple[str, str | None] | None = None
         self._editing: Comment | None = None
+        self._left_out_of: dict[str, set[str]] = {}
+        """The unticked files of other tasks."""
         self._colouring = asyncio.Lock()
         self._seeking = 0
         """The way in which a search goes on, once the file that it has turned to is shown."""
@@ -73,16 +79,17 @@ class ReviewPane(QFrame):
     @property
     def chosen_paths(self) -> list[str] | None:
         """The ticked files, or None if that is all of them."""
-        files, left_out = self.files.files, self.files.left_out
-        if not (self.files.has_ticks and left_out):
+        if not (self._task and self.files.has_ticks and (left_out := self.files.left_out)):
             return None
-        return [
-            path for file in files if file.path not in left_out for path in (file.path, file.source) if path
-        ]
+        paths = _paths_of(self._task)  # The list is not kept up while it is hidden.
+        return sorted(paths - left_out) if paths & left_out else None
 
     def show_for(self, task: Task | None) -> None:
         if task is None or self._task is None or task.task_id != self._task.task_id:
-            self._editing, self._loaded, self.files.left_out = None, (), set()
+            if self._task and self.files.left_out:
+                self._left_out_of[self._task.task_id] = self.files.left_out
+            self.files.left_out = self._left_out_of.pop(task.task_id, set()) if task else set()
+            self._editing, self._loaded = None, ()
             self._changes.load("", ())
             self._editor.hide()
             self.files.fill([])
@@ -105,9 +112,13 @@ class ReviewPane(QFrame):
         self.expand.setChecked(False)
         return was_expanded
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._loaded = ()  # Its files may have been edited by hand since.
+    def reload(self) -> None:
+        """Fetch the changes again, since they may have been edited by hand."""
+        self._loaded = ()
         self._load()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.reload()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_wide = self.width() >= _LEAST_BESIDE
@@ -141,7 +152,7 @@ class ReviewPane(QFrame):
 
     def _load(self) -> None:
         if (task := self._task) and self.isVisible():
-            paths = {*task.changed_files, *task.artifact_files}
+            paths = _paths_of(task)
             state = (
                 task.task_id,
                 paths,
@@ -176,15 +187,18 @@ class ReviewPane(QFrame):
 
     def _show_totals(self) -> None:
         files, left_out = self.files.files, self.files.left_out
+        for file in files:
+            if file.source:  # A rename has one tick for both its ends.
+                (left_out.add if file.path in left_out else left_out.discard)(file.source)
         count = self.tr("Files: {0}").format(len(files))
-        if self.chosen_paths is not None:
+        if (chosen := self.chosen_paths) is not None:
             count = self.tr("{0} of {1} ticked").format(
                 sum(file.path not in left_out for file in files), len(files)
             )
         added, removed = sum(file.added for file in files), sum(file.removed for file in files)
         self.totals.say(f"{count} · +{added} −{removed}" + "…" * any(file.patch is None for file in files))
         self.all.setVisible(self.files.has_ticks)
-        self.all.setChecked(not left_out)
+        self.all.setChecked(chosen is None)
         self.files.viewport().update()
         self.ticked.emit()
 
@@ -270,6 +284,7 @@ class ReviewPane(QFrame):
         self.comment.set_text(comment.text)
         self._editor.show()
         self.comment.setFocus()
+        QTimer.singleShot(0, self.diff, self.diff.reveal_the_selection)  # Once the box has taken its room.
         self._show_comments()
 
     def _keep_the_comment(self) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
@@ -100,6 +100,12 @@ class TaskDetail(QFrame):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._catch_up()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowActivate and self.task and self.task.worktree:
+            self._catch_up()  # The person may be back from editing it, and Apply takes it as it is now.
+            self.review.reload()
+        return super().event(event)
 
     def _lay_out(self) -> None:
         self.tabs = YieldingTabs()

@@ -138,7 +138,7 @@ class LandingPanel(QFrame):
 
     def _apply(self) -> None:
         if task := self._task:
-            self._land(task)
+            self._land(task, self._paths)
 
     def _ask_how_to_commit(self) -> None:
         if (task := self._task) is None or self._drafts is None:
@@ -150,22 +150,26 @@ class LandingPanel(QFrame):
             elif dialog.is_open:
                 dialog.accept()
 
+        # Another task may be shown, with other ticks, by the time the form is sent.
         dialog = CommitDialog(
-            self, task, self.note.text(), lambda text, branch: self._land(task, text, branch, settle)
+            self, task, self.note.text(), partial(self._land, task, self._paths, then=settle)
         )
         self._drafts.keep_fields(dialog, f"commit {task.task_id}", dialog.message, dialog.branch)
         dialog.open()
 
     def _land(
-        self, task: Task, commit: str | None = None, branch: str | None = None, then: _Then | None = None
+        self,
+        task: Task,
+        paths: list[str] | None,
+        commit: str | None = None,
+        branch: str | None = None,
+        then: _Then | None = None,
     ) -> None:
-        paths = self._paths or ()
-
         def land(*, force: bool) -> None:
             self._move(
                 task,
                 lambda client: client.apply(
-                    task.task_id, force=force, paths=paths, commit=commit, branch=branch
+                    task.task_id, force=force, paths=paths or (), commit=commit, branch=branch
                 ),
                 then,
                 partial(land, force=True),
