@@ -68,6 +68,24 @@ async def test_markdown_is_rendered_with_no_html_or_image_and_a_link_asks_first(
     assert opened == [QUrl("https://example.invalid/a%20b?c=1")]
 
 
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("".join("  " * depth + "- x\n" for depth in range(11)) + "\nTests fail.", "Tests fail."),
+        (">" * 30 + " Tests fail.", "Tests fail."),
+        ("1. ```\n   make\n   ```\n\nAfter.", "1.\t\nmake\nAfter."),
+        ("|a" * 200 + "|\n" + "|-" * 200 + "|\n" + "b\n" * 200, "b\nb"),
+    ],
+    ids=["deep list", "deep quote", "item of code", "table of short rows"],
+)
+def test_odd_markdown_is_shown_whole_and_does_not_grow(view, qtbot, text, ending):
+    view.add_later(messages(text))
+    qtbot.waitUntil(lambda: bool(view.toPlainText()))
+
+    assert view.toPlainText().endswith(ending)
+    assert len(view.toPlainText()) < 2 * len(text)
+
+
 def test_it_follows_the_end_until_the_person_scrolls_and_a_long_one_can_be_read_through(view, qtbot):
     bar, table = view.verticalScrollBar(), "\n\n|a|\n|-|\n|b|"
 

@@ -20,7 +20,7 @@ LINK = "link:"
 _LIST_INDENT, _QUOTE_INDENT = 24, 14
 _HEADING_STEPS = {"h1": 3, "h2": 2, "h3": 0.5}
 _EMPHASES = {"strong_open": "bold", "em_open": "italic", "s_open": "struck"}
-_MOST_CELLS = 400
+_MOST_CELLS, _MOST_POSSIBLE_CELLS = 400, 10_000
 
 
 @cache
@@ -30,12 +30,28 @@ def parser() -> "MarkdownIt":
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
+def _parse(text: str) -> list["Token"] | None:
+    """Give None for a text that the parser would be slow over, or would drop a part of."""
+    lines = text.splitlines()
+    if len(lines) * max((line.count("|") for line in lines), default=0) > _MOST_POSSIBLE_CELLS:
+        return None  # It pads every row of a table to the width of the first.
+    tokens, deepest = parser().parse(text), parser().options["maxNesting"] - 1
+    return None if any(token.level >= deepest for token in tokens) else tokens
+
+
 def write_markdown(writer: Writer, text: str, above: int) -> None:
     """Write `text`, with that much room above its first paragraph."""
-    tokens, style, bullet = iter(parser().parse(text)), PLAIN, ""
+    if (parsed := _parse(text)) is None:
+        writer.code(text)
+        return
+    tokens, style, bullet = iter(parsed), PLAIN, ""
     lists: list[Iterator[int] | None] = []
     quotes = 0
     for token in tokens:
+        if bullet and token.type not in ("paragraph_open", "heading_open"):  # It begins with no text.
+            writer.paragraph(above or 4, hang=_LIST_INDENT - 4)
+            writer.text(bullet, Style(Tone.QUIET))
+            above, bullet = 0, ""
         match token.type:
             case "paragraph_open" | "heading_open":
                 is_heading = token.type == "heading_open"
