@@ -65,9 +65,9 @@ class TaskListing(QAbstractListModel):
     def rebuild(self, chosen: Filter) -> None:
         self.beginResetModel()
         self.filter = chosen
-        self._keys = {
-            task.task_id: self._key(task) for task in self.tasks.by_id.values() if chosen.admits(task)
-        }
+        tasks = self.tasks.by_id.values()
+        shown = tasks if chosen == Filter() else filter(chosen.admits, tasks)
+        self._keys = {(key := self._key(task))[2]: key for task in shown}
         self._order = sorted([*self._keys.values(), *((section, _LAST, "") for section in Section)])
         self.endResetModel()
 

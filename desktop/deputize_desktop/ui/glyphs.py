@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtGui import QPainter, QPainterPath, QPen
 
 from deputize_desktop.ui.theme import Tone, colour
 
 _RING = "8 8 6.3"
 _SQUARE = "2.4 2.4 13.6 2.4 13.6 13.6 2.4 13.6 2.4 2.4"
+
+_ONE_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+_AT_LEFT, _AT_RIGHT = _ONE_LINE | Qt.AlignmentFlag.AlignLeft, _ONE_LINE | Qt.AlignmentFlag.AlignRight
 
 
 class Glyph(Enum):
@@ -71,13 +75,20 @@ def draw(painter: QPainter, glyph: Glyph, box: QRectF, tone: Tone) -> None:
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     painter.setPen(pen)
     painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawPath(_path_of(glyph))
+    painter.restore()
+
+
+@cache
+def _path_of(glyph: Glyph) -> QPainterPath:
+    path = QPainterPath()
     for stroke in glyph.value.split(";"):
         numbers = [float(number) for number in stroke.split()]
         if len(numbers) == 3:
-            painter.drawEllipse(QPointF(numbers[0], numbers[1]), numbers[2], numbers[2])
+            path.addEllipse(QPointF(numbers[0], numbers[1]), numbers[2], numbers[2])
         else:
-            painter.drawPolyline([QPointF(x, y) for x, y in zip(numbers[::2], numbers[1::2], strict=True)])
-    painter.restore()
+            path.addPolygon([QPointF(x, y) for x, y in zip(numbers[::2], numbers[1::2], strict=True)])
+    return path
 
 
 def fill(painter: QPainter, box: QRectF, tone: Tone, opacity: float = 1, radius: float = 7) -> None:
@@ -101,9 +112,8 @@ def write(painter: QPainter, text: str, box: QRectF, tone: Tone, *, at_right: bo
     """One line, shortened to fit. Returns its width."""
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
-    side = Qt.AlignmentFlag.AlignRight if at_right else Qt.AlignmentFlag.AlignLeft
     painter.setPen(colour(tone))
-    painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+    painter.drawText(box, _AT_RIGHT if at_right else _AT_LEFT, text)
     return metrics.horizontalAdvance(text)
 
 

@@ -1,6 +1,7 @@
 """Colours and type, in light and dark. Whatever paints itself asks for its colours each time."""
 
 from enum import Enum
+from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
@@ -34,7 +35,13 @@ class Tone(Enum):
 
 
 def colour(tone: Tone, opacity: float = 1) -> QColor:
-    found = QColor(tone.value[QApplication.palette().window().color().lightness() < 128])
+    """Give it as the theme now has it. The result is shared, and must not be changed."""
+    return _colour(tone, opacity, QApplication.palette().window().color().lightness() < 128)
+
+
+@cache
+def _colour(tone: Tone, opacity: float, is_dark: bool) -> QColor:
+    found = QColor(tone.value[is_dark])
     found.setAlphaF(opacity)
     return found
 

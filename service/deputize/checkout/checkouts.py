@@ -211,14 +211,17 @@ class Checkouts:
 
     def diff(self, task: str, paths: Sequence[str] = ()) -> str:
         cwd, layers = self.work(task)
+        is_chosen = chooser(paths)
+        layers = [  # A file that is new or gone stays, as it may be one end of a chosen rename.
+            {path: edit for path, edit in layer.items() if None in edit or is_chosen(relative(path, cwd))}
+            for layer in layers
+        ]
         with explained("The task's work could not be read"):
             private = set[str]()
             if isinstance(
                 record := self._record(task), InPlaceRecord
             ):  # The user may have added to any file.
                 older = {path for layer in layers for path, edit in layer.items() if edit.old and edit.new}
-                is_chosen = chooser(paths)
-                older = {path for path in older if is_chosen(relative(path, cwd))}
                 private = self._timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
             return diffs.render(self.store, layers, cwd, paths, private)
 

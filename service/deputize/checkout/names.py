@@ -81,4 +81,4 @@ def relative(path: str, cwd: str) -> str:
 
 def printable(path: str) -> str:
     r"""Makes a name fit for JSON: a byte that is not UTF-8 becomes `\xff`."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
