@@ -304,6 +304,7 @@ def start_work(sandbox):
         if stage:
             card = Card(title="A card").model_dump_json()
             revise(sandbox, task_id, workspace_id="shop", stage=stage, priority="medium", card=card)
+    host.data("terminal_create", workspaceId="shop", name="git", command="git -c color.ui=always status; cat")
     return [*ids, start_a_chain(sandbox, host), winner]
 
 
@@ -406,6 +407,8 @@ async def tour(home, variant, ids):
             await tour_tasks(app, page, prefix, ids)
         if name == "board" and ids:
             await tour_board(app, page, prefix)
+        if name == "terminals" and ids:
+            await app.until(lambda: page.view.frame)  # noqa: B023
         if name == "workers" and ids:
             await app.until(lambda: "%" in rows_of(page.workers)[0][2])  # noqa: B023
         await picture(f"{prefix}-{name}", window)

@@ -91,6 +91,17 @@ def look_of_server(server: Server) -> Look:
     }[server.state]
 
 
+def effort_names() -> dict[str, str]:
+    return {
+        "minimal": translate("Effort", "Minimal"),
+        "low": translate("Effort", "Low"),
+        "medium": translate("Effort", "Medium"),
+        "high": translate("Effort", "High"),
+        "xhigh": translate("Effort", "Very high"),
+        "max": translate("Effort", "Maximum"),
+    }
+
+
 def describe_gating(gating: Gating) -> str:
     return {
         Gating.FULL: translate("Gating", "Every action is checked first"),

@@ -3,6 +3,7 @@ from PySide6.QtWidgets import QMessageBox
 from deputize.orphans import reaper, watch
 from deputize.orphans.scanner import Scanner
 from deputize_desktop.controllers import leaks as leak_controller
+from deputize_desktop.pages.processes import ProcessesPage
 from tests.orphans.test_watch import server
 from tests.support.views import rows_of
 from tests.support.waiting import is_gone
@@ -55,3 +56,18 @@ async def test_it_tells_of_leaks_once_and_hands_only_our_orphaned_bridge_to_the_
 
     assert handed == [(servers[:1], "automatic")]
     assert told == ["Leaked MCP servers: 2 (0 MB)"]
+
+
+async def test_it_says_why_duplicates_are_not_ended_with_the_orphans(open_app, monkeypatch):
+    monkeypatch.setattr(Scanner, "scan", lambda _: [server(1, "duplicate"), server(2, "healthy")])
+    app = open_app()
+    page = app.window.turn_to(ProcessesPage)
+
+    await app.until(page.advice.isVisible)
+
+    assert page.advice.text().startswith("These are duplicates, not orphans")
+    assert not page.end_orphans.isEnabled()
+    assert [row[2:5] for row in rows_of(page.list)] == [
+        ["Duplicate", "0 MB", "0 s"],
+        ["Healthy", "0 MB", "0 s"],
+    ]

@@ -22,8 +22,22 @@ async def settings_page(app):
 async def test_every_setting_has_a_control(open_app):
     page = await settings_page(open_app())
 
-    lists = {"policy", "agents", "workspaces", "sandbox"}
+    lists = {"policy", "agents", "workspaces"}
     assert {key.partition(".")[0] for key in page.controls} | lists == set(Settings.model_fields)
+
+
+async def test_all_of_the_sandbox_is_set(sandbox, open_app):
+    app, file = open_app(), SettingsFile(sandbox.home)
+    page = await settings_page(app)
+
+    page.controls["sandbox.mode"].choose("required")
+    page.controls["sandbox.mode"].activated.emit(0)
+    for card, text in ((page.readable, "~/.aws"), (page.writable, "~/data"), (page.variables, "DB_URL")):
+        QTest.keyClicks(card.inputs[0], f"{text}\r")
+
+    wanted = {"mode": "required", "read": ["~/.aws"], "write": ["~/data"], "pass_env": ["DB_URL"]}
+    await app.until(lambda: dict(app.controllers.settings.settings.sandbox) == wanted)
+    assert dict(file.read().sandbox) == wanted
 
 
 async def test_history_effort_and_a_workspaces_worktrees_are_set(sandbox, open_app):

@@ -1,6 +1,7 @@
 """Opening the person's own programs on a task."""
 
 import asyncio
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
@@ -27,7 +28,8 @@ class Programs(QObject):
         """Open the editor that `VISUAL` names if it is one of ours, or else the first that is installed."""
 
         def opening(environment: Mapping[str, str]) -> None:
-            names = sorted(_EDITORS, key=lambda name: name not in environment.get("VISUAL", ""))
+            words = re.findall(r"[a-z]+", re.split(r"[/\\]", environment.get("VISUAL", "").lower())[-1])
+            names = sorted(_EDITORS, key=lambda name: name not in words)
             if not (program := next(filter(None, (find_program(name, environment) for name in names)), None)):
                 remedy = self.tr("Put one of these on your PATH: {0}.").format(", ".join(_EDITORS))
                 raise DeputizeError(self.tr("No editor was found."), remedy)

@@ -6,21 +6,14 @@ from deputize.agents.registry import LISTED
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.layout import Card, Entry
 from deputize_desktop.ui.widgets import Choice
+from deputize_desktop.wording import effort_names
 
 
 class EffortCard(Card):
     def __init__(self, controllers: Controllers) -> None:
         super().__init__()
         self._controllers = controllers
-        self._words = {
-            "": self.tr("The agent's default"),
-            "minimal": self.tr("Minimal"),
-            "low": self.tr("Low"),
-            "medium": self.tr("Medium"),
-            "high": self.tr("High"),
-            "xhigh": self.tr("Very high"),
-            "max": self.tr("Maximum"),
-        }
+        self._words = {"": self.tr("The agent's default"), **effort_names()}
         self.choices = {agent.id: Choice() for agent in LISTED.values() if agent.efforts}
         self._entries = {
             agent_id: Entry(LISTED[agent_id].title, "", choice) for agent_id, choice in self.choices.items()

@@ -129,10 +129,20 @@ class ProcessesPage(Page):
             server.name,
             look_of_server(server),
             format_memory(server.memory),
-            format_age(server.age_seconds),
+            self._age_of(server),
             str(server.pid),
             server.command,
         ]
+
+    def _age_of(self, server: Server) -> str:
+        count, unit = format_age(server.age_seconds).split()
+        forms = {
+            "s": self.tr("{0} s"),
+            "min": self.tr("{0} min"),
+            "h": self.tr("{0} h"),
+            "d": self.tr("{0} d"),
+        }
+        return forms[unit].format(count)
 
     def _selected(self) -> list[Server]:
         keys = self.list.selected_keys

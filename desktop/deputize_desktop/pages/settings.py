@@ -16,7 +16,7 @@ from deputize_desktop.pages.settings_lists import (
     IgnoreList,
     ListCard,
     RuleList,
-    VariableList,
+    SandboxList,
     WorkspaceList,
 )
 from deputize_desktop.pages.upkeep import Upkeep
@@ -47,7 +47,9 @@ class SettingsPage(Page):
         self.at_login.clicked.connect(self._controller.start_at_login)
         self.rules, self.workspaces = RuleList(self._controller), WorkspaceList(self._controller)
         self.ignored, self.agents = IgnoreList(self._controller), AgentList(self._controller)
-        self.variables = VariableList(self._controller)
+        self.variables = SandboxList(self._controller, "pass_env", self.tr("Variable, such as DATABASE_URL"))
+        self.readable = SandboxList(self._controller, "read", self.tr("File or folder, such as ~/.aws"))
+        self.writable = SandboxList(self._controller, "write", self.tr("Folder or socket, such as ~/data"))
         self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), label()
         self._banner = frame(column(self.problem, pad=12), "problem")
         self.tabs = QTabWidget()
@@ -169,10 +171,22 @@ class SettingsPage(Page):
             ),
             self._setting("access.settings", Toggle(), self.tr("Change settings")),
         )
+        modes = {
+            "auto": self.tr("Where there is one"),
+            "required": self.tr("Always, or fail the task"),
+            "off": self.tr("Never"),
+        }
+        note = self.tr("The system then limits what a worker can read and write.")
+        sandbox = Card(
+            self._setting("sandbox.mode", Choice("", modes), self.tr("Run workers in a sandbox"), note)
+        )
         return [
             approvals,
             section(self.tr("Your coding agents may"), access),
             section(self.tr("Your rules for commands"), self.rules),
+            section(self.tr("Sandbox"), sandbox),
+            section(self.tr("Secret files that workers, and so their models, may read"), self.readable),
+            section(self.tr("Further folders that workers may write"), self.writable),
             section(self.tr("Secret variables that workers get"), self.variables),
         ]
 

@@ -1,4 +1,4 @@
-"""The lists in `config.toml`: rules, passed variables, workspaces, agents, and servers to leave alone."""
+"""The lists in `config.toml`: rules, sandbox exceptions, workspaces, agents, and servers to leave alone."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -101,16 +101,17 @@ class IgnoreList(ListCard):
         self.controller.add_item(("orphans", "ignore"), values[0], refused)
 
 
-class VariableList(ListCard):
-    def __init__(self, controller: SettingsController) -> None:
-        super().__init__(controller, field(translate("ListCard", "Variable, such as DATABASE_URL")))
+class SandboxList(ListCard):
+    def __init__(self, controller: SettingsController, key: str, hint: str) -> None:
+        super().__init__(controller, field(hint))
+        self._key = key
 
     def items(self, settings: Settings) -> Iterator[Item]:
-        for place, name in enumerate(settings.sandbox.pass_env):
-            yield name, "", partial(self.controller.remove_item, ("sandbox", "pass_env"), place)
+        for place, name in enumerate(getattr(settings.sandbox, self._key)):
+            yield name, "", partial(self.controller.remove_item, ("sandbox", self._key), place)
 
     def append(self, values: list[str], refused: Refused) -> None:
-        self.controller.add_item(("sandbox", "pass_env"), values[0], refused)
+        self.controller.add_item(("sandbox", self._key), values[0], refused)
 
 
 class WorkspaceList(ListCard):

@@ -15,6 +15,7 @@ from deputize_desktop.ui.images import Images
 from deputize_desktop.ui.layout import column, named, row
 from deputize_desktop.ui.message_box import PromptBox
 from deputize_desktop.ui.widgets import Choice, Suggesting, button
+from deputize_desktop.wording import effort_names
 
 _PROJECTS_KEPT = 12
 
@@ -108,7 +109,7 @@ class RunForm(QFrame):
     def _go_with_the_agent(self) -> None:
         agent_id, projects = self.agent.value, self._settings.preferences.projects.values()
         efforts = LISTED[agent_id].efforts if agent_id in LISTED else ()
-        self.effort.offer({"": self.tr("The usual"), **{each: each for each in efforts}})
+        self.effort.offer({"": self.tr("The usual"), **{each: effort_names()[each] for each in efforts}})
         self.effort.setEnabled(bool(efforts))
         self.model.suggest([each.model for each in projects if each.agent == agent_id and each.model])
         self.options.go_with(agent_id)

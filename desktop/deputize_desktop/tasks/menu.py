@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.api.reading import Reading
+from deputize.errors import DeputizeError
 from deputize.tasks.model import AT_WORK, NewTask, Task, TaskAction
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.widgets import copy
@@ -34,7 +35,7 @@ class TaskMenu(QMenu):
             return
         task, programs = reading.task, self._controllers.programs
         folder, is_at_rest = task.worktree or task.cwd, task.status not in AT_WORK
-        self._add(self.tr("Open the folder"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
+        self._add(self.tr("Open the folder"), lambda: self._open_folder(folder))
         self._add(self.tr("Open in the editor"), lambda: programs.open_editor(folder, self.failed.emit))
         self._add(self.tr("Open a terminal there"), lambda: self._open_terminal(task))
         can_open = TaskAction.OPEN in task.actions
@@ -59,6 +60,11 @@ class TaskMenu(QMenu):
         self._add_agents(
             self.tr("Ask for a review by"), task, lambda agent: self._review(task, agent), can_be_reviewed
         )
+
+    def _open_folder(self, folder: str) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(folder)):
+            cause = self.tr("{0} could not be opened.").format(folder)
+            self.failed.emit(DeputizeError(cause, self.tr("It may be gone, or there is no file manager.")))
 
     def _wait(self, task: Task) -> None:
         self._connection.ask(

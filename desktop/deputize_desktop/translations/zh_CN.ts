@@ -768,11 +768,7 @@ write cards, hand them to agents, and verify what comes back.</source>
     </message>
 </context>
 <context>
-    <name>EffortCard</name>
-    <message>
-        <source>The agent&apos;s default</source>
-        <translation>智能体的默认值</translation>
-    </message>
+    <name>Effort</name>
     <message>
         <source>Minimal</source>
         <translation>最低</translation>
@@ -796,6 +792,13 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Maximum</source>
         <translation>最高</translation>
+    </message>
+</context>
+<context>
+    <name>EffortCard</name>
+    <message>
+        <source>The agent&apos;s default</source>
+        <translation>智能体的默认值</translation>
     </message>
 </context>
 <context>
@@ -1264,10 +1267,6 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>服务器名称或命令的一部分</translation>
     </message>
     <message>
-        <source>Variable, such as DATABASE_URL</source>
-        <translation>变量名，例如 DATABASE_URL</translation>
-    </message>
-    <message>
         <source>Name</source>
         <translation>名称</translation>
     </message>
@@ -1559,6 +1558,22 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Unknown</source>
         <translation>未知</translation>
+    </message>
+    <message>
+        <source>{0} s</source>
+        <translation>{0} 秒</translation>
+    </message>
+    <message>
+        <source>{0} min</source>
+        <translation>{0} 分钟</translation>
+    </message>
+    <message>
+        <source>{0} h</source>
+        <translation>{0} 小时</translation>
+    </message>
+    <message>
+        <source>{0} d</source>
+        <translation>{0} 天</translation>
     </message>
     <message>
         <source>End {0} of your MCP servers, with all that they started ({1})?</source>
@@ -2189,6 +2204,22 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
         <translation>执行者使用的代理</translation>
     </message>
     <message>
+        <source>Where there is one</source>
+        <translation>可用时启用</translation>
+    </message>
+    <message>
+        <source>Always, or fail the task</source>
+        <translation>必须启用，否则任务失败</translation>
+    </message>
+    <message>
+        <source>The system then limits what a worker can read and write.</source>
+        <translation>由系统限制执行者能读写的内容。</translation>
+    </message>
+    <message>
+        <source>Run workers in a sandbox</source>
+        <translation>在沙箱中运行执行者</translation>
+    </message>
+    <message>
         <source>Your coding agents may</source>
         <translation>你的编程智能体可以</translation>
     </message>
@@ -2239,6 +2270,30 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source>Never</source>
         <translation>从不</translation>
+    </message>
+    <message>
+        <source>Variable, such as DATABASE_URL</source>
+        <translation>变量名，例如 DATABASE_URL</translation>
+    </message>
+    <message>
+        <source>File or folder, such as ~/.aws</source>
+        <translation>文件或文件夹，例如 ~/.aws</translation>
+    </message>
+    <message>
+        <source>Folder or socket, such as ~/data</source>
+        <translation>文件夹或套接字，例如 ~/data</translation>
+    </message>
+    <message>
+        <source>Sandbox</source>
+        <translation>沙箱</translation>
+    </message>
+    <message>
+        <source>Secret files that workers, and so their models, may read</source>
+        <translation>允许执行者（及其模型）读取的机密文件</translation>
+    </message>
+    <message>
+        <source>Further folders that workers may write</source>
+        <translation>另外允许执行者写入的文件夹</translation>
     </message>
     <message>
         <source>Only Deputize&apos;s own</source>
@@ -2501,6 +2556,14 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
     <message>
         <source>Ask for a review by</source>
         <translation>请其他智能体审查</translation>
+    </message>
+    <message>
+        <source>{0} could not be opened.</source>
+        <translation>无法打开 {0}。</translation>
+    </message>
+    <message>
+        <source>It may be gone, or there is no file manager.</source>
+        <translation>它可能已不存在，或者本机没有文件管理器。</translation>
     </message>
     <message>
         <source>Review “{0}”. Report each fault with its file and line, or say that you found none.</source>
