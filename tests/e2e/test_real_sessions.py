@@ -276,3 +276,15 @@ def test_codex_says_when_its_limit_ends(real):
         Run(real, Codex()).prompt("JOB")
 
     assert (raised.value.why, raised.value.resets_at.timestamp()) == ("rate_limited", resets)
+
+
+def test_groks_question_is_heard_before_it_has_our_tools(real, sandbox):
+    sandbox.program = ["false"]  # A tool server that never connects.
+    played = real.model.play("JOB", *EVERY_WORKER["grok"].ask("Which?"))
+
+    (run := Run(real, EVERY_WORKER["grok"])).prompt("JOB")
+
+    assert (run.told(events.Asked), "Tool not found" in played.requests[-1]) == (
+        [events.Asked("Which?")],
+        True,
+    )

@@ -94,6 +94,10 @@ class Dialect:
     def correct(self, call: ToolCall) -> None:
         call.kind = self.kinds.get(call.name, call.kind)
 
+    def worker_tool_in(self, request: Json) -> tuple[str, Json] | None:
+        """Find a call of one of our worker tools in a request, for an agent that may fail to pass it on."""
+        return None
+
     def prompts_kept(self) -> int | None:
         """Count the prompts in its own record of the conversation, if that can be read."""
         return None

@@ -10,6 +10,7 @@ from deputize.agents.acp.dialect import BriefedDialect
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
+from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
 
 _HOOK_SECONDS = 600
@@ -50,6 +51,14 @@ class Grok(BriefedDialect):
         home = self.places.folder("GROK_HOME", self.places.home / ".grok")
         overflow = home.glob(f"sessions/*/{self.conversation or '-'}")
         return (*super().own_files(), *skill_folders(home, home / "bundled"), *overflow)
+
+    def worker_tool_in(self, request: Json) -> tuple[str, Json] | None:
+        # It starts its turn without waiting for our MCP server, and a question asked before then is lost.
+        server, _, name = str(request.get("toolName")).partition("__")
+        given = request.get("toolInput")
+        if server != TOOL_SERVER or not isinstance(given, dict):
+            return None
+        return name, inner if isinstance(inner := given.get("tool_input"), dict) else given
 
     async def answer(self, method: str, params: Json, updates: OpenCalls) -> Json | None:
         if method != "_x.ai/hooks/run":

@@ -289,6 +289,8 @@ class AcpSession(Session):
             return None
         if method == "session/request_permission":
             return await self._updates.answer_permission(params)
+        if call := self._dialect.worker_tool_in(params):
+            self.use_worker_tool(*call)
         return await self._dialect.answer(method, params, self._updates)
 
     def _give_up_on_rate_limits(self, retries: Retries) -> None:
