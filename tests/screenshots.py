@@ -28,7 +28,9 @@ from deputize.runs.spec import Outcome
 from deputize.storage.database import open_database
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
-from deputize.tasks.model import Card, Ending, Group, NewTask, SignOff, Stage, Status
+from deputize.tasks.cards import Card, SignOff, Stage
+from deputize.tasks.model import Group, NewTask, Status
+from deputize.tasks.run_records import Ending
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
 from deputize_desktop.collector import Collector

@@ -9,7 +9,8 @@ from deputize.agents.records import Gating
 from deputize.hosts.records import Check, HostState, Outcome
 from deputize.orphans.records import Server, ServerState, format_memory
 from deputize.system.redaction import mask_likely_secrets
-from deputize.tasks.model import BlockedReason, Stage, Status, Task, TaskRow
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import BlockedReason, Status, Task, TaskRow
 from deputize.text import shorten
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line

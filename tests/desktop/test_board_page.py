@@ -5,7 +5,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from deputize.storage.database import open_database
-from deputize.tasks.model import Card, NewTask, Stage, Status
+from deputize.tasks.cards import Card, Stage
+from deputize.tasks.model import NewTask, Status
 from deputize_desktop.board.dialogs import CardDialog, FeedbackDialog, VerifyDialog
 from deputize_desktop.board.steps import Step
 from deputize_desktop.pages.board import BoardPage

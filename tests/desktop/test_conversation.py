@@ -5,7 +5,7 @@ from PySide6.QtCore import QMimeData, QUrl
 from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QDialog
 
-from deputize.tasks.model import TranscriptItem
+from deputize.tasks.run_records import TranscriptItem
 from deputize_desktop.conversation.view import ConversationView
 from deputize_desktop.tasks.budget import RaiseBudgetDialog
 from deputize_desktop.tasks.new_task import NewTaskDialog

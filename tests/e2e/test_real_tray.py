@@ -50,6 +50,13 @@ def test_three_clicks_finish_the_first_run_a_real_task_runs_and_a_click_stops_th
         until(lambda: text in seen("buttons"), f"the button {text}")
         until(is_pressed, f"{text} to take effect")
 
+    def close_the_window():
+        """A key goes to whatever has the focus, which a window that has just opened may not have yet."""
+        ours = ["search", "--sync", "--onlyvisible", "--name", "^Deputize$", "windowactivate", "--sync"]
+        subprocess.run(["xdotool", *ours], env=env, check=True, timeout=PATIENCE)
+        subprocess.run(["xdotool", "key", "alt+F4"], env=env, check=True)
+        until(lambda: not seen("window"), "the window to close")
+
     command = [sys.executable, "-m", "tests.support.observed_app", report]
     with desktop(env), running(command, env, cwd=Path(__file__).parents[2], stderr=subprocess.PIPE) as app:
         until(
@@ -85,13 +92,11 @@ def test_three_clicks_finish_the_first_run_a_real_task_runs_and_a_click_stops_th
         assert note.read_text() == "# 1.0"
         screenshot(env, "completed")
 
-        subprocess.run(["xdotool", "key", "alt+F4"], env=env, check=True)
-        until(lambda: not seen("window"), "the window to close")
+        close_the_window()
         click(env, seen("icon"))
         until(lambda: seen("window"), "the window to open")
 
-        subprocess.run(["xdotool", "key", "alt+F4"], env=env, check=True)
-        until(lambda: not seen("window"), "the window to close")
+        close_the_window()
         sandbox.cli()
         until(lambda: seen("window"), "a second launch to raise the window")
 

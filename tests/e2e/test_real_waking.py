@@ -16,7 +16,7 @@ from tests.support.sandbox import script
 from tests.support.session import running
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.timeout(360)]
 
 CHATS = {
     "claude-code": ["claude", "--allowedTools=mcp__deputize", "HOST: go"],
@@ -48,6 +48,8 @@ def chat(real, host):
     real.change_codex_config(
         lambda config: config.update(projects={str(sandbox.project): {"trust_level": "trusted"}})
     )
+    # With a plugin, OpenCode first fetches a package for plugins, and offline would retry that for a minute.
+    sandbox.env["npm_config_fetch_retries"] = "0"
     ours, theirs = pty.openpty()
     subprocess.run(["stty", "rows", "40", "cols", "120"], stdin=theirs, check=True)
 
@@ -89,7 +91,7 @@ def test_a_workers_question_wakes_the_coordinators_model(real, sandbox, host):
     sandbox.start().cli("attach", host, "--notify")
 
     with chat(real, host):
-        until(lambda: len(played.requests) == 2, "the host's first turn")
+        until(lambda: len(played.requests) == 2, "the host's first turn", 180)
         write(sandbox.project / "go", "")
         until(lambda: len(played.requests) == 3, "the host to wake", 90)
 

@@ -26,8 +26,9 @@ from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
 from deputize.storage.database import open_database
 from deputize.system.home import Home
-from deputize.tasks.model import BlockedReason, Ending, NewTask, Status
+from deputize.tasks.model import BlockedReason, NewTask, Status
 from deputize.tasks.options import Budget, RunOptions
+from deputize.tasks.run_records import Ending
 from deputize.tasks.service import TaskService
 
 SLOTS = 2

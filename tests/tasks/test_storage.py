@@ -14,7 +14,8 @@ from deputize.storage.schema import MIGRATIONS
 from deputize.system.processes import ProcessId
 from deputize.tasks import admission
 from deputize.tasks.coordinators import Coordinators
-from deputize.tasks.model import Ending, NewTask, Status
+from deputize.tasks.model import NewTask, Status
+from deputize.tasks.run_records import Ending
 from deputize.tasks.service import TaskService
 from deputize.text import shorten
 from tests.support.files import write

@@ -13,7 +13,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
-from deputize.tasks.model import Stage, TaskRow
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import TaskRow
 from deputize_desktop.board.steps import look_of_card, priorities
 from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.ui import glyphs

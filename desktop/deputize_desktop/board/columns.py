@@ -6,7 +6,8 @@ from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
-from deputize.tasks.model import Stage, TaskRow
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import TaskRow
 from deputize.tasks.queries import TaskQuery
 from deputize_desktop.board.cards import CardList
 from deputize_desktop.controllers.connection import Connection

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.system.home import expand
-from deputize.tasks.model import Card, CardEdit, Stage, Status, Task
+from deputize.tasks.cards import Card, CardEdit, Stage
+from deputize.tasks.model import Status, Task
 from deputize_desktop.board.steps import priorities
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import Connection

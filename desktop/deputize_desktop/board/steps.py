@@ -2,7 +2,8 @@
 
 from enum import Enum, auto
 
-from deputize.tasks.model import Stage, Task, TaskAction, TaskRow
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import Task, TaskAction, TaskRow
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.wording import look_of_task, translate

@@ -2,7 +2,7 @@
 
 import re
 
-from deputize.tasks.model import TranscriptItem
+from deputize.tasks.run_records import TranscriptItem
 from deputize_desktop.conversation.markdown import write_markdown
 from deputize_desktop.conversation.writer import CODED, PLAIN, SMALL, Style, Writer
 from deputize_desktop.service_text import localised

@@ -19,7 +19,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QTextBrowser
 
-from deputize.tasks.model import TranscriptItem
+from deputize.tasks.run_records import TranscriptItem
 from deputize_desktop.conversation.entries import FOLD, add_entry, write_entry
 from deputize_desktop.conversation.markdown import LINK
 from deputize_desktop.conversation.writer import BOX, CODE, INSET, MARK, QUOTE, RULE, Style, Writer

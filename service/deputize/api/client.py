@@ -35,7 +35,8 @@ from deputize.system.endpoint import find_live
 from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import origin
-from deputize.tasks.model import CardEdit, Group, NewTask, Task
+from deputize.tasks.cards import CardEdit
+from deputize.tasks.model import Group, NewTask, Task
 from deputize.tasks.options import Budget
 from deputize.tasks.queries import Cleaning, Conversation, News, TaskPage, TaskQuery, TranscriptPage
 

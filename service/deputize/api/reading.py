@@ -8,9 +8,10 @@ from pydantic import Field
 from deputize.api.client import Client
 from deputize.api.records import Text
 from deputize.records import Record
-from deputize.tasks.model import Task, TranscriptItem
+from deputize.tasks.model import Task
 from deputize.tasks.options import RunOptions
 from deputize.tasks.queries import TaskPage
+from deputize.tasks.run_records import TranscriptItem
 
 
 class Place(Record):

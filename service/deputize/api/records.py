@@ -7,7 +7,8 @@ from pydantic import Field
 from deputize.agents.records import AgentState
 from deputize.limits import MAX_IMAGES
 from deputize.records import Record
-from deputize.tasks.model import CardEdit, Delivery, Group, NewTask, Task, TaskRow
+from deputize.tasks.cards import CardEdit
+from deputize.tasks.model import Delivery, Group, NewTask, Task, TaskRow
 from deputize.tasks.options import Budget
 from deputize.tasks.queries import Change, DayOfUsage, LiveWorker
 

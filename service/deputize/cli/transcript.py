@@ -8,7 +8,7 @@ from deputize.api.client import Client
 from deputize.cli.calls import TaskId, ask
 from deputize.cli.output import JsonFlag, print_json, say
 from deputize.records import local_time
-from deputize.tasks.model import TranscriptItem
+from deputize.tasks.run_records import TranscriptItem
 
 _HEADINGS = {
     "brief": ("Brief", "bold cyan"),

@@ -13,8 +13,9 @@ from deputize.runs.spec import RunSpec
 from deputize.system.files import write_atomically
 from deputize.system.keys import mask_keys
 from deputize.system.redaction import Redactor
-from deputize.tasks.model import StoredRun, Task
+from deputize.tasks.model import Task
 from deputize.tasks.options import FOLDER, session_folder
+from deputize.tasks.run_records import StoredRun
 
 log = logging.getLogger(__name__)
 

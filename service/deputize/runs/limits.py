@@ -8,8 +8,9 @@ from deputize.agents.records import Usage
 from deputize.runs.events import BudgetSet, Emit, Silence
 from deputize.runs.spec import RunSpec
 from deputize.system.settings import Settings
-from deputize.tasks.model import BlockedReason, Ending, Status
+from deputize.tasks.model import BlockedReason, Status
 from deputize.tasks.options import RunOptions
+from deputize.tasks.run_records import Ending
 
 _LONGEST_TICK_SECONDS = 5.0
 _CLOCK_TICK_SECONDS = 0.05

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from deputize.agents.session import Session
 from deputize.runs.events import Emit, Heard
-from deputize.tasks.model import Message, StoredRun
+from deputize.tasks.model import Message
+from deputize.tasks.run_records import StoredRun
 
 
 class Mailbox:

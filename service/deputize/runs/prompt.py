@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.runs.spec import RunSpec
-from deputize.tasks.model import Message, StoredRun, Task
+from deputize.tasks.model import Message, Task
+from deputize.tasks.run_records import StoredRun
 from deputize.text import name_some
 
 _RESULT_CHARACTERS, _DIFF_CHARACTERS = 12_000, 60_000

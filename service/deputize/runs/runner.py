@@ -40,7 +40,8 @@ from deputize.system.keys import KEY_VARIABLES, mask_keys
 from deputize.system.launch import own_command
 from deputize.system.redaction import Redactor
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
-from deputize.tasks.model import BlockedReason, Check, Ending, Message, Status
+from deputize.tasks.model import BlockedReason, Check, Message, Status
+from deputize.tasks.run_records import Ending
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,9 @@ from deputize.policy.secret_files import project_of
 from deputize.runs.environment import Environment
 from deputize.system.home import Home, expand
 from deputize.system.settings import Sandbox, Settings, Workspace
-from deputize.tasks.model import Check, Ending, StoredRun, Task
+from deputize.tasks.model import Check, Task
 from deputize.tasks.options import RunOptions
+from deputize.tasks.run_records import Ending, StoredRun
 
 
 @dataclass(frozen=True)

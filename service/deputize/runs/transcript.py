@@ -4,7 +4,8 @@ from deputize.agents import events as session
 from deputize.policy.actions import Kind
 from deputize.runs import events
 from deputize.system.redaction import mask_likely_secrets
-from deputize.tasks.model import Ending, Message, NewRun, Status, TranscriptItem
+from deputize.tasks.model import Message, NewRun, Status
+from deputize.tasks.run_records import Ending, TranscriptItem
 
 MAX_ITEM_CHARACTERS = 64_000
 MAX_RUN_CHARACTERS = 4_000_000

@@ -11,19 +11,10 @@ from pydantic_core import from_json
 from deputize.errors import DeputizeError, UnknownTaskError
 from deputize.limits import MIB
 from deputize.system.processes import ProcessId
-from deputize.tasks.model import (
-    UNFINISHED,
-    Claim,
-    Event,
-    Group,
-    Status,
-    StoredRun,
-    Task,
-    TaskRow,
-    TranscriptItem,
-)
+from deputize.tasks.model import UNFINISHED, Claim, Event, Group, Status, Task, TaskRow
 from deputize.tasks.options import RunOptions
 from deputize.tasks.queries import Change, DayOfUsage, TaskPage, TaskQuery, TranscriptPage
+from deputize.tasks.run_records import StoredRun, TranscriptItem
 
 JSON_COLUMNS = {
     *("review_pending", "stuck", "open_question", "open_approval", "tests", "refused", "usage"),

@@ -16,30 +16,26 @@ from deputize.storage.events import ChangeSignal
 from deputize.storage.reader import JSON_COLUMNS
 from deputize.system.keys import mask_keys
 from deputize.system.processes import ProcessId
+from deputize.tasks.cards import Card, Priority, SignOff, Stage
 from deputize.tasks.model import (
     PERSON,
     Approval,
     Attempt,
     BlockedReason,
-    Card,
     Check,
     CheckRun,
     EventType,
-    Evidence,
     Group,
     Message,
     NewRun,
-    Priority,
     Question,
     Review,
-    SignOff,
-    Stage,
     Status,
     Task,
-    TranscriptItem,
     WaitingFor,
 )
 from deputize.tasks.options import Budget, RunOptions
+from deputize.tasks.run_records import Evidence, TranscriptItem
 from deputize.text import shorten
 
 log = logging.getLogger(__name__)

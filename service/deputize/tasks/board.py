@@ -8,23 +8,13 @@ from deputize.errors import DeputizeError
 from deputize.runs.environment import Environment
 from deputize.system.settings import SettingsFile
 from deputize.tasks.admission import Admission, check_prompt
+from deputize.tasks.cards import Card, CardEdit, SignOff, Stage
 from deputize.tasks.dependencies import ancestors
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import (
-    AT_WORK,
-    BlockedReason,
-    Card,
-    CardEdit,
-    Ending,
-    Landing,
-    NewTask,
-    SignOff,
-    Stage,
-    Status,
-    Task,
-)
+from deputize.tasks.model import AT_WORK, BlockedReason, Landing, NewTask, Status, Task
 from deputize.tasks.options import Budget, RunOptions
 from deputize.tasks.queue import Queue
+from deputize.tasks.run_records import Ending
 
 _STOPPED = Ending(Status.BLOCKED, "It was stopped, and can be resumed.", BlockedReason.STOPPED)
 

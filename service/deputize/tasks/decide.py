@@ -7,7 +7,8 @@ from itertools import groupby, takewhile
 
 from deputize.policy.rights import Role
 from deputize.records import as_text, local_time
-from deputize.tasks.model import Attempt, BlockedReason, Ending, NewRun, Status, StoredRun, Task
+from deputize.tasks.model import Attempt, BlockedReason, NewRun, Status, Task
+from deputize.tasks.run_records import Ending, StoredRun
 from deputize.text import name_some
 
 _FILES_NAMED = 50

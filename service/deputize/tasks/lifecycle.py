@@ -13,27 +13,25 @@ from deputize.runs.transcript import Transcriber
 from deputize.storage.reader import Reader
 from deputize.storage.writer import SUMMARY_LENGTH, TaskUpdate, Writer
 from deputize.system.keys import mask_keys
+from deputize.tasks.cards import SignOff, Stage
 from deputize.tasks.decide import End, RunAgain, Wait, attempts_of, decide
 from deputize.tasks.model import (
     TRANSITIONS,
     Approval,
     BlockedReason,
     Claim,
-    Ending,
     EventType,
-    Evidence,
     Message,
     NewRun,
     NewTask,
     Question,
     Review,
-    SignOff,
-    Stage,
     Status,
     Task,
     WaitingFor,
 )
 from deputize.tasks.options import RunOptions
+from deputize.tasks.run_records import Ending, Evidence
 from deputize.text import name_some, shorten
 
 _TITLE_LENGTH = 120

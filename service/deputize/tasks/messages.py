@@ -9,9 +9,10 @@ from deputize.runs.environment import Environment
 from deputize.system.settings import SettingsFile
 from deputize.tasks.admission import Admission, check_prompt
 from deputize.tasks.board import Board
+from deputize.tasks.cards import Stage
 from deputize.tasks.decide import wait_for_the_limit
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import AT_WORK, BlockedReason, Delivery, Stage, Status, Task
+from deputize.tasks.model import AT_WORK, BlockedReason, Delivery, Status, Task
 from deputize.tasks.options import Budget
 from deputize.tasks.queue import Queue
 

@@ -1,19 +1,17 @@
 """Tasks, their events, and the moves between statuses."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from pydantic import Field, WithJsonSchema, computed_field
+from pydantic import Field, computed_field
 
 from deputize.agents.records import Refusal, Usage
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.records import Landing as Landing
 from deputize.limits import MAX_BATCH_TASKS
 from deputize.records import Record
-from deputize.system.settings import Effort, ModelName
-from deputize.tasks.choices import Choices
+from deputize.tasks.cards import Card, Priority, SignOff, Stage
 from deputize.tasks.options import Budget, RunOptions
 from deputize.text import name_some
 
@@ -75,50 +73,6 @@ class BlockedReason(StrEnum):
 
 WaitingFor = Literal["slot", "lane", "dependencies", "rate_limit"]
 Delivery = Literal["steered", "queued", "resumed"]
-
-
-class Stage(StrEnum):
-    """A task's column on its workspace's board."""
-
-    TODO = "todo"
-    EXECUTING = "executing"
-    COMPLETED = "completed"
-    VERIFIED = "verified"
-
-
-Priority = Literal["low", "medium", "high"]
-
-
-class Card(Choices):
-    """What a board task was asked to be."""
-
-    title: str = Field(pattern=r"\S", max_length=200)
-    description: str = ""
-    acceptance_criteria: str = ""
-    model_name: str | None = None
-    project_id: str | None = Field(None, max_length=200)
-
-
-class CardEdit(Choices):
-    """What is left out stays as it is."""
-
-    description: str | None = None
-    acceptance_criteria: str | None = None
-    priority: Priority | None = None
-    model_name: ModelName | None = None
-    working_directory: str | None = None
-    project_id: str | None = Field(None, max_length=200)
-    title: str | None = Field(None, pattern=r"\S", max_length=200)
-    agent_type: str | None = None
-    effort: Annotated[Effort | Literal[""] | None, WithJsonSchema({"type": "string"})] = None  # type: ignore[assignment]
-    """An empty one goes back to the agent's usual."""
-
-
-class SignOff(Record):
-    """The judgement, by a person or a coordinator, of a board task's result."""
-
-    passed: bool
-    note: str | None = Field(None, max_length=8000)
 
 
 class EventType(StrEnum):
@@ -417,94 +371,6 @@ class NewTask(Record):
         return NewRun(self.agent or "", self.prompt, self.options)
 
 
-class Evidence(Record):
-    """What the service saw of one run."""
-
-    changed: tuple[str, ...] = ()
-    unattributed: tuple[str, ...] = ()
-    checks: tuple[str, ...] = ()
-    """The tests that the worker ran, until a review has dealt with them."""
-    doubts: tuple[str, ...] = ()
-    """Each contests the task's result, until a review has dealt with it."""
-    standing: tuple[str, ...] | None = None
-    """Doubts about the task's whole work as this run left it. A later run can remove their cause."""
-    accepted: tuple[str, ...] = ()
-    """Those of `standing` that a review has accepted."""
-    outside: tuple[str, ...] = ()
-    """What changed beyond its scope, until a review has dealt with it."""
-    was_discarded: bool = False
-    gave_up: str | None = None
-    """Why its agent was unavailable."""
-    resets_at: str | None = None
-    """When the rate limit that stopped it ends."""
-    is_unheard: bool = False
-    """Its conversation was opened, but the agent never took its prompt up."""
-    messages: tuple[Message, ...] = ()
-    """Those that the agent took up in this run."""
-    remembered: tuple[str, ...] = ()
-    """A digest of each request that was approved for the rest of the task."""
-
-
-class StoredRun(Record):
-    number: int
-    agent: str
-    prompt: str
-    options: RunOptions
-    is_answer: bool
-    cause: str | None = None
-    evidence: Evidence = Evidence()
-    conversation: str | None = None
-    started_at: str | None = None
-    ended_at: str | None = None
-    outcome: Status | None = None
-
-    def followed_by(self, prompt: str, cause: Literal["check"] | None = None) -> NewRun:
-        """Make the next run, on the same options. With no prompt it only brings the waiting messages."""
-        options = self.options.model_copy(update={"images": ()})
-        return NewRun(self.agent, prompt, options, is_answer=True, cause=cause)
-
-    @property
-    def was_heard(self) -> bool:
-        return self.conversation is not None and not self.evidence.is_unheard
-
-    @property
-    def seconds(self) -> float:
-        if not (self.started_at and self.ended_at):
-            return 0
-        return (
-            datetime.fromisoformat(self.ended_at) - datetime.fromisoformat(self.started_at)
-        ).total_seconds()
-
-
-class TranscriptItem(Record):
-    seq: int = 0
-    run: int
-    at: str = ""
-    kind: Literal[
-        "brief",
-        "answer",
-        "instruction",
-        "message",
-        "question",
-        "command",
-        "action",
-        "output",
-        "check",
-        "notice",
-        "result",
-        "error",
-    ]
-    """An instruction is a prompt of the service's own, and a notice its remark."""
-    text: str
-    action: str | None = None
-    """The id that ties an output to its command or action."""
-    verdict: str | None = None
-    """The policy's on a command or an action, or a check's status."""
-    reason: str | None = None
-    """For the verdict. A check has its command here, and its output as the text."""
-    exit_code: int | None = None
-
-
 class Claim(NamedTuple):
     """What a task occupies while it runs: one of its agent's slots, and its lane unless it is parallel."""
 
@@ -514,15 +380,6 @@ class Claim(NamedTuple):
     waiting_for: WaitingFor | None = None
     resumes_at: str | None = None
     follows_others: bool = False
-
-
-class Ending(NamedTuple):
-    """How a run ended."""
-
-    status: Status
-    text: str | None = None
-    """The result, the error, or why it is blocked."""
-    reason: BlockedReason | None = None
 
 
 class Group(Record):

@@ -80,7 +80,7 @@ class RunOptions(Record):
     plan: Plan | None = None
     verify: tuple[str, ...] = Field((), max_length=MAX_SAFEGUARDS)
     fallback_agents: tuple[str, ...] = Field((), max_length=MAX_SAFEGUARDS)
-    toolchain: dict[str, str] = {}
+    toolchain: dict[str, str] = Field({})
     """The caller's variables that choose its programs, so that they still hold after a restart."""
     needs_callers_key: bool = False
     """Its key came from a bridge, and so is only in memory."""

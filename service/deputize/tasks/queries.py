@@ -8,7 +8,9 @@ from pydantic import Field
 from deputize.agents.records import Usage
 from deputize.checkout.records import Freed
 from deputize.records import Record
-from deputize.tasks.model import Event, Stage, Status, Task, TaskRow, TranscriptItem
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import Event, Status, Task, TaskRow
+from deputize.tasks.run_records import TranscriptItem
 
 EVENTS_PER_REPLY = 100
 

@@ -25,18 +25,9 @@ from deputize.system.settings import SettingsFile
 from deputize.tasks import dependencies, race, scheduler
 from deputize.tasks.files import TaskFiles
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import (
-    AT_WORK,
-    BlockedReason,
-    Claim,
-    Ending,
-    EventType,
-    Status,
-    StoredRun,
-    Task,
-    WaitingFor,
-)
+from deputize.tasks.model import AT_WORK, BlockedReason, Claim, EventType, Status, Task, WaitingFor
 from deputize.tasks.recorder import Recorder
+from deputize.tasks.run_records import Ending, StoredRun
 
 log = logging.getLogger(__name__)
 

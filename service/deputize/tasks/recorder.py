@@ -11,7 +11,8 @@ from deputize.runs import events
 from deputize.runs.transcript import Transcriber
 from deputize.storage.writer import SUMMARY_LENGTH
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import Approval, CheckRun, Question, Status, StoredRun
+from deputize.tasks.model import Approval, CheckRun, Question, Status
+from deputize.tasks.run_records import StoredRun
 from deputize.text import shorten
 
 _ENTRIES_KEPT = 50

@@ -8,8 +8,9 @@ from deputize.records import as_text, local_time
 from deputize.runs.environment import Environment
 from deputize.tasks.admission import Admission
 from deputize.tasks.lifecycle import Lifecycle
-from deputize.tasks.model import BlockedReason, Ending, NewTask, Status, Task, TaskRow
+from deputize.tasks.model import BlockedReason, NewTask, Status, Task, TaskRow
 from deputize.tasks.queue import Queue
+from deputize.tasks.run_records import Ending
 
 log = logging.getLogger(__name__)
 

@@ -31,10 +31,11 @@ from deputize.tasks.changes import Changes
 from deputize.tasks.coordinators import Coordinators
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.messages import Messages
-from deputize.tasks.model import BlockedReason, Ending, Group, NewTask, Status, Task, TaskAction, TaskRow
+from deputize.tasks.model import BlockedReason, Group, NewTask, Status, Task, TaskAction, TaskRow
 from deputize.tasks.options import RunOptions
 from deputize.tasks.queries import Conversation, LiveWorker
 from deputize.tasks.queue import Queue
+from deputize.tasks.run_records import Ending
 from deputize.tasks.scheduled import Scheduled
 from deputize.tasks.upkeep import Upkeep
 from deputize.tasks.waker import Waker

@@ -5,7 +5,8 @@ from starlette.requests import Request
 from deputize.api.records import CardCommand, Command, Decision
 from deputize.records import Record
 from deputize.server.routes.base import Routes, Service
-from deputize.tasks.model import PERSON, SignOff
+from deputize.tasks.cards import SignOff
+from deputize.tasks.model import PERSON
 
 
 async def create(service: Service, request: Request) -> Record:

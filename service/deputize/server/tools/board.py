@@ -20,8 +20,9 @@ from deputize.server.tools.base import (
 )
 from deputize.server.tools.next_steps import next_step
 from deputize.server.tools.views import View, show
+from deputize.tasks.cards import CardEdit, SignOff
 from deputize.tasks.choices import Choices
-from deputize.tasks.model import CardEdit, SignOff, Status, Task
+from deputize.tasks.model import Status, Task
 from deputize.tasks.queries import Watch
 
 

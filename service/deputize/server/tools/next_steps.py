@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from deputize.records import local_time
 from deputize.system.settings import Settings
-from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Stage, Status, Task, TaskAction, TaskRow
+from deputize.tasks.cards import Stage
+from deputize.tasks.model import AT_WORK, BlockedReason, Landing, Status, Task, TaskAction, TaskRow
 from deputize.text import name_some
 
 
