@@ -149,3 +149,11 @@ def test_policy_check_needs_no_service_and_exits_0_for_any_verdict(sandbox):
         "ask: It writes a b"
     )
     assert "--role" in sandbox.cli(*check, "--role", "scuot", "--", "ls", expect=2).stderr
+
+
+def test_two_stars_in_a_readable_secret_stand_for_any_number_of_folders(tmp_path):
+    rights = Rights(tmp_path, unhidden=(tmp_path / "**" / ".env",))
+
+    names = (".env", "a/.env", "a/b/.env", "prod.env", "../.env")
+
+    assert [rights.unhides((tmp_path / name).resolve()) for name in names] == [True, True, True, False, False]

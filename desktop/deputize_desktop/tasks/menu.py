@@ -10,7 +10,7 @@ from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.api.reading import Reading
 from deputize.errors import DeputizeError
-from deputize.tasks.model import AT_WORK, NewTask, Task, TaskAction
+from deputize.tasks.model import AT_WORK, Landing, NewTask, Task, TaskAction
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.ui.widgets import copy
 
@@ -34,7 +34,8 @@ class TaskMenu(QMenu):
         if (reading := self.reading) is None:
             return
         task, programs = reading.task, self._controllers.programs
-        folder, is_at_rest = task.worktree or task.cwd, task.status not in AT_WORK
+        is_at_rest, is_in_its_copy = task.status not in AT_WORK, task.landing is Landing.UNAPPLIED
+        folder = task.worktree if task.worktree and is_in_its_copy else task.cwd
         self._add(self.tr("Open the folder"), lambda: self._open_folder(folder))
         self._add(self.tr("Open in the editor"), lambda: programs.open_editor(folder, self.failed.emit))
         self._add(self.tr("Open a terminal there"), lambda: self._open_terminal(task))

@@ -94,7 +94,7 @@ class Rights:
 
     def unhides(self, path: Path) -> bool:
         return any(
-            each == pattern or ("*" in str(pattern) and each.match(str(pattern)))
+            each == pattern or ("*" in str(pattern) and _matches(each, pattern))
             for pattern in self.unhidden
             for each in (path, *path.parents)
         )
@@ -126,3 +126,11 @@ class Rights:
             for path in self.scope
         ]
         return "its directory" if not names or "." in names else name_some(names)
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    """Let `**` stand for any number of folders, as `Path.match` does only from Python 3.13."""
+    if "**" not in pattern.parts:
+        return path.match(str(pattern))
+    before, after = pattern.parts[: (at := pattern.parts.index("**"))], pattern.parts[at + 1 :]
+    return path.match(str(Path(*before, *["*"] * (len(path.parts) - len(before) - len(after)), *after)))

@@ -99,7 +99,7 @@ class Admission:
                 update={"directory": directory, "isolation": isolation, "role": "reviewer", "parallel": True}
             )
         if not new.directory:
-            raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
+            raise DeputizeError("task.directory is required.", "Give the absolute path of the project.")
         if new.isolation != "worktree":
             dependencies.check_in_place(earlier.values())
         elif sources := [each for each in dependencies.with_work(earlier.values()) if each.isolation]:

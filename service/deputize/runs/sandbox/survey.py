@@ -184,7 +184,8 @@ class Survey:
     def of_the_settings(self) -> None:
         rights = self._spec.rights
         for pattern in rights.unhidden:
-            for path in glob.iglob(str(pattern), include_hidden=True) if "*" in str(pattern) else [pattern]:  # noqa: PTH207
+            found = glob.iglob(str(pattern), include_hidden=True, recursive=True)  # noqa: PTH207
+            for path in found if "*" in str(pattern) else [pattern]:
                 self._reveal(Path(path))
         for path in rights.writable:
             is_covered = Limits(self.rules).rule_for(path)[1] is Access.WRITE

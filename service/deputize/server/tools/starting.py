@@ -90,6 +90,8 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: 
     directory = given.working_directory
     if not directory and call.caller.workspace:
         directory = str(call.service.settings.read().workspace_directory(call.caller.workspace))
+    if not directory and not given.review_of:
+        raise DeputizeError("workingDirectory is required.", "Give the absolute path of the project.")
     if races and not given.verify:
         raise DeputizeError("verify is required with pick=first_verified.", "Name the checks that decide.")
     given.check_visible(call)
