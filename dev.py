@@ -194,7 +194,7 @@ def e2e(arguments: list[str]) -> None:
             windows.install_for_tests()
             windows.install_node()
             install_claude_for_windows(windows.CLAUDE)
-    run_pytest(E2E_TESTS, arguments)
+    run_pytest(f"({E2E_TESTS}) and not extra", arguments)
 
 
 def smoke(arguments: list[str]) -> None:

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import pytest
@@ -22,6 +23,15 @@ SLOW = (
     "tests/tasks/test_state_machine.py",
     "tests/server/test_terminals.py::test_100_mb",
 )
+EXTRA = re.compile(
+    r"""no_planted_secret.*(opencode|gemini|copilot|vibe|codex)-auto
+    | (rate_limited_worker|a_scout_changes|signed_out_it|outlasts_a_call|launch_adds).*(opencode|gemini)\]
+    | (users_last_one|its_long_output|whether_it_is_signed_in).*(opencode2?|gemini|copilot|qwen|kimi|vibe)\]
+    | (heard_once|does_not_have_is_refused|wakes_the_coordinators).*opencode\]
+    | lands_a_branch\[undisturbed\] | test_real_wine.*test_pi_ | opencodes_summary""",
+    re.VERBOSE,
+)
+"""Further cases, mostly on the agents that start most slowly, which would take CI past its hour."""
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -29,6 +39,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW):
             item.add_marker("slow")
+        if item.get_closest_marker("real") and EXTRA.search(item.nodeid):
+            item.add_marker("extra")
     # The installer's test is by far the longest, so it starts first and the rest run beside it.
     items.sort(key=lambda item: item.path.name != "test_installer.py")
 
