@@ -29,7 +29,7 @@ def sample(command, env, era):
     started = time.perf_counter()
     assert "task_list" in host.tools()
     listed = time.perf_counter()
-    host.data("task_list")
+    assert not host.call("task_list").get("isError")
     process = psutil.Process(host.process.pid)
     memory = sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
     host.close()
