@@ -121,3 +121,14 @@ def test_no_command_pays_for_what_only_some_need():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
     assert not loaded & {"mcp", "acp", "tree_sitter", "PySide6", "deputize.agents.drivers"}
+
+
+def test_tools_describes_the_tools_without_the_service(sandbox):
+    def lines(*arguments):
+        return {" ".join(line.split()) for line in sandbox.cli("tools", *arguments).stdout.splitlines()}
+
+    assert "changes task_diff What a task changed." in lines()
+    assert {"taskId string Required.", "statOnly boolean Default: false."} <= lines("task_diff")
+    assert "limit integer At most 100. Default: 20." in lines("coordinate")
+    assert [tool["name"] for tool in sandbox.json("tools", "task_get")] == ["task_get"]
+    assert "no tool or set named 'nope'" in sandbox.cli("tools", "nope", expect=1).stderr

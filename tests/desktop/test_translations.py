@@ -1,4 +1,11 @@
-"""After changing any text, run the two commands under "Languages" in docs/app.md."""
+"""After changing any text, update the catalogue, fill in its empty translations, and compile it.
+
+    cd desktop/deputize_desktop
+    pyside6-lupdate -extensions py . -locations none -no-obsolete -ts translations/zh_CN.ts
+    pyside6-lrelease translations/zh_CN.ts
+
+The service's words are in `translations/zh_CN.service.json`.
+"""
 
 import re
 import shutil

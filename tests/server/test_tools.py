@@ -175,12 +175,8 @@ def test_tools_that_access_switches_off_are_refused(service):
     assert not {"task_list", "delegate_task", "task_diff", "task_create"} & set(host.tools())
 
 
-def test_the_catalogue_and_the_manuals_reference_are_current():
-    for file, current in {
-        CATALOGUE_FILE: catalogue.generate(),
-        catalogue.REFERENCE_FILE: catalogue.reference(),
-    }.items():
-        assert file.read_bytes() == current, "run `python -m deputize.server.catalogue`"
+def test_the_catalogue_is_current():
+    assert CATALOGUE_FILE.read_bytes() == catalogue.generate(), "run `python -m deputize.server.catalogue`"
 
 
 @pytest.mark.parametrize(("flags", "budget"), [((), 27_000), (("--tools", "coordinate"), 11_000)])

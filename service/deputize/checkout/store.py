@@ -2,6 +2,12 @@
 
 It borrows nothing from the user's repository, whose objects are filtered and can be pruned. Objects are
 rows of one SQLite file, since a file for each takes minutes under a virus scanner; large ones lie beside it.
+
+- `objects` holds blobs and trees, compressed where that is shorter. A large blob is the file `large/ID`.
+  Modes have all permission bits, and the sticky bit marks an ignored file.
+- `log` holds each change and operation as two trees, and what reversed it. It alone says what is applied.
+- `checkouts` holds each task's worktree or latest run in place, and the tree that each check ran on.
+- `listings` caches each folder's files at the last checkpoint.
 """
 
 import errno

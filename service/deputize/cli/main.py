@@ -22,6 +22,7 @@ from deputize.cli import (
     setup,
     starting,
     tasks,
+    tools,
     workspace,
 )
 from deputize.cli.output import note
@@ -72,6 +73,7 @@ for command in (
     orphans.orphans,
     changes.clean,
     doctor.doctor,
+    tools.tools,
 ):
     app.command()(command)
 app.add_typer(tasks.app, name="tasks")
