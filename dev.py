@@ -55,6 +55,9 @@ PLATFORM_TESTS = """system bridge orphans policy checkout hosts/test_attach.py h
 NOT_UNDER_WINE = """still_works[attach] after_the_restart[stop] entries_follow_the_switch
     the_skill_comes_and_goes a_new_port_and_token[2026-07-28] policy_check_needs_no_service
     any_step_of_a_refresh"""
+PYTEST_TO_ITS_VERDICT = """import _winapi, pytest
+_winapi.TerminateProcess(_winapi.GetCurrentProcess(), pytest.main())"""
+"""It skips the interpreter's shutdown, which no test's time limit covers."""
 WORKERS = "--numprocesses=3"
 """One more than two cores, as many tests mostly wait."""
 
@@ -216,7 +219,7 @@ def wine(arguments: list[str]) -> None:
         options = ["-m", "not real", "-p", "no:cacheprovider", "-rfEs", "--dist=worksteal"]
         usual = ["--numprocesses=2", "-k", " and ".join(f"not {name}" for name in NOT_UNDER_WINE.split())]
         options += arguments or [*usual, *(f"tests/{path}" for path in PLATFORM_TESTS.split())]
-        code = machine.python("-m", "pytest", *options, CI=os.environ.get("CI", ""))
+        code = machine.python("-c", PYTEST_TO_ITS_VERDICT, *options, CI=os.environ.get("CI", ""))
     sys.exit(code)
 
 

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from select import select
 
 from installer import debian13, toolchain
 
@@ -23,6 +24,7 @@ CLAUDE = toolchain.TOOLS / "windows-claude" / "claude.exe"
 """For running real agents under Wine."""
 
 _SITE = PYTHON_HOME / "Lib" / "site-packages"
+_WHOLE_PIPE = 2**20
 _RANDOM = """unsigned char SystemFunction036(void *, unsigned long);
 int ProcessPrng(void *buffer, unsigned long long size) { return SystemFunction036(buffer, size); }"""
 
@@ -120,7 +122,7 @@ class Wine:
         }
 
     def python(self, *arguments: str, **variables: str) -> int:
-        """Runs in the checkout, and shows its output."""
+        """Run Python in the checkout, and show its output."""
         folders = (PYTHON_HOME, PYTHON_HOME / "Library" / "bin", debian13.GIT.parent)
         path = ";".join(map(windows_path, folders))
         with subprocess.Popen(
@@ -132,8 +134,13 @@ class Wine:
             stderr=subprocess.STDOUT,
         ) as process:
             assert process.stdout is not None
-            while chunk := os.read(process.stdout.fileno(), 4096):
-                print(chunk.decode(errors="replace"), end="", flush=True)
+            # Not until the pipe's end: any process that the program left behind keeps that open.
+            has_ended = False
+            while not has_ended:
+                has_ended = process.poll() is not None
+                if select([process.stdout], [], [], 0.2)[0]:
+                    chunk = os.read(process.stdout.fileno(), _WHOLE_PIPE)
+                    print(chunk.decode(errors="replace"), end="", flush=True)
         return process.returncode
 
     def quietly(self, *command: str) -> int:
