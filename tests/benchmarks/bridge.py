@@ -45,6 +45,6 @@ def measure(sandbox):
             ours, sdk = (
                 [statistics.median(c) for c in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
             )
-            yield f"{era}, ms to the handshake", ours[0], sdk[0], 0.15
+            yield f"{era}, ms to the handshake", ours[0], sdk[0], 0.1
             yield f"{era}, ms to the tool list", ours[1], sdk[1], None
-            yield f"{era}, MiB after a call", ours[2], sdk[2], 0.35
+            yield f"{era}, MiB after a call", ours[2], sdk[2], 0.3

@@ -37,6 +37,6 @@ def measure(sandbox):
             task_id = host.finish(sandbox.delegate(host, ["say", "Done."]))["taskId"]
             calls = [lambda: host.data("task_get", taskId=task_id), DirectClient(port, era).echo]  # noqa: B023
             _warm_up, *rounds = (list(map(median_of_calls, calls)) for _ in range(ROUNDS + 1))
-            yield f"{era}, ms for task_get", *map(statistics.median, zip(*rounds, strict=True)), 3
+            yield f"{era}, ms for task_get", *map(statistics.median, zip(*rounds, strict=True)), 2
             slowest = statistics.quantiles(delays_of_events(sandbox, host), n=100)[-1]
             yield f"{era}, ms from an event to its watch, p99", slowest, TARGET_MILLISECONDS, 1

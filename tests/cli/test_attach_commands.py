@@ -39,3 +39,11 @@ def test_launch_says_what_to_do_where_it_cannot_work(sandbox):
 
     assert "deputize attach cursor" in sandbox.cli("launch", "cursor", expect=1).stderr
     assert "Install Codex first" in sandbox.cli("launch", "codex", expect=1).stderr
+
+
+@pytest.mark.parametrize(("flag", "other"), [("--notify", "Codex"), ("--skill", "Pi")])
+def test_a_flag_that_a_host_has_no_use_for_is_pointed_out(sandbox, flag, other):
+    said = sandbox.cli("attach", "codex", "cursor", "pi", flag).stderr
+
+    named = said.partition(f"{flag} does nothing for ")[2].partition(".")[0]
+    assert set(named.split(", ")) == {"Cursor", other}

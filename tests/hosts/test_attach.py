@@ -437,3 +437,75 @@ def test_our_entry_is_found_after_cline_has_nested_its_command(attacher, hosts):
 
     assert hosts.status(cline).state == "attached"
     assert attacher.detach(cline)[0].changed
+
+
+@pytest.fixture(params=["codex", "grok", "vibe"])
+def toml_host(request):
+    return HOSTS[request.param]
+
+
+@pytest.mark.parametrize("before", ["", 'model = "a"\n', '[ui]\r\nfont = "x"\r\n'])
+def test_detach_leaves_a_key_that_was_appended_after_our_table(attacher, hosts, toml_host, before):
+    path = write(toml_host.file(hosts.places).path, before)
+    attacher.attach(toml_host)
+    appended = 'theme = "暗"  # mine\nplugins.on = [\n  "a",\n]\n'
+    write(path, read(path) + 'cwd = "/ours"\n' + appended)
+
+    attacher.detach(toml_host)
+
+    assert read(path) == before + appended
+
+
+def test_an_appended_key_is_told_from_those_of_our_sub_tables(attacher, hosts):
+    path = write(CODEX.file(hosts.places).path, "a = 1\n")
+    attacher.attach(CODEX)
+    ours = "[mcp_servers.deputize.env]\nX = '1'\n[mcp_servers.deputize.tools.t]\napproval_mode = 'approve'\n"
+    write(path, read(path) + ours + "b = 2\n")
+
+    attacher.detach(CODEX)
+
+    assert read(path) == "a = 1\nb = 2\n"
+
+
+@pytest.mark.parametrize("is_below_a_server", [False, True])
+def test_an_appended_key_becomes_a_comment_where_it_would_do_harm(
+    attacher, hosts, toml_host, is_below_a_server
+):
+    server = "[[mcp_servers]]\nname = 'docs'\n" if toml_host.id == "vibe" else "[mcp_servers.docs]\n"
+    before = server if is_below_a_server else "models = []\n"
+    path = write(toml_host.file(hosts.places).path, before)
+    attacher.attach(toml_host)
+    write(path, read(path) + "models = [\n  'b',\n]\n")
+
+    attacher.detach(toml_host)
+
+    assert read(path) == before + "# models = [\n#   'b',\n# ]\n"
+
+
+def test_an_appended_key_stays_in_the_file_while_our_entry_is_withdrawn(sandbox, attacher, hosts, toml_host):
+    sandbox.configure(detach_when_off=True)
+    path = attacher.attach(toml_host).file
+    write(path, read(path) + "theme = 'dark'\n")
+
+    attacher.follow_switch(on=False)
+    assert read(path) == "theme = 'dark'\n"
+
+    write(path, "# mine\n" + read(path))
+    attacher.follow_switch(on=True)
+    assert (hosts.status(toml_host).state, read(path).count("theme")) == ("attached", 1)
+
+
+def test_an_entry_restored_under_its_earlier_name_is_attached_and_gets_its_name_back(attacher, hosts, cursor):
+    attacher.attach(CURSOR)
+    old = read(cursor)
+    attacher.attach(CURSOR, "xacpx", ["coordinate"])
+    renamed = read(cursor)
+    write(cursor, old)
+
+    status = hosts.status(CURSOR)
+    assert (status.state, status.name) == ("attached", "deputize")
+    assert "Attach again to name it xacpx" in status.detail
+    assert Attacher(hosts, dry_run=True).detach(CURSOR)[0].changed
+
+    attacher.attach(CURSOR)
+    assert (read(cursor), hosts.status(CURSOR).detail) == (renamed, "")

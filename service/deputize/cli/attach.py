@@ -26,6 +26,8 @@ Toolsets = Annotated[
 ]
 
 _SERVICE_IS_OFF = "The service is off. Switch it on in the tray, or run `deputize start`."
+_WHO_TAKES_A_SKILL = "Only Claude Code and Codex take the skill."
+_WHO_TAKES_A_PLUGIN = "Only OpenCode and Pi take the plugin. Claude Code and Codex are woken without one."
 
 
 def hosts_of(home: Home) -> Hosts:
@@ -63,6 +65,10 @@ def attach(
     for host in chosen:
         if not host.is_installed(hosts.places):
             note(f"{host.title} does not seem to be installed. Its entry will wait for it.", "yellow")
+    if skill:
+        _warn_of_unused("--skill", [host for host in chosen if not host.skills], _WHO_TAKES_A_SKILL)
+    if notify:
+        _warn_of_unused("--notify", [host for host in chosen if not host.plugins], _WHO_TAKES_A_PLUGIN)
     outcomes = [
         Attacher(hosts, dry_run=dry_run).attach(host, name, toolsets, with_skill=skill, with_plugin=notify)
         for host in chosen
@@ -140,6 +146,11 @@ def _show(outcome: Outcome, *, dry_run: bool) -> None:
         print_diff(outcome.diff)
     else:
         say(f"{outcome.title}: {outcome.message}" + (f" ({outcome.file})" if outcome.file else ""))
+
+
+def _warn_of_unused(flag: str, hosts: Sequence[Host], why: str) -> None:
+    if hosts:
+        note(f"{flag} does nothing for {', '.join(host.title for host in hosts)}. {why}", "yellow")
 
 
 def _either(names: list[str] | None, every: bool) -> list[Host]:

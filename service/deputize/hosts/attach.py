@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from pathlib import Path
 
@@ -83,7 +83,7 @@ class Attacher:
             return self._leave_to_the_others(host, attachment)
         for installed in () if self._dry_run else filter(None, (attachment.skill, attachment.plugin)):
             installed.remove()
-        rewrite = self._take_out(host, attachment)
+        rewrite = self._take_out(host, self._hosts.as_found(attachment))
         if not self._dry_run:
             self._registry.retire(attachment)
         return outcome_of(host, attachment.file, rewrite, "detached", _WAS_GONE)
@@ -114,14 +114,16 @@ class Attacher:
         self, host: Host, name: str | None, toolsets: Sequence[str] | None, added: Mapping[str, extras.Extra]
     ) -> Outcome:
         file, known = self._hosts.locate(host)
-        known = known or self._registry.of_file(file)  # Another host's, if they share the file.
+        recorded = self._registry.of_file(file)  # Another host's, if they share the file.
+        known = known or (recorded and self._hosts.as_found(recorded))
+        chosen = recorded or known  # A restored entry may have options that the user has changed since.
         first, *others = dict.fromkeys((*(known.hosts if known else ()), host.id))
-        toolsets = known.toolsets if known and toolsets is None else toolsets
+        toolsets = chosen.toolsets if chosen and toolsets is None else toolsets
         wanted = Attachment(
             host=first,
             shared_with=tuple(others),
             file=file,
-            name=check_name(name if name is not None else known.name if known else DEFAULT_NAME),
+            name=check_name(name if name is not None else chosen.name if chosen else DEFAULT_NAME),
             toolsets=list(toolsets) if toolsets else None,
             written=our_entry(HOSTS[first], self._hosts.home, toolsets, [HOSTS[each] for each in others]),
             attached_at=(known and known.attached_at) or now(),
@@ -137,7 +139,7 @@ class Attacher:
         return outcome.model_copy(update={"changed": True, "message": f"attached, with {named}"})
 
     def _restore(self, withdrawn: Attachment) -> Outcome:
-        return self._put_in(HOSTS[withdrawn.host], self._renewed(withdrawn), withdrawn)
+        return self._put_in(HOSTS[withdrawn.host], self._renewed(withdrawn), self._hosts.as_found(withdrawn))
 
     def _withdraw(self, attachment: Attachment) -> Outcome:
         def remember(entry: Entry) -> None:
@@ -213,11 +215,11 @@ class Attacher:
         we_made_it = attachment.file.path.resolve() in footprint.created_paths
 
         def change(document: Document) -> Document | None:
-            ours = find_ours(document, attachment)
-            if ours is None:
+            if find_ours(document, attachment) is None:
                 return document
-            on_found(ours)
-            edited = placement.take_out(document, attachment.key, footprint)
+            appended = placement.appended_keys(document, attachment.key)
+            on_found(Entry(attachment.key, reduce(Document.remove, appended, document).get(attachment.key)))
+            edited = placement.take_out(document, attachment.key, footprint, appended)
             if edited.text.strip():
                 return edited
             # Some hosts refuse an empty file.

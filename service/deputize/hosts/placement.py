@@ -1,11 +1,20 @@
 """Putting our entry into a document and taking it out again. Pure: documents in, documents out."""
 
+import re
+from collections.abc import Collection
 from typing import Any
 
 from deputize.hosts.entry import BRIDGE, Entry
 from deputize.hosts.formats.document import ABSENT, Document, KeyPath
 from deputize.hosts.formats.text import differing_span
 from deputize.hosts.registry import Attachment, Footprint
+
+_SERVER_KEYS = re.compile(
+    r"name|transport|type|command|args|cwd|env|env_vars|enabled|disabled|required|prompt|sampling_enabled"
+    r"|(startup|tool)_timeout\w*|((en|dis)abled_)?tools|(default_tools_)?approval_mode|supports_\w+"
+)
+"""What Codex, Grok and Vibe let a user set on a stdio server."""
+_FREELY_NAMED = ("env", "tool_timeouts")
 
 
 def place(
@@ -35,8 +44,19 @@ def add(document: Document, key: KeyPath, entry: dict[str, Any]) -> tuple[Docume
     return edited, Footprint(inserted=edited.text[start:end], created_objects=created)
 
 
-def take_out(document: Document, key: KeyPath, footprint: Footprint) -> Document:
-    edited = document.remove(key)
+def appended_keys(document: Document, key: KeyPath) -> list[KeyPath]:
+    """Find the keys that were meant for the file, and fell into our table because it is the last one."""
+    return [
+        (*table, *name)
+        for table, name in document.keys_under_headers(key)
+        if not _SERVER_KEYS.fullmatch(name[0]) and (table == key or table[len(key)] not in _FREELY_NAMED)
+    ]
+
+
+def take_out(
+    document: Document, key: KeyPath, footprint: Footprint, kept: Collection[KeyPath] = ()
+) -> Document:
+    edited = document.remove_but_keep(key, kept)
     for depth in range(1, footprint.created_objects + 1):
         edited = edited.remove_if_bare(key[:-depth])
     # Only what we inserted can tell `{}` from `{ }`, or whether the file ended in a line end.

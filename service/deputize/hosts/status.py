@@ -55,7 +55,18 @@ class Hosts:
 
     def attachments(self, host: Host) -> list[Attachment]:
         """Give the host's records, and one for each entry of ours that has come back without us."""
-        return [*self.registry.all(host.id), *self.strays(host)]
+        return [*map(self.as_found, self.registry.all(host.id)), *self.strays(host)]
+
+    def as_found(self, recorded: Attachment) -> Attachment:
+        """Give the record, but for an earlier name if another tool has restored the file from that time."""
+        file = recorded.file
+        for earlier in self.registry.detached():
+            if earlier.file.path == file.path and self._come_back(earlier):
+                with suppress(DeputizeError), file.explaining():
+                    if not file.read().has(recorded.key):
+                        entry = {key: getattr(earlier, key) for key in ("name", "written", "footprint")}
+                        return recorded.model_copy(update=entry)
+        return recorded
 
     def strays(self, host: Host) -> Iterator[Attachment]:
         """Give a record for each entry of ours in a file of this host that is not attached."""
@@ -73,14 +84,19 @@ class Hosts:
         )
         candidates.setdefault((file.path, DEFAULT_NAME), unrecorded)
         for earlier in candidates.values():
-            if self.registry.of_file(earlier.file) or not earlier.file.mentions(BRIDGE):
-                continue
+            entry = None if self.registry.of_file(earlier.file) else self._come_back(earlier)
+            # With no record at all, only the very entry that we would write is ours.
+            if entry and (earlier is not unrecorded or entry.fields == usual):
+                yield earlier
+
+    def _come_back(self, earlier: Attachment) -> Entry | None:
+        """Give the entry of an earlier attachment, if it is in the file and leads to this home."""
+        if earlier.file.mentions(BRIDGE):
             with suppress(DeputizeError), earlier.file.explaining():  # `status` reports what cannot be read.
                 entry = find_ours(earlier.file.read(), earlier)
-                # With no record at all, only the very entry that we would write is ours.
-                is_known = entry and (earlier is not unrecorded or entry.fields == usual)
-                if entry and is_known and entry.home_arguments == self.home.arguments:
-                    yield earlier
+                if entry and entry.home_arguments == self.home.arguments:
+                    return entry
+        return None
 
     def locate(self, host: Host) -> tuple[ConfigFile, Attachment | None]:
         """The file we attached to, if the host still reads it; else the one it prefers."""
@@ -135,6 +151,8 @@ class Hosts:
         recorded = self.registry.of_file(file)
         if attachment and (ours := find_ours(document, attachment)):
             state, detail = self._judge_ours(ours, Entry(key, attachment.written).command[0])
+            if recorded and recorded.name != attachment.name and not detail:
+                detail = f"Something has put back our earlier entry. Attach again to name it {recorded.name}."
             return state, detail if recorded or detail else _CAME_BACK
         if not attachment and recorded and find_ours(document, recorded):
             title = HOSTS[recorded.host].title

@@ -1,7 +1,7 @@
 """What every format's editor does alike: each edit is parsed again, and must have changed only its target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple, Self
 
@@ -74,6 +74,14 @@ class Document(ABC):
 
     def remove(self, path: KeyPath) -> Self:
         return self._checked(self._spliced(self._removal(path)), path, ABSENT) if self.has(path) else self
+
+    def keys_under_headers(self, path: KeyPath) -> list[tuple[KeyPath, KeyPath]]:
+        """Give each table and key that is part of `path` only because it is written below a header."""
+        return []
+
+    def remove_but_keep(self, path: KeyPath, kept: Collection[KeyPath]) -> Self:
+        """Remove `path`, but leave the lines of those of its `keys_under_headers` that are `kept`."""
+        return self.remove(path)
 
     def remove_if_bare(self, path: KeyPath) -> Self:
         """Remove an object that holds nothing, not even a comment."""

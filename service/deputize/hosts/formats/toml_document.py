@@ -5,13 +5,15 @@ tomlkit cannot do this job: it gives no positions, moves out-of-order tables and
 
 import math
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
 import tomli
 import tomlkit
 
-from deputize.hosts.formats.document import Document, DocumentError, Element, KeyPath, Splice, nested
+from deputize.hosts.formats.document import ABSENT, Document, DocumentError, Element, KeyPath, Splice, nested
 from deputize.hosts.formats.text import BOM, indent_at, line_start, member_spans, skip, with_its_lines
 from deputize.hosts.formats.toml_layout import Item, Kind, read_elements, read_layout, skip_gap
 
@@ -31,6 +33,31 @@ class TomlDocument(Document):
             raise DocumentError(error.lineno, error.msg + hint) from None
         except (ValueError, RecursionError) as error:
             raise DocumentError(1, str(error)) from None
+
+    def keys_under_headers(self, path: KeyPath) -> list[tuple[KeyPath, KeyPath]]:
+        return [
+            (item.path[: item.table_depth], item.path[item.table_depth :])
+            for item in self._within(path)
+            if item.kind is Kind.PAIR and item.table_depth >= len(path)
+        ]
+
+    def remove_but_keep(self, path: KeyPath, kept: Collection[KeyPath]) -> Self:
+        """The kept lines join the table above, or become comments if they would clash or alter a sibling."""
+        removed = self.remove(path)
+        if not kept:
+            return removed
+        statements = [item for item in self._within(path) if item.kind is not Kind.MEMBER]
+        cuts = [self._whole_statement(item) for item in statements if item.path not in kept]
+        with suppress(DocumentError):
+            edited = self._parse(self._spliced(cuts))
+            if edited.get(path[:-1]) == removed.get(path[:-1]):
+                return edited
+        comments = [
+            Splice(item.start, item.end, "# " + self.text[item.start : item.end].replace("\n", "\n# "))
+            for item in statements
+            if item.path in kept
+        ]
+        return self._checked(self._spliced([*cuts, *comments]), path, ABSENT)
 
     def _parse(self, text: str) -> Self:
         return type(self)(text)
