@@ -204,6 +204,22 @@ def test_work_that_the_user_has_stashed_is_not_committed_behind_their_files(user
     assert commit(user, "new").files == ("a.txt",)
 
 
+@pytest.mark.parametrize("whose", ["its own", "a dependency's"])
+def test_nor_is_it_if_they_have_edited_that_file_since_the_stash(user, whose):
+    user.on_top_of(author := "t" if whose == "its own" else "a", files={"a.txt": lines(l1="work")})
+    user.apply(author)
+    if author != "t":
+        user.on_top_of("t", "a", files={"t.txt": "by t\n"})
+    user.git("stash")
+    user.write({"a.txt": lines(l9="mine")})
+
+    with pytest.raises(DeputizeError, match=r"no longer have the work in a\.txt"):
+        commit(user, sources=["a"])
+
+    user.write({"a.txt": lines(l1="work", l2="mine")})
+    assert "a.txt" in commit(user, sources=["a"]).files
+
+
 @pytest.mark.parametrize("branch", [None, "new"])
 def test_what_changed_while_a_script_ran_in_place_is_committed_only_by_name(user, branch):
     (worker := user.worker()).edit({"a.txt": lines(l1="work")})

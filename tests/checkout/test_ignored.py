@@ -57,6 +57,14 @@ def test_a_virtualenv_outside_the_project_imports_the_copys_sources(tmp_path):
     assert worktree.inside(tmp_path / "user two") == tmp_path / "user two"
 
 
+def test_a_launcher_that_starts_the_users_windows_virtualenv_imports_the_copys_sources(tmp_path):
+    put(tmp_path, {f"{tree}/api/src/package.py": f"WHOSE = '{tree}'" for tree in ("user", "copy")})
+    installed = {"Scripts/pytest.exe": b"MZ", "Lib/site-packages/api.pth": f"{tmp_path / 'user/api/src'}\n"}
+    put(tmp_path / "user/api/.venv", installed)
+    env = Relocation(tmp_path / "user", tmp_path / "copy").environment(os.environ, "api")
+    assert output(sys.executable, "-c", IMPORT, env=env) == "copy"
+
+
 @needs_git
 @posix_only
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")

@@ -1,5 +1,6 @@
 """Applying a copy's work to a tree that has moved on, and undoing it."""
 
+import os
 import stat
 
 import pytest
@@ -181,3 +182,16 @@ def test_a_discarded_follow_up_comes_back_neither_with_the_next_nor_in_place_of_
         user.checkouts.remove_worktree("t")
     user.git("stash", "-u")
     assert (user.apply(), user.done.files) == ([], ("a.txt", "good"))
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="needs extended attributes")
+def test_a_file_keeps_its_access_list_and_attributes_through_an_apply_and_an_undo(user):
+    try:
+        os.setxattr(file := user.root / "a.txt", "user.tag", b"red")  # Linux keeps access lists in these too.
+    except OSError:
+        pytest.skip("this file system has none")
+    user.on_top_of("t", files={"a.txt": lines(l1="work")})
+
+    for operation, text in ((user.apply, lines(l1="work")), (user.undo, lines())):
+        operation()
+        assert (user.text("a.txt"), os.getxattr(file, "user.tag")) == (text, b"red")

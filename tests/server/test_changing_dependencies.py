@@ -49,3 +49,16 @@ def test_work_on_top_of_what_the_user_has_taken_out_needs_force(service, host, l
 
     host.data("task_apply", taskId=first)
     assert host.data("task_apply", taskId=second)["files"] == ["c.txt"]
+
+
+def test_discarded_work_that_lands_by_force_is_applied_until_that_is_undone(service, host):
+    first = completed(service, host, ["edit", "b.txt"])
+    second = completed(service, host, ["edit", "c.txt"], dependsOn=[first])
+    host.data("task_undo", taskId=first)
+
+    assert host.data("task_apply", taskId=second, force=True)["files"] == ["b.txt", "c.txt"]
+
+    assert host.finish(first)["landing"] == "applied"
+    assert f"landed as part of task {second}" in host.error("task_undo", taskId=first)
+    host.data("task_undo", taskId=second)
+    assert host.finish(first)["landing"] == "discarded"

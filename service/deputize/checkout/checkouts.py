@@ -15,7 +15,7 @@ from deputize.checkout.disk import delete
 from deputize.checkout.git import Git, GitError, Repository, git_folder
 from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
 from deputize.checkout.log import LANDED, Log, in_effect, to_take_up
-from deputize.checkout.merge import compose
+from deputize.checkout.merge import Merge, compose
 from deputize.checkout.names import chooser, relative
 from deputize.checkout.operations import Operations
 from deputize.checkout.protocol import RunChanges
@@ -98,8 +98,10 @@ class Checkouts:
 
     def environment_for(self, cwd: Path, base: Mapping[str, str]) -> dict[str, str]:
         """Lead search paths into the worktree that holds `cwd`, by way of any that it was copied from."""
-        where = self.worktree_holding(cwd)
-        return where.environment(self.environment_for(where.origin, base)) if where else dict(base)
+        if not (where := self.worktree_holding(cwd)):
+            return dict(base)
+        inner = "/".join(cwd.relative_to(where.top).parts)
+        return where.environment(self.environment_for(where.origin, base), inner)
 
     def knows(self, task: str) -> bool:
         with explained("The checkpoint store could not be read"):
@@ -246,7 +248,10 @@ class Checkouts:
             earlier = [] if paths else self._uncommitted_work_before(task, sources, top, uncommitted)
             commit = committer.prepare([*earlier, *layers], message, branch)
             is_in_the_tree = found.landing in (None, Landing.APPLIED)
-            if is_in_the_tree and not branch and (gone := set(commit.files) - uncommitted):
+            gone = set() if branch else self._lacking(top, [*earlier, *layers] if is_in_the_tree else earlier)
+            if is_in_the_tree and not branch:
+                gone |= set(commit.files) - uncommitted
+            if gone := gone.intersection(commit.files):
                 # The user's next `git commit -a` would take the work out again.
                 names = name_some(sorted(relative(path, cwd) for path in gone))
                 raise DeputizeError(
@@ -266,6 +271,14 @@ class Checkouts:
                 "is_partial": done.is_partial or bool(branch and paths),
             }
         )
+
+    def _lacking(self, top: Path, layers: Sequence[Edits]) -> set[str]:
+        """List the user's files that lack some of this work, which merging it again would bring back."""
+        with (timeline := self._timeline(top)).lock:
+            merge = Merge(self.store, lambda path: timeline.scanner.read([path], float("inf"))[path])
+            for layer in layers:
+                merge.add(layer)
+            return {path for path, edit in merge.edits().items() if not is_same(*edit)}
 
     def _uncommitted_work_before(
         self, task: str, sources: Sequence[str], top: Path, uncommitted: Collection[str]

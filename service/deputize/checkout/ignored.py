@@ -13,12 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from deputize.checkout.disk import Disk, copy_file, delete, is_folder, make_link, read_or_empty, status_of
-from deputize.checkout.names import DEPENDENCY_FOLDERS, is_cache, is_never_seen, lineage
+from deputize.checkout.names import DEPENDENCY_FOLDERS, VIRTUALENVS, is_cache, is_never_seen, lineage
 from deputize.checkout.relocation import VERBATIM, Relocation
 from deputize.errors import DeputizeError
 from deputize.limits import MIB
 
-_VIRTUALENVS = (".venv", "venv")
 _THREADS = 8
 _LARGEST_SCRIPT = 4 * MIB
 _SCRIPT_FOLDERS = ("bin", "Scripts", ".bin")
@@ -46,7 +45,7 @@ def choose(origin: Path, left_out: Collection[str], bring: Sequence[str] | None)
 def _dependencies(origin: Path, path: str) -> Iterator[str]:
     # A virtualenv may ignore its own content, and git then names that in its place.
     folder, _, name = path.removesuffix("/pyvenv.cfg").rpartition("/")
-    if name == "node_modules" or (name in _VIRTUALENVS and (origin / folder / name / "pyvenv.cfg").exists()):
+    if name == "node_modules" or (name in VIRTUALENVS and (origin / folder / name / "pyvenv.cfg").exists()):
         yield path.removesuffix("/pyvenv.cfg")
 
 
@@ -71,7 +70,7 @@ def bring(where: Relocation, paths: Sequence[str]) -> None:
 
 
 def is_dependency(path: str) -> bool:
-    return not DEPENDENCY_FOLDERS.union(_VIRTUALENVS).isdisjoint(path.split("/"))
+    return not DEPENDENCY_FOLDERS.union(VIRTUALENVS).isdisjoint(path.split("/"))
 
 
 def edited_dependencies(

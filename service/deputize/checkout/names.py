@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 STAGING = ".deputize-landing"
 NEVER_SEEN = frozenset({".git", ".delegate", STAGING})
+VIRTUALENVS = (".venv", "venv")
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", ".pnpm-store", ".venv", ".tox", ".nox"})
 CACHES = DEPENDENCY_FOLDERS | {
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".dart_tool", ".gradle"),

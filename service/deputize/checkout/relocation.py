@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.checkout.disk import read_or_empty
+from deputize.checkout.names import VIRTUALENVS, lineage
 
 _PYTHONS = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _PATH_VARIABLES = ("PATH", "PYTHONPATH", "NODE_PATH", "PWD", "UV_PROJECT_ENVIRONMENT", *_PYTHONS)
@@ -31,8 +32,8 @@ class Relocation(NamedTuple):
                     return self.top / form.relative_to(self.origin)
         return Path(path)
 
-    def environment(self, base: Mapping[str, str]) -> dict[str, str]:
-        """Give all of `base`, with its search paths leading into the copy, which must exist."""
+    def environment(self, base: Mapping[str, str], cwd: str = "") -> dict[str, str]:
+        """Give all of `base`, with its search paths leading into the copy, for work in its folder `cwd`."""
 
         def moved(path: str) -> str:
             place = self.inside(path)
@@ -45,7 +46,10 @@ class Relocation(NamedTuple):
             if name.upper() == "PATH":
                 folders = (Path(each).parent for each in value.split(os.pathsep))
                 prefixes += (folder for folder in folders if os.path.lexists(folder / "pyvenv.cfg"))
-        # A Python that was not brought along, or a launcher that still starts it, imports the user's sources.
+        # uv's launchers in a Windows virtualenv cannot be rewritten, so their copies start the user's Python.
+        theirs = (self.origin / folder / name for folder in lineage(cwd) for name in VIRTUALENVS)
+        prefixes += (prefix for prefix in theirs if (prefix / "Scripts").is_dir())
+        # A Python that is not the copy's own imports the user's sources.
         sources = (path for prefix in dict.fromkeys(prefixes) for path in _editable_sources(prefix))
         if ours := [moved(path) for path in sources if moved(path) != path]:
             result["PYTHONPATH"] = os.pathsep.join(

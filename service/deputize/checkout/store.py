@@ -162,7 +162,7 @@ class ObjectStore:
         return name
 
     def write_out(self, name: str, mode: int, target: Path) -> None:
-        """Write an object as a new file or link, and flushes it to disk."""
+        """Write an object as a new file or link, and flush it to disk."""
         if not (rows := self.rows("SELECT data IS NULL FROM objects WHERE id = ?", name)):
             raise DeputizeError(f"The checkpoint store has lost the object {name}.", "Nothing was changed.")
         if rows[0][0]:

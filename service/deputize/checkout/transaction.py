@@ -18,7 +18,7 @@ from deputize.checkout.lines import merge_text
 from deputize.checkout.names import STAGING, lineage
 from deputize.checkout.store import MAX_LOADED_BYTES, ObjectStore
 from deputize.checkout.trees import Edits, Version, is_identical
-from deputize.system.files import write_atomically
+from deputize.system.files import copy_access, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +60,15 @@ class Transaction:
         (self._staging / ".gitignore").write_bytes(b"*\n")
         for path, (_, new) in self._journal.edits.items():
             if new:
-                self._store.write_out(new.blob, new.mode, self._draft(path))
+                self._store.write_out(new.blob, new.mode, draft := self._draft(path))
+                if not new.is_link and (old := status_of(self._top / path)) and stat.S_ISREG(old.st_mode):
+                    with suppress(OSError):  # It may just have gone, and not every file system has modes.
+                        copy_access(self._top / path, draft)
+                        draft.chmod(stat.S_IMODE(new.mode))
         (self._staging / _FORWARD).touch()
 
     def finish(self, commit: Callable[[], object]) -> None:
-        """Carry on from wherever it stands, and calls `commit`. If that fails, it rolls back and raises."""
+        """Carry on from wherever it stands, and call `commit`. If that fails, roll back and raise."""
         try:
             if (self._staging / _FORWARD).exists():
                 self._forward()

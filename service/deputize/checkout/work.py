@@ -43,6 +43,8 @@ class Work:
         self._task, self._log, self._trees, self._operations, self._copy = task, log, trees, operations, copy
         self._entries = log.entries(task)
         self._landed, self._aside = in_effect(self._entries, LANDED), in_effect(self._entries, SET_ASIDE)
+        if self._is_last(Kind.DISCARD) and copy and not copy.record.steps and copy.landed_with:
+            self._aside.pop()
 
     def summary(self) -> Summary:
         found = Summary(self._landing(), can_be_redone=bool(self._aside))

@@ -116,9 +116,12 @@ class Worktree:
     @property
     def landed_with(self) -> str | None:
         """The other task whose apply brought the last of this one's work, if all of it has landed so."""
-        if self.record.steps and self.base == self.record.work:
-            return self._landed.get(Step(*self.record.steps[-1]))
-        return None
+        if self.base != self.record.work:
+            return None
+        # Work that was discarded can still land, by force, as part of a task that builds on it.
+        discards = [] if self.record.steps else in_effect(self._log.entries(self.task), [Kind.DISCARD])
+        steps = as_steps(discards[-1].steps if discards else self.record.steps)
+        return self._landed.get(steps[-1]) if steps else None
 
     def seal(self) -> list[Step]:
         """Make a step of the work since the last one, and give all that have not landed."""

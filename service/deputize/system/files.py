@@ -28,7 +28,7 @@ def write_atomically(path: Path, content: bytes, last_check: Callable[[], None] 
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            _copy_access(target, draft)
+            copy_access(target, draft)
         _replace(draft, target, last_check)
     finally:
         draft.unlink(missing_ok=True)
@@ -48,7 +48,8 @@ def remove_drafts(path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _copy_access(original: Path, draft: Path) -> None:
+def copy_access(original: Path, draft: Path) -> None:
+    """Give a new file the owner, mode, access list and extended attributes of the one that it replaces."""
     if sys.platform == "win32":
         import pywintypes
         import win32security
