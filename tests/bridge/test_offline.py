@@ -90,6 +90,7 @@ def test_it_imports_no_framework_even_to_relay(service):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in host.close().splitlines()}
 
     assert "http" in imported
+    assert "_ssl" not in imported  # It would be a seventh of the memory.
     assert not imported & {"mcp", "mcp_types", "pydantic", "PySide6", "typer", "rich", "keyring", "asyncio"}
 
 

@@ -15,7 +15,7 @@ from deputize.system.endpoint import Endpoint, publish
 from deputize.system.processes import ProcessId
 from deputize.system.token import TokenPlace
 from tests.support.stdio_host import LEGACY, MODERN, prose
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, until
 
 
 class Answer(BaseModel):
@@ -152,3 +152,20 @@ def test_a_refused_token_is_read_again(sandbox, peer, era):
     sandbox.home.token_file.write_text("second")
 
     assert prose(host.call("echo", text="again")) == "again"
+
+
+def test_modern_calls_share_one_connection_and_a_cancelled_call_does_not_leave_it_to_the_next(sandbox, peer):
+    host = sandbox.bridge(era=MODERN)
+
+    def ports_after_an_echo():
+        assert prose(host.call("echo", text="hi")) == "hi"
+        return {each.laddr.port for each in psutil.Process(host.process.pid).net_connections()}
+
+    # The reply is written just before its connection is put by, so a very quick call may make its own.
+    until(lambda: (ports := ports_after_an_echo()) and ports == ports_after_an_echo())
+
+    hanging = host.send("tools/call", name="hang", arguments={})
+    assert peer.started.wait(PATIENCE)
+    host.notify("notifications/cancelled", requestId=hanging)
+    assert peer.cancelled.wait(PATIENCE)
+    assert prose(host.call("echo", text="after")) == "after"

@@ -1,14 +1,16 @@
 """One HTTP request to the service and the JSON-RPC messages that come back."""
 
 import base64
+import select
 import socket
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPResponse
 
 from deputize.bridge.wire import Message
-from deputize.system.endpoint import LOOPBACK
+from deputize.system.endpoint import IDLE_CONNECTION_SECONDS, LOOPBACK
 
 _CONNECT_SECONDS = 10.0
 _COMMON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
@@ -19,31 +21,82 @@ class AbortedError(Exception):
     """The exchange was given up before its request went out."""
 
 
+class SpareConnection:
+    """Keeps the connection of a finished exchange for the next one."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[socket.socket, float] | None = None
+        self._lock = threading.Lock()
+
+    def keep(self, link: socket.socket) -> None:
+        with self._lock:
+            earlier, self._kept = self._kept, (link, time.monotonic() + IDLE_CONNECTION_SECONDS / 2)
+        if earlier:
+            earlier[0].close()
+
+    def is_open(self) -> bool:
+        """Tell whether there is one. It is dropped if the service has closed it, or soon might."""
+        with self._lock:
+            if self._kept:
+                link, good_until = self._kept
+                if time.monotonic() > good_until or select.select([link], [], [], 0)[0]:
+                    link.close()
+                    self._kept = None
+            return self._kept is not None
+
+    def take(self) -> socket.socket | None:
+        """Give the connection that `is_open` has just vouched for, unless another call was quicker."""
+        with self._lock:
+            kept, self._kept = self._kept, None
+        return kept[0] if kept else None
+
+
 class Exchange:
-    """Has a connection of its own: the service drops idle ones, and closing it is how to cancel."""
+    """Has its connection to itself while it lasts, because closing that is how to cancel."""
 
     def __init__(self) -> None:
         self._aborted = False
         self._socket: socket.socket | None = None
+        self._spare: SpareConnection | None = None
         self._lock = threading.Lock()
 
     def send(
-        self, port: int, verb: str, path: str, headers: Mapping[str, str], body: bytes | None = None
+        self,
+        port: int,
+        verb: str,
+        path: str,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        spare: SpareConnection | None = None,
     ) -> HTTPResponse:
+        """With `spare`, the connection may come from there, and stays open until `release`."""
         # http.client knows nothing of proxy settings, which is what a loopback call wants.
         connection = HTTPConnection(LOOPBACK, port)
-        connection.sock = _connected(port)
+        connection.sock = (spare and spare.take()) or _connected(port)
         with self._lock:
             if self._aborted:
                 connection.close()
                 raise AbortedError
-            self._socket = connection.sock
+            self._socket, self._spare = connection.sock, spare
+        mode = "keep-alive" if spare else "close"
         try:
-            connection.request(verb, path, body, {**_COMMON_HEADERS, **headers, "Connection": "close"})
+            connection.request(verb, path, body, {**_COMMON_HEADERS, **headers, "Connection": mode})
             return connection.getresponse()
         except BaseException:
             connection.close()
             raise
+
+    def release(self, response: HTTPResponse) -> None:
+        """Close the response. Its connection becomes the spare one if nothing is left to read on it."""
+        is_clean = response.length == 0 and not response.will_close
+        response.close()
+        with self._lock:
+            if self._spare and (link := self._socket):
+                self._socket = None  # A late abort must not hit the next exchange.
+                if is_clean and not self._aborted:
+                    self._spare.keep(link)
+                else:
+                    link.close()
 
     def withdraw(self) -> bool:
         """Keep the request from going out. False if it already has."""

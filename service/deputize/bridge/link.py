@@ -14,7 +14,7 @@ from http.client import HTTPException, HTTPResponse
 from typing import NamedTuple
 
 from deputize.bridge import wire
-from deputize.bridge.exchange import Exchange, messages_in, modern_headers
+from deputize.bridge.exchange import Exchange, SpareConnection, messages_in, modern_headers
 from deputize.bridge.options import Options
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import TICKET_HEADER, Endpoint, find_live
@@ -30,6 +30,7 @@ class _Standing(NamedTuple):
     endpoint: Endpoint
     headers: dict[str, str]
     session_headers: dict[str, str]
+    spare: SpareConnection
 
 
 class Link:
@@ -54,14 +55,16 @@ class Link:
         while True:
             standing = self._stand(message, None if version else initialize)
             era_headers = modern_headers(message, version) if version else standing.session_headers
+            # A legacy reply is a stream, which is not read to its end.
+            spare = standing.spare if version and message.is_request else None
             response = exchange.send(
-                standing.endpoint.port, "POST", "/mcp", standing.headers | era_headers, message.line
+                standing.endpoint.port, "POST", "/mcp", standing.headers | era_headers, message.line, spare
             )
             # A 404 also means "unknown method", but only outside a session.
             session_lost = response.status == HTTPStatus.NOT_FOUND and _SESSION_HEADER in era_headers
             if not may_retry or not (session_lost or response.status == HTTPStatus.UNAUTHORIZED):
                 return response
-            response.close()
+            exchange.release(response)
             may_retry = False
             with self._lock:
                 if self._standing is standing:
@@ -76,12 +79,15 @@ class Link:
 
     def _stand(self, message: wire.Message, initialize: wire.Message | None) -> _Standing:
         with self._lock:
-            endpoint = find_live(self._options.home)
+            known, home = self._standing, self._options.home
+            # An open connection shows that the same process still runs. It removes its file as it stops.
+            is_same = known and known.spare.is_open() and home.endpoint_file.exists()
+            endpoint = known.endpoint if known and is_same else find_live(home)
             if endpoint is None:
                 raise ServiceOffError
             if self._standing is None or self._standing.endpoint != endpoint:
                 client = initialize.params.get("clientInfo") if initialize else message.meta("clientInfo")
-                self._standing = _Standing(endpoint, self._register(endpoint, client), {})
+                self._standing = _Standing(endpoint, self._register(endpoint, client), {}, SpareConnection())
             if initialize and not self._standing.session_headers:
                 self._standing = self._open_session(self._standing, initialize)
             return self._standing

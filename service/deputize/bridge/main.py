@@ -69,6 +69,8 @@ class Bridge:
 
 
 def main() -> None:
+    # `http.client` would load OpenSSL, a seventh of our memory, for calls that never leave loopback.
+    sys.modules["ssl"] = None  # type: ignore[assignment]
     catalogue = Catalogue()
     chosen = options.parse(sys.argv[1:], catalogue.toolsets)
     lifetime = Lifetime()

@@ -107,9 +107,12 @@ class Relay:
     def _try(self, call: _Call, initialize: wire.Message | None) -> DeputizeError:
         """What to answer with, unless the service has answered."""
         try:
-            with self._link.post(call.exchange, call.request, initialize) as response:
+            response = self._link.post(call.exchange, call.request, initialize)
+            try:
                 call.accepted.set()
                 self._pass_on(call, response)
+            finally:
+                call.exchange.release(response)
         except DeputizeError as error:
             return error
         except ConnectionRefusedError:

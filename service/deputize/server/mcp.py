@@ -181,11 +181,12 @@ def mcp_server(
         "deputize",
         version=__version__,
         instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: BY_NAME[name].listing["inputSchema"] if name in BY_NAME else None,
+        get_tool_input_schema=lambda _: None,  # No parameter travels in a header, so there is none to check.
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_subscriptions_listen=announcer.listen,
     )
     server.extensions[mcp_tasks.EXTENSION] = {}
-    server.middleware.append(lambda ctx, call_next: handlers.add_tasks(ctx, call_next))
+    # This replaces the SDK's tracing, which costs time on every call and which nothing here collects.
+    server.middleware[:] = [lambda ctx, call_next: handlers.add_tasks(ctx, call_next)]
     return server

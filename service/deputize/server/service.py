@@ -27,7 +27,7 @@ from deputize.server.routes.base import Service
 from deputize.server.surrogates import mending_surrogates
 from deputize.storage.database import explained, open_database
 from deputize.system import token as tokens
-from deputize.system.endpoint import Endpoint, find_live, publish
+from deputize.system.endpoint import IDLE_CONNECTION_SECONDS, Endpoint, find_live, publish
 from deputize.system.environment import login_environment
 from deputize.system.home import Home
 from deputize.system.listener import listen_on_loopback
@@ -109,6 +109,7 @@ async def _serve(home: Home, listener: socket.socket, on_ready: Callable[[Endpoi
                 proxy_headers=False,
                 server_header=False,
                 date_header=False,
+                timeout_keep_alive=IDLE_CONNECTION_SECONDS,
                 timeout_graceful_shutdown=_CLOSE_SECONDS,
             )
         )

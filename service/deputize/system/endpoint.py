@@ -11,6 +11,8 @@ from deputize.system.token import TokenPlace
 FORMAT = 1
 LOOPBACK = "127.0.0.1"
 TICKET_HEADER = "Deputize-Bridge"
+IDLE_CONNECTION_SECONDS = 600
+"""How long the service keeps a connection open after its last reply."""
 ALREADY_RUNNING_EXIT_CODE = 3
 """Of a background service that lost the lock to another one."""
 

@@ -44,12 +44,12 @@ class Room(NamedTuple):
 
 
 def _clipped(value: Any, length: int) -> Any:
+    if isinstance(value, str):
+        return f"{value[:length]}… [{len(value) - length} more characters]" if len(value) > length else value
     if isinstance(value, dict):
         return {name: _clipped(each, length) for name, each in value.items()}
     if isinstance(value, list):
         return [_clipped(each, length) for each in value]
-    if isinstance(value, str) and len(value) > length:
-        return f"{value[:length]}… [{len(value) - length} more characters]"
     return value
 
 
@@ -84,6 +84,7 @@ class _Rule(NamedTuple):
     fit: Callable[[Any, Room], Any] = _fitted
 
 
+_USUAL = _Rule()
 _RULES = {
     **dict.fromkeys(("taskId", "status", "blockedReason", "reviewPending", "race"), _Rule(View.BARE)),
     **dict.fromkeys(("refused", "tests", "attempts", "worktree", "verification"), _Rule(View.RESULT)),
@@ -116,14 +117,14 @@ def show(task: Task, view: View = View.FULL, room: Room | None = None) -> Json:
     fields = {
         name: value
         for name, value in task.to_json().items()
-        if _rule(name).view <= view
+        if _RULES.get(name, _USUAL).view <= view
         and name != "actions"  # Those are for the window. A model has `next`.
         and (value not in ([], "") or (view is View.FULL and name in _EVEN_IF_EMPTY))
     }
     if view < View.FULL and task.status.is_terminal:
         fields.pop("lastProgressSummary", None)
     fields = cut_lists(fields, offset=room.list_offset, is_glance=view <= View.GLANCE)
-    shown = {name: _rule(name).fit(value, room) for name, value in fields.items()}
+    shown = {name: _RULES.get(name, _USUAL).fit(value, room) for name, value in fields.items()}
     notes = list(_notes(task)) if view >= View.RESULT else []
     return shown | ({"notes": notes} if notes else {})
 
@@ -149,18 +150,14 @@ def cut_lists(fields: Json, rest: str = "", offset: int | None = None, *, is_gla
     """Cut each long list, and say under `omitted` how many items are missing, and how to get them."""
     kept, omitted, start = dict(fields), {}, offset or 0
     for name, items in fields.items():
-        most = _rule(name).items if offset is None else _LIST_PAGE
         if isinstance(items, list) and name != "checks":  # A failed check must never be among the missing.
+            most = _RULES.get(name, _USUAL).items if offset is None else _LIST_PAGE
             end = start + (min(most, _GLANCED_ITEMS) if is_glance else most)
             kept[name] = items[start:end]
             if missing := items[end:]:
                 way = rest or f"task_get with listOffset={end}"
                 omitted[name] = {"count": len(missing), **_sum_up(name, missing), "rest": way}
     return kept | ({"omitted": omitted} if omitted else {})
-
-
-def _rule(name: str) -> _Rule:
-    return _RULES.get(name) or _Rule()
 
 
 def _sum_up(name: str, items: list[Any]) -> Json:
