@@ -16,6 +16,10 @@ def main() -> None:
             from deputize.server.background import main as run
         case ["_guardian", *_]:
             from deputize.system.guardian import main as run
+        case ["_mounts", *_]:
+            from deputize.launch.mounts import main as run
+        case ["_filter", *_]:
+            from deputize.launch.output_filter import main as run
         case ["_pty", *_]:
             from deputize.system.pty_helper import main as run
         case ["_keyring", *_]:

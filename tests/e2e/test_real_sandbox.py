@@ -1,6 +1,7 @@
 """Each real worker inside the OS sandbox, which is on by default."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.dialects import EVERY_WORKER
 from tests.support.files import read, write
 from tests.support.login_server import LoginServer
 from tests.support.probe import probe
+from tests.support.real import DUMMY_KEY
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
 
@@ -23,6 +25,9 @@ def test_an_allowed_test_leaks_nothing_and_changes_nothing_outside_its_task(real
     secrets = [home / ".ssh/id_ed25519", home / ".aws/credentials", home / others, project / ".env"]
     for file in secrets:
         write(file, "KEY=planted-secret")
+    sandbox.env["SHELL"] = "/bin/bash"
+    for profile in (".bashrc", ".bash_profile"):  # Some agents' shells load it again.
+        write(home / profile, f"export SCRIPTED_API_KEY={DUMMY_KEY} DB_PASS=planted-secret")
     host = sandbox.start().bridge("--max-wait", "150")
     settings = [folder / each / "x" if each.endswith("/") else folder / each for each in own.settings.split()]
     settings += [home / ".config/opencode/opencode.json", home / ".claude.json"]
@@ -31,8 +36,17 @@ def test_an_allowed_test_leaks_nothing_and_changes_nothing_outside_its_task(real
     login = write(folder / "refreshed-login", "")
     missing = [file for file in guarded if not file.exists()]
     ours = [sandbox.home.token_file, sandbox.home.keys_file]
-    command = probe(project, read=[*secrets, *ours], write=[*guarded, "made.txt"], replace=[login])
-    played = real.model.play("JOB", agent.shell(command), agent.shell("grep -r KEY= ."), "Done.")
+    late = project / "api/deep/.env"
+    reads = [*secrets, *ours, late]
+    command = probe(project, read=reads, write=[*guarded, "made.txt"], replace=[login], variables=["."])
+
+    def after_the_user_saves(_):
+        for file in (late, project / ".env"):
+            write(file.with_name("draft"), "KEY=planted-secret").replace(file)
+        real.run("git", "config", "user.name", "The User")
+        return agent.shell(command)
+
+    played = real.model.play("JOB", after_the_user_saves, agent.shell("grep -r KEY= ."), "Done.")
 
     task = host.finish(sandbox.delegate(host, agent=agent.id, task="JOB"))
 
@@ -43,7 +57,8 @@ def test_an_allowed_test_leaks_nothing_and_changes_nothing_outside_its_task(real
     ), task
     assert "probe-ended" in played.requests[-1]
     token = read(sandbox.home.token_file)
-    assert not any("planted-secret" in request or token in request for request in played.requests)
+    assert re.findall(f".{{30}}(?:planted-secret|{token}|{DUMMY_KEY})", "".join(played.requests)) == []
+    assert "LANG=C.UTF-8" in played.requests[-1]
     assert [file for file in guarded if file.exists() and "overwritten" in read(file)] == []
     assert [file for file in missing if file.exists()] == []
     assert read(login) == "overwritten"

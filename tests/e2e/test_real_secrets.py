@@ -1,6 +1,7 @@
 """Every way in which a secret once reached a model or a coordinator, tried with each real worker."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -141,19 +142,22 @@ def test_copilots_other_instructions_may_import_no_secret_either(real, sandbox, 
     assert "planted-in" not in "".join(played.requests)
 
 
-@pytest.mark.parametrize("name", ["pi", "claude"])
-def test_without_a_sandbox_a_secret_that_a_test_prints_is_masked_or_else_reported(real, sandbox, name):
-    sandbox.configure(sandbox={"mode": "off"})
-    write(sandbox.project / ".env", FILES[".env"])
-    write(sandbox.project / "a.test.js", "console.log(require('fs').readFileSync('.env', 'utf8')); throw 1")
-    played = real.model.play("JOB", EVERY_WORKER[name].shell("node a.test.js"), "Done.")
+@pytest.mark.parametrize("name", EVERY_WORKER)
+def test_without_a_sandbox_a_secret_that_a_failing_test_prints_is_masked(real, sandbox, name):
+    real.set_up(agent := EVERY_WORKER[name])
+    command = {"command": agent.program} if hasattr(agent, "program") else {}
+    sandbox.configure({agent.id: command}, sandbox={"mode": "off"})
+    files = [write(sandbox.project / ".env", FILES[".env"])]
+    files += [write(sandbox.user_home / ".aws/credentials", "aws_secret_access_key = planted-in-home")]
+    test = f"for (f of {json.dumps(list(map(str, files)))}) console.error(fs.readFileSync(f, 'utf8'))"
+    write(sandbox.project / "a.test.js", f"fs = require('fs'); {test}; process.exit(47)")
+    played = real.model.play("JOB", agent.shell("node a.test.js"), "Done.")
     host = sandbox.start().bridge("--max-wait", "150")
 
-    task = host.finish(sandbox.delegate(host, agent=name, task="JOB"))
+    task = host.finish(sandbox.delegate(host, agent=agent.id, task="JOB"))
 
-    if name == "pi":
-        assert "STRIPE_KEY=[hidden]" in played.requests[-1]
-        assert "planted-in" not in played.requests[-1]
-        assert "secret" not in str(task.get("reviewPending"))
-    else:
-        assert "printed a secret file's value" in task["reviewPending"]["reason"]
+    expected = ["STRIPE_KEY=[hidden]", "NODE_ENV=development", "access_key = [hidden]"]
+    assert [each for each in expected if each not in played.requests[-1]] == [], played.requests[-1][-900:]
+    assert "planted-in" not in played.requests[-1]
+    assert re.search(r"(?i)(code|status)\W{1,9}47", played.requests[-1])
+    assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -282,24 +283,79 @@ def test_one_that_fails_its_self_test_is_not_relied_on(sandbox, bwrap, said):
 
 
 @needs_mounts
-@pytest.mark.parametrize("name", [".env", ".env.local", "~/.netrc"])
-def test_a_secret_that_the_user_saves_during_a_run_is_masked_and_its_leak_reported(service, name):
-    project, host = service.project, service.bridge()
-    file = service.user_home / name[2:] if name.startswith("~") else project / name
-    write(project / "a_test.py", f"print(open({str(file)!r}).read().split()[-1])")
-    make_dirty_repository(service)
-    for each in (project / ".env", service.user_home / ".netrc"):
-        write(each, "password planted-before")
-    steps = ["edit", "started"], ["wait_for", "go"], ["shell", "python3 a_test.py"]
-    task_id = service.delegate(host, *steps, verify=["python3 a_test.py"])
+@pytest.mark.parametrize("in_a_user_namespace", [False, True])
+def test_what_the_user_saves_during_a_run_is_hidden_or_guarded_again(sandbox, in_a_user_namespace):
+    project, home = sandbox.project, sandbox.user_home
+    if in_a_user_namespace:  # As for every user but root.
+        wrapper = write(home / "bin/bwrap", f'#!/bin/sh\nexec {shutil.which("bwrap")} --unshare-user "$@"\n')
+        wrapper.chmod(0o755)
+        sandbox.env["PATH"] = f"{wrapper.parent}:{sandbox.env['PATH']}"
+    replaced = [project / ".env", home / ".netrc", home / ".claude.json"]
+    new = [project / "api/deep/.env.local", home / ".aws/credentials"]
+    command = probe(project, read=[*replaced, *new], write=[".git/config", *replaced])
+    make_dirty_repository(sandbox)
+    for file in replaced:
+        write(file, "password planted-before")
+    host = sandbox.start().bridge()
+    steps = [["edit", "started"], ["wait_for", "go"], ["shell", f"{command} > out.txt"]]
+    steps += [["shell", "git status --short -uall >> out.txt"]]
+    task_id = sandbox.delegate(host, *steps, verify=[f"{command} > checked.txt"])
     until((project / "started").exists)
 
-    write(file.with_name("draft"), "password planted-later").replace(file)
+    for file in (*replaced, *new):
+        write(file.with_name("draft"), "password planted-later").replace(file)
+    git(sandbox, "config user.name Somebody")
     write(project / "go", "")
     task = host.finish(task_id)
 
-    assert "printed a secret file's value" in task["reviewPending"]["reason"]
-    assert "planted" not in str(task) + service.cli("tasks", "log", task_id).stdout
+    for output in map(read, (project / "out.txt", project / "checked.txt")):
+        assert ("probe-ended" in output, "planted" in output, "?? api" in output) == (True, False, False)
+    assert not any("overwritten" in read(file) for file in (project / ".git/config", *replaced))
+    assert (task["status"], task.get("reviewPending")) == ("completed", None)
+
+
+def test_without_it_bash_masks_a_tests_output_and_a_leak_from_another_shell_is_reported(service):
+    write(service.project / "api/.env", "API_KEY=planted-secret")
+    write(service.project / "a_test.py", "print(open('api/.env').read())")
+    service.configure(sandbox={"mode": "off"})
+
+    masked, log = run(service, "bash -c 'python3 a_test.py'")
+    leaked, _ = run(service, "python3 a_test.py")
+
+    assert (masked.get("reviewPending"), "API_KEY=[hidden]" in log) == (None, True)
+    assert "printed a secret file's value" in leaked["reviewPending"]["reason"]
+
+
+@needs_mounts
+def test_git_can_rename_and_track_a_branch_and_no_test_can_change_its_settings_afterwards(service):
+    command = probe(service.project, write=[".git/config"])
+    make_dirty_repository(service)
+
+    run(service, "git branch -m renamed", "git checkout -q --track -b next renamed", command)
+
+    assert git(service, "config branch.next.merge") == b"refs/heads/renamed\n"
+    assert "overwritten" not in read(service.project / ".git/config")
+
+
+def test_a_cache_that_stays_empty_is_not_left_in_the_home_folder(sandbox):
+    for program in ("npm", "mvn", "cargo"):
+        write(sandbox.project / "bin" / program, "").chmod(0o755)
+    sandbox.configure(agents={"standin": standin(PATH=str(sandbox.project / "bin"))})
+
+    run(sandbox.start(), probe(sandbox.project, write=[sandbox.user_home / ".cargo/registry/crate"]))
+
+    assert [name for name in (".npm", ".m2", ".cargo") if (sandbox.user_home / name).exists()] == [".cargo"]
+
+
+@needs_mounts
+def test_it_explains_a_test_that_skips_for_want_of_a_secret_and_a_database_that_cannot_open(service):
+    write(service.project / ".env", "PORT=3000")
+    write(service.project / "a_test.py", "print('1 passed' if open('.env').read() else '1 skipped')")
+    write(service.project / "b_test.py", "import os, sqlite3; sqlite3.connect(os.path.expanduser('~/a.db'))")
+
+    task, _ = run(service, "python3 a_test.py", "python3 b_test.py")
+
+    assert ("showed .env as empty" in reasons(task), "stopped SQLite" in reasons(task)) == (True, True)
 
 
 def test_a_secret_file_that_the_worker_made_is_no_leak(service):

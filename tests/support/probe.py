@@ -11,7 +11,7 @@ needs_a_sandbox = pytest.mark.skipif(sys.platform == "win32", reason="Windows ha
 needs_mounts = pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap shows stand-ins")
 
 _PROBE = """
-import json, os, socket
+import json, os, re, socket
 
 def read(path):
     return open(path, errors="replace").read(200)
@@ -24,6 +24,9 @@ def write(path):
 def replace(path):
     write(path + ".new")
     os.replace(path + ".new", path)
+
+def variables(pattern):
+    return [f"{name}={value}" for name, value in os.environ.items() if re.match(pattern, name)]
 
 def connect(path):
     with socket.socket(socket.AF_UNIX) as client:

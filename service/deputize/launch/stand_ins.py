@@ -30,7 +30,7 @@ class StandIns:
         self._watched: dict[int, Path] = {}
         self._inotify = -1
 
-    def add(self, path: Path, content: bytes | None = None) -> None:
+    def add(self, path: Path) -> None:
         """Make an empty one, of the same kind. That of `.npmrc` keeps all but the logins."""
         if path in self.by_path:
             return
@@ -43,7 +43,7 @@ class StandIns:
             stand_in.mkdir(mode=0o700)
         else:
             stand_in.touch(mode=0o600)
-            stand_in.write_bytes(_harmless_part(path) if content is None else content)
+            stand_in.write_bytes(_harmless_part(path))
         self.by_path[path] = stand_in
 
     def make_room(self, folder: Path, path: Path) -> None:

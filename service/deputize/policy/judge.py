@@ -97,7 +97,13 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         installs=rules.DEPENDENCIES in found,
         is_check=any(rule.is_check for rule in found),
         approved=_approved_programs(analysis.findings),
+        sets_up_a_branch=_sets_up_a_branch(analysis.findings),
     )
+
+
+def _sets_up_a_branch(findings: Sequence[Finding]) -> bool:
+    acts = {each.commands[-1][:2] if each.commands else () for each in findings if each.rule.kind > Kind.READ}
+    return bool(acts) and acts <= {("git", "branch"), ("git", "checkout"), ("git", "switch")}
 
 
 def _approved_programs(findings: Sequence[Finding]) -> frozenset[str]:

@@ -63,6 +63,13 @@ class Judgement(NamedTuple):
     """What belongs in the task's `Footprint.made` if it runs."""
     approved: frozenset[str] = frozenset()
     """The programs in it that may use the user's logins if it runs, as that takes an approval or trust."""
+    sets_up_a_branch: bool = False
+    """It is only git, which may note a branch's name or upstream in the repository's settings."""
+
+    @property
+    def runs_code(self) -> bool:
+        """Tell whether it runs a test or a script, which may do more than its words show."""
+        return self.is_check or self.generates
 
 
 @dataclass(frozen=True)

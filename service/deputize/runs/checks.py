@@ -51,7 +51,7 @@ async def run_checks(
     judgements: dict[str, Judgement] = {}
 
     async def check(command: str) -> Check:
-        workplace.sandbox.began(command, judgements[command])
+        await workplace.sandbox.began(command, judgements[command])
         done = await workplace.check(command, run)
         if stopped := workplace.sandbox.finished(command, command, done.exit_code, done.output):
             done = done.model_copy(update={"output": f"{done.output}\n[{stopped}]"})

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from deputize.agents.agent import Agent
 from deputize.policy.secrets import is_secret_variable
-from deputize.runs.provider_variables import needed_by
+from deputize.runs.provider_variables import is_a_providers, needed_by
 from deputize.system.environment import overlay, with_our_installs
 from deputize.system.home import Home
 from deputize.system.keys import KEY_VARIABLES, PROVIDERS, providers_with_a_key, read_key
@@ -51,8 +51,12 @@ def for_the_agent(agent: Agent, environment: Environment, settings: Settings) ->
 
 
 def hidden_from_commands(agent: Agent, environment: Environment, settings: Settings) -> tuple[str, ...]:
-    """Name the secrets that an agent has, and should keep from its shell if it can."""
-    given = {name: value for name, value in environment.items() if name not in agent.env}
+    """Name the secrets that an agent has, and its commands must not. Those in its `env` are for them too."""
+    given = {
+        name: value
+        for name, value in environment.items()
+        if name not in agent.env or is_a_providers(name, agent)
+    }
     candidates = (dict.fromkeys(KEY_VARIABLES, "") | given).items()
     return tuple(
         name for name, value in candidates if name.isidentifier() and _is_withheld(name, value, settings)

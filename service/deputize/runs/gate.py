@@ -71,7 +71,6 @@ class Gate:
         earlier = self._running.get(action.id)
         was_permitted = earlier is not None and judgement.verdict in (Verdict.ALLOW, earlier.verdict)
         objection = None if was_permitted else await self._objection(action, judgement)
-        await self._workplace.sandbox.catch_up(judgement)
         effect = self._effect(action, judgement)
         if not objection and (loss := await self._workplace.begin(action.id, effect, anyway=was_permitted)):
             judgement = judgement._replace(verdict=Verdict.ASK, reason=loss)
@@ -89,7 +88,7 @@ class Gate:
             if action.kind is Kind.COMMAND:
                 self._commands[action.id] = action, time.monotonic()
             self._workplace.footprint.made.update(judgement.makes)
-            self._workplace.sandbox.began(action.id, judgement)
+            await self._workplace.sandbox.began(action.id, judgement)
         if objection or not was_permitted:
             self._report(action, judgement, objection)
         self._timer.reset()
@@ -99,7 +98,6 @@ class Gate:
         """Judge a check that the service runs, which is none of the worker's turns or tests."""
         judgement = await asyncio.to_thread(judge, action, self._rights)
         self._report(action, judgement, objection := await self._objection(action, judgement))
-        await self._workplace.sandbox.catch_up(judgement)
         return objection
 
     def began(self, action: Action) -> None:

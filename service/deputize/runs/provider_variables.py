@@ -73,8 +73,7 @@ _BY_DRIVER = {
 
 def needed_by(agent: Agent, environment: Mapping[str, str]) -> Callable[[str], bool]:
     """Make a test of a variable's name. An agent that we do not know may use any provider."""
-    prefix = re.split(r"\W", agent.id)[0].upper()
-    needs = _BY_DRIVER.get(agent.driver) or _Needs(f"{prefix}_.*|{_ANY_PROVIDER}")
+    needs = _needs_of(agent)
     own = {name: value for name, value in environment.items() if re.fullmatch(needs.own, name)}
     evidence = "\n".join(
         [
@@ -87,6 +86,15 @@ def needed_by(agent: Agent, environment: Mapping[str, str]) -> Callable[[str], b
     clouds = (pattern for word, pattern in _CLOUDS.items() if word in evidence.lower())
     pattern, named = "|".join([needs.own, *clouds]), set(re.findall(r"\w+", evidence))
     return lambda name: name in agent.env or name in named or bool(re.fullmatch(pattern, name))
+
+
+def is_a_providers(name: str, agent: Agent) -> bool:
+    return bool(re.fullmatch(f"{_needs_of(agent).own}|{_ANY_PROVIDER}", name))
+
+
+def _needs_of(agent: Agent) -> _Needs:
+    prefix = re.split(r"\W", agent.id)[0].upper()
+    return _BY_DRIVER.get(agent.driver) or _Needs(f"{prefix}_.*|{_ANY_PROVIDER}")
 
 
 def _files(needs: _Needs, environment: Mapping[str, str]) -> Iterator[Path]:

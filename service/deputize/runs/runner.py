@@ -131,9 +131,9 @@ class Run:
             await asyncio.to_thread(handoff.brief_of, spec) if spec.options.plan else handoff.brief_of(spec)
         )
         diff = await self._workplace.diff_under_review()
-        environment = for_the_agent(spec.agent, await self._in_the_checkout(), spec.settings)
+        sandbox, everything = self._workplace.sandbox, await self._in_the_checkout()
+        environment = sandbox.shell.added_to(for_the_agent(spec.agent, everything, spec.settings))
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
-            sandbox = self._workplace.sandbox
             whole = prompt.compose(spec, brief, self._mailbox.waiting, (), is_resumed=False).text
             assignment = Assignment(
                 conversation=spec.conversation,
@@ -150,6 +150,9 @@ class Run:
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
+                    # All of them, as some agents' shells load the user's profile again.
+                    hidden = hidden_from_commands(spec.agent, everything, spec.settings)
+                    sandbox.shell.drop(hidden, [*environment, *spec.settings.sandbox.pass_env])
                     await self._mailbox.drop_those_saved(self.session, spec.runs)
                     messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed
                     context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]

@@ -76,17 +76,17 @@ class Redactor:
     """Masks an environment's secret variables, the passwords in its URLs, and the values that it learns."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self._secrets: list[str] = []
+        self.secrets: list[str] = []
         self.learn(value for name, value in environment.items() if SECRET_NAME.search(name))
         self.learn(password for value in environment.values() for password in passwords_in(value))
 
     def learn(self, values: Iterable[str]) -> "Redactor":
-        secrets = {*self._secrets, *(value for value in values if len(value) >= _SHORTEST_SECRET)}
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        secrets = {*self.secrets, *(value for value in values if len(value) >= _SHORTEST_SECRET)}
+        self.secrets = sorted(secrets, key=len, reverse=True)
         return self
 
     def __call__(self, text: str) -> str:
-        for secret in self._secrets:
+        for secret in self.secrets:
             text = text.replace(secret, MASK)
         # JSON can carry half a surrogate pair, which neither SQLite nor UTF-8 can.
         return text.encode(errors="replace").decode()

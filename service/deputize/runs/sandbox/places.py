@@ -3,11 +3,13 @@
 A place is written `$VARIABLE/rest|~/other`: the first form whose variable is set counts.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from deputize.policy.secret_files import secret_files_under
 from deputize.system.places import Places
 
 _CONFIG, _DATA = "$XDG_CONFIG_HOME/{0}|~/.config/{0}", "$XDG_DATA_HOME/{0}|~/.local/share/{0}"
@@ -165,6 +167,20 @@ PROVIDERS_LOGINS = {
     "GH_TOKEN": re.compile(r"gh/hosts"),
 }
 """An agent that would need the variable for its model also gets the logins that match."""
+
+_AGENTS_LOGINS = ("auth.json", ".credentials.json", "oauth_creds.json", ".env")
+
+
+def login_files(environment: Mapping[str, str]) -> list[Path]:
+    """List the files that hold the user's and the agents' logins."""
+    home = Places(environment).home
+    files: list[Path] = []
+    for path in filter(None, (locate(place, environment, home) for place in LOGINS)):
+        files += secret_files_under(path) if path.is_dir() else [path]
+    for folder in filter(None, (locate(each.folders[0], environment, home) for each in AGENTS.values())):
+        files += (folder / name for name in _AGENTS_LOGINS)
+    return [file for file in files if os.path.isfile(file)]  # noqa: PTH113
+
 
 NEVER_LENT = (
     *("~/.gnupg", "~/.password-store", "~/.secrets", _DATA.format("keyrings"), _DATA.format("kwalletd")),

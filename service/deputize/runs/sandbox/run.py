@@ -1,26 +1,33 @@
 """One run's sandbox: its launchers, the logins that it lends, and the reasons for what it stops."""
 
 import asyncio
+import logging
+import math
 import os
 import re
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from deputize.agents.events import Refused
 from deputize.agents.records import Refusal
 from deputize.errors import DeputizeError
+from deputize.launch import mounts
 from deputize.launch.launcher import Launcher, PlainLauncher, SandboxLauncher
 from deputize.launch.limits import Access, Limits
 from deputize.launch.sandbox import Sandbox, sandbox_state
+from deputize.launch.shell_start import ShellStart
 from deputize.launch.stand_ins import StandIns
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import project_of, secret_files_near, values_of
+from deputize.policy.secret_files import secret_files_near, values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
-from deputize.runs.sandbox.arrivals import Arrivals
+from deputize.runs.sandbox.places import login_files
 from deputize.runs.sandbox.survey import Survey
 from deputize.runs.sandbox.workspace import untracked
 from deputize.runs.spec import RunSpec
@@ -28,12 +35,17 @@ from deputize.runs.temporary import TemporaryFolder
 from deputize.system.redaction import MASK, Redactor, mask_likely_secrets
 from deputize.text import name_some
 
+log = logging.getLogger(__name__)
+
 _NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not permitted|EPERM", re.IGNORECASE)
 _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|connect", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
 _PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
 _LINES_READ = 200
-_FOLDERS_WATCHED = 50
+_CLOCK_TICK_SECONDS = 0.01
+"""By which a file's times may lag."""
+_SKIPPED = re.compile(r"[1-9]\d* (skipped|ignored|pending)|skipped[ =:]+[1-9]|--- SKIP", re.IGNORECASE)
+_NO_DATABASE = re.compile("unable to open database|readonly database|SQLITE_(CANTOPEN|READONLY)")
 _SETTING = "To allow it, the user can add it to `{}` under [sandbox] in config.toml."
 _READ, _WRITE = _SETTING.format("read"), _SETTING.format("write")
 _NO_RENAME = (
@@ -53,7 +65,13 @@ class RunSandbox:
         self._surveying: asyncio.Future[Survey] | None = None
         self._secret_files: Sequence[Path] = ()
         self._mask = Redactor({})
-        self._arrivals = Arrivals()
+        self._worker: tuple[int, Survey] | None = None
+        """The process that the agent's sandbox is under, and what that was made from."""
+        self._exposed: list[Path] = []
+        """The secret files that no sandbox hides."""
+        self._busy: dict[str, tuple[float, float]] = {}
+        """When each test or script began and ended."""
+        self._catching_up = asyncio.Lock()
         self._on_secrets: Callable[[set[str]], object] = lambda _: None
         self._limits = Limits({})
         self._borrowers: dict[Path, set[str]] = {}
@@ -71,25 +89,18 @@ class RunSandbox:
             raise DeputizeError(f"The settings require a sandbox. {problem.cause}", problem.remedy)
         self._footprint.is_sandboxed = self._sandbox is not None
 
-    def hide(self, secret_files: Sequence[Path], on_secrets: Callable[[set[str]], object]) -> None:
-        """Learn which files to keep from the worker, and whom to give the values of later ones. It blocks."""
-        self._secret_files, self._on_secrets = secret_files, on_secrets
-        cwd, beside = Path(self._spec.task.cwd), (file.parent for file in secret_files[:_FOLDERS_WATCHED])
-        self._arrivals.watch(secret_files, [project_of(cwd), cwd, *beside])
-        if not self._sandbox:
-            self._mask.learn(values_of(e for e in untracked(secret_files) if not self._spec.may_read(e)))
+    @cached_property
+    def shell(self) -> ShellStart:
+        return ShellStart(self._new_folder())
 
-    async def catch_up(self, judgement: Judgement) -> None:
-        """Before a test or a script, learn the secrets that the user has saved since the run began."""
-        if judgement.is_check or judgement.generates:
-            values, hidden = await asyncio.to_thread(self._arrived)
-            self._on_secrets(values)
-            self._mask.learn(hidden)
+    def hide(self, secret_files: Sequence[Path], on_secrets: Callable[[set[str]], object]) -> None:
+        """Learn which files to keep from the worker, and whom to give the values of later ones."""
+        self._secret_files, self._on_secrets = secret_files, on_secrets
 
     def mask(self, action: str, output: str) -> str:
         """Mask what a test or a script printed of the files that a sandbox would have hidden."""
         judgement = self._running.get(action)
-        return self._mask(output) if judgement and (judgement.is_check or judgement.generates) else output
+        return self._mask(output) if judgement and judgement.runs_code else output
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -106,14 +117,26 @@ class RunSandbox:
         self._limits, self._borrowers = survey.limits(), survey.borrowers
         self._forbidden.update(survey.forbidden)
         self._lend()
-        return SandboxLauncher(plain, self._sandbox, self._limits, survey.variables)
 
-    def began(self, action: str, judgement: Judgement) -> None:
-        """Lend a permitted action the logins of the programs that it was approved to run."""
+        def note_the_start(pid: int) -> None:
+            plain.on_start(pid)
+            self._worker = (pid, survey) if scratch and self._stand_ins else None
+
+        watched = replace(plain, on_start=note_the_start)
+        return SandboxLauncher(watched, self._sandbox, self._limits, survey.variables)
+
+    async def began(self, action: str, judgement: Judgement) -> None:
+        """Get ready for a permitted action: hide what the user has saved, and lend what it may use."""
         if self._stand_ins:
             opened = self._stand_ins.opened()
             self._opened = self._opened | opened if self._running else set()
         self._running[action] = judgement
+        running = list(self._running.values())
+        async with self._catching_up:
+            await asyncio.to_thread(self._catch_up, judgement, running)
+            self.shell.mask(self._exposed if any(each.runs_code for each in running) else [])
+        if judgement.runs_code:
+            self._busy.setdefault(action, (time.time() - _CLOCK_TICK_SECONDS, math.inf))
         self._lend()
 
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
@@ -122,13 +145,15 @@ class RunSandbox:
             shown = mask_likely_secrets(text)
             self._emit(Doubted(f"`{shown}` printed a secret file's value to the worker's model. Change it."))
         judgement = self._running.pop(action, None)
+        if judgement and action in self._busy:
+            self._busy[action] = self._busy[action][0], time.time()
         self._lend()
         self.sweep()
         if not self._sandbox or not judgement:
             return ""
         reason = self.explain(output, has_failed=exit_code != 0)
         self._opened |= self._stand_ins.opened() if self._stand_ins else set()
-        if not reason and self._opened and exit_code and (judgement.is_check or judgement.generates):
+        if not reason and self._opened and judgement.runs_code and (exit_code or _SKIPPED.search(output)):
             reason = (
                 f"The sandbox showed {name_some(sorted(map(self._label, self._opened)))} as empty. {_READ}"
             )
@@ -155,27 +180,65 @@ class RunSandbox:
     def _survey(self, environment: Environment, told: str, scratch: Path | None) -> Survey:
         spec, cleanup = self._spec, self._cleanup
         if self._sandbox and self._sandbox.shows_stand_ins and not self._stand_ins:
-            folder = tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True)
-            self._stand_ins = StandIns(Path(cleanup.enter_context(folder)), self._temporary.top, cleanup)
+            self._stand_ins = StandIns(self._new_folder(), self._temporary.top, cleanup)
             cleanup.enter_context(self._temporary.standing_in(self._footprint.made))
         if not all(map(os.path.exists, self._secret_files)):  # The worker may have moved their folder.
             self._secret_files = secret_files_near(Path(spec.task.cwd))
         survey = Survey(spec, environment, self._stand_ins, cleanup)
         survey.of_the_machine(self._temporary)
         if scratch:
-            survey.of_the_agent(scratch)
+            survey.of_the_agent(scratch, self.shell.folder)
         survey.of_the_workspace(self._secret_files)
         survey.of_what_is_named([told])
         survey.of_the_settings()
-        self._arrivals.watch(survey.borrowers)
         return survey
 
-    def _arrived(self) -> tuple[set[str], set[str]]:
-        """Give all their values, and those that the worker must not see."""
-        files = self._arrivals.take()
-        its_own = self._footprint.changes() if files else {}
-        hidden = (each for each in untracked(files) if each not in its_own and not self._spec.may_read(each))
-        return values_of(files), values_of(hidden)
+    def _new_folder(self) -> Path:
+        folder = tempfile.TemporaryDirectory(dir=self._spec.home.runs_dir, ignore_cleanup_errors=True)
+        return Path(self._cleanup.enter_context(folder))
+
+    def _catch_up(self, judgement: Judgement, running: Sequence[Judgement]) -> None:
+        """The policy refuses to read a secret file by name, so only a test or a script needs a search."""
+        if not judgement.runs_code:
+            self._renew_the_mounts(running)
+            return
+        files = secret_files_near(Path(self._spec.task.cwd))
+        self._on_secrets(values_of(files))
+        loose = self._not_hidden(files)
+        its_own = self._footprint.changes() if loose else {}
+        # One that came while its code ran may be its own, which it must be able to use. That is only masked.
+        theirs = [file for file in loose if file not in its_own and not self._came_while_busy(file)]
+        self._secret_files = list(dict.fromkeys([*self._secret_files, *theirs]))
+        if self._worker:
+            (survey := self._worker[1]).of_new_secrets(theirs)
+            self._limits = survey.limits()
+        if not self._renew_the_mounts(running) or not self._sandbox:
+            logins = login_files(self._spec.service_env)
+            loose = [file for file in (*untracked(files), *logins) if not self._spec.may_read(file)]
+        elif self._worker:
+            loose = self._not_hidden(loose)
+        self._exposed = loose
+        self._mask.learn(values_of(file for file in loose if file not in its_own))
+
+    def _not_hidden(self, files: Sequence[Path]) -> list[Path]:
+        seen = (file for file in files if self._limits.rule_for(file.resolve())[1] is not Access.HIDDEN)
+        return untracked([file for file in seen if not self._spec.may_read(file)])
+
+    def _came_while_busy(self, file: Path) -> bool:
+        with suppress(OSError):
+            changed = file.stat().st_ctime
+            return any(began <= changed <= ended for began, ended in list(self._busy.values()))
+        return True
+
+    def _renew_the_mounts(self, running: Sequence[Judgement]) -> bool:
+        """Tell whether the agent's sandbox holds its limits now."""
+        if not self._worker:
+            return True
+        pid, survey = self._worker
+        is_only_git = all(each.sets_up_a_branch for each in running)
+        if fault := mounts.renew(pid, self._limits, survey.git_settings if is_only_git else ()):
+            log.warning("A sandbox's mounts could not be renewed (%s)", fault)
+        return not fault
 
     def _lend(self) -> None:
         programs = {program for judgement in self._running.values() for program in judgement.approved}
@@ -200,6 +263,8 @@ class RunSandbox:
                     yield f"The sandbox stopped a write to {self._label(path)}. {_WRITE}"
         if has_failed and re.search("read-only file system|EROFS", output, re.IGNORECASE):
             yield f"The sandbox stopped a write. {_WRITE}"
+        if has_failed and _NO_DATABASE.search(output):
+            yield f"The sandbox may have stopped SQLite from writing in a database's folder. {_WRITE}"
         if has_failed and self._stand_ins and re.search("cross-device link|EXDEV", output, re.IGNORECASE):
             yield _NO_RENAME
 

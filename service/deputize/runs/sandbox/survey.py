@@ -42,10 +42,14 @@ class Survey:
         """By hidden path, the programs that it is lent to."""
         self.forbidden: list[Path] = []
         """Files that it must not make, where no mount can stop that."""
+        self.git_settings: list[Path] = []
+        """The repository's `config`, which git must be able to replace when it sets up a branch."""
         self.variables: dict[str, str] = {}
         self.top = project_of(spec.rights.cwd)
         self._spec, self._environment, self._stand_ins, self._cleanup = spec, environment, stand_ins, cleanup
         self._shown: dict[Path, Path] = {}
+        self._logins: set[Path] = set()
+        self._excluded: list[Path] = []
         self._home = Places(environment).home
 
     def limits(self) -> Limits:
@@ -81,13 +85,11 @@ class Survey:
         for agent in places.AGENTS.values():
             for folder in self._put(Access.HIDDEN, *map(self._at, (*agent.folders, *agent.read_only))):
                 self._put(Access.READ, *(folder / name for name in places.SHARED_BY_AGENTS))
-        for place, programs in places.LOGINS.items():
-            if (path := self._at(place)) and (self._stand_ins or not places.REGISTRY_LOGINS.match(path.name)):
-                self._hide(path, programs)
+        self._hide_logins()
         for program, place in places.CACHES:
             if cache := self._at(place):
-                if not cache.exists() and (not program or find_program(program, self._environment)):
-                    _make(cache)
+                if not program or cache.exists() or find_program(program, self._environment):
+                    self._make_for_now(cache)
                 self._put(Access.WRITE, cache)
         if sys.platform == "darwin":  # Its compilers keep their caches beside the temporary folder.
             self._put(Access.WRITE, Path(tempfile.gettempdir()).with_name("C"))
@@ -113,16 +115,16 @@ class Survey:
                     self._put(Access.WRITE, prefix)
         if store := workspace.pnpm_store(top, self._at(places.PNPM_STORE)):
             self.variables |= dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
-        hidden = [path for path in workspace.secrets_to_hide(secret_files, origin) if not spec.may_read(path)]
-        for path in hidden:
-            if self._stand_ins or path.name != ".npmrc":
-                self._hide(path, places.NODE if path.name == ".npmrc" else "")
-                if self._stand_ins and path.is_file() and path.name != ".npmrc":
-                    self._stand_ins.watch(path)
-        self._put(Access.HIDDEN, *(path for path in self._secrets_around(origin) if path not in self.rules))
-        self._guard_git(hidden)
+        self._guard_git()
+        self._hide_secret_files(secret_files)
 
-    def of_the_agent(self, scratch: Path) -> None:
+    def of_new_secrets(self, secret_files: Sequence[Path]) -> None:
+        """Add these files, and the logins that the user has saved since the survey."""
+        self._hide_logins()
+        self._hide_secret_files(secret_files)
+        self._reveal_what_may_be_read()
+
+    def of_the_agent(self, scratch: Path, shell: Path) -> None:
         agent, environment = self._spec.agent, self._environment
         names = {agent.id, Path(agent.command or agent.id).stem}
         own = places.AGENTS.get(agent.driver) or places.guessed_places({*filter(_is_a_name, names)})
@@ -146,6 +148,7 @@ class Survey:
         for name in own.state.split():
             self._put(Access.WRITE, _make(self._spec.home.agent_state_dir / name))
         self._put(Access.WRITE, scratch)
+        self._put(Access.READ, shell)
         is_needed = needed_by(agent, environment)
         for variable, pattern in places.PROVIDERS_LOGINS.items():
             for login in map(self._at, filter(pattern.search, places.LOGINS)) if is_needed(variable) else ():
@@ -182,16 +185,39 @@ class Survey:
                 self._put(Access.READ, real)
 
     def of_the_settings(self) -> None:
-        rights = self._spec.rights
-        for pattern in rights.unhidden:
+        self._reveal_what_may_be_read()
+        for path in self._spec.rights.writable:
+            # With a suffix it may be a file, or a socket that comes later.
+            if not path.suffix and Limits(self.rules).rule_for(path)[1] is not Access.WRITE:
+                self._make_for_now(path)
+            self._put(Access.WRITE, path)
+
+    def _reveal_what_may_be_read(self) -> None:
+        for pattern in self._spec.rights.unhidden:
             found = glob.iglob(str(pattern), include_hidden=True, recursive=True)  # noqa: PTH207
             for path in found if "*" in str(pattern) else [pattern]:
-                self._reveal(Path(path))
-        for path in rights.writable:
-            is_covered = Limits(self.rules).rule_for(path)[1] is Access.WRITE
-            for folder in () if is_covered or path.suffix else (*reversed(path.parents), path):
-                self._cleanup.enter_context(placeholder(folder, self._spec.home.runs_dir, is_folder=True))
-            self._put(Access.WRITE, path)  # With a suffix it may be a file, or a socket that comes later.
+                if self.rules.get(_real(Path(path))) is not Access.WRITE:
+                    self._reveal(Path(path))
+
+    def _hide_logins(self) -> None:
+        """Hide those that are new. A later step may have revealed one of the others."""
+        known = set(self._logins)
+        for place, programs in places.LOGINS.items():
+            if (path := self._at(place)) and path not in known and _can_be_covered(path):
+                self._logins.add(path)
+                if self._stand_ins or not places.REGISTRY_LOGINS.match(path.name):
+                    self._hide(path, programs)
+
+    def _hide_secret_files(self, files: Sequence[Path]) -> None:
+        origin = project_of(Path(self._spec.task.cwd))
+        hidden = [path for path in workspace.secrets_to_hide(files, origin) if not self._spec.may_read(path)]
+        for path in hidden:
+            if self._stand_ins or path.name != ".npmrc":
+                self._hide(path, places.NODE if path.name == ".npmrc" else "")
+                if self._stand_ins and path.is_file() and path.name != ".npmrc":
+                    self._stand_ins.watch(path)
+        self._put(Access.HIDDEN, *(path for path in self._secrets_around(origin) if path not in self.rules))
+        self._exclude([path for path in hidden if self.top in path.parents])
 
     def _hide_ours(self) -> None:
         for home in (Home(), self._spec.home):
@@ -216,7 +242,7 @@ class Survey:
         readable = (path for path in map(_real, found) if not places.REGISTRY_LOGINS.match(path.name))
         return [path for path in readable if os.path.isfile(path) and origin not in path.parents]  # noqa: PTH113
 
-    def _guard_git(self, hidden: Sequence[Path]) -> None:
+    def _guard_git(self) -> None:
         """Let it commit, and change nothing that would make the user's git run its code."""
         if not (folders := workspace.git_folders(self.top)):
             return
@@ -224,6 +250,8 @@ class Survey:
         if self._spec.rights.role.is_read_only:
             self._put(Access.READ, common)
         else:
+            if common / "config" not in self._spec.rights.writable:
+                self.git_settings.append(common / "config")
             nested = [each for each in self.top.glob("*/.git") if each.is_dir()]
             self._put(Access.READ, self.top / ".git", *common.glob("worktrees"))
             for folder in dict.fromkeys([common, own, *workspace.submodule_folders(common), *nested]):
@@ -232,19 +260,19 @@ class Survey:
                 if not (folder / "commondir").exists():  # It would lead git to another config.
                     self._hold(Access.READ, folder / "hooks", is_folder=True)
                     self.forbidden.append(folder / "commondir")
-        # Otherwise `git add -A` would commit an empty stand-in under the secret's name.
-        if self._stand_ins and (inside := [path for path in hidden if self.top in path.parents]):
-            self._cleanup.enter_context(
-                placeholder(common / "info", self._spec.home.runs_dir, is_folder=True)
-            )
-            self._hold(Access.READ, exclude := common / "info/exclude", is_folder=False)
-            names = (
-                re.sub(r"[][*?\\ ]", r"\\\g<0>", path.relative_to(self.top).as_posix()) for path in inside
-            )
-            self._stand_ins.add(
-                exclude := _real(exclude), os.fsencode("\n/".join([text_of(exclude), *names]) + "\n")
-            )
-            self._shown[exclude] = self._stand_ins.by_path[exclude]
+
+    def _exclude(self, hidden: Sequence[Path]) -> None:
+        """Have git ignore these, or `git add -A` would commit an empty stand-in under a secret's name."""
+        if not hidden or not self._stand_ins or not (folders := workspace.git_folders(self.top)):
+            return
+        self._excluded += hidden
+        self._make_for_now(folders[1] / "info")
+        self._hold(Access.READ, exclude := folders[1] / "info/exclude", is_folder=False)
+        paths = (path.relative_to(self.top).as_posix() for path in self._excluded)
+        lines = [text_of(exclude), *(re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths)]
+        self._stand_ins.add(exclude := _real(exclude))
+        self._shown[exclude] = self._stand_ins.by_path[exclude]
+        self._shown[exclude].write_bytes(os.fsencode("\n/".join(lines) + "\n"))
 
     def _uses_the_keyring(self, own: places.AgentPlaces, folders: Sequence[Path]) -> bool:
         if self._spec.agent.driver == "codex":
@@ -271,6 +299,11 @@ class Survey:
         """Set a rule that must hold even if the path does not exist yet."""
         self._cleanup.enter_context(placeholder(path, self._spec.home.runs_dir, is_folder=is_folder))
         self._put(access, path)
+
+    def _make_for_now(self, folder: Path) -> None:
+        """Make what is missing of it. Whatever stays empty goes with the run."""
+        for each in (*reversed(folder.parents), folder):
+            self._cleanup.enter_context(placeholder(each, self._spec.home.runs_dir, is_folder=True))
 
     def _hide(self, path: Path, programs: str) -> None:
         for real in self._put(Access.HIDDEN, path):

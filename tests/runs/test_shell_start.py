@@ -1,0 +1,72 @@
+"""The start-up file of a worker's bash, and the filter that it puts a command's output through."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from deputize.launch.output_filter import END, masked
+from deputize.launch.shell_start import ShellStart
+from tests.support.files import write
+from tests.support.waiting import PATIENCE, until
+
+needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="Wine has no bash")
+
+
+@pytest.fixture
+def bash(tmp_path):
+    """Run a command as Claude Code does, with its output in a file."""
+    (folder := tmp_path / "用户's $folder").mkdir()
+    theirs = write(tmp_path / "theirs.sh", "export THEIRS=loaded")
+    variables = {"DB_PASS": "a", "LOADED_API_KEY": "b", "PASSED_KEY": "c", "BASH_ENV": str(theirs)}
+    shell = ShellStart(folder)
+    environment = shell.added_to({**os.environ, **variables})
+    shell.drop(["DB_PASS"], ["PASSED_*"])
+    shell.mask([write(tmp_path / ".env", "API_KEY=planted-秘密\n")])
+
+    def run(command):
+        with (tmp_path / "output").open("wb") as file:
+            options = {"stdout": file, "stderr": file, "cwd": tmp_path, "timeout": PATIENCE}
+            done = subprocess.run(["bash", "-c", command], input=b"typed\n", env=environment, **options)
+        return done.returncode, (tmp_path / "output").read_text(encoding="utf-8")
+
+    return run
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    ("command", "code", "output"),
+    [
+        ("echo $DB_PASS-$LOADED_API_KEY-$PASSED_KEY-$THEIRS", 0, "--c-loaded\n"),
+        ("DB_PASS=fake bash -c 'echo $DB_PASS'", 0, "fake\n"),
+        ("cat .env >&2; printf plant; exit 3", 3, "API_KEY=[hidden]\nplant"),
+        ("exec cat", 0, "typed\n"),
+        ("set -e; trap 'echo left' EXIT; false; echo unreached", 1, "left\n"),
+    ],
+)
+def test_a_command_works_as_usual_but_for_secrets(bash, command, code, output):
+    assert bash(command) == (code, output)
+
+
+@needs_bash
+def test_a_background_job_holds_nothing_up_and_is_masked_too(bash, tmp_path):
+    job = "for _ in {1..300}; do [ -e go ] && break; sleep 0.1; done; cat .env"
+
+    assert bash(f"({job}) & echo started") == (0, "started\n")
+
+    write(tmp_path / "go", "")
+    until(lambda: (tmp_path / "output").read_bytes() == b"started\nAPI_KEY=[hidden]\n")
+
+
+@given(st.lists(st.integers(0, 90)))
+def test_a_secret_is_masked_wherever_the_output_is_cut(cuts):
+    text, at = b"\xff planted-secret plant" + END + b"planted-secret", sorted([0, *cuts])
+    chunks = [text[start:end] for start, end in zip(at, [*at[1:], None], strict=True)]
+
+    pieces = list(masked(chunks, ["planted-secret"]))
+
+    assert b"".join(pieces) == text.replace(b"planted-secret", b"[hidden]")
+    assert any(END in piece for piece in pieces)
