@@ -13,6 +13,7 @@ from deputize.agents.process import Json
 from deputize.agents.session import TOOL_SERVER, Assignment
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Shell, Verdict
+from deputize.system.keys import KEY_VARIABLES
 from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 
 USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
@@ -49,6 +50,7 @@ def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: li
     git = [str(folder / ".git") for folder in folders if (folder / ".git").is_dir()]
     their_roots = (theirs.get("sandbox_workspace_write") or {}).get("writable_roots") or []
     may_go_online = judge(Action("", Kind.WEB, ""), rights).verdict is Verdict.ALLOW
+    emptied = (name for name in assignment.hidden if name in assignment.environment or name in KEY_VARIABLES)
     config = {
         # Or Codex would record its trust in the user's config, and load the repository's.
         "projects": {str(folder): {"trust_level": "untrusted"} for folder in folders},
@@ -63,7 +65,7 @@ def thread_options(agent: Agent, assignment: Assignment, theirs: Json, hooks: li
         # The policy has its say on each of these first, and an approved command must be able to work.
         "sandbox_workspace_write.network_access": True,
         "sandbox_workspace_write.writable_roots": [*their_roots, *git[: not rights.role.is_read_only]],
-        **{f"shell_environment_policy.set.{name}": "" for name in assignment.hidden},
+        **{f"shell_environment_policy.set.{name}": "" for name in emptied},
         f"mcp_servers.{TOOL_SERVER}": {
             "command": program,
             "args": arguments,

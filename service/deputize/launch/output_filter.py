@@ -1,4 +1,7 @@
-"""`deputize _filter LIST`: copies a command's output, with the values of the listed secret files masked."""
+"""`deputize _filter LIST`: copies a command's output, with the values of the listed secret files masked.
+
+With `--copilot` it is given a tool's result as Copilot's hook, and answers with the masked one.
+"""
 
 import json
 import os
@@ -37,7 +40,16 @@ def masked(chunks: Iterable[bytes], secrets: Iterable[str]) -> Iterator[bytes]:
 
 def main() -> None:
     files = map(Path, json.loads(Path(sys.argv[2]).read_bytes()))
-    secrets = Redactor({}).learn(values_of(files)).secrets
+    mask = Redactor({}).learn(values_of(files))
+    if sys.argv[3:] == ["--copilot"]:
+        result = json.load(sys.stdin.buffer)["toolResult"]
+        shown = result | {"textResultForLlm": mask(result["textResultForLlm"])}
+        sys.stdout.write(json.dumps({"modifiedResult": shown} if shown != result else {}))
+    else:
+        _copy(mask.secrets)
+
+
+def _copy(secrets: Iterable[str]) -> None:
     with suppress(OSError, KeyboardInterrupt):
         for text in masked(iter(lambda: sys.stdin.buffer.read1(2**16), b""), secrets):  # type: ignore[union-attr]
             sys.stdout.buffer.write(text.replace(END, b""))

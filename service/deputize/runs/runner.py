@@ -133,6 +133,8 @@ class Run:
         diff = await self._workplace.diff_under_review()
         sandbox, everything = self._workplace.sandbox, await self._in_the_checkout()
         environment = sandbox.shell.added_to(for_the_agent(spec.agent, everything, spec.settings))
+        # Also those that it is not given, as some agents' shells load the user's profile again.
+        hidden = hidden_from_commands(spec.agent, everything, spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
             whole = prompt.compose(spec, brief, self._mailbox.waiting, (), is_resumed=False).text
             assignment = Assignment(
@@ -140,7 +142,8 @@ class Run:
                 rights=spec.rights,
                 max_turns=spec.options.max_turns,
                 environment=environment,
-                hidden=hidden_from_commands(spec.agent, environment, spec.settings),
+                hidden=hidden,
+                output_filter=sandbox.shell.filter,
                 launcher=await sandbox.launcher(self._plain, environment, whole, Path(scratch)),
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
                 mask=sandbox.mask,
@@ -150,8 +153,6 @@ class Run:
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
-                    # All of them, as some agents' shells load the user's profile again.
-                    hidden = hidden_from_commands(spec.agent, everything, spec.settings)
                     sandbox.shell.drop(hidden, [*environment, *spec.settings.sandbox.pass_env])
                     await self._mailbox.drop_those_saved(self.session, spec.runs)
                     messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -47,7 +48,19 @@ class Copilot(BriefedDialect):
             "--excluded-tools=task,read_agent,list_agents,write_agent,grep,rg",
             f"--secret-env-vars={','.join([*self.assignment.hidden, *_ITS_OWN_SECRETS])}",
             *(f"--deny-tool=read({name})" for name in SECRET_NAMES),  # It reads in its folder without asking.
+            *([f"--plugin-dir={self._masking_plugin()}"] if self.assignment.output_filter else []),
         ]
+
+    def _masking_plugin(self) -> Path:
+        """Write a plugin that masks what its commands print. Its bash reads no start-up file."""
+        command = [*self.assignment.output_filter, "--copilot"]
+        quoted = " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
+        hook = {"type": "command", "bash": shlex.join(command), "powershell": f"& {quoted}"}
+        hooks = {"postToolUse": [hook | {"matcher": ".*(bash|powershell)"}]}
+        (folder := self.assignment.scratch / "plugin").mkdir(exist_ok=True)
+        self.assignment.file("plugin/hooks.json", json.dumps({"version": 1, "hooks": hooks}))
+        self.assignment.file("plugin/plugin.json", json.dumps({"name": "deputize", "hooks": "hooks.json"}))
+        return folder
 
     def environment(self) -> dict[str, str]:
         return {**super().environment(), "COPILOT_ALLOW_ALL": "false"}
