@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -18,7 +19,7 @@ PAGE = 4096
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It mounts a small disk in a namespace of its own.")
-def test_a_full_disk_refuses_new_tasks_and_loses_no_result(sandbox):
+def test_a_full_disk_refuses_new_tasks_but_shows_and_keeps_a_result(sandbox):
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
     require(subprocess.run([*unshare, "true"]).returncode == 0, "a mount namespace")
     disk = sandbox.user_home / "disk"
@@ -31,7 +32,7 @@ def test_a_full_disk_refuses_new_tasks_and_loses_no_result(sandbox):
     ) as service:
         try:
             until(lambda: sandbox.endpoint)
-            host, log = sandbox.bridge(), sandbox.home.log_dir / "service.log"
+            host = sandbox.bridge()
             running = sandbox.delegate(host, ["wait_for", "go"], ["edit", "a.txt"], ["say", "Done."])
             queued = sandbox.delegate(host, ["say", "Me too."])
             host.progress_of(running, "Waiting")
@@ -43,13 +44,18 @@ def test_a_full_disk_refuses_new_tasks_and_loses_no_result(sandbox):
             assert "Free some space" in host.error("delegate_request", **brief)
             assert sandbox.bridge().data("task_list")["tasks"] == []
             (sandbox.project / "go").touch()
-            until(lambda: "waits to be recorded" in log.read_text())
-            filler.unlink()
-
             task = host.finish(running)
             assert (task["resultText"], task["changedFiles"]) == ("Done.", ["a.txt"])
+            assert "Free some space" in host.error("task_message", taskId=running, text="More.")
+            listed = {each["taskId"]: each["status"] for each in sandbox.json("tasks", "list")}
+            assert listed == {running: "completed", queued: "queued"}
+            filler.unlink()
+
             assert host.finish(queued)["resultText"] == "Me too."
-            assert len(host.data("task_list")["tasks"]) == 2
+            assert host.finish(running) == task
+            on_disk = shutil.copytree(filler.parent, sandbox.user_home / "copy")
+            with closing(sqlite3.connect(on_disk / "tasks.db")) as database:
+                assert database.execute("SELECT status FROM tasks").fetchall() == [("completed",)] * 2
         finally:
             service.terminate()
             service.wait(PATIENCE)

@@ -11,6 +11,7 @@ from deputize.storage.database import StorageError, explained, open_database
 from deputize.storage.handles import Handles
 from deputize.storage.reader import Reader
 from deputize.storage.schema import MIGRATIONS
+from deputize.storage.writer import Writer
 from deputize.system.processes import ProcessId
 from deputize.tasks import admission
 from deputize.tasks.coordinators import Coordinators
@@ -54,7 +55,7 @@ def test_every_released_format_opens_whole(tmp_path, version):
             ("result", "Fixed."),
         ]
         assert (asking.open_question.question, store.group("g").title) == ("Which?", "Two jobs")
-        assert Handles(database).find(done.task_id).origin.tool == "delegate_task"
+        assert Handles(database, Writer(database)).find(done.task_id).origin.tool == "delegate_task"
         assert (blocked.status, blocked.blocked_reason) == ("blocked", "interrupted")
         (claim,) = store.claims(Status.QUEUED)
         assert (claim.task_id, store.lane_conversation(claim.lane)) == (queued.task_id, "conversation-1")

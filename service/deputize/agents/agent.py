@@ -85,6 +85,12 @@ class Agent:
             )
         return [*real_command(program, environment), *self.args]
 
+    def check_effort(self, effort: str | None) -> None:
+        if effort and effort not in self.efforts:
+            choose = f"Choose from {', '.join(self.efforts)}."
+            remedy = choose if self.efforts else "Leave it out, and set it in that agent."
+            raise DeputizeError(f"effort: Deputize cannot set {self.title} to {effort}.", remedy)
+
     def problem(self, environment: Mapping[str, str]) -> str | None:
         try:
             self.command_line(environment)

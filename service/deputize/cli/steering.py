@@ -19,13 +19,8 @@ from deputize.cli.starting import Images, MaxMinutes, MaxTokens, MaxUsd, Text, b
 from deputize.system.home import Home
 from deputize.system.launch import hand_over_to
 from deputize.system.settings import SettingsFile
+from deputize.tasks.model import DELIVERIES
 from deputize.tasks.queries import Conversation
-
-_DELIVERIES = {
-    "steered": "The worker reads it before its next step.",
-    "queued": "The worker gets it with its next run.",
-    "resumed": "The task goes on with it.",
-}
 
 
 def message(
@@ -44,7 +39,7 @@ def message(
         budget_of(max_usd, max_tokens, max_minutes),
     )
     sent = ask(context.obj, lambda client: client.message(task_id, words, images, budget))
-    say(f"{_DELIVERIES[sent.delivery]} `deputize tasks watch {task_id}` follows it.")
+    say(f"{DELIVERIES[sent.delivery]} `deputize tasks watch {task_id}` follows it.")
 
 
 def open_by_hand(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from deputize.records import Record, new_id, now
 from deputize.storage.reader import Reader
+from deputize.storage.writer import Writer
 from deputize.system.keys import mask_keys
 from deputize.tasks.model import Task
 
@@ -31,8 +32,8 @@ class Handle(NamedTuple):
 
 
 class Handles:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, writer: Writer) -> None:
+        self._database, self._writer = database, writer
         self._reader = Reader(database)
 
     def create(self, tool: str, entries: list[Entry], group_id: str | None) -> Handle:
@@ -41,25 +42,23 @@ class Handles:
         name = group_id or ids[0]
         name = f"{name}-{new_id()}" if self.find(name) else name
         origin = Origin(tool=tool, created_at=now(), group_id=group_id, entries=tuple(entries))
-        with self._database:
-            rows = [
-                (name, task_id, "" if place else mask_keys(origin.model_dump_json()))
-                for place, task_id in enumerate(ids)
-            ]
-            self._database.executemany("INSERT INTO handles VALUES (?, ?, ?, NULL)", rows)
+        with self._writer.transaction(ids[0]):
+            for place, task_id in enumerate(ids):
+                details = "" if place else mask_keys(origin.model_dump_json())
+                self._writer.execute("INSERT INTO handles VALUES (?, ?, ?, NULL)", [name, task_id, details])
         return Handle(name, origin, list(map(self._reader.require, ids)))
 
     def close(self, handle: Handle) -> None:
         """Let it go on showing its tasks as they are now."""
         if not handle.origin.is_closed:
             origin = mask_keys(handle.origin.model_copy(update={"is_closed": True}).model_dump_json())
-            rows = [(task.model_dump_json(), origin, handle.id, task.task_id) for task in handle.tasks]
             sql = (
                 "UPDATE handles SET final = ?, details = iif(details = '', '', ?) "
                 "WHERE handle = ? AND task_id = ?"
             )
-            with self._database:
-                self._database.executemany(sql, rows)
+            with self._writer.transaction(None, on_a_full_disk="defer"):
+                for task in handle.tasks:
+                    self._writer.execute(sql, [task.model_dump_json(), origin, handle.id, task.task_id])
 
     def find(self, name: str) -> Handle | None:
         rows = self._database.execute(

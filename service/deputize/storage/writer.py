@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal, TypedDict, Unpack
 
 from pydantic_core import to_json
@@ -42,6 +42,8 @@ log = logging.getLogger(__name__)
 
 SUMMARY_LENGTH = 240
 _REMOVALS_KEPT = 100
+
+_Statement = tuple[str, Sequence[object]]
 
 
 class TaskUpdate(TypedDict, total=False):
@@ -112,7 +114,7 @@ class RunUpdate(TypedDict, total=False):
 
 
 class Writer:
-    """Each method but `transaction` must be called inside one."""
+    """Each method that writes must be called inside a `transaction`."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.changes = ChangeSignal()
@@ -120,30 +122,71 @@ class Writer:
         """The latest tasks to be deleted, which leave no event to say so."""
         self._database = database
         self._is_failing = False
+        self._statements: list[_Statement] = []
+        """Those of the transaction that is under way."""
+        self._deferred: list[_Statement] = []
 
     @contextmanager
     def transaction(
-        self, task_id: str | None, *, durable: bool = True, is_dispensable: bool = False
+        self,
+        task_id: str | None,
+        *,
+        durable: bool = True,
+        on_a_full_disk: Literal["raise", "drop", "defer"] = "raise",
     ) -> Iterator[None]:
         """Commit all or nothing. Every commit survives a crash, and a durable one a power cut too.
 
-        On a full disk a dispensable one is dropped, so that workers go on.
+        A deferred one stays open, so that this connection reads it, and goes with the next commit.
         """
+        is_whole = False
         try:
-            self._database.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL")
+            if not self._database.in_transaction:
+                self._begin(durable=durable)
+            self._statements = []
             with self._database:
                 yield
+                is_whole = True
         except sqlite3.OperationalError as error:
             if not can_pass(error):
                 raise
             if not self._is_failing:  # Once for each spell, since every retry comes here.
                 log.warning("Changes cannot be recorded for now: %s", StorageError(error))
             self._is_failing = True
-            if not is_dispensable:
+            if on_a_full_disk == "defer" and is_whole:
+                self._deferred += self._statements
+                self.changes.wake(task_id)
+            elif on_a_full_disk != "drop":
                 raise StorageError(error) from error
         else:
-            self._is_failing = False
+            self._is_failing, self._deferred = False, []
             self.changes.wake(task_id)
+        finally:
+            if self._deferred:  # They were rolled back too.
+                with suppress(sqlite3.OperationalError):
+                    self._begin(durable=True)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._deferred)
+
+    def catch_up(self) -> None:
+        """Commit what was deferred, or raise `StorageError`."""
+        if self._deferred:
+            with self.transaction(None):
+                pass
+
+    def execute(self, sql: str, values: Sequence[object]) -> None:
+        self._database.execute(sql, values)
+        self._statements.append((sql, values))
+
+    def _begin(self, *, durable: bool) -> None:
+        self._database.execute(f"PRAGMA synchronous = {'FULL' if durable or self._deferred else 'NORMAL'}")
+        try:
+            for statement in self._deferred:
+                self._database.execute(*statement)
+        except sqlite3.Error:
+            self._database.rollback()
+            raise
 
     def insert(self, task_id: str, **columns: Unpack[TaskUpdate]) -> None:
         self._insert("tasks", {"task_id": task_id, "created_at": now(), "updated_at": now(), **columns})
@@ -182,43 +225,45 @@ class Writer:
         )
 
     def delete_runs(self, task_id: str) -> None:
-        self._database.execute("DELETE FROM runs WHERE task_id = ?", [task_id])
+        self.execute("DELETE FROM runs WHERE task_id = ?", [task_id])
 
     def keep_for_handles(self, task: Task) -> None:
         """Let a task's MCP Tasks handles go on showing it as it is now."""
         sql = "UPDATE handles SET final = ? WHERE task_id = ? AND final IS NULL"
-        self._database.execute(sql, [task.model_dump_json(), task.task_id])
+        self.execute(sql, [task.model_dump_json(), task.task_id])
 
     def join_lane(self, task_id: str, conversation: str) -> None:
         sql = "REPLACE INTO lanes SELECT lane, ? FROM tasks WHERE task_id = ? AND lane IS NOT NULL"
-        self._database.execute(sql, [conversation, task_id])
+        self.execute(sql, [conversation, task_id])
 
     def leave_lane(self, task_id: str) -> None:
         sql = "DELETE FROM lanes WHERE conversation IN (SELECT conversation FROM runs WHERE task_id = ?)"
-        self._database.execute(sql, [task_id])
+        self.execute(sql, [task_id])
 
     def put_group(self, group: Group) -> None:
         self._write("REPLACE INTO groups VALUES (?, ?, ?)", dict(group))
 
     def put_bridge(self, bridge: ProcessId, coordinator: str, gone: Sequence[ProcessId]) -> None:
-        self._database.executemany("DELETE FROM bridges WHERE pid = ? AND started = ?", gone)
-        self._database.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])
+        for each in gone:
+            self.execute("DELETE FROM bridges WHERE pid = ? AND started = ?", each)
+        self.execute("REPLACE INTO bridges VALUES (?, ?, ?)", [*bridge, coordinator])
 
     def delete(self, task_ids: Sequence[str]) -> None:
         sql = "DELETE FROM handles WHERE handle IN (SELECT handle FROM handles WHERE task_id = ?)"
-        self._database.executemany(sql, [[each] for each in task_ids])  # A batch's is of no use in part.
-        self._database.executemany("DELETE FROM tasks WHERE task_id = ?", [[each] for each in task_ids])
+        for task_id in task_ids:
+            self.execute(sql, [task_id])  # A batch's is of no use in part.
+            self.execute("DELETE FROM tasks WHERE task_id = ?", [task_id])
         self.removed = (*self.removed, *task_ids)[-_REMOVALS_KEPT:]
 
     def delete_leftovers(self) -> None:
         """Delete groups and lanes that no task is in. A person's group stays, as it may be new."""
-        self._database.execute(
+        self.execute(
             "DELETE FROM groups WHERE coordinator != ? AND group_id NOT IN "
             "(SELECT group_id FROM tasks WHERE group_id IS NOT NULL)",
             [PERSON],
         )
-        self._database.execute(
-            "DELETE FROM lanes WHERE lane NOT IN (SELECT lane FROM tasks WHERE lane IS NOT NULL)"
+        self.execute(
+            "DELETE FROM lanes WHERE lane NOT IN (SELECT lane FROM tasks WHERE lane IS NOT NULL)", ()
         )
 
     def _append(self, table: str, counter: str, task_id: str, row: Mapping[str, object]) -> int:
@@ -235,6 +280,4 @@ class Writer:
             to_json(value).decode() if name in JSON_COLUMNS and value is not None else value
             for name, value in columns.items()
         )
-        self._database.execute(
-            sql, [*(mask_keys(each) if isinstance(each, str) else each for each in values), *keys]
-        )
+        self.execute(sql, [*(mask_keys(each) if isinstance(each, str) else each for each in values), *keys])

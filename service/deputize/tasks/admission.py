@@ -210,9 +210,7 @@ class Admission:
         self, options: RunOptions, agent: Agent, directory: str, fallbacks: Sequence[Agent] = ()
     ) -> RunOptions:
         """Refuse what the agents cannot do, resolve the scope, and keep the images."""
-        if options.effort and options.effort not in agent.efforts:
-            remedy = f"Choose from {', '.join(agent.efforts)}." if agent.efforts else "Leave it out."
-            raise DeputizeError(f"effort: Deputize cannot set {agent.title} to {options.effort}.", remedy)
+        agent.check_effort(options.effort)
         budget = options.budget or Budget()
         for each in (agent, *fallbacks):
             if budget.usd and not each.tells_its_cost:

@@ -14,9 +14,7 @@ class Coordinators:
 
     def connect(self, coordinator: str, bridge: ProcessId) -> None:
         gone = [process for _, process in self._reader.bridges() if not process.is_alive()]
-        with self._writer.transaction(
-            coordinator, is_dispensable=True
-        ):  # On a full disk, a host can still read.
+        with self._writer.transaction(coordinator, on_a_full_disk="drop"):  # A host can then still read.
             self._writer.put_bridge(bridge, coordinator, gone)
 
     def is_live(self, coordinator: str) -> bool:
@@ -26,7 +24,7 @@ class Coordinators:
         return sorted({name for name, process in self._reader.bridges() if process.is_alive()})
 
     def hand_over(self, task_id: str, coordinator: str) -> None:
-        with self._writer.transaction(task_id, durable=False, is_dispensable=True):
+        with self._writer.transaction(task_id, durable=False, on_a_full_disk="drop"):
             self._writer.update(task_id, coordinator=coordinator)
 
     def put_group(self, group: Group) -> None:

@@ -100,7 +100,7 @@ class Lifecycle:
             self._run_again(task_id, step)
 
     def show_hold_ups(self, hold_ups: Mapping[Claim, WaitingFor]) -> None:
-        with self.writer.transaction(None, durable=False, is_dispensable=True):
+        with self.writer.transaction(None, durable=False, on_a_full_disk="drop"):
             for claim, reason in hold_ups.items():
                 self.writer.update(claim.task_id, waiting_for=reason)
                 if claim.waiting_for:  # The first reason is read with the event that queued it.
@@ -121,7 +121,7 @@ class Lifecycle:
         files: Summary | None = None,
     ) -> None:
         """Record what a run did, and take the step that `decide` chooses."""
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, on_a_full_disk="defer"):
             self._record(task_id, number, outcome, evidence or Evidence(), files)
             task, runs = self.reader.require(task_id), self.reader.runs(task_id)
             self.writer.update(
@@ -141,7 +141,7 @@ class Lifecycle:
                         self._open(task_id, review.reason, review_pending=review)
 
     def end(self, task_id: str, ending: Ending) -> None:
-        """End or blocks a task that has no run under way."""
+        """End or block a task that has no run under way."""
         with self.writer.transaction(task_id):
             self._end(task_id, ending)
 
@@ -249,7 +249,7 @@ class Lifecycle:
 
     def noting(self, task_id: str) -> AbstractContextManager[None]:
         """Open a transaction for mere progress, which is not synced, and is dropped on a full disk."""
-        return self.writer.transaction(task_id, durable=False, is_dispensable=True)
+        return self.writer.transaction(task_id, durable=False, on_a_full_disk="drop")
 
     def progress(self, task_id: str, text: str, verdict: str | None = None) -> None:
         """Add a line of progress, inside a transaction."""
@@ -355,7 +355,7 @@ class Lifecycle:
         self.writer.add_event(task_id, EventType.ATTENTION_REQUIRED, self.reader.status(task_id), why)
 
     def _move(self, task_id: str, status: Status, summary: str | None = None) -> None:
-        """Change the status, and closes whatever was open under the old one."""
+        """Change the status, and close whatever was open under the old one."""
         task = self.reader.require(task_id)
         if status not in TRANSITIONS[task.status]:
             raise ValueError(f"task {task_id} cannot go from {task.status} to {status}")

@@ -37,11 +37,7 @@ class Messages:
         check_prompt(text, "text")
         is_due = task.status is Status.PENDING or task.blocked_reason is BlockedReason.DEPENDENCY_FAILED
         if task.stage is Stage.TODO or not (task.status in AT_WORK or is_due):
-            if task.stage:
-                self._board.resume(task, text, caller_env, images, budget)
-            else:
-                options = options.model_copy(update={"images": tuple(images)})
-                self._admission.send(task, text, caller_env, options=options)
+            self.resume(task, text, caller_env, images, budget)
             return "resumed"
         if len(task.waiting_messages or ()) >= MAX_WAITING_MESSAGES:
             cause = f"{MAX_WAITING_MESSAGES} messages already wait for task {task_id}, which is the limit."
@@ -58,6 +54,22 @@ class Messages:
         if budget and live.run.is_working:
             live.run.allowance.start(options)
         return "steered" if await live.run.steer(message) else "queued"
+
+    def resume(
+        self,
+        task: Task,
+        text: str,
+        caller_env: Environment,
+        images: Sequence[str] = (),
+        budget: Budget | None = None,
+    ) -> Task:
+        """Start the next run of a task that is not at work."""
+        if task.stage:
+            return self._board.resume(task, text, caller_env, images, budget)
+        options = self._reader.options(task.task_id).with_budget(budget)
+        return self._admission.send(
+            task, text, caller_env, options=options.model_copy(update={"images": tuple(images)})
+        )
 
     def wait_for_the_limit(self, task: Task) -> Task:
         """Queue a task that a rate limit has failed, until that limit ends."""

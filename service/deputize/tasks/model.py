@@ -73,6 +73,11 @@ class BlockedReason(StrEnum):
 
 WaitingFor = Literal["slot", "lane", "dependencies", "rate_limit"]
 Delivery = Literal["steered", "queued", "resumed"]
+DELIVERIES: dict[Delivery, str] = {
+    "steered": "The worker reads it before its next step.",
+    "queued": "The worker gets it with its next run, which starts by itself.",
+    "resumed": "It starts the task's next run, in the same conversation.",
+}
 
 
 class EventType(StrEnum):

@@ -65,6 +65,8 @@ class Queue:
         """Tasks whose files are being moved, and that must not start meanwhile."""
         self.caller_envs: dict[str, Mapping[str, str]] = {}
         """By unfinished task. Never stored, as it can hold keys."""
+        self._unsettled: dict[str, Redactor] = {}
+        """Tasks whose end is shown, but waits for room on the disk."""
         self.is_closed = False
 
     async def open(self) -> None:
@@ -94,6 +96,7 @@ class Queue:
         await asyncio.gather(
             *(live.ended for live in self.live.values()), *self.held.values(), return_exceptions=True
         )
+        self.start_what_can()
         await self.files.written()
         self._lifecycle.writer.changes.wake()
 
@@ -104,20 +107,28 @@ class Queue:
         return self._reader.require(task_id)
 
     def start_what_can(self) -> None:
-        if self.is_closed:
-            return
         try:
-            while not self._start_a_round():
+            self._lifecycle.writer.catch_up()
+            for task_id in [*self._unsettled]:
+                if self._reader.task(task_id):
+                    self._settle(task_id, self._unsettled[task_id])
+                del self._unsettled[task_id]
+            while not self.is_closed and not self._start_a_round():
                 pass
         except StorageError:  # They stay queued.
-            self._look_again(STORAGE_RETRY_SECONDS)
+            if not self.is_closed:
+                self._look_again(STORAGE_RETRY_SECONDS)
 
     def _start_a_round(self) -> bool:
-        """Give False if a task has moved in a way that bears on the others."""
+        """Give False if a task has moved in a way that bears on the others.
+
+        Tasks come oldest first, so one pass mostly blocks or frees a whole chain.
+        """
+        moved = []
         for task_id in self._reader.let_down():
             if not dependencies.standing(self._reader.require(task_id), self._reader).failure:
                 self._lifecycle.move(task_id, Status.QUEUED, "What it waits for goes on.")
-                return False
+                moved.append(task_id)
         free, hold_ups = [], dict[Claim, WaitingFor | None]()
         for claim in self._reader.claims(Status.QUEUED):
             if claim.task_id in self.live or claim.task_id in self.held:
@@ -126,15 +137,18 @@ class Queue:
             if failure:
                 ending = Ending(Status.BLOCKED, failure, BlockedReason.DEPENDENCY_FAILED)
                 self._lifecycle.end(claim.task_id, ending)
-                self._settle(claim.task_id)
-                return False
-            if not is_ready:
+                moved.append(claim.task_id)
+            elif not is_ready:
                 hold_ups[claim] = "dependencies"
             elif claim.resumes_at and claim.resumes_at > now():
                 hold_ups[claim] = "rate_limit"
                 self._look_again(_LOOK_SECONDS)
             else:
                 free.append(claim)
+        for task_id in moved:
+            self._settle(task_id)
+        if moved:
+            return False
         slots = self._settings.read_or_last_good().max_parallel_tasks_per_agent
         hold_ups |= scheduler.hold_ups(free, [live.claim for live in self.live.values()], slots)
         if changed := {claim: why for claim, why in hold_ups.items() if why and why != claim.waiting_for}:
@@ -251,7 +265,10 @@ class Queue:
                         log.warning("The end of task %s waits to be recorded: %s", task_id, error.cause)
                     await asyncio.sleep(STORAGE_RETRY_SECONDS)
             del self.live[task_id]
-            self._settle(task_id, run.redact)
+            if self._lifecycle.writer.is_behind:
+                self._unsettled[task_id] = run.redact
+            else:
+                self._settle(task_id, run.redact)
         except StorageError as error:
             log.error("The end of task %s could not be recorded: %s", task_id, error)
         except Exception as error:  # Even a bug must not leave the task shown as running.

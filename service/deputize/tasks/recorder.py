@@ -1,6 +1,7 @@
 """The subscriber to one run's events, which turns them into the task's progress, fields and transcript."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from deputize.agents import events as session
 from deputize.agents.records import Refusal
@@ -9,6 +10,7 @@ from deputize.policy.actions import Kind
 from deputize.records import new_id
 from deputize.runs import events
 from deputize.runs.transcript import Transcriber
+from deputize.storage.database import StorageError
 from deputize.storage.writer import SUMMARY_LENGTH
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import Approval, CheckRun, Question, Status
@@ -37,7 +39,7 @@ class Recorder:
                 )
             case events.ApprovalSettled(objection):
                 self._lifecycle.move(task_id, Status.RUNNING, objection)
-            case events.Heard(messages):  # Not mere progress: without it, they would be given twice.
+            case events.Heard(messages):
                 self._take_delivery(messages)
             case session.Asked():
                 text, why, what = ((each or "")[:_LONGEST_QUESTION] for each in vars(event).values())
@@ -110,7 +112,10 @@ class Recorder:
         waiting = self._reader.require(self._task_id).waiting_messages or ()
         heard = (*self.evidence.messages, *(each for each in waiting if each.message_id in message_ids))
         self.evidence = self.evidence.model_copy(update={"is_unheard": False, "messages": heard})
-        with self._writer.transaction(self._task_id, durable=bool(message_ids), is_dispensable=True):
+        with (
+            suppress(StorageError),  # The next run finds them in the agent's own record.
+            self._writer.transaction(self._task_id, durable=bool(message_ids), on_a_full_disk="defer"),
+        ):
             left = [each for each in waiting if each not in heard]
             self._writer.update(self._task_id, waiting_messages=left or None)
             self._writer.update_run(self._task_id, self._run.number, evidence=self.evidence)

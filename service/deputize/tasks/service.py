@@ -55,7 +55,10 @@ class TaskService:
         checkouts = self._checkouts = Checkouts(home.checkpoints_dir, home.worktrees_dir, environment)
         queue = self._queue = Queue(lifecycle, checkouts, home, self.settings, environment)
         admission = self._admission = Admission(lifecycle, queue, checkouts, home, self.settings, environment)
-        self.coordinators, self.handles = Coordinators(self.reader, self._writer), Handles(database)
+        self.coordinators, self.handles = (
+            Coordinators(self.reader, self._writer),
+            Handles(database, self._writer),
+        )
         self.changes = Changes(lifecycle, queue, checkouts, self.settings)
         self.board = Board(lifecycle, queue, admission, self.settings)
         self.messages = Messages(lifecycle, queue, admission, self.board, self.settings)
@@ -131,13 +134,9 @@ class TaskService:
 
     def follow_up(self, task: Task, text: str, caller_env: Environment) -> Task:
         """Send any task that is not at work back to its worker."""
-        if task.stage:
-            return self.board.resume(task, text, caller_env)
-        return (
-            self._admission.send(task, text, caller_env)
-            if task.status.is_terminal
-            else self.answer(task, text, caller_env)
-        )
+        if not (task.stage or task.status.is_terminal):
+            return self.answer(task, text, caller_env)
+        return self.messages.resume(task, text, caller_env)
 
     def redo(self, task: Task, caller_env: Environment) -> Task:
         if TaskAction.REDO not in task.actions:

@@ -14,7 +14,7 @@ from deputize.server.tools.views import Json, Room, View, show, show_all, total_
 from deputize.server.tools.waiting import wait
 from deputize.storage.handles import Handle
 from deputize.tasks.choices import GivenBudget, Images
-from deputize.tasks.model import Delivery, Event, Status, Task, TaskRow
+from deputize.tasks.model import DELIVERIES, Delivery, Event, Status, Task, TaskRow
 from deputize.tasks.queries import News, Outcome, TaskQuery, Watch
 from deputize.tasks.service import TaskService
 from deputize.tasks.watch import outcome_of
@@ -230,13 +230,6 @@ class Told(Receipt):
     delivery: Delivery
 
 
-_DELIVERIES = {
-    "steered": "The worker reads it before its next step.",
-    "queued": "The worker gets it with its next run, which starts by itself.",
-    "resumed": "It starts the task's next run, in the same conversation.",
-}
-
-
 async def task_message(call: Call, given: Tell) -> Reply:
     task_id = _own_task(call, given.task_id).task_id
     delivery = await call.service.messages.send(
@@ -244,7 +237,7 @@ async def task_message(call: Call, given: Tell) -> Reply:
     )
     task = call.service.reader.require(task_id)
     told = Told.model_validate(show(task, View.GLANCE) | {"delivery": delivery})
-    return Reply(told, next_step(task, call.settings), [_DELIVERIES[delivery]])
+    return Reply(told, next_step(task, call.settings), [DELIVERIES[delivery]])
 
 
 class Answer(OneTask):

@@ -108,9 +108,7 @@ async def model_profile_update(call: Call, given: Model) -> Reply:
         raise DeputizeError(
             f"profileId: Deputize cannot choose {agent.title}'s model.", "Set it in that agent."
         )
-    if given.effort and given.effort not in agent.efforts:
-        remedy = f"Choose from {', '.join(agent.efforts)}." if agent.efforts else "Set it in that agent."
-        raise DeputizeError(f"effort: Deputize cannot set {agent.title} to {given.effort}.", remedy)
+    agent.check_effort(given.effort)
     return await _save(call, ["agents", agent.id], given, "profile_id")
 
 
