@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 
 import qasync
 
 _SWITCH_SECONDS = 0.0002
+_MOST_THREADS = 10
 
 
 class EventLoop(qasync.QEventLoop):  # type: ignore[misc]
@@ -14,6 +16,7 @@ class EventLoop(qasync.QEventLoop):  # type: ignore[misc]
 
     def __init__(self, application: object) -> None:
         super().__init__(application)
+        self.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))  # qasync's starts all of them at once.
         # Calls into Qt give up the GIL, and each would then wait 5 ms for a busy thread.
         sys.setswitchinterval(_SWITCH_SECONDS)
 

@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Coroutine
 
-_CANCEL_AGAIN_SECONDS = 2.0
-
 
 class Jobs:
     def __init__(self) -> None:
@@ -17,8 +15,7 @@ class Jobs:
         return job
 
     async def close(self) -> None:
-        # Again and again: a cancel that meets the HTTP client's own, as it connects, is swallowed.
-        while self._running:
+        while self._running:  # A job may start another as it ends.
             for job in self._running:
                 job.cancel()
-            await asyncio.wait(self._running, timeout=_CANCEL_AGAIN_SECONDS)
+            await asyncio.wait(self._running, timeout=1)

@@ -6,14 +6,13 @@ from deputize.errors import DeputizeError
 from deputize.system.display import require_display
 from deputize.system.frozen import TRAY_PROGRAM, keep_the_bundle_from_children
 from deputize.system.home import Home
+from deputize_desktop.imports import import_lightly
 
 
-def run_app(home: Home, *, in_background: bool = False) -> None:
+def _run_app(home: Home, *, in_background: bool) -> None:
     require_display()
-    from deputize.records import Record
-
-    Record.model_config["defer_build"] = True  # The app reads few of the records that it imports.
     try:
+        import_lightly()
         from deputize_desktop import app
     except ImportError as error:
         raise DeputizeError(
@@ -31,6 +30,8 @@ def main() -> None:
     parser.add_argument("--background", action="store_true", help="show only the tray icon, as at login")
     flags = parser.parse_args()
     try:
-        run_app(Home.locate(flags.home), in_background=flags.background)
+        _run_app(Home.locate(flags.home), in_background=flags.background)
     except DeputizeError as error:
         raise SystemExit(f"Error: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"Error: {error}. Check that the path exists and is yours to use.") from None

@@ -4,10 +4,12 @@ import sys
 
 
 def main() -> None:
-    from deputize.system.frozen import keep_the_bundle_from_children
+    from deputize.system.frozen import IS_FROZEN, keep_the_bundle_from_children
 
     keep_the_bundle_from_children()
     match sys.argv[1:]:
+        case [] | ["--home", _] if not IS_FROZEN:  # In a build, only the tray's own program holds Qt.
+            from deputize_desktop.launcher import main as run
         case ["mcp-stdio", *_] | ["--home", _, "mcp-stdio", *_]:
             from deputize.bridge.main import main as run
         case [option, "mcp-stdio", *_] if option.startswith("--home="):

@@ -55,6 +55,8 @@ tray.show()
 application.exec()
 """
 IN_THE_TRAY = """
+from deputize_desktop.imports import import_lightly
+import_lightly()
 from PySide6.QtWidgets import QSystemTrayIcon
 QSystemTrayIcon.isSystemTrayAvailable = lambda: True  # Off screen there is none, and the window would open.
 from deputize_desktop.launcher import main

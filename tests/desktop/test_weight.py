@@ -2,16 +2,33 @@ import subprocess
 import sys
 
 
-def test_the_app_imports_nothing_that_the_frozen_tray_leaves_out():
-    code = "import sys, deputize_desktop.app, deputize_desktop.window; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+def after_importing(module, question):
+    code = f"""
+import linecache, sys
+from deputize_desktop.imports import import_lightly
+import_lightly()
+import deputize_desktop.app, {module}
+print({question})"""
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
+
+LOADED = "*(name for name, module in sys.modules.items() if module)"
+
+
+def test_the_app_imports_nothing_that_the_frozen_tray_leaves_out():
     heavy = {"mcp", "uvicorn", "acp", "keyring", "tree_sitter", "deputize.server", "deputize.tasks.engine"}
-    assert not loaded & {*heavy, "PySide6.QtSvg", "PySide6.QtNetwork", "pyte"}
+    loaded = after_importing("deputize_desktop.window", LOADED)
+
+    assert not {*heavy, "PySide6.QtSvg", "PySide6.QtNetwork", "pyte", "_ssl", "_hashlib"} & set(loaded)
 
 
 def test_an_app_that_stays_in_the_tray_loads_no_page():
-    code = "import sys, deputize_desktop.app; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    loaded = after_importing("deputize_desktop.tray", LOADED)
 
-    assert not loaded & {"deputize_desktop.window", "deputize_desktop.pages", "markdown_it", "pygments"}
+    assert not {"deputize_desktop.window", "deputize_desktop.pages", "markdown_it", "pygments"} & set(loaded)
+
+
+def test_it_keeps_no_modules_source_and_hashes_as_usual():
+    question = "len(linecache.cache), __import__('hashlib').sha256(b'abc').hexdigest()[:8]"
+
+    assert after_importing("deputize_desktop.window", question) == ["0", "ba7816bf"]

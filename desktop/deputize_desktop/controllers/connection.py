@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from deputize.agents.records import AgentState
 from deputize.api import switch
 from deputize.api.client import Client, connect
 from deputize.api.reading import ReadingClient
-from deputize.api.records import Overview
+from deputize.api.records import Overview, Update
 from deputize.errors import DeputizeError, ServiceOffError
 from deputize.system.endpoint import find_live
 from deputize.system.home import Home
@@ -245,21 +245,25 @@ class Connection(QObject):
         self.changed.emit()
         self.refresh_overview()
         await self._read_the_unapplied(client)
-        async for update in client.updates(snapshot.seq):
-            for task in {change.task.task_id: change.task for change in update.changes}.values():
-                self.tasks.put(task)
-                if task.group_id and task.group_id not in self.tasks.group_titles:
-                    self.tasks.group_titles[task.group_id] = task.group_id
-                    self.refresh_overview()
-            if any(map(_bears_on_unapplied, update.changes)):
-                await self._read_the_unapplied(client)
-            for task_id in update.removed:
-                self.tasks.remove(task_id)
-            for task in {c.task.task_id: c.task for c in update.changes if _is_milestone(c)}.values():
-                self.milestone.emit(task)
-            if update.agents is not None or update.removed or update.workers != self.workers:
-                self.agents, self.workers = update.agents or self.agents, update.workers
-                self.changed.emit()
+        async with aclosing(client.updates(snapshot.seq)) as updates:
+            async for update in updates:
+                await self._take(client, update)
+
+    async def _take(self, client: Client, update: Update) -> None:
+        for task in {change.task.task_id: change.task for change in update.changes}.values():
+            self.tasks.put(task)
+            if task.group_id and task.group_id not in self.tasks.group_titles:
+                self.tasks.group_titles[task.group_id] = task.group_id
+                self.refresh_overview()
+        if any(map(_bears_on_unapplied, update.changes)):
+            await self._read_the_unapplied(client)
+        for task_id in update.removed:
+            self.tasks.remove(task_id)
+        for task in {c.task.task_id: c.task for c in update.changes if _is_milestone(c)}.values():
+            self.milestone.emit(task)
+        if update.agents is not None or update.removed or update.workers != self.workers:
+            self.agents, self.workers = update.agents or self.agents, update.workers
+            self.changed.emit()
 
     async def _read_the_unapplied(self, client: Client) -> None:
         self.tasks.note_unapplied((await ReadingClient(client).unapplied()).tasks)

@@ -1,12 +1,12 @@
 """A typed client of `/api`. It fails only with `DeputizeError`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Any, Literal, TypeVar
-from urllib.parse import quote
-
-import httpx2
+from urllib.parse import quote, urlencode
 
 from deputize.agents.records import AgentState
 from deputize.api.records import (
@@ -29,9 +29,10 @@ from deputize.api.records import (
     Update,
     Words,
 )
+from deputize.api.transport import Reply, request
 from deputize.errors import DeputizeError, ServiceOffError, UnknownTaskError, WorkerRefusedError
 from deputize.records import Record
-from deputize.system.endpoint import find_live
+from deputize.system.endpoint import Endpoint, find_live
 from deputize.system.home import Home
 from deputize.system.token import read_token
 from deputize.system.variables import origin
@@ -42,8 +43,8 @@ from deputize.tasks.queries import Cleaning, Conversation, News, TaskPage, TaskQ
 
 R = TypeVar("R", bound=Record)
 
-_TIMEOUT = httpx2.Timeout(2 * WATCH_SECONDS)
-_PATIENT = httpx2.Timeout(3600)
+_TIMEOUT = 2 * WATCH_SECONDS
+_PATIENT = 3600
 """For moving the files of a large repository."""
 
 
@@ -53,28 +54,12 @@ async def connect(home: Home) -> AsyncIterator["Client"]:
     endpoint = await asyncio.to_thread(find_live, home)
     if endpoint is None:
         raise ServiceOffError
-    token = await asyncio.to_thread(read_token, home, endpoint.token_place)
-
-    async def authorize(request: httpx2.Request) -> None:
-        # Whatever holds a dead service's port is not sent the token.
-        if not endpoint.process.is_alive():
-            raise ServiceOffError
-        request.headers["Authorization"] = f"Bearer {token}"
-
-    async with httpx2.AsyncClient(
-        base_url=f"{endpoint.url}/api",
-        event_hooks={"request": [authorize]},
-        timeout=_TIMEOUT,
-        limits=httpx2.Limits(max_keepalive_connections=0),  # The service drops idle connections.
-        trust_env=False,  # No proxy has any business with loopback.
-        verify=False,  # There is no TLS, so spare loading the certificates.
-    ) as http:
-        yield Client(http)
+    yield Client(endpoint, await asyncio.to_thread(read_token, home, endpoint.token_place))
 
 
 class Client:
-    def __init__(self, http: httpx2.AsyncClient) -> None:
-        self._http = http
+    def __init__(self, endpoint: Endpoint, token: str) -> None:
+        self._endpoint, self._token = endpoint, token
 
     async def info(self) -> ServiceInfo:
         return await self._get(ServiceInfo, "/service")
@@ -200,57 +185,44 @@ class Client:
         query = {"afterSeq": after_seq, "mode": "next_event", **({"patient": 1} if patient else {})}
         return await self._get(News, f"{_task_path(task_id)}/news", **query)
 
-    async def updates(self, after: int) -> AsyncIterator[Update]:
+    async def updates(self, after: int) -> AsyncGenerator[Update, None]:
         """Ends when the service stops."""
-        with _transport_errors():
-            async with self._http.stream("GET", "/events", params={"after": after}) as response:
-                await _raise_if_refused(response)
-                # Not `aiter_lines`, which also splits at separators that JSON leaves unescaped.
-                unread = b""
-                async for chunk in response.aiter_bytes():
-                    *lines, unread = (unread + chunk).split(b"\n")
-                    for line in lines:
-                        yield Update.model_validate_json(line)
+        async with request(
+            self._endpoint, self._token, f"/api/events?after={after}", None, _TIMEOUT
+        ) as reply:
+            await _raise_if_refused(reply)
+            unread = b""
+            while chunk := await reply.chunk():
+                *lines, unread = (unread + chunk).split(b"\n")
+                for line in lines:
+                    yield Update.model_validate_json(line)
 
     async def _get(self, kind: type[R], path: str, **query: Any) -> R:
-        return await self._call(kind, self._http.build_request("GET", path, params=query))
+        return await self._call(kind, f"{path}?{urlencode(query, doseq=True)}", None, _TIMEOUT)
 
-    async def post(self, kind: type[R], path: str, body: Record, timeout: httpx2.Timeout = _TIMEOUT) -> R:
-        return await self._call(
-            kind, self._http.build_request("POST", path, json=body.to_json(), timeout=timeout)
-        )
+    async def post(self, kind: type[R], path: str, body: Record, timeout: float = _TIMEOUT) -> R:
+        return await self._call(kind, path, json.dumps(body.to_json()).encode(), timeout)
 
-    async def _call(self, kind: type[R], request: httpx2.Request) -> R:
-        with _transport_errors():
-            response = await self._http.send(request)
-        await _raise_if_refused(response)
-        return kind.model_validate_json(response.content)
+    async def _call(self, kind: type[R], path: str, body: bytes | None, timeout: float) -> R:
+        async with request(self._endpoint, self._token, f"/api{path}", body, timeout) as reply:
+            await _raise_if_refused(reply)
+            return kind.model_validate_json(await reply.body())
 
 
 def _task_path(task_id: str, under: str = "tasks") -> str:
-    if not task_id.isalnum():
+    if not (task_id.isascii() and task_id.isalnum()):
         raise UnknownTaskError(task_id)
     return f"/{under}/{task_id}"
 
 
-@contextmanager
-def _transport_errors() -> Iterator[None]:
-    try:
-        yield
-    except httpx2.TimeoutException as error:
-        raise DeputizeError("The Deputize service does not answer.", "Run `deputize restart`.") from error
-    except httpx2.TransportError as error:
-        raise ServiceOffError from error
-
-
-async def _raise_if_refused(response: httpx2.Response) -> None:
-    if response.status_code == httpx2.codes.FORBIDDEN:
+async def _raise_if_refused(reply: Reply) -> None:
+    if (status := await reply.status()) == HTTPStatus.FORBIDDEN:
         raise WorkerRefusedError
-    if not response.is_success:
+    if status >= HTTPStatus.MULTIPLE_CHOICES:
+        body = await reply.body()
         try:
-            problem = Problem.model_validate_json(await response.aread())
+            problem = Problem.model_validate_json(body)
         except ValueError:
-            raise DeputizeError(
-                f"The service answered HTTP {response.status_code}: {response.text[:200]}"
-            ) from None
+            text = body.decode(errors="replace")
+            raise DeputizeError(f"The service answered HTTP {status}: {text[:200]}") from None
         raise DeputizeError(problem.cause, problem.remedy)

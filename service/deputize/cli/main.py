@@ -27,7 +27,6 @@ from deputize.cli import (
 )
 from deputize.cli.output import note
 from deputize.errors import DeputizeError
-from deputize.system.frozen import IS_FROZEN
 from deputize.system.home import Home
 from deputize.system.launch import hand_over_to, tray_command
 
@@ -53,11 +52,7 @@ def deputize(
         print(f"deputize {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        if IS_FROZEN:  # There only the tray's own program holds Qt.
-            hand_over_to([*tray_command(), *context.obj.arguments], os.environ)
-        from deputize_desktop.launcher import run_app
-
-        run_app(context.obj)
+        hand_over_to([*tray_command(), *context.obj.arguments], os.environ)
 
 
 for command in (
