@@ -23,6 +23,7 @@ from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.instance import Instance
 from deputize_desktop.notices import Notices
 from deputize_desktop.preferences import load_preferences
+from deputize_desktop.service_text import explained
 from deputize_desktop.tray import Tray
 from deputize_desktop.ui import theme
 from deputize_desktop.ui.icons import Mood, badge
@@ -100,7 +101,7 @@ class App:
         problem, told_of = self.controllers.connection.problem, self._told_of
         self._told_of = problem
         if problem and not told_of and not (self._window and self._window.isActiveWindow()):
-            self.tray.notify(str(problem), self.tray.open_requested.emit)
+            self.tray.notify(explained(problem), self.tray.open_requested.emit)
 
     def _tell_of_a_crash(self, will_restart: bool) -> None:
         if will_restart:

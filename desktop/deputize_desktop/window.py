@@ -21,6 +21,7 @@ from deputize_desktop.pages.processes import ProcessesPage
 from deputize_desktop.pages.tasks import TasksPage
 from deputize_desktop.pages.terminals import TerminalsPage
 from deputize_desktop.pages.welcome import WelcomePage
+from deputize_desktop.service_text import explained
 from deputize_desktop.sidebar import Sidebar
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, column, frame, row
@@ -162,7 +163,7 @@ class Window(QWidget):
 
     def _show_problem(self) -> None:
         problem = self._connection.problem
-        self.problem.setText(str(problem or ""))
+        self.problem.setText(explained(problem))
         self._banner.setVisible(problem is not None)
 
     def _show_terminal(self, terminal: TerminalInfo) -> None:

@@ -12,6 +12,7 @@ from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.cards import Stage
 from deputize.tasks.model import BlockedReason, Status, Task, TaskRow
 from deputize.text import shorten
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line
 from deputize_desktop.ui.theme import Tone
@@ -119,7 +120,7 @@ def describe_leaks(leaks: Sequence[Server]) -> str:
 
 
 def describe_outcomes(outcomes: Sequence[Outcome]) -> str:
-    lines = [f"{'✕' if each.failed else '✓'} {each.title}: {each.message}" for each in outcomes]
+    lines = [f"{'✕' if each.failed else '✓'} {each.title}: {explained(each.message)}" for each in outcomes]
     if any(each.changed for each in outcomes):
         lines.append(translate("Outcome", "This reaches every window of the host. Restart the open ones."))
     return "\n".join(lines)

@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.review.patch import FileChange, changed_words, lines_of_patch, split_files
 from deputize_desktop.review.syntax import colour_lines
 from deputize_desktop.tasks.commit import CommitDialog
@@ -112,6 +113,12 @@ async def test_ticked_files_are_applied_and_the_rest_goes_on_a_branch(sandbox, o
     landing = detail.safeguards.landing
     review.files.setFocus()
     app.press("Space")
+    app.controllers.drafts.flush()
+    assert Drafts(sandbox.home, app.controllers.jobs).unticked(detail.task.task_id) == {"x.txt"}
+    task_id = detail.task.task_id
+    detail.show_task("")
+    detail.show_task(task_id)
+    await app.until(lambda: review.chosen_paths == ["y.txt"])
     await app.click(landing.commit)
     dialog = await app.dialog(CommitDialog)
     assert dialog.caution.text() == "No check has run on this work."

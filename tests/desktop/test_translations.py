@@ -7,6 +7,8 @@
 The service's words are in `translations/zh_CN.service.json`.
 """
 
+import ast
+import json
 import re
 import shutil
 import subprocess
@@ -17,10 +19,12 @@ from xml.etree import ElementTree
 import pytest
 from PySide6.QtCore import QTranslator
 
+import deputize
 from deputize.agents.registry import LISTED
+from deputize.errors import ServiceOffError
 from deputize.policy import rules
 from deputize_desktop.language import TRANSLATIONS, speak
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 
 SOURCE = TRANSLATIONS / "zh_CN.ts"
 
@@ -69,3 +73,24 @@ def test_every_reason_for_an_approval_and_every_agents_description_is_translated
     finally:
         speak("en")
     assert localised(asked_about[0]) == asked_about[0]
+
+
+def test_an_error_is_translated_sentence_by_sentence_and_loses_nothing(application):
+    speak("zh_CN")
+    try:
+        assert explained(ServiceOffError()).startswith("Deputize 服务已关闭。请在托盘菜单中")
+        assert explained("Pi is rate-limited (Slow down. Now). Odd {0}.\nTry again.") == (
+            "Pi 已达到速率限制（Slow down. Now）。Odd {0}.\n请重试。"
+        )
+    finally:
+        speak("en")
+    assert explained(ServiceOffError()) == str(ServiceOffError())
+
+
+def test_the_service_still_writes_every_error_that_is_translated():
+    files = Path(deputize.__file__).parent.rglob("*.py")
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    written = "\0".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    table = json.loads((TRANSLATIONS / "zh_CN.errors.json").read_bytes())
+
+    assert [each for each in table if max(each.split("{}"), key=len).strip() not in written] == []

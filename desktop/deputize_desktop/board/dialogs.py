@@ -110,6 +110,7 @@ class CardDialog(_Form):
             self.form.recall(self._folder)
         form = f"card {task.task_id if task else workspace_id}"
         controllers.drafts.keep_fields(self, form, self.title, self.description, self.criteria)
+        self.form.keep(self, form)
         self._allow_saving()
         self.title.setFocus()
 

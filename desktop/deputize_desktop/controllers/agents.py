@@ -21,6 +21,7 @@ from deputize_desktop.controllers import commands
 from deputize_desktop.controllers.connection import Connection, State
 from deputize_desktop.controllers.terminals import TerminalController
 from deputize_desktop.jobs import Jobs
+from deputize_desktop.service_text import explained
 
 _VERSION_SECONDS = 15.0
 
@@ -48,6 +49,8 @@ class AgentController(QObject):
         """What npm said of an install that failed."""
         self.accounts: dict[str, AgentState] = {}
         """With the sign-in and the quota, which take a moment to learn."""
+        self.models: dict[str, list[str]] = {}
+        """Of the agents that have been asked for theirs."""
         self.problem: Exception | None = None
         self._home, self._jobs, self._connection = home, jobs, connection
         self._found: list[AgentState] = []
@@ -66,6 +69,22 @@ class AgentController(QObject):
     def refresh(self) -> None:
         if not self._looking.locked():
             self._jobs.spawn(self._look())
+
+    def ask_for_models(self, agent_id: str) -> None:
+        """Ask a built-in agent that is installed, once, since it has to be started for that."""
+
+        async def asking() -> None:
+            with suppress(DeputizeError, OSError):  # Then they are just not known.
+                for agent in await commands.listing(
+                    self._home, "agents", list[AgentState], "--agent", agent_id
+                ):
+                    self.models[agent_id] = agent.models or []
+                self.changed.emit()
+
+        is_ready = any(agent.id == agent_id and agent.ready for agent in self.agents)
+        if is_ready and agent_id in LISTED and agent_id not in self.models:
+            self.models[agent_id] = []
+            self._jobs.spawn(asking())
 
     def install(self, agent_id: str) -> None:
         def tell(text: str) -> None:
@@ -142,7 +161,7 @@ class AgentController(QObject):
                 self.keys = await asyncio.to_thread(keys.providers_with_a_key, self._home)
                 self.notes[agent_id] = success
             except (DeputizeError, OSError) as error:
-                self.notes[agent_id] = str(error)
+                self.notes[agent_id] = explained(error)
             self.changed.emit()
 
         self.notes.pop(agent_id, None)

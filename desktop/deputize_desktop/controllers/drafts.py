@@ -58,6 +58,12 @@ class Drafts:
             field.textChanged.connect(partial(keep, key, field))
         dialog.accepted.connect(forget)
 
+    def unticked(self, task_id: str) -> set[str]:
+        return set(filter(None, self.text(f"unticked {task_id}").split("\0")))
+
+    def put_unticked(self, task_id: str, paths: set[str]) -> None:
+        self.put_text(f"unticked {task_id}", "\0".join(sorted(paths)))
+
     def comments(self, task_id: str) -> list[Comment]:
         return self._comments.get(task_id, [])
 

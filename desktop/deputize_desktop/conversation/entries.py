@@ -5,7 +5,7 @@ import re
 from deputize.tasks.run_records import TranscriptItem
 from deputize_desktop.conversation.markdown import write_markdown
 from deputize_desktop.conversation.writer import CODED, PLAIN, SMALL, Style, Writer
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.wording import due_time, translate
@@ -84,6 +84,8 @@ def _write_prose(writer: Writer, item: TranscriptItem, is_open: bool, above: int
     is_the_workers = item.kind in ("message", "result", "question")
     most = _SHOWN_CHARACTERS if is_the_workers else _SHOWN_OF_A_PROMPT
     text, is_long = item.text.strip(), len(item.text) > most * 1.25
+    if item.kind == "error":
+        text = explained(text)
     if is_long and not is_open:
         text = text[:most] + "…"
     if is_the_workers:

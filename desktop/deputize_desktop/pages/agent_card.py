@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QProgressBar, QWidget
 from deputize.agents.records import AgentState, Quota
 from deputize.agents.registry import LISTED
 from deputize_desktop.controllers.agents import AgentController, provider_of
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import Card, Dialog, Entry, row
 from deputize_desktop.ui.text_view import TextView
@@ -73,7 +73,7 @@ class AgentEntry(Entry):
             offer = facts(
                 describe_gating(agent.gating), self.tr("Installs through npm, into Deputize's folder")
             )
-            say(self.note, offer if can_install else agent.problem)
+            say(self.note, offer if can_install else explained(agent.problem))
         states = {
             None: Look(Glyph.DONE, self.tr("Installed"), Tone.GREEN),
             True: Look(Glyph.DONE, self.tr("Signed in"), Tone.GREEN),
@@ -137,7 +137,7 @@ class AgentCard(Card):
             return
         if not agents and self._controller.problem:
             self.entries = {}
-            self.refill(Entry(self.tr("The agents cannot be listed"), str(self._controller.problem)))
+            self.refill(Entry(self.tr("The agents cannot be listed"), explained(self._controller.problem)))
         elif agents and list(self.entries) != [agent.id for agent in agents]:
             self.entries = {agent.id: AgentEntry(self._controller, agent.id) for agent in agents}
             self.refill(*self.entries.values())

@@ -14,6 +14,7 @@ from deputize.hosts.table import HOSTS
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.hosts import Change, attaching, detaching
 from deputize_desktop.pages.page import Page
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import GAP, column, frame, row, rule, scrollable, section
@@ -139,12 +140,12 @@ class HostsPage(Page):
             if self.snippet.toPlainText() != (snippet := self._controller.snippets[status.id]):
                 self.snippet.show_text(snippet)
         if self._controller.problem:
-            self.note.setText(str(self._controller.problem))
+            self.note.setText(explained(self._controller.problem))
         elif status is None or not is_free:
             self.note.setText(self.tr("Working…"))
         else:
             usual = self.tr("Attaching adds one entry to the host's config, and changes nothing else.")
-            self.note.setText(status.detail or usual)
+            self.note.setText(explained(status.detail) or usual)
 
     def _selected(self) -> HostStatus:
         return next(status for status in self._controller.statuses if status.id == self.list.current_key)

@@ -12,6 +12,7 @@ from deputize.orphans import reaper
 from deputize.orphans.records import UNKNOWN_HOST, Ending, Server, ServerState, format_age, format_memory
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.pages.page import Page
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import GAP, PAD, Empty, column, frame, row, rule
 from deputize_desktop.ui.rows import Rows
@@ -110,7 +111,7 @@ class ProcessesPage(Page):
         say(self.advice, why if has_only_duplicates else "")
         self._footer.setVisible(bool(controller.servers or controller.problem))
         if controller.problem:
-            self.note.setText(str(controller.problem))
+            self.note.setText(explained(controller.problem))
         elif len(selected) == 1:
             self.note.setText(f"{selected[0].reason} {selected[0].evidence}\n{selected[0].command[:400]}")
         else:

@@ -20,6 +20,7 @@ from deputize_desktop.pages.settings_lists import (
     WorkspaceList,
 )
 from deputize_desktop.pages.upkeep import Upkeep
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, Card, Entry, Part, column, frame, scrolling, section
 from deputize_desktop.ui.widgets import Choice, Number, Toggle, label
@@ -45,7 +46,10 @@ class SettingsPage(Page):
         self.preferences: dict[str, Control] = {}
         self.at_login, self._default_agent = Toggle(), Choice()
         self.at_login.clicked.connect(self._controller.start_at_login)
-        self.rules, self.workspaces = RuleList(self._controller), WorkspaceList(self._controller)
+        self.rules, self.workspaces = (
+            RuleList(self._controller),
+            WorkspaceList(self._controller, controllers.drafts),
+        )
         self.ignored, self.agents = IgnoreList(self._controller), AgentList(self._controller)
         self.variables = SandboxList(self._controller, "pass_env", self.tr("Variable, such as DATABASE_URL"))
         self.readable = SandboxList(self._controller, "read", self.tr("File or folder, such as ~/.aws"))
@@ -246,7 +250,7 @@ class SettingsPage(Page):
 
     def _refresh(self) -> None:
         controller = self._controller
-        self.problem.setText(str(controller.problem or ""))
+        self.problem.setText(explained(controller.problem))
         self._banner.setVisible(controller.problem is not None)
         self.at_login.setChecked(controller.starts_at_login)
         self._offer_agents()

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from deputize.system.settings import Settings
+from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.controllers.settings import Refused, SettingsController
 from deputize_desktop.pages.worktree_setup import WorktreeSetupDialog
 from deputize_desktop.ui.layout import Card, Entry, frame, row
@@ -115,10 +116,11 @@ class SandboxList(ListCard):
 
 
 class WorkspaceList(ListCard):
-    def __init__(self, controller: SettingsController) -> None:
+    def __init__(self, controller: SettingsController, drafts: Drafts) -> None:
         super().__init__(
             controller, field(translate("ListCard", "Name")), field(translate("ListCard", "Folder"))
         )
+        self._drafts = drafts
 
     def items(self, settings: Settings) -> Iterator[Item]:
         for name, workspace in settings.workspaces.items():
@@ -139,7 +141,11 @@ class WorkspaceList(ListCard):
 
     def controls(self, title: str) -> list[QWidget]:
         verb = translate("ListCard", "Worktrees…")
-        return [button(verb, lambda: WorktreeSetupDialog(self, self.controller, title).open(), "link")]
+        return [
+            button(
+                verb, lambda: WorktreeSetupDialog(self, self.controller, self._drafts, title).open(), "link"
+            )
+        ]
 
     def append(self, values: list[str], refused: Refused) -> None:
         self.controller.name_a_workspace(values[0], values[1], refused)

@@ -12,6 +12,7 @@ from deputize.errors import DeputizeError
 from deputize.hosts.records import Check
 from deputize.system.token import forget_token
 from deputize_desktop.controllers import Controllers, commands
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.layout import GAP, PAD, Card, Entry, column, frame
 from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import Tone
@@ -59,7 +60,7 @@ class Upkeep(QWidget):
                 check_lines(sorted(checks, key=lambda c: (False, None, True).index(c.passed)))
             )
         except (DeputizeError, OSError) as error:
-            self.output.show_lines(lines_of(str(error), Tone.RED))
+            self.output.show_lines(lines_of(explained(error), Tone.RED))
         self.doctor.setEnabled(True)
 
     async def _show_log(self) -> None:

@@ -2,13 +2,14 @@
 
 from PySide6.QtWidgets import QWidget
 
+from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.controllers.settings import SettingsController
 from deputize_desktop.ui.layout import Dialog, column, named, row
 from deputize_desktop.ui.widgets import Choice, button, field, filled_lines, label, text_area
 
 
 class WorktreeSetupDialog(Dialog):
-    def __init__(self, parent: QWidget, controller: SettingsController, name: str) -> None:
+    def __init__(self, parent: QWidget, controller: SettingsController, drafts: Drafts, name: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("Worktrees of {0}").format(name))
         self.setMinimumWidth(520)
@@ -39,6 +40,8 @@ class WorktreeSetupDialog(Dialog):
             row(None, button(self.tr("Cancel"), self.reject), self.save),
         )
         self.bring.currentIndexChanged.connect(self._offer_the_list)
+        self.paths.textChanged.connect(lambda: self.bring.choose("listed"))
+        drafts.keep_fields(self, f"worktrees {name}", self.paths, self.setup)
         self._offer_the_list()
 
     def _offer_the_list(self) -> None:

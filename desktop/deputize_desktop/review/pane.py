@@ -16,6 +16,7 @@ from deputize_desktop.review.diff_view import DiffView
 from deputize_desktop.review.files import FileList
 from deputize_desktop.review.patch import DiffLine, lines_of_patch
 from deputize_desktop.review.syntax import colour_lines
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Empty, column, frame, row, rule
 from deputize_desktop.ui.message_box import MessageBox
@@ -41,8 +42,6 @@ class ReviewPane(QFrame):
         self._loaded: tuple[object, ...] = ()
         self._shown: tuple[str, str | None] | None = None
         self._editing: Comment | None = None
-        self._left_out_of: dict[str, set[str]] = {}
-        """The unticked files of other tasks."""
         self._colouring = asyncio.Lock()
         self._seeking = 0
         """The way in which a search goes on, once the file that it has turned to is shown."""
@@ -86,9 +85,7 @@ class ReviewPane(QFrame):
 
     def show_for(self, task: Task | None) -> None:
         if task is None or self._task is None or task.task_id != self._task.task_id:
-            if self._task and self.files.left_out:
-                self._left_out_of[self._task.task_id] = self.files.left_out
-            self.files.left_out = self._left_out_of.pop(task.task_id, set()) if task else set()
+            self.files.left_out = self._controllers.drafts.unticked(task.task_id) if task else set()
             self._editing, self._loaded = None, ()
             self._changes.load("", ())
             self._editor.hide()
@@ -190,6 +187,8 @@ class ReviewPane(QFrame):
         for file in files:
             if file.source:  # A rename has one tick for both its ends.
                 (left_out.add if file.path in left_out else left_out.discard)(file.source)
+        if self._task:
+            self._controllers.drafts.put_unticked(self._task.task_id, left_out)
         count = self.tr("Files: {0}").format(len(files))
         if (chosen := self.chosen_paths) is not None:
             count = self.tr("{0} of {1} ticked").format(
@@ -219,7 +218,7 @@ class ReviewPane(QFrame):
         is_refreshing = self._shown and self._shown[0] == file.path and not self._changes.problem
         if patch is None and not is_refreshing:
             self._shown = shown
-            self.diff.show_lines([DiffLine("!", str(self._changes.problem or self.tr("Loading…")))])
+            self.diff.show_lines([DiffLine("!", explained(self._changes.problem) or self.tr("Loading…"))])
         elif patch is not None and shown != self._shown:
             self._shown = shown
             self._controllers.jobs.spawn(self._read(shown, patch))

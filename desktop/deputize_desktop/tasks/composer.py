@@ -85,7 +85,9 @@ class Composer(QFrame):
         if len(images) > MAX_IMAGES:
             say(self.problem, self.tr("A message can have up to {0} images.").format(MAX_IMAGES))
         elif task.blocked_reason is BlockedReason.OVER_BUDGET:
-            RaiseBudgetDialog(self, task, partial(self._send, task.task_id, text, images, then)).open()
+            dialog = RaiseBudgetDialog(self, task, partial(self._send, task.task_id, text, images, then))
+            self._drafts.keep_fields(dialog, f"budget {task.task_id}", *dialog.limits.fields.values())
+            dialog.open()
         else:
             self._send(task.task_id, text, images, then, None)
 

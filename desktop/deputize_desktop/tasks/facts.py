@@ -6,7 +6,7 @@ from deputize.api.reading import Reading
 from deputize.tasks.model import PERSON, Status, Task, TaskRow
 from deputize.tasks.options import Budget
 from deputize.text import shorten
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 from deputize_desktop.tasks.report import checked_lines, describe_agents, describe_usage, finding_lines
 from deputize_desktop.ui.text_view import Line, Span, line, lines_of
 from deputize_desktop.ui.theme import Tone
@@ -80,7 +80,8 @@ def detail_lines(
         translate("Details", "Used"): describe_usage(task.usage),
         translate("Details", "Budget"): _describe_budget(task.budget),
         translate("Details", "Sandbox"): facts(
-            sandboxes.get(task.sandbox or ""), sandbox_remedy if task.sandbox == "unavailable" else None
+            sandboxes.get(task.sandbox or ""),
+            explained(sandbox_remedy) if task.sandbox == "unavailable" else None,
         ),
         translate("Details", "Time at work"): task.worked_seconds and duration(task.worked_seconds),
         translate("Details", "Delegated by"): (

@@ -11,7 +11,7 @@ from deputize.errors import DeputizeError
 from deputize.tasks.model import AT_WORK, NEEDS_FORCE, BlockedReason, Landing, Status, Task, TaskAction
 from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.controllers.drafts import Drafts
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 from deputize_desktop.tasks.commit import CommitDialog
 from deputize_desktop.tasks.undo import UndoDialog
 from deputize_desktop.ui.glyphs import Glyph, Look
@@ -66,7 +66,7 @@ class LandingPanel(QFrame):
         self._mark.set_glyph(look.glyph, look.tone)
         self.title.setText(look.text)
         say(self.note, self._note_on(task))
-        named = [f"{each.path}: {each.reason}" for each in task.conflicts[:_CONFLICTS_NAMED]]
+        named = [f"{each.path}: {explained(each.reason)}" for each in task.conflicts[:_CONFLICTS_NAMED]]
         if unnamed := len(task.conflicts) - len(named):
             named.append(self.tr("And {0} more, under Details").format(unnamed))
         say(self.conflicts, "\n".join(named))

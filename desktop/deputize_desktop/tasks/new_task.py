@@ -64,7 +64,8 @@ class NewTaskDialog(Dialog):
             [short_path(each) for each in (*recent, *(each.path for each in workspaces.values()))]
         )
         self.folder.setEditText(short_path(recent[0]) if recent else "")
-        controllers.drafts.keep_fields(self, "new task", self.prompt)
+        controllers.drafts.keep_fields(self, "new task", self.prompt, self.folder.editor)
+        self.form.keep(self, "new task")
         self._allow_a_start()
         self.prompt.setFocus()
 

@@ -14,6 +14,7 @@ from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.review.diff_view import DiffView
 from deputize_desktop.review.patch import DiffLine, lines_of_patch, split_files
 from deputize_desktop.review.syntax import colour_lines
+from deputize_desktop.service_text import explained
 from deputize_desktop.tasks.landing import LandingPanel
 from deputize_desktop.tasks.report import checked_lines, describe_agents, describe_usage, look_of_checks
 from deputize_desktop.ui.glyphs import Glyph, Look
@@ -108,7 +109,9 @@ class RaceEntry(QFrame):
                 self.diff.show_lines(lines or [DiffLine("!", otherwise)])
 
         self._connection.ask(
-            read, lambda lines: show(lines, task.error or nothing), lambda error: show([], str(error))
+            read,
+            lambda lines: show(lines, explained(task.error) or nothing),
+            lambda error: show([], explained(error)),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from deputize.agents.records import Usage
 from deputize.tasks.model import Attempt, Task
-from deputize_desktop.service_text import localised
+from deputize_desktop.service_text import explained, localised
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line, lines_of
 from deputize_desktop.ui.theme import Tone
@@ -13,7 +13,7 @@ from deputize_desktop.wording import MARKS, dollars, duration, facts, short_coun
 
 def result_lines(task: Task) -> Iterator[Line]:
     if task.error:
-        yield from lines_of(task.error.strip(), Tone.RED)
+        yield from lines_of(explained(task.error.strip()), Tone.RED)
     elif task.result_text:
         yield from lines_of(task.result_text.strip())
     elif task.status.is_terminal:
@@ -38,7 +38,9 @@ def finding_lines(task: Task) -> Iterator[Line]:
     refused = [
         line(Span(r.command, mono=True), Span(f"  {localised(r.reason)}", Tone.QUIET)) for r in task.refused
     ]
-    conflicts = [line(Span(c.path, mono=True), Span(f"  {c.reason}", Tone.QUIET)) for c in task.conflicts]
+    conflicts = [
+        line(Span(c.path, mono=True), Span(f"  {explained(c.reason)}", Tone.QUIET)) for c in task.conflicts
+    ]
     for heading, lines in (
         (translate("Result", "Verification"), list(_verification_lines(task))),
         (translate("Result", "Conflicts"), conflicts),

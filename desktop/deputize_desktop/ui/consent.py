@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from deputize.hosts.records import Outcome
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.layout import GAP, Dialog, column, frame, row
 from deputize_desktop.ui.text_view import TextView, diff_lines
 from deputize_desktop.ui.widgets import button, label
@@ -17,7 +18,7 @@ class ConsentDialog(Dialog):
         self.diff = TextView(self.tr("Changes"), mono=True)
         self.diff.show_lines(diff_lines("\n\n".join(each.diff for each in previews if each.diff)))
         self.agree = button(verb, self.accept, "primary")
-        refusals = "\n".join(f"{each.title}: {each.message}" for each in previews if each.failed)
+        refusals = "\n".join(f"{each.title}: {explained(each.message)}" for each in previews if each.failed)
         problems = [frame(column(label(refusals), pad=12), "problem")] if refusals else []
         card = frame(column(self.diff, pad=GAP), "card")
         buttons = row(None, button(self.tr("Cancel"), self.reject), self.agree)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from deputize.text import shorten
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.theme import Tone, font
@@ -48,12 +49,17 @@ def label(text: str = "", kind: str = "", *, wraps: bool = True) -> QLabel:
 
 def say(widget: QLabel, text: object) -> None:
     """It takes no room while there is nothing to say."""
-    widget.setText(str(text or ""))
+    widget.setText(explained(text) if isinstance(text, Exception) else str(text or ""))
     widget.setVisible(bool(text))
 
 
+class _Button(QPushButton):
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """Ignore it. The button would act twice, or it has just taken the place of the one that was meant."""
+
+
 def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushButton:
-    widget = QPushButton(text)
+    widget = _Button(text)
     widget.setProperty("kind", kind)
     widget.setAutoDefault(False)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -294,17 +300,20 @@ class Suggesting(Choice):
         self.setEditable(True)
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.setCompleter(None)  # type: ignore[arg-type]
-        if editor := self.lineEdit():
-            editor.setPlaceholderText(hint)
+        editor = self.lineEdit()
+        assert editor is not None
+        editor.setPlaceholderText(hint)
+        self.editor = editor
 
     @property
     def text(self) -> str:
         return self.currentText().strip()
 
     def suggest(self, texts: Sequence[str]) -> None:
-        typed = self.currentText()
-        self.offer({text: text for text in texts})
-        self.setEditText(typed)
+        if (options := {text: text for text in texts}) != self._options:
+            typed = self.currentText()
+            self.offer(options)
+            self.setEditText(typed)
 
 
 class Picks(QPushButton):
