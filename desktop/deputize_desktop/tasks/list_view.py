@@ -106,6 +106,7 @@ class TaskList(QTableView):
             self.setCurrentIndex(self.listing.index(row))
 
     def _replaced(self) -> None:
+        self.listing.read_the_tasks()
         self.narrow(self.listing.filter)
 
     def _put(self, task: TaskRow) -> None:

@@ -1,6 +1,7 @@
 """The tasks as Qt's views want them: what needs the person, then what is in progress, then the rest."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ _SECTIONS = {
     Status.PENDING: Section.NOT_STARTED,
 }
 _Key = tuple[int, str, str]
+_Entry = tuple[_Key, str, Status, str | None]
+"""A task's place, its words in lower case, its status and its group: all that a filter reads."""
 
 
 class Filter(NamedTuple):
@@ -38,11 +41,15 @@ class Filter(NamedTuple):
     found: frozenset[str] = frozenset()
     """The tasks in whose briefs, results or file names the service has found the text."""
 
-    def admits(self, task: TaskRow) -> bool:
-        if (self.status and task.status is not self.status) or self.group_id not in (None, task.group_id):
-            return False
-        words = f"{task.task_id} {task.summary} {task.target_agent} {task.cwd}" if self.text else ""
-        return self.text.lower() in words.lower() or task.task_id in self.found
+    def keys_among(self, entries: Iterable[_Entry]) -> list[_Key]:
+        text, wanted_status, wanted_group, found = self.text.lower(), *self[1:]
+        return [
+            key
+            for key, words, status, group_id in entries
+            if (text in words or key[2] in found)
+            and wanted_status in (None, status)
+            and wanted_group in (None, group_id)
+        ]
 
 
 class TaskListing(QAbstractListModel):
@@ -60,25 +67,29 @@ class TaskListing(QAbstractListModel):
             Section.IN_PROGRESS: self.tr("In progress"),
             Section.NEEDS_YOU: self.tr("Needs you"),
         }
+        self._entries: dict[str, _Entry] = {}
+        self.read_the_tasks()
         self.rebuild(self.filter)
+
+    def read_the_tasks(self) -> None:
+        self._entries = {task_id: self._entry(task) for task_id, task in self.tasks.by_id.items()}
 
     def rebuild(self, chosen: Filter) -> None:
         self.beginResetModel()
         self.filter = chosen
-        tasks = self.tasks.by_id.values()
-        shown = tasks if chosen == Filter() else filter(chosen.admits, tasks)
-        self._keys = {(key := self._key(task))[2]: key for task in shown}
+        self._keys = {key[2]: key for key in chosen.keys_among(self._entries.values())}
         self._order = sorted([*self._keys.values(), *((section, _LAST, "") for section in Section)])
         self.endResetModel()
 
     def put(self, task: TaskRow) -> bool:
         """Returns whether any row has moved."""
-        old, new = self._keys.get(task.task_id), self._key(task) if self.filter.admits(task) else None
+        self._entries[task.task_id] = entry = self._entry(task)
+        old, new = self._keys.get(task.task_id), next(iter(self.filter.keys_among([entry])), None)
         if old == new:
             if new:
                 self.dataChanged.emit(index := self.index(self._row(new)), index)
             return False
-        self.remove(task.task_id)
+        self._remove_row(task.task_id)
         if new:
             place = bisect_left(self._order, new)
             self.beginInsertRows(_ROOT, row := len(self._order) - place, row)
@@ -88,6 +99,10 @@ class TaskListing(QAbstractListModel):
         return True
 
     def remove(self, task_id: str) -> None:
+        self._entries.pop(task_id, None)
+        self._remove_row(task_id)
+
+    def _remove_row(self, task_id: str) -> None:
         if (row := self.row_of(task_id)) is not None:
             self.beginRemoveRows(_ROOT, row, row)
             del self._order[-1 - row], self._keys[task_id]
@@ -123,6 +138,10 @@ class TaskListing(QAbstractListModel):
 
     def _row(self, key: _Key) -> int:
         return len(self._order) - 1 - bisect_left(self._order, key)
+
+    def _entry(self, task: TaskRow) -> _Entry:
+        words = f"{task.task_id} {task.summary} {task.target_agent} {task.cwd}".lower()
+        return self._key(task), words, task.status, task.group_id
 
     def _key(self, task: TaskRow) -> _Key:
         if task.task_id in self.tasks.needing_attention:  # A held-up worker comes before finished work.

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from deputize_desktop.ui.theme import Tone, colour
 
@@ -70,13 +70,13 @@ def draw(painter: QPainter, glyph: Glyph, box: QRectF, tone: Tone) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.translate(box.topLeft())
     painter.scale(box.width() / 16, box.height() / 16)
-    pen = QPen(colour(tone), 1.4 if box.width() < 24 else 1)
-    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-    painter.setPen(pen)
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.drawPath(_path_of(glyph))
+    painter.strokePath(_path_of(glyph), _pen(colour(tone).name(), 1.4 if box.width() < 24 else 1))
     painter.restore()
+
+
+@cache
+def _pen(ink: str, width: float) -> QPen:
+    return QPen(QColor(ink), width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
 
 
 @cache

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QApplication
 
 _SMALLEST_POINTS = 10
 _MONOSPACED = ["Cascadia Mono", "Consolas", "Menlo", "DejaVu Sans Mono"]
+_is_dark = False
+"""Kept here, as a paint asks hundreds of times."""
 
 
 class Tone(Enum):
@@ -36,7 +38,7 @@ class Tone(Enum):
 
 def colour(tone: Tone, opacity: float = 1) -> QColor:
     """Give it as the theme now has it. The result is shared, and must not be changed."""
-    return _colour(tone, opacity, QApplication.palette().window().color().lightness() < 128)
+    return _colour(tone, opacity, _is_dark)
 
 
 @cache
@@ -158,7 +160,8 @@ def prepare() -> None:
 
 def apply(choice: str) -> None:
     """`choice` is light, dark or system."""
-    is_dark = choice == "dark" or (
+    global _is_dark
+    _is_dark = is_dark = choice == "dark" or (
         choice == "system" and QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
     )
     palette = QPalette(QColor(Tone.CARD.value[is_dark]), QColor(Tone.PAGE.value[is_dark]))
