@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
-from deputize.errors import DeputizeError
 from deputize.hosts.records import Outcome
 from deputize.system.home import Home
 from deputize.system.logs import log_to
@@ -43,7 +42,7 @@ class App:
         language.speak(controllers.settings.preferences.language)
         self._apply_theme()
         self._window: Window | None = None
-        self._told_of: DeputizeError | None = None
+        self._told_of: Exception | None = None
         self.tray = Tray(controllers)
         Notices(controllers, self.tray, lambda task: bool(self._window and self._window.shows(task)))
         controllers.leaks.found.connect(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from deputize.errors import DeputizeError
 from deputize.tasks.model import Status, Task, TaskRow
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.tray import Tray
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.wording import command_awaited, look_of_task
 
 _GATHER_MILLISECONDS = 700
@@ -20,14 +21,12 @@ class Notices(QObject):
         self._controllers, self._tray, self._is_in_view = controllers, tray, is_in_view
         self._gathered: dict[str, bool] = {}
         """With whether each needed the person."""
-        self._timer = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._timer.timeout.connect(self._tell)
+        self._timer = Delayed(self, _GATHER_MILLISECONDS, self._tell)
         controllers.connection.milestone.connect(self._gather)
 
     def _gather(self, task: TaskRow) -> None:
         self._gathered[task.task_id] = task.needs_attention
-        if not self._timer.isActive():
-            self._timer.start()
+        self._timer.soon()
 
     def _tell(self) -> None:
         known, wants = self._controllers.connection.tasks.by_id, self._controllers.settings.preferences

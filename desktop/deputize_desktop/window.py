@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
@@ -26,6 +26,7 @@ from deputize_desktop.sidebar import Sidebar
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import MARGIN, PAD, column, frame, row
 from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Mark, button, confirm, label
 from deputize_desktop.wording import short_path
 
@@ -66,8 +67,7 @@ class Window(QWidget):
         for number, page in enumerate(PAGES, start=1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.turn_to, page))
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
-        self._resizing = QTimer(self, singleShot=True, interval=_RESIZING_MILLISECONDS)
-        self._resizing.timeout.connect(self.remember_its_size)
+        self._resizing = Delayed(self, _RESIZING_MILLISECONDS, self.remember_its_size)
         controllers.agents.terminal_opened.connect(self._show_terminal)
         self._connection.changed.connect(self._show_problem)
         self._connection.changed.connect(self._show_damage)

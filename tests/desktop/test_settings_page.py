@@ -129,13 +129,13 @@ async def test_a_bad_value_and_a_broken_file_are_reported_and_change_nothing(san
     for field, text in zip(page.workspaces.inputs, ["shop", "relative"], strict=True):
         field.setText(text)
     page.workspaces.add_button.click()
-    await app.until(lambda: "absolute path" in page.problem.text())
+    await app.until(lambda: "absolute path" in page.problem.words.text())
     assert read(sandbox.home.settings_file) == before
     assert [field.text() for field in page.workspaces.inputs] == ["shop", "relative"]
 
     sandbox.home.settings_file.write_text(f"oops\n{before}", encoding="utf-8")
     app.controllers.settings.refresh()
-    await app.until(lambda: "not valid TOML" in page.problem.text())
+    await app.until(lambda: "not valid TOML" in page.problem.words.text())
     assert not page.controls["port"].isEnabled()
 
 

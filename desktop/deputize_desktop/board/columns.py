@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
@@ -13,6 +13,7 @@ from deputize_desktop.board.cards import CardList
 from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.controllers.full_tasks import FullTasks
 from deputize_desktop.ui.layout import GAP, column, frame, row
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import label
 
 _GATHER_MILLISECONDS = 30
@@ -50,8 +51,7 @@ class Columns(QFrame):
             view.left_sideways.connect(partial(self._step_sideways, stage))
             view.customContextMenuRequested.connect(partial(self._offer_a_menu, view))
         self.setLayout(layout)
-        self._soon = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._soon.timeout.connect(self._refresh)
+        self._refreshing = Delayed(self, _GATHER_MILLISECONDS, self._refresh)
         self.full.arrived.connect(self._refresh_soon)
         connection.tasks.changed.connect(self._task_changed)
         connection.tasks.removed.connect(self._refresh_soon)
@@ -88,8 +88,8 @@ class Columns(QFrame):
             self._refresh_soon()
 
     def _refresh_soon(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
-            self._soon.start()
+        if self.isVisible():
+            self._refreshing.soon()
 
     def _refresh(self) -> None:
         cards = [t for t in self._connection.tasks.by_id.values() if t.workspace_id == self._workspace_id]

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Iterator
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from deputize.api.client import Client
@@ -17,11 +16,10 @@ from deputize_desktop.controllers.connection import Connection
 from deputize_desktop.service_text import localised
 from deputize_desktop.tasks.form import RunForm
 from deputize_desktop.tasks.report import result_lines
-from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named, row
+from deputize_desktop.ui.layout import GAP, Dialog, Part, column, frame, named
 from deputize_desktop.ui.message_box import PromptBox
 from deputize_desktop.ui.text_view import Line, Span, TextView, line, lines_of
 from deputize_desktop.ui.widgets import Choice, button, field, label, say, text_area
-from deputize_desktop.wording import translate
 
 _LONGEST_TITLE, _LONGEST_NOTE = 200, 8000
 
@@ -38,11 +36,7 @@ class _Form(Dialog):
         self.problem.hide()
 
     def finish(self, parts: list[Part], grow: Part, *buttons: QPushButton) -> None:
-        cancel = button(translate("Board", "Cancel"), self.reject)
-        self.lay_out_scrolling(column(*parts, gap=12, grow=grow), self.problem, row(None, cancel, *buttons))
-        shortcut = QShortcut(QKeySequence("Ctrl+Return"), self)
-        shortcut.setAutoRepeat(False)  # The same keys may have opened this.
-        shortcut.activated.connect(buttons[-1].click)
+        self.lay_out_scrolling(column(*parts, gap=12, grow=grow), self.problem, self.buttons(*buttons))
 
     def send(self, question: Callable[[Client], Awaitable[Task]]) -> None:
         if not self._is_sending:

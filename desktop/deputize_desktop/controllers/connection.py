@@ -64,7 +64,7 @@ class Connection(QObject):
 
     def __init__(self, home: Home, jobs: Jobs) -> None:
         super().__init__()
-        self.problem: DeputizeError | None = None
+        self.problem: Exception | None = None
         self.tasks = KnownTasks()
         self.overview = _NO_OVERVIEW
         self._is_reading_overview = False
@@ -120,7 +120,7 @@ class Connection(QObject):
         elif otherwise:
             otherwise(ServiceOffError())
 
-    def report(self, problem: DeputizeError | None) -> None:
+    def report(self, problem: Exception | None) -> None:
         self.problem = problem
         self.changed.emit()
 
@@ -133,7 +133,7 @@ class Connection(QObject):
                     await switch.switch_off(self._home)
                     await asyncio.to_thread(meanwhile)
             except (DeputizeError, OSError) as error:
-                self.problem = DeputizeError(str(error))
+                self.problem = error
             while self._client and not self.problem:  # Until the old stream has ended.
                 await asyncio.sleep(0.02)
             self._switching = None
@@ -187,7 +187,7 @@ class Connection(QObject):
             async with self._one_switch:
                 await (switch.switch_on if on else switch.switch_off)(self._home)
         except (DeputizeError, OSError) as error:
-            self.problem = error if isinstance(error, DeputizeError) else DeputizeError(str(error))
+            self.problem = error
         else:
             self._is_unreachable = False
             self.switched.emit(on)

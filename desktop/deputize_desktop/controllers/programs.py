@@ -16,7 +16,7 @@ from deputize.system.terminal_window import open_terminal
 from deputize_desktop.jobs import Jobs
 
 _EDITORS = ("code", "cursor", "windsurf", "zed", "codium", "subl", "idea", "pycharm", "webstorm")
-Failed = Callable[[DeputizeError], object]
+Failed = Callable[[Exception], object]
 
 
 class Programs(QObject):
@@ -60,6 +60,6 @@ class Programs(QObject):
             try:
                 await asyncio.to_thread(work, await login_environment())
             except (DeputizeError, OSError) as error:
-                failed(error if isinstance(error, DeputizeError) else DeputizeError(str(error)))
+                failed(error)
 
         self._jobs.spawn(doing())

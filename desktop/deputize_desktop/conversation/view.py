@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from urllib.parse import unquote
 
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QUrl, Signal
 from PySide6.QtGui import (
     QDesktopServices,
     QKeyEvent,
@@ -26,6 +26,7 @@ from deputize_desktop.conversation.writer import BOX, CODE, INSET, MARK, QUOTE, 
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.theme import Tone, colour
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import button, confirm, copy
 
 _SLICE_SECONDS = 0.008
@@ -56,8 +57,7 @@ class ConversationView(QTextBrowser):
         self._ink, self._is_moving = colour(Tone.TEXT), False
         self.latest = button(self.tr("Go to the latest"), self.follow)
         self.latest.setParent(self)
-        self._next_slice = QTimer(self, singleShot=True, interval=1)
-        self._next_slice.timeout.connect(self._lay_out_a_slice)
+        self._next_slice = Delayed(self, 1, self._lay_out_a_slice)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.verticalScrollBar().rangeChanged.connect(self._keep_up)
         self.anchorClicked.connect(self._open_link)

@@ -35,7 +35,7 @@ class KeyDialog(Dialog):
         self.lay_out(
             label(self.tr("It is kept in your system's keyring, and never in a file."), "quiet"),
             self.key,
-            row(self.forget, None, button(self.tr("Cancel"), self.reject), self.store),
+            row(self.forget, self.buttons(self.store)),
         )
         self.forget.setVisible(provider in controller.keys)
 

@@ -13,8 +13,8 @@ from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import State
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import Empty, column, frame, row
-from deputize_desktop.ui.widgets import Choice, OneLine, button, confirm, label, pick_folder, say
+from deputize_desktop.ui.layout import Banner, Empty, column, frame, row
+from deputize_desktop.ui.widgets import Choice, OneLine, button, confirm, pick_folder
 from deputize_desktop.wording import short_path, translate
 
 _CHOICE_WIDTH = 220
@@ -32,7 +32,7 @@ class BoardPage(Page):
         self._connection, self._settings = controllers.connection, controllers.settings
         self._wanted = controllers.settings.preferences.board
         """The workspace to show, once the settings have it."""
-        self.workspace, self._folder, self.problem = Choice(self.tr("Workspace")), OneLine("small"), label()
+        self.workspace, self._folder, self.problem = Choice(self.tr("Workspace")), OneLine("small"), Banner()
         self.workspace.setFixedWidth(_CHOICE_WIDTH)
         self.add = button(self.tr("Add a folder…"), self._browse, "link")
         self.remove = button(self.tr("Remove…"), self._remove, "link")
@@ -40,7 +40,6 @@ class BoardPage(Page):
         self.columns = Columns(controllers.connection)
         self.bar = CardBar(controllers, self.columns)
         self.add_first = button(self.tr("Add a folder…"), self._browse, "primary")
-        self.switch_on = button(self.tr("Switch on"), lambda: controllers.connection.switch(True), "primary")
         self._lay_out()
         self.bar.task_requested.connect(self.task_requested)
         self.workspace.activated.connect(self._note_the_pick)
@@ -64,9 +63,7 @@ class BoardPage(Page):
             row(Empty(Glyph.BOARD, self.tr("No workspace yet"), advice, self.add_first)), "card"
         )
         advice = self.tr("Switch it on to see this board.")
-        self._off = frame(
-            row(Empty(Glyph.STOPPED, self.tr("The service is off"), advice, self.switch_on)), "card"
-        )
+        self._off = frame(row(self.while_off(advice)), "card")
         self._board = frame(column(self.columns, self.bar, gap=10, grow=self.columns))
         self._body = QStackedWidget()
         for each in (self._none, self._off, self._board):
@@ -74,8 +71,7 @@ class BoardPage(Page):
         self._picker = frame(
             row(self.workspace, self._folder, self.add, self.remove, gap=10, grow=self._folder)
         )
-        self._banner = frame(column(self.problem, pad=12), "problem")
-        body = column(self._banner, self._picker, self._body, gap=10, grow=self._body)
+        body = column(self.problem, self._picker, self._body, gap=10, grow=self._body)
         self.lay_out(self.tr("Plan work as cards, and follow it until it is verified."), body, self.new)
         controls = self.new, self.workspace, self.add, self.remove, *self.columns.lists.values()
         for first, second in pairwise([*controls, *self.bar.buttons.values()]):
@@ -89,8 +85,7 @@ class BoardPage(Page):
                 self._wanted = ""
             chosen = settings.workspaces.get(self.workspace.value)
             self._folder.say(short_path(chosen.path) if chosen else "")
-        say(self.problem, self._settings.problem)
-        self._banner.setVisible(self._settings.problem is not None)
+        self.problem.tell(self._settings.problem)
         self.columns.show_workspace(self.workspace.value)
         self._refresh()
 
@@ -104,7 +99,6 @@ class BoardPage(Page):
         self._body.setCurrentWidget(shown if has_one else self._none)
         self._picker.setVisible(has_one)
         self.new.setEnabled(has_one and state is State.ON)
-        self.switch_on.setEnabled(state is State.OFF)
 
     def _browse(self) -> None:
         pick_folder(self, self.tr("Workspace"), self.add_folder)

@@ -15,11 +15,8 @@ class EffortCard(Card):
         self._controllers = controllers
         self._words = {"": self.tr("The agent's default"), **effort_names()}
         self.choices = {agent.id: Choice() for agent in LISTED.values() if agent.efforts}
-        self._entries = {
-            agent_id: Entry(LISTED[agent_id].title, "", choice) for agent_id, choice in self.choices.items()
-        }
-        self.add(*self._entries.values())
         for agent_id, choice in self.choices.items():
+            self.add(Entry(LISTED[agent_id].title, "", choice))
             choice.activated.connect(partial(self._save, agent_id))
         controllers.settings.changed.connect(self._refresh)
         self._refresh()

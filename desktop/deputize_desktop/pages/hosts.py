@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy
 
 from deputize.hosts import repair
@@ -21,7 +21,7 @@ from deputize_desktop.ui.layout import GAP, column, frame, row, rule, scrollable
 from deputize_desktop.ui.rows import Rows
 from deputize_desktop.ui.text_view import Line, TextView, lines_of
 from deputize_desktop.ui.theme import Tone
-from deputize_desktop.ui.widgets import Chip, button, label
+from deputize_desktop.ui.widgets import Chip, button, copy, label
 from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path, translate
 
 _LEAST_BESIDE, _LEAST_TEXT_HEIGHT, _ANY = 720, 90, 100_000
@@ -111,7 +111,7 @@ class HostsPage(Page):
         self._refresh_controls()
 
     def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.snippet.toPlainText())
+        copy(self.snippet.toPlainText())
         self.copy.setText(self.tr("Copied"))
 
     def _refresh(self) -> None:

@@ -6,9 +6,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from deputize_desktop.controllers import Controllers
+from deputize_desktop.controllers.connection import State
+from deputize_desktop.headline import headline_of
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import MARGIN, PAD, TIGHT, Part, column, row
-from deputize_desktop.ui.widgets import label
+from deputize_desktop.ui.layout import MARGIN, PAD, TIGHT, Empty, Part, column, row
+from deputize_desktop.ui.widgets import button, label
+from deputize_desktop.wording import translate
 
 
 class Page(QWidget):
@@ -32,6 +35,21 @@ class Page(QWidget):
     def count(controllers: Controllers) -> int:
         """How many things on it want the person's attention."""
         return 0
+
+    def while_off(self, advice: str) -> Empty:
+        """Make what stands in for the page's body while the service is off."""
+        connection = self.controllers.connection
+        self.switch_on = button(translate("Page", "Switch on"), lambda: connection.switch(True), "primary")
+        self._notice = Empty(Glyph.STOPPED, "", advice, self.switch_on)
+        connection.changed.connect(self._show_the_state)
+        self._show_the_state()
+        return self._notice
+
+    def _show_the_state(self) -> None:
+        connection = self.controllers.connection
+        self.switch_on.setEnabled(is_off := connection.state is State.OFF)
+        off = translate("Page", "The service is off")
+        self._notice.title.setText(off if is_off else headline_of(connection).text)
 
     def lay_out(self, purpose: str, body: Part, *actions: QWidget, scrolls: bool = False) -> None:
         words = column(label(self.name(), "page"), label(purpose, "quiet"), gap=TIGHT)

@@ -20,10 +20,19 @@ from deputize_desktop.pages.settings_lists import (
     WorkspaceList,
 )
 from deputize_desktop.pages.upkeep import Upkeep
-from deputize_desktop.service_text import explained
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.layout import MARGIN, PAD, Card, Entry, Part, column, frame, scrolling, section
-from deputize_desktop.ui.widgets import Choice, Number, Toggle, label
+from deputize_desktop.ui.layout import (
+    MARGIN,
+    PAD,
+    Banner,
+    Card,
+    Entry,
+    Part,
+    column,
+    scrolling,
+    section,
+)
+from deputize_desktop.ui.widgets import Choice, Number, Toggle
 from deputize_desktop.wording import translate
 
 Control = Toggle | Choice | Number | QLineEdit
@@ -54,8 +63,7 @@ class SettingsPage(Page):
         self.variables = SandboxList(self._controller, "pass_env", self.tr("Variable, such as DATABASE_URL"))
         self.readable = SandboxList(self._controller, "read", self.tr("File or folder, such as ~/.aws"))
         self.writable = SandboxList(self._controller, "write", self.tr("Folder or socket, such as ~/data"))
-        self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), label()
-        self._banner = frame(column(self.problem, pad=12), "problem")
+        self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), Banner()
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName(self.name())
         self._add_tab(self.tr("General"), *self._general())
@@ -63,7 +71,7 @@ class SettingsPage(Page):
         self._add_tab(self.tr("Permissions"), *self._permissions())
         self._add_tab(self.tr("Clean-up"), *self._clean_up())
         self._add_tab(self.tr("Diagnostics"), self.upkeep)
-        body = column(self._banner, self.tabs, grow=self.tabs)
+        body = column(self.problem, self.tabs, grow=self.tabs)
         body.setContentsMargins(MARGIN, 0, MARGIN, 0)
         self.lay_out(
             self.tr("Changes are saved at once. Your comments in config.toml stay."), body, scrolls=True
@@ -250,8 +258,7 @@ class SettingsPage(Page):
 
     def _refresh(self) -> None:
         controller = self._controller
-        self.problem.setText(explained(controller.problem))
-        self._banner.setVisible(controller.problem is not None)
+        self.problem.tell(controller.problem)
         self.at_login.setChecked(controller.starts_at_login)
         self._offer_agents()
         for key, control in self.preferences.items():

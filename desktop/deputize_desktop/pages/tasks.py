@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget
 
@@ -19,6 +18,7 @@ from deputize_desktop.tasks.new_task import NewTaskDialog
 from deputize_desktop.tasks.race import RaceDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Empty, column, frame, row, rule
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Choice, button, confirm, field, label
 from deputize_desktop.wording import look_of, translate
 
@@ -54,10 +54,8 @@ class TasksPage(Page):
         self.group = Choice(self.tr("Group"))
         self.cancel_group = button(self.tr("Cancel this group…"), self._cancel_group, "link")
         self.new = button(self.tr("New task"), self.compose, "primary")
-        self.switch_on = button(self.tr("Switch on"), lambda: connection.switch(True), "primary")
         self._lay_out()
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self._typing.timeout.connect(self._narrow)
+        self._typing = Delayed(self, _TYPING_MILLISECONDS, self._narrow)
         self.search.textEdited.connect(lambda: self._typing.start())
         self.status.activated.connect(self._narrow)
         self.group.activated.connect(self._narrow)
@@ -141,7 +139,7 @@ class TasksPage(Page):
         first = button(self.tr("Start a task"), self.compose)
         self._empty = Empty(Glyph.TASKS, self.tr("No tasks yet"), advice, first)
         advice = self.tr("Switch it on to let your coding agent hand work to others.")
-        self._off = Empty(Glyph.STOPPED, self.tr("The service is not taking tasks"), advice, self.switch_on)
+        self._off = self.while_off(advice)
         self._body = QStackedWidget()
         self._right.addWidget(self._empty)
         for each in (self._off, self._filled):
@@ -196,7 +194,6 @@ class TasksPage(Page):
         self._right.setCurrentWidget(self.detail if self.list.task_id else nothing)
         self._arrange()
         self.new.setEnabled(state is State.ON)
-        self.switch_on.setEnabled(state is State.OFF)
 
     def _offer_groups(self) -> None:
         groups = {group.group_id: group.title or group.group_id for group in self._connection.overview.groups}

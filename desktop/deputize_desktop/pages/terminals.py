@@ -15,6 +15,7 @@ from deputize_desktop.terminals.view import TerminalView
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import Empty, column, frame, row
 from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Chip, button, confirm, label, say
 from deputize_desktop.wording import facts, short_path, translate
 
@@ -40,17 +41,15 @@ class TerminalsPage(Page):
         self.about.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.end = button(self.tr("Close terminal"), self._close, "link")
         self.new = button(self.tr("New terminal"), self._compose, "primary")
-        self.switch_on = button(self.tr("Switch on"), lambda: controllers.connection.switch(True), "primary")
         self._lay_out()
-        self._resizing = QTimer(self, singleShot=True, interval=_RESIZING_MILLISECONDS)
-        self._resizing.timeout.connect(self._fit)
+        self._resizing = Delayed(self, _RESIZING_MILLISECONDS, self._fit)
         self.view.grid_changed.connect(self._resizing.start)
         self.view.typed.connect(self._type)
         self.view.scrolled.connect(self._watch)
         self.tabs.currentChanged.connect(self._show_the_current)
         self.tabs.tabBarClicked.connect(lambda _: QTimer.singleShot(0, self.view, self.view.setFocus))
         self._terminals.framed.connect(self.view.show_frame)
-        self._terminals.refused.connect(self._show_problem)
+        self._terminals.refused.connect(lambda problem: say(self.problem, problem))
         self._terminals.changed.connect(self._refresh)
         controllers.connection.changed.connect(self._refresh)
         self._refresh()
@@ -77,7 +76,7 @@ class TerminalsPage(Page):
         advice = self.tr("Open a shell or an agent here.\nThose that your agents open appear here too.")
         self._empty = Empty(Glyph.TERMINAL, self.tr("No terminal is open"), advice)
         advice = self.tr("Terminals belong to the service, and go on when this window closes.")
-        self._off = Empty(Glyph.STOPPED, self.tr("The service is off"), advice, self.switch_on)
+        self._off = self.while_off(advice)
         self._body = QStackedWidget()
         for each in (self._off, self._empty, self._filled):
             self._body.addWidget(each)
@@ -106,7 +105,6 @@ class TerminalsPage(Page):
             self._wanted = ""
             self.view.setFocus()
         self.new.setEnabled(state is State.ON)
-        self.switch_on.setEnabled(state is State.OFF)
         self._show_the_current()
 
     def _show_the_current(self) -> None:
@@ -120,7 +118,7 @@ class TerminalsPage(Page):
             if self._shown not in self._terminals.by_id and self._shown and self.view.hasFocus():
                 self.tabs.setFocus()  # Keys meant for a terminal that has closed must not reach the next.
             self._shown = shown
-            self._show_problem(None)
+            self.problem.hide()
             self.view.clear()
             self._watch()
             self._resizing.start()
@@ -133,9 +131,6 @@ class TerminalsPage(Page):
             Look(Glyph.FAILED, text, Tone.RED) if terminal.exit_code else Look(Glyph.DONE, text, Tone.QUIET)
         )
 
-    def _show_problem(self, problem: Exception | None) -> None:
-        say(self.problem, problem)
-
     def _watch(self) -> None:
         self._terminals.watch(self._shown if self.isVisible() else None, self.view.top)
 
@@ -145,7 +140,7 @@ class TerminalsPage(Page):
 
     def _type(self, text: str) -> None:
         if (terminal := self.current) and terminal.exit_code is None:
-            self._show_problem(None)
+            self.problem.hide()
             self._terminals.press(terminal.terminal_id, text)
 
     def _compose(self) -> None:

@@ -77,7 +77,7 @@ class Upkeep(QWidget):
             await asyncio.to_thread(file.parent.mkdir, parents=True, exist_ok=True)
             await asyncio.to_thread(file.touch)
         except OSError as error:
-            self._controllers.connection.report(DeputizeError(str(error)))
+            self._controllers.connection.report(error)
         else:
             _open(file)
 

@@ -19,6 +19,7 @@ from deputize_desktop.controllers.connection import State
 from deputize_desktop.controllers.hosts import attaching
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
+from deputize_desktop.service_text import explained
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Card, Entry, row, scrolling, section
@@ -269,7 +270,7 @@ class WelcomePage(Page):
         def settle(outcome: Task | DeputizeError) -> None:
             self._is_sending = False
             self._task_id, self._test_problem = (
-                (outcome.task_id, "") if isinstance(outcome, Task) else ("", str(outcome))
+                (outcome.task_id, "") if isinstance(outcome, Task) else ("", explained(outcome))
             )
             self._refresh()
 

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.controllers.settings import SettingsController
-from deputize_desktop.ui.layout import Dialog, column, named, row
+from deputize_desktop.ui.layout import Dialog, column, named
 from deputize_desktop.ui.widgets import Choice, button, field, filled_lines, label, text_area
 
 
@@ -37,7 +37,7 @@ class WorktreeSetupDialog(Dialog):
             named(what, column(self.bring, self.paths)),
             named(self.tr("Set-up command"), self.setup, note),
             None,
-            row(None, button(self.tr("Cancel"), self.reject), self.save),
+            self.buttons(self.save),
         )
         self.bring.currentIndexChanged.connect(self._offer_the_list)
         self.paths.textChanged.connect(lambda: self.bring.choose("listed"))

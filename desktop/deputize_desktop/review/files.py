@@ -2,12 +2,12 @@
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from deputize_desktop.review.patch import FileChange
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.rows import Index
+from deputize_desktop.ui.rows import Index, LongList
 from deputize_desktop.ui.theme import Tone, font
 
 _ROOT = QModelIndex()
@@ -72,7 +72,7 @@ class _FileCells(QStyledItemDelegate):
         glyphs.write(painter, folder, box, Tone.QUIET)
 
 
-class FileList(QTableView):
+class FileList(LongList):
     chosen = Signal()
     ticked = Signal()
 
@@ -86,14 +86,6 @@ class FileList(QTableView):
         self.setModel(self._model)
         self.setItemDelegate(_FileCells(self))
         self.setAccessibleName(self.tr("Changed files"))
-        self.setShowGrid(False)
-        self.setProperty("kind", "bare")
-        self.setTabKeyNavigation(False)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalHeader().hide()
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         self.selectionModel().currentChanged.connect(lambda: self.chosen.emit())
 

@@ -48,9 +48,7 @@ class RaiseBudgetDialog(Dialog):
         self.go = button(self.tr("Go on"), self._submit, "primary")
         self.go.setDefault(True)
         why = label(localised(task.last_progress_summary or ""), "quiet")
-        self.lay_out(
-            why, self.limits, self.problem, row(None, button(self.tr("Cancel"), self.reject), self.go)
-        )
+        self.lay_out(why, self.limits, self.problem, self.buttons(self.go))
         self.problem.hide()
 
     def _submit(self) -> None:

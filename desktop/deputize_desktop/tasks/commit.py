@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from deputize.tasks.model import Task
@@ -33,13 +32,12 @@ class CommitDialog(Dialog):
         self.commit = button(self.tr("Commit"), lambda: land(*self._answer), "primary")
         where = named(self.place.accessibleName(), frame(row(self.place, self.branch, grow=self.branch)))
         self.problem = label(kind="red")
-        buttons = row(None, button(self.tr("Cancel"), self.reject), self.commit)
+        buttons = self.buttons(self.commit)
         self.lay_out(
             self.message, where, self._effect, self.caution, self.problem, buttons, grow=self.message
         )
         say(self.caution, caution)
         self.problem.hide()
-        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.commit.click)
         for edited in (self.message.textChanged, self.branch.textChanged, self.place.currentIndexChanged):
             edited.connect(self._refresh)
         self._refresh()

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
@@ -23,6 +23,7 @@ from deputize_desktop.tasks.safeguards import Safeguards
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import PAD, YieldingTabs, column, frame, row, scrollable
 from deputize_desktop.ui.text_view import Line, TextView
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Chip, IconButton, OneLine, button, confirm, label, say
 from deputize_desktop.wording import look_of_task
 
@@ -59,8 +60,7 @@ class TaskDetail(QFrame):
             controllers, lambda: self.tabs.setCurrentWidget(self.details), self._compare
         )
         self._lay_out()
-        self._clock = QTimer(self, singleShot=True, interval=_LOOK_MILLISECONDS)
-        self._clock.timeout.connect(self._catch_up)
+        self._clock = Delayed(self, _LOOK_MILLISECONDS, self._catch_up)
         self.tabs.currentChanged.connect(self._turned)
         self.conversation.earlier_wanted.connect(self._load_earlier)
         self.graph.rearranged.connect(

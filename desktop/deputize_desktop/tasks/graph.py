@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QFrame
 
@@ -13,6 +13,7 @@ from deputize_desktop.tasks.report import describe_usage
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.layout import PAD, column, frame, row
 from deputize_desktop.ui.theme import Tone, colour, font
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import label
 from deputize_desktop.wording import facts, look_of_task
 
@@ -84,10 +85,9 @@ class Graph(QFrame):
         self._shape: object = None
         self.total, self._layers = label(kind="small"), column(gap=_BETWEEN_LAYERS)
         self.setLayout(column(self.total, self._layers, None, gap=PAD, pad=PAD))
-        self._soon = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._soon.timeout.connect(self._refresh)
+        self._refreshing = Delayed(self, _GATHER_MILLISECONDS, self._refresh)
         tasks.changed.connect(self._task_changed)
-        tasks.removed.connect(lambda _: self._soon.start())
+        tasks.removed.connect(self._refreshing.soon)
 
     def show_around(self, task_id: str) -> None:
         self._task_id = task_id
@@ -115,8 +115,8 @@ class Graph(QFrame):
         mine = self._tasks.by_id.get(self._task_id)
         is_near = (task.group_id and mine and task.group_id == mine.group_id) or task.follows
         is_news = self.isVisible() if task.task_id in self.nodes else is_near
-        if is_news and not self._soon.isActive():
-            self._soon.start()
+        if is_news:
+            self._refreshing.soon()
 
     def _refresh(self) -> None:
         layers = layers_around(self._task_id, self._tasks.by_id)

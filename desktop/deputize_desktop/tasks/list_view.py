@@ -1,17 +1,17 @@
-"""The list of tasks. It is a table of one column, as that view alone lays out only the visible rows."""
+"""The list of tasks."""
 
 from collections.abc import Sequence
 
 from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QKeyEvent, QPainter
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from deputize.tasks.model import Status, TaskRow
 from deputize_desktop.controllers.known_tasks import KnownTasks
 from deputize_desktop.service_text import localised
 from deputize_desktop.tasks.listing import Filter, TaskListing
 from deputize_desktop.ui import glyphs
-from deputize_desktop.ui.rows import Index
+from deputize_desktop.ui.rows import Index, LongList
 from deputize_desktop.ui.theme import Tone, font
 from deputize_desktop.wording import facts, local_time, project_of
 
@@ -45,7 +45,7 @@ class _TaskCells(QStyledItemDelegate):
         glyphs.write(painter, task.summary, first.adjusted(0, 0, -taken - 8, 0), Tone.TEXT)
 
 
-class TaskList(QTableView):
+class TaskList(LongList):
     chosen = Signal(str)
     """The id of the selected task, or none."""
     entered_task = Signal()
@@ -61,15 +61,7 @@ class TaskList(QTableView):
         self.setModel(self.listing)
         self.setItemDelegate(_TaskCells(self))
         self.setAccessibleName(self.tr("Tasks"))
-        self.setShowGrid(False)
-        self.setProperty("kind", "bare")
-        self.setTabKeyNavigation(False)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalHeader().hide()
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.verticalHeader().hide()
+        self.setVerticalScrollMode(LongList.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setDefaultSectionSize(2 * self._line + 18)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.selectionModel().currentChanged.connect(self._moved_to)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from deputize.api.client import Client
@@ -52,9 +51,8 @@ class NewTaskDialog(Dialog):
         self.folder.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         text = column(self.prompt, self.form.images, gap=2, grow=self.prompt)
         where = named(self.tr("Folder"), row(self.folder, browse, grow=self.folder))
-        buttons = row(None, button(self.tr("Cancel"), self.reject), self.start)
+        buttons = self.buttons(self.start)
         self.lay_out_scrolling(column(text, where, self.form, gap=10, grow=text), self.problem, buttons)
-        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.start.click)
         for edited in (self.prompt.textChanged, self.folder.editTextChanged, self.form.changed):
             edited.connect(self._allow_a_start)
         self.folder.editTextChanged.connect(self._recall)

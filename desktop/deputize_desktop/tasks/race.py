@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 from shiboken6 import isValid
 
@@ -21,6 +21,7 @@ from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.layout import GAP, Dialog, YieldingTabs, column, frame, row, rule, scrollable
 from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import Tone
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Chip, button, label, set_kind
 from deputize_desktop.wording import dollars, duration, look_of_task
 
@@ -134,22 +135,17 @@ class RaceDialog(Dialog):
         close = button(self.tr("Close"), self.reject)
         self.lay_out(self._job, area, row(rules, close, grow=rules), grow=area)
         close.setFocus()
-        self._soon = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._soon.timeout.connect(self._refresh)
-        self._full.arrived.connect(self._refresh_soon)
+        self._refreshing = Delayed(self, _GATHER_MILLISECONDS, self._refresh)
+        self._full.arrived.connect(self._refreshing.soon)
         connection.tasks.changed.connect(self._task_changed)
-        connection.tasks.removed.connect(self._refresh_soon)
+        connection.tasks.removed.connect(self._refreshing.soon)
         connection.tasks.replaced.connect(self.reject)  # The service has gone, so this may be untrue.
         connection.load_all(TaskQuery(group_id=group_id))
         self._refresh()
 
     def _task_changed(self, task: TaskRow) -> None:
         if task.group_id == self._group_id:
-            self._refresh_soon()
-
-    def _refresh_soon(self) -> None:
-        if not self._soon.isActive():
-            self._soon.start()
+            self._refreshing.soon()
 
     def _refresh(self) -> None:
         known = self._connection.tasks.by_id

@@ -17,6 +17,7 @@ from deputize_desktop.service_text import localised
 from deputize_desktop.ui.layout import GAP, column, row
 from deputize_desktop.ui.text_view import TextView, lines_of
 from deputize_desktop.ui.theme import font
+from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import button, confirm, field, label, say
 
 _NOTE_CHARACTERS = 400
@@ -80,8 +81,7 @@ class RequestCard(QFrame):
         actions = row(self.no, None, self.always, self.for_the_task, self.yes, gap=6)
         words = heading, self.subject, self.more, self.note, self.problem
         self.setLayout(column(*words, self.text, actions, gap=6, pad=12))
-        self._arming = QTimer(self, singleShot=True, interval=_ARMING_MILLISECONDS)
-        self._arming.timeout.connect(lambda: self._allow_consent(self.no.isEnabled()))
+        self._arming = Delayed(self, _ARMING_MILLISECONDS, lambda: self._allow_consent(self.no.isEnabled()))
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._show_the_deadline)
         self.hide()
@@ -176,7 +176,7 @@ class RequestCard(QFrame):
             settings.add_item(
                 ("policy", "rules"),
                 rule,
-                lambda: self._connection.report(DeputizeError(str(settings.problem))),
+                lambda: self._connection.report(settings.problem),
             )
             if request is self._request:  # Another may have taken its place while the question was open.
                 self._decide(yes=True, remember=True)

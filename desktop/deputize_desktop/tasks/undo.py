@@ -19,10 +19,7 @@ class UndoDialog(Dialog):
         self.setWindowTitle(self.tr("Undo this task's changes?"))
         self.setMinimumWidth(520)
         self.others = Toggle(self.tr("Also undo these"))
-        self.agree, cancel = (
-            button(self.tr("Undo"), self.accept, "primary"),
-            button(self.tr("Cancel"), self.reject),
-        )
+        self.agree = button(self.tr("Undo"), self.accept, "primary")
         self.accepted.connect(lambda: undo(self.others.isChecked()))
         promise = self.tr("Your later edits are kept. If one is in the way, nothing is changed.")
         parts: list[QWidget] = [
@@ -43,8 +40,8 @@ class UndoDialog(Dialog):
             if not task.changed_files:
                 self.agree.setEnabled(False)
                 self.others.toggled.connect(self.agree.setEnabled)
-        self.lay_out(*parts, None, row(None, cancel, self.agree))
-        cancel.setFocus()
+        self.lay_out(*parts, None, self.buttons(self.agree))
+        self.cancel.setFocus()
 
 
 def _listed(name: str, paths: Sequence[str]) -> TextView:

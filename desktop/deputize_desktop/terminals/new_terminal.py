@@ -8,7 +8,7 @@ from deputize.hosts.launch import LAUNCHABLE_HOSTS
 from deputize.hosts.table import HOSTS
 from deputize.terminals.records import TerminalInfo
 from deputize_desktop.controllers import Controllers
-from deputize_desktop.ui.layout import Dialog, column, row
+from deputize_desktop.ui.layout import Dialog, named, row
 from deputize_desktop.ui.widgets import Choice, button, label, pick_folder, say
 from deputize_desktop.wording import facts, short_path
 
@@ -34,11 +34,11 @@ class NewTerminalDialog(Dialog):
             "the agents that execute tasks are on the Workers page."
         )
         self.lay_out(
-            column(label(self.tr("Workspace"), "small"), where, gap=4),
-            column(label(self.tr("Run"), "small"), self.program, label(note, "small"), gap=4),
+            named(self.tr("Workspace"), where),
+            named(self.tr("Run"), self.program, note),
             self.problem,
             None,
-            row(None, button(self.tr("Cancel"), self.reject), self.start),
+            self.buttons(self.start),
         )
         controllers.settings.changed.connect(self._offer_workspaces)
         controllers.settings.refresh()

@@ -148,10 +148,6 @@
 <context>
     <name>Board</name>
     <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
-    </message>
-    <message>
         <source>Delete…</source>
         <translation>删除…</translation>
     </message>
@@ -227,10 +223,6 @@
         <translation>新建卡片</translation>
     </message>
     <message>
-        <source>Switch on</source>
-        <translation>开启服务</translation>
-    </message>
-    <message>
         <source>A workspace is a project&apos;s folder. Each has a board, where you and your coding agent
 write cards, hand them to agents, and verify what comes back.</source>
         <translation>工作区就是一个项目的文件夹。每个工作区都有一块看板，
@@ -243,10 +235,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Switch it on to see this board.</source>
         <translation>开启服务后即可查看此看板。</translation>
-    </message>
-    <message>
-        <source>The service is off</source>
-        <translation>服务已关闭</translation>
     </message>
     <message>
         <source>Plan work as cards, and follow it until it is verified.</source>
@@ -420,10 +408,6 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>提交</translation>
     </message>
     <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
-    </message>
-    <message>
         <source>The work goes into your files and one commit. Your own edits stay uncommitted.</source>
         <translation>改动会写入你的文件，并生成一次提交。你自己的修改保持未提交。</translation>
     </message>
@@ -491,10 +475,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Changes</source>
         <translation>改动</translation>
-    </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
     </message>
 </context>
 <context>
@@ -758,6 +738,13 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Handoff</source>
         <translation>交接</translation>
+    </message>
+</context>
+<context>
+    <name>Dialog</name>
+    <message>
+        <source>Cancel</source>
+        <translation>取消</translation>
     </message>
 </context>
 <context>
@@ -1078,10 +1065,6 @@ write cards, hand them to agents, and verify what comes back.</source>
         <source>It is kept in your system&apos;s keyring, and never in a file.</source>
         <translation>密钥保存在系统密钥环中，不会写入文件。</translation>
     </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
-    </message>
 </context>
 <context>
     <name>LandingPanel</name>
@@ -1338,10 +1321,6 @@ write cards, hand them to agents, and verify what comes back.</source>
         <translation>浏览…</translation>
     </message>
     <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
-    </message>
-    <message>
         <source>Start race</source>
         <translation>开始竞赛</translation>
     </message>
@@ -1375,10 +1354,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>An agent is attached to Deputize for this launch only. These are the hosts that can be; the agents that execute tasks are on the Workers page.</source>
         <translation>智能体仅在本次启动中接入 Deputize。这里列出的是可以这样接入的宿主；执行任务的智能体见“执行者”页面。</translation>
-    </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
     </message>
     <message>
         <source>Add a project&apos;s folder to make your first workspace.</source>
@@ -1448,6 +1423,17 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>This reaches every window of the host. Restart the open ones.</source>
         <translation>这对宿主的所有窗口生效，请重启已打开的窗口。</translation>
+    </message>
+</context>
+<context>
+    <name>Page</name>
+    <message>
+        <source>Switch on</source>
+        <translation>开启服务</translation>
+    </message>
+    <message>
+        <source>The service is off</source>
+        <translation>服务已关闭</translation>
     </message>
 </context>
 <context>
@@ -1678,10 +1664,6 @@ write cards, hand them to agents, and verify what comes back.</source>
     <message>
         <source>Go on</source>
         <translation>继续</translation>
-    </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
     </message>
 </context>
 <context>
@@ -2597,10 +2579,6 @@ It becomes a rule, which you can remove under Permissions in Settings.</source>
         <translation>新建任务</translation>
     </message>
     <message>
-        <source>Switch on</source>
-        <translation>开启服务</translation>
-    </message>
-    <message>
         <source>Show all tasks</source>
         <translation>显示全部任务</translation>
     </message>
@@ -2629,10 +2607,6 @@ Or start one here.</source>
     <message>
         <source>Switch it on to let your coding agent hand work to others.</source>
         <translation>开启后，你的编程智能体就能把工作交给其他智能体。</translation>
-    </message>
-    <message>
-        <source>The service is not taking tasks</source>
-        <translation>服务未在接收任务</translation>
     </message>
     <message>
         <source>Any group</source>
@@ -2673,10 +2647,6 @@ Or start one here.</source>
         <translation>新建终端</translation>
     </message>
     <message>
-        <source>Switch on</source>
-        <translation>开启服务</translation>
-    </message>
-    <message>
         <source>Open a shell or an agent here.
 Those that your agents open appear here too.</source>
         <translation>在这里打开 Shell 或智能体。
@@ -2689,10 +2659,6 @@ Those that your agents open appear here too.</source>
     <message>
         <source>Terminals belong to the service, and go on when this window closes.</source>
         <translation>终端属于服务，关闭本窗口后仍会继续运行。</translation>
-    </message>
-    <message>
-        <source>The service is off</source>
-        <translation>服务已关闭</translation>
     </message>
     <message>
         <source>Your own shell, outside the worker policy. You see all that an agent does in it.</source>
@@ -2805,10 +2771,6 @@ Those that your agents open appear here too.</source>
     <message>
         <source>Undo</source>
         <translation>撤销</translation>
-    </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
     </message>
     <message>
         <source>Your later edits are kept. If one is in the way, nothing is changed.</source>
@@ -3239,10 +3201,6 @@ Those that your agents open appear here too.</source>
     <message>
         <source>A worktree is a copy of your files, less those that git ignores.</source>
         <translation>工作树是你的文件的副本，不含被 git 忽略的文件。</translation>
-    </message>
-    <message>
-        <source>Cancel</source>
-        <translation>取消</translation>
     </message>
 </context>
 </TS>

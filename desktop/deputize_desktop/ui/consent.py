@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from deputize.hosts.records import Outcome
 from deputize_desktop.service_text import explained
-from deputize_desktop.ui.layout import GAP, Dialog, column, frame, row
+from deputize_desktop.ui.layout import GAP, Dialog, column, frame
 from deputize_desktop.ui.text_view import TextView, diff_lines
 from deputize_desktop.ui.widgets import button, label
 
@@ -21,5 +21,5 @@ class ConsentDialog(Dialog):
         refusals = "\n".join(f"{each.title}: {explained(each.message)}" for each in previews if each.failed)
         problems = [frame(column(label(refusals), pad=12), "problem")] if refusals else []
         card = frame(column(self.diff, pad=GAP), "card")
-        buttons = row(None, button(self.tr("Cancel"), self.reject), self.agree)
+        buttons = self.buttons(self.agree)
         self.lay_out(label(explanation, "quiet"), *problems, card, buttons, grow=card)

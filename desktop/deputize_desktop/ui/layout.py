@@ -2,7 +2,8 @@
 
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDialog,
@@ -18,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from deputize_desktop.ui.glyphs import Glyph
-from deputize_desktop.ui.widgets import Mark, label
+from deputize_desktop.ui.widgets import Mark, button, label, say
 
 TIGHT, GAP, PAD, MARGIN = 2, 8, 16, 24
 _READABLE_WIDTH = 1100
@@ -149,6 +150,20 @@ class Card(QFrame):
         self.add(*entries)
 
 
+class Banner(QFrame):
+    """A problem, across a page. It takes no room while there is none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("kind", "problem")
+        self.words = label()
+        self.setLayout(column(self.words, pad=12))
+
+    def tell(self, problem: object) -> None:
+        say(self.words, problem)
+        self.setVisible(bool(problem))
+
+
 class Empty(QFrame):
     """What stands in for an empty view, with what to do next."""
 
@@ -172,6 +187,14 @@ class Dialog(QDialog):
     def done(self, result: int) -> None:
         self.is_open = False  # Qt deletes it now, and a reply may still come.
         super().done(result)
+
+    def buttons(self, *actions: QPushButton) -> QHBoxLayout:
+        """Make the row of Cancel and these. Ctrl+Enter presses the last."""
+        shortcut = QShortcut(QKeySequence("Ctrl+Return"), self)
+        shortcut.setAutoRepeat(False)  # The same keys may have opened this.
+        shortcut.activated.connect(actions[-1].click)
+        self.cancel = button(QCoreApplication.translate("Dialog", "Cancel"), self.reject)
+        return row(None, self.cancel, *actions)
 
     def lay_out_scrolling(self, body: QVBoxLayout, *below: Part) -> None:
         """Lay out a form that grows with its body as far as the screen allows, and then scrolls."""

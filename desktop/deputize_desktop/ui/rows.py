@@ -1,4 +1,4 @@
-"""A short table whose cells are text or states."""
+"""Views of rows: a short table whose cells are text or states, and a list of any length."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QTableView,
     QTreeWidget,
     QTreeWidgetItem,
 )
@@ -77,3 +78,18 @@ class Rows(QTreeWidget):
     def fit_height(self, most_rows: int) -> None:
         rows = min(self.topLevelItemCount(), most_rows)
         self.setFixedHeight(self.header().sizeHint().height() + rows * self.sizeHintForRow(0) + 6)
+
+
+class LongList(QTableView):
+    """It is a table of one column, as that view alone lays out only the visible rows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setShowGrid(False)
+        self.setProperty("kind", "bare")
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()

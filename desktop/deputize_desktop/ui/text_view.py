@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
 from deputize_desktop.ui.theme import Tone, colour, font
+from deputize_desktop.ui.timing import Delayed
 
 _SLICE_SECONDS = 0.008
 _LONGEST_LINE = 2000
@@ -71,8 +72,7 @@ class TextView(QPlainTextEdit):
         self._formats: dict[tuple[Tone, bool, bool], QTextCharFormat] = {}
         self._ink = colour(Tone.TEXT)
         self._is_mono = mono
-        self._next_slice = QTimer(self, singleShot=True, interval=1)
-        self._next_slice.timeout.connect(self._write_a_slice)
+        self._next_slice = Delayed(self, 1, self._write_a_slice)
 
     def show_text(self, text: str) -> None:
         self.show_lines(lines_of(text))
