@@ -40,8 +40,10 @@ class WorktreeSetupDialog(Dialog):
             self.buttons(self.save),
         )
         self.bring.currentIndexChanged.connect(self._offer_the_list)
-        self.paths.textChanged.connect(lambda: self.bring.choose("listed"))
+        saved = self.paths.toPlainText()
         drafts.keep_fields(self, f"worktrees {name}", self.paths, self.setup)
+        if self.paths.toPlainText() != saved:
+            self.bring.choose("listed")
         self._offer_the_list()
 
     def _offer_the_list(self) -> None:
