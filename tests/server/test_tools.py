@@ -184,3 +184,12 @@ def test_the_tool_list_is_within_its_budget(service, flags, budget):
     listing = service.bridge(*flags).request("tools/list")["result"]
 
     assert len(json.dumps(listing, separators=(",", ":")).encode()) <= budget
+
+
+@pytest.mark.parametrize(("client", "has_a_plugin"), [("pi", True), ("pilot", False), ("cursor", False)])
+def test_a_host_that_cannot_be_woken_is_told_of_its_plugin_if_it_has_one(service, client, has_a_plugin):
+    task = {"targetAgent": "mock", "task": "Hello.", "workingDirectory": str(service.project)}
+
+    (note,) = service.bridge(name=client).data("delegate_request", notify=True, **task)["notes"]
+
+    assert (f"`deputize attach {client} --notify`" in note) == has_a_plugin

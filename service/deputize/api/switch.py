@@ -30,7 +30,7 @@ def wants_service_on(home: Home) -> bool:
 
 
 def has_crashed(home: Home) -> bool:
-    """Asked of a service that has just stopped answering. One that stops in order removes its record."""
+    """Tell whether a service that has just stopped answering crashed, and so left its record behind."""
     _wait_until(lambda: find_live(home) is None, _DYING_SECONDS)
     return home.endpoint_file.exists() and find_live(home) is None
 
@@ -75,7 +75,7 @@ def _one_start_at_a_time(home: Home) -> filelock.BaseFileLock:
 
 
 def _find_once_started(home: Home) -> Endpoint | None:
-    """A service that is still starting must be stopped too."""
+    """Find the service, waiting for one that is still starting."""
 
     def is_settled() -> bool:
         with suppress(filelock.Timeout), filelock.FileLock(home.service_lock, blocking=False):

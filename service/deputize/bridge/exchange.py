@@ -69,7 +69,7 @@ class Exchange:
         body: bytes | None = None,
         spare: SpareConnection | None = None,
     ) -> HTTPResponse:
-        """With `spare`, the connection may come from there, and stays open until `release`."""
+        """Send a request. With `spare`, the connection may come from there, and is open until `release`."""
         # http.client knows nothing of proxy settings, which is what a loopback call wants.
         connection = HTTPConnection(LOOPBACK, port)
         connection.sock = (spare and spare.take()) or _connected(port)
@@ -112,7 +112,7 @@ class Exchange:
 
 
 def _connected(port: int) -> socket.socket:
-    """Not `create_connection`, which looks the address up each time."""
+    """Connect to the service. `create_connection` would look the address up each time."""
     link = socket.socket()
     try:
         link.settimeout(_CONNECT_SECONDS)
@@ -142,7 +142,7 @@ def messages_in(response: HTTPResponse) -> Iterator[bytes]:
 
 
 def modern_headers(message: Message, version: str) -> dict[str, str]:
-    """Revision 2026-07-28 repeats these parts of the body in headers, and refuses a mismatch."""
+    """Give the headers in which revision 2026-07-28 repeats parts of the body."""
     method = message.method or ""
     headers = {"MCP-Protocol-Version": _header_value(version), "Mcp-Method": _header_value(method)}
     name = message.params.get("taskId" if method.startswith("tasks/") else _NAMED_BY.get(method, ""))

@@ -13,10 +13,9 @@ from typing import NoReturn
 import psutil
 
 from deputize.bridge import wire
-from deputize.system.processes import ProcessId, ancestors
+from deputize.system.processes import SHELLS, ProcessId, ancestors
 from deputize.system.signals import STOP_SIGNALS
 
-_SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
 _FAREWELL_SECONDS = 0.2
 """Claude Code kills a server half a second after signalling it."""
 
@@ -64,7 +63,7 @@ class Lifetime:
 
 
 def _parents_up_to_host() -> list[ProcessId]:
-    """Launchers outlive a killed host, as they wait for the bridge, so look through them."""
+    """List the host and the launchers below it, which wait for us and so outlive a killed host."""
     parents = []
     with suppress(psutil.Error, OSError):
         for process in ancestors(os.getpid()):
@@ -76,4 +75,4 @@ def _parents_up_to_host() -> list[ProcessId]:
 
 def _is_launcher(command: list[str]) -> bool:
     # `uvx`, a venv's `python.exe` and the like all carry the bridge's own arguments.
-    return "mcp-stdio" in command or (bool(command) and PureWindowsPath(command[0]).stem.lower() in _SHELLS)
+    return "mcp-stdio" in command or (bool(command) and PureWindowsPath(command[0]).stem.lower() in SHELLS)

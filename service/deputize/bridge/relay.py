@@ -42,7 +42,7 @@ class _Call:
         return not self._reply_right.locked()
 
     def claim_reply(self) -> bool:
-        """True once: a request gets one reply, and none after the host has cancelled it."""
+        """Take the right to reply. A request gets one reply, and none after the host has cancelled it."""
         return self._reply_right.acquire(blocking=False)
 
 
@@ -154,7 +154,7 @@ class Relay:
             self._link.post(Exchange(), message, initialize).close()
 
     def _cancel(self, notice: wire.Message, initialize: wire.Message | None) -> None:
-        """A modern request stops when its connection closes; a legacy one only on the notification."""
+        """Stop a request: a modern one by closing its connection, and a legacy one by a notification."""
         request_id = notice.params.get("requestId")
         if not isinstance(request_id, str | int):
             return
@@ -176,7 +176,7 @@ class Relay:
 
 
 def _only_reads(request: wire.Message) -> bool:
-    """Events come only with the reply, so asking again loses and repeats none."""
+    """Tell whether a request is a wait, which can be repeated without losing or doubling an event."""
     return request.method == "tasks/result" or (
         request.method == "tools/call" and request.params.get("name") == "task_watch"
     )

@@ -26,7 +26,7 @@ class ToolList:
         threading.Thread(target=self._watch, args=[self.sets()], daemon=True).start()
 
     def sets(self) -> set[str]:
-        """A half-finished edit changes nothing."""
+        """Give the tool sets that the settings allow now. A half-finished edit changes nothing."""
         with suppress(OSError, ValueError, TypeError):
             text = self._file.read_bytes() if self._file.exists() else b""
             if text != self._text:

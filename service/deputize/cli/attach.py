@@ -118,7 +118,7 @@ def launch(
 
 
 def follow_switch(home: Home, *, on: bool) -> None:
-    """A host's file is never a reason for the service's own command to fail."""
+    """Withdraw or restore the hosts' entries. A failure is shown, but does not fail the command."""
     for outcome in Attacher(hosts_of(home)).follow_switch(on=on):
         _show(outcome, dry_run=False)
 
@@ -126,7 +126,7 @@ def follow_switch(home: Home, *, on: bool) -> None:
 def report(
     outcomes: Sequence[Outcome], *, dry_run: bool = False, as_json: bool = False, advice: str = ""
 ) -> None:
-    """Exits 1 if any failed."""
+    """Print the outcomes, and exit 1 if any failed."""
     if as_json:
         print_json([outcome.to_json() for outcome in outcomes])
     else:

@@ -39,7 +39,7 @@ def doctor(
 
 
 def _fix(hosts: Hosts) -> None:
-    """Only what is ours. The user's other servers need the consent that `hosts repair` asks for."""
+    """Start the service and mend our entries. Other servers need the consent that `hosts repair` asks for."""
     try:
         if asyncio.run(switch.switch_on(hosts.home))[1]:
             note("Started the service.")

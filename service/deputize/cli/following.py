@@ -37,7 +37,7 @@ def what_it_awaits(task: Task) -> str | None:
 
 
 def follow_to_the_end(home: Home, task_id: str) -> None:
-    """Exits 1 unless the task completes, uncontested."""
+    """Print a task's progress and result, and exit 1 unless it completes uncontested."""
     try:
         task, seq = ask(home, lambda client: _follow(client, task_id, 0))
         while task.open_approval:  # Its worker is waiting, so this waits too.
@@ -77,7 +77,7 @@ def _offer_to_approve(home: Home, task: Task) -> None:
 
 
 async def _follow(client: Client, task_id: str, seq: int) -> tuple[Task, int]:
-    """Until it has news, and has ended or needs attention."""
+    """Print events until the task has news, and has ended or needs attention."""
     has_news = False
     while True:
         news = await client.news(task_id, seq, patient=not has_news)

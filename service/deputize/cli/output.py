@@ -29,7 +29,7 @@ def say(text: object, style: str = "") -> None:
 
 
 def note(text: object, style: str = "") -> None:
-    """To stderr, so that a result can be piped on its own."""
+    """Print to stderr, so that a result can be piped on its own."""
     Console(stderr=True, soft_wrap=True).print(plain(text, style))
 
 
@@ -60,7 +60,7 @@ def print_checks(checks: Sequence[Check]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Only the last column wraps, so that ids can be copied whole."""
+    """Print a table in which only the last column wraps, so that ids can be copied whole."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
         table.add_column(heading, no_wrap=heading != headings[-1], overflow="fold")

@@ -64,7 +64,7 @@ def install(
     autostart: Annotated[bool | None, typer.Option("--autostart/--no-autostart")] = None,
     path: Annotated[bool | None, typer.Option("--path/--no-path")] = None,
 ) -> None:
-    """Once the files are in place."""
+    """Finish an install, once the files are in place."""
     installation.set_in_menu(True)
     if autostart is not None:
         set_start_at_login(context.obj, autostart)
@@ -76,7 +76,7 @@ def install(
 
 @app.command()
 def uninstall(context: typer.Context, purge: bool = False) -> None:
-    """Before the files are removed. With --purge, settings, history and backups go too."""
+    """Undo an install before its files are removed. With --purge, settings, history and backups go too."""
     home: Home = context.obj
     steps: list[Callable[[], object]] = [
         lambda: _end_copies_of(TRAY_PROGRAM),

@@ -1,4 +1,4 @@
-"""`run` and `tasks`."""
+"""`tasks`."""
 
 from typing import Annotated
 

@@ -41,7 +41,7 @@ class Attacher:
         with_skill: bool = False,
         with_plugin: bool = False,
     ) -> Outcome:
-        """An option that is None stays as an earlier attach had it."""
+        """Add or update our entry. An option that is None stays as an earlier attach had it."""
         places, added = self._hosts.places, {}
         if with_skill and host.skills:
             added["skill"] = extras.skill(host.skills(places))
@@ -56,7 +56,7 @@ class Attacher:
         return outcomes or [Outcome(host=host.id, title=host.title, message="was not attached by Deputize")]
 
     def follow_switch(self, *, on: bool) -> list[Outcome]:
-        """With `detach_when_off`, entries leave with the service. They come back whatever the setting."""
+        """Withdraw the entries if `detach_when_off` is set, or bring them back whatever the setting."""
         if not on and not SettingsFile(self._hosts.home).read_or_last_good().detach_when_off:
             return []
         try:

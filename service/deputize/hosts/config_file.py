@@ -67,12 +67,12 @@ class ConfigFile(Record):
         return TomlDocument(text) if self.path.suffix == ".toml" else JsonDocument(text, self.dialect)
 
     def read(self) -> Document:
-        """A missing file reads as an empty one."""
+        """Parse the file. A missing one reads as empty."""
         with self.explaining():
             return self._read_settled()[1]
 
     def rewrite(self, change: Callable[[Document], Document | None], backups: Path | None) -> Rewrite:
-        """`change` may be called more than once. With no `backups`, this is a preview and writes nothing."""
+        """Write what `change` makes of the file, which may take several calls. No `backups` is a preview."""
         with self.explaining(), self._hosts_lock() if backups else nullcontext():
             for _ in range(_ATTEMPTS):
                 content, before = self._read_settled()
@@ -127,7 +127,7 @@ class ConfigFile(Record):
             time.sleep(_PAUSE_SECONDS)
 
     def _refuse_if_protected(self) -> None:
-        """Replacing a file would get round both of these."""
+        """Refuse a read-only or hard-linked file, since replacing it would get round both."""
         if self.path.exists():
             details = self.path.stat()
             if not details.st_mode & stat.S_IWUSR or not os.access(self.path, os.W_OK):
@@ -155,7 +155,7 @@ class ConfigFile(Record):
 
     @contextmanager
     def _hosts_lock(self) -> Iterator[None]:
-        """Claude Code holds a folder beside its file while it reads, changes and writes it."""
+        """Hold the lock folder that Claude Code takes while it changes its file."""
         if not self.host_locks_it or not self.path.parent.is_dir():
             yield
             return

@@ -1,11 +1,11 @@
 """When each MCP client last reached the service. Only this proves that a host has picked up its entry."""
 
 import logging
-import re
 
 from pydantic import Field
 
 from deputize.errors import DeputizeError
+from deputize.hosts.table import Host
 from deputize.records import now
 from deputize.system.home import Home
 from deputize.system.stored import Stored, load, save
@@ -21,7 +21,7 @@ class _Connections(Stored):
 
 
 def note(home: Home, client: str) -> None:
-    """Only the service calls this, so it needs no lock."""
+    """Record that a client has connected. Only the service calls this, so it needs no lock."""
     path = home.hosts_dir / "connected.json"
     try:
         seen = load(path, _Connections).by_client | {client[:_NAME_LENGTH]: now()}
@@ -33,8 +33,6 @@ def note(home: Home, client: str) -> None:
         log.warning("A host's connection was not noted: %s", error)
 
 
-def last_seen(home: Home, name_pattern: str) -> str | None:
+def last_seen(home: Home, host: Host) -> str | None:
     seen = load(home.hosts_dir / "connected.json", _Connections).by_client
-    return max(
-        (at for name, at in seen.items() if re.search(name_pattern, name, re.IGNORECASE)), default=None
-    )
+    return max((at for name, at in seen.items() if host.calls_itself(name)), default=None)

@@ -71,7 +71,7 @@ class Entry:
 
     @property
     def command(self) -> list[str]:
-        """Empty for a server that is reached by URL, or an entry that makes no sense."""
+        """The program and its arguments. It is empty for a URL, or an entry that makes no sense."""
         _, key, fields = self._launch
         program, args = fields.get(key), fields.get("args", [])
         words = program if isinstance(program, list) else [program, *args] if isinstance(args, list) else []

@@ -1,6 +1,5 @@
 """Attaching for one launch, through flags and variables. None of the host's files is written."""
 
-import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +9,7 @@ from deputize.errors import DeputizeError
 from deputize.hosts.entry import check_name, our_entry
 from deputize.hosts.formats.document import DocumentError
 from deputize.hosts.formats.json_document import Dialect, JsonDocument
+from deputize.hosts.formats.text import digest
 from deputize.hosts.formats.toml_document import inline_value
 from deputize.hosts.status import Hosts
 from deputize.hosts.table import Host
@@ -68,7 +68,7 @@ def _opencode(hosts: Hosts, name: str, entry: dict[str, Any]) -> Launch:
 def _flags_for_opencode_v2(
     command: list[str], arguments: Sequence[str], environment: Mapping[str, str]
 ) -> list[str]:
-    """V2's windows share a background server, which would miss our variable, or keep it for good."""
+    """Keep V2 off its shared server, which would miss our variable, or keep it for good."""
     version = re.search(rb"(\d+)\.\d+", run_briefly([*command, "--version"], environment).stdout)
     if not version or int(version[1]) < 2 or "--standalone" in arguments:
         return []
@@ -88,10 +88,8 @@ def _pi(hosts: Hosts, name: str, entry: dict[str, Any]) -> Launch:
 
 
 def _own_file(hosts: Hosts, text: str, suffix: str) -> str:
-    """Named by its content, so that launches never disturb each other."""
-    path = (
-        hosts.home.hosts_dir / "launch" / f"deputize-{hashlib.sha256(text.encode()).hexdigest()[:12]}{suffix}"
-    )
+    """Write a file that is named by its content, so that launches never disturb each other."""
+    path = hosts.home.hosts_dir / "launch" / f"deputize-{digest(text)[:12]}{suffix}"
     if not path.exists():
         hosts.home.create()
         write_atomically(path, text.encode())

@@ -42,7 +42,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(command: Sequence[str], places: Places, *, starts_shims: bool) -> list[Diagnosis]:
-    """Each rule sees the command as the rules before it would leave it."""
+    """Find a command's faults. Each rule sees it as the rules before would leave it."""
     rules: list[Callable[[list[str], Places], Diagnosis | None]] = [
         _url,
         _command_line,
@@ -123,7 +123,7 @@ def _mangled_switch(words: list[str], places: Places) -> Diagnosis | None:
 
 
 def _tilde(words: list[str], places: Places) -> Diagnosis | None:
-    """Other arguments are the server's to read, and many expand a `~` themselves."""
+    """Expand `~` in the program or script. Other arguments are the server's to read."""
     places_to_look = [0]
     if _INTERPRETER.fullmatch(_stem(words[0])):
         for at, word in enumerate(words[1:], 1):

@@ -72,7 +72,7 @@ def _check_entry(status: HostStatus, entry: Entry | None) -> Check:
 
 
 def _check_host(hosts: Hosts, host: Host) -> Check:
-    seen, (_, attachment) = connections.last_seen(hosts.home, host.client_name), hosts.locate(host)
+    seen, (_, attachment) = connections.last_seen(hosts.home, host), hosts.locate(host)
     if seen and (attachment is None or seen >= attachment.attached_at):
         return Check(name="host", passed=True, detail=f"{host.title} last connected at {local_time(seen)}.")
     when = (

@@ -73,7 +73,7 @@ class Registry:
         self._path = home.hosts_dir / "attached.json"
 
     def all(self, host: str | None = None) -> list[Attachment]:
-        """A host can have several, such as one for each `CODEX_HOME`."""
+        """List the attachments. A host can have several, such as one for each `CODEX_HOME`."""
         return [each for each in load(self._path, _Attachments).attachments if host in (None, *each.hosts)]
 
     def of_file(self, file: ConfigFile) -> Attachment | None:
@@ -120,4 +120,4 @@ class Registry:
 
 def _bare(attachment: Attachment) -> Attachment:
     """Keep just enough to know the entry again."""
-    return attachment.model_copy(update=dict.fromkeys(("withdrawn", "way_back", "skill")))
+    return attachment.model_copy(update=dict.fromkeys(("withdrawn", "way_back", "skill", "plugin")))

@@ -88,7 +88,7 @@ def _lint(hosts: Hosts, host: Host) -> list[Finding]:
 
 
 def plan(hosts: Hosts, *chosen: Host) -> list[Fix]:
-    """Writes nothing. A file that cannot be read has no fix; `lint` reports it."""
+    """Work out the fixes, and write nothing. A file that cannot be read has none; `lint` reports it."""
     found: dict[tuple[Path, bool], Fix] = {}
     for fix in (fix for host in chosen for fix in _plan(hosts, host)):
         found.setdefault((fix.file.path, fix.edits is None), fix)

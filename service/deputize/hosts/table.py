@@ -1,5 +1,6 @@
 """The hosts. Adding one is adding a row."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,6 +59,10 @@ class Host:
         files = self.files(places)
         existing = [file for file in files if file.path.exists()]
         return (existing or [file for file in files if file.path.parent.is_dir()] or files)[0]
+
+    def calls_itself(self, client: str) -> bool:
+        """Tell whether that name, from an MCP handshake, is this host's."""
+        return bool(re.search(self.client_name, client, re.IGNORECASE))
 
     def is_installed(self, places: Places) -> bool:
         if any(map(Path.exists, self.signs(places) if self.signs else [self.file(places).path.parent])):
@@ -356,6 +361,10 @@ HOSTS = {
         ),
     )
 }
+
+
+def host_called(client: str) -> Host | None:
+    return next((host for host in HOSTS.values() if host.calls_itself(client)), None)
 
 
 def find_host(name: str) -> Host:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-_SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "cmd", "powershell", "pwsh"}
+from deputize.system.processes import SHELLS
+
 _SHELL_SWITCH = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
 _PASS_THROUGH = {"env", "exec", "call", "nice", "nohup", "disclaimer"}
 """The last is what Claude Desktop starts its servers through on macOS."""
@@ -76,11 +77,11 @@ class Invocation(NamedTuple):
     @property
     def is_bare_interpreter(self) -> bool:
         program = base_name(self.target)
-        return not self.arguments and (program in _SHELLS or bool(_INTERPRETER.fullmatch(program)))
+        return not self.arguments and (program in SHELLS or bool(_INTERPRETER.fullmatch(program)))
 
     @property
     def is_named_like_a_server(self) -> bool:
-        """Its arguments do not count, but for a subcommand: `vim mcp.json` and `grep mcp` are no servers."""
+        """Whether its name or subcommand says MCP. `vim mcp.json` and `grep mcp` do not count."""
         is_a_package = self.via is Via.RUNNER or "/node_modules/" in self.target
         return bool(
             (_SAYS_MCP.search(self.name) and not self.name.startswith("test_"))
@@ -109,8 +110,8 @@ def unwrap(command: tuple[str, ...]) -> Invocation:
         program = base_name(words[0])
         if (rest := _behind_a_runner(words)) is not None:
             via = Via.RUNNER
-        elif program in _SHELLS or program in _PASS_THROUGH or _ASSIGNMENT.match(words[0]):
-            rest = _behind_a_shell(words) if program in _SHELLS else _past_options(words[1:])
+        elif program in SHELLS or program in _PASS_THROUGH or _ASSIGNMENT.match(words[0]):
+            rest = _behind_a_shell(words) if program in SHELLS else _past_options(words[1:])
         elif _INTERPRETER.fullmatch(program) and (script := _behind_an_interpreter(words)):
             words, via = script, Via.INTERPRETER if via is Via.DIRECT else via
             continue
@@ -136,7 +137,7 @@ def _behind_a_runner(words: list[str]) -> list[str] | None:
 
 
 def _behind_a_shell(words: list[str]) -> list[str]:
-    """Nothing for a shell that a person types in."""
+    """Give the command that a shell runs, or nothing if a person types in it."""
     rest = list(dropwhile(lambda word: not _SHELL_SWITCH.fullmatch(word), words[1:]))[1:]
     if not rest:
         return [] if base_name(words[0]) == "cmd" else _past_options(words[1:])

@@ -26,7 +26,7 @@ class Configured(NamedTuple):
 
     @property
     def is_ambiguous(self) -> bool:
-        """`node server.js` is a different program in each folder."""
+        """Whether it is like `node server.js`, which is a different program in each folder."""
         target = self.invocation.target
         return (
             self.folder is None

@@ -78,7 +78,7 @@ def _why_orphaned(
 
 
 def _is_init(process: Process, input_is_closed: bool | None) -> bool:
-    """PID 1 is no test by itself: in a container it can be the host, or pass the host's input on."""
+    """Tell whether a process adopts orphans. PID 1 is no proof, as in a container it can be the host."""
     if process.command[:1] == ("/sbin/init",) or _program(process) in ("systemd", "launchd"):
         return True
     return process.id.pid == 1 and input_is_closed is None and not process.is_mine

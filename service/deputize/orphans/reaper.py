@@ -19,7 +19,7 @@ GRACE_SECONDS = 5.0
 
 
 def pick(servers: Sequence[Server], pids: Sequence[int]) -> list[Server]:
-    """With no PIDs, every orphan that is not ignored. A duplicate may be in use, so it has to be named."""
+    """Choose the named servers, or else every orphan that is not ignored. A duplicate may be in use."""
     if not pids:
         return [server for server in servers if server.state is ServerState.ORPHANED and not server.ignored]
     by_pid = {server.pid: server for server in servers}
@@ -36,7 +36,7 @@ def pick(servers: Sequence[Server], pids: Sequence[int]) -> list[Server]:
 def end(
     scanner: Scanner, chosen: Sequence[Server], by: str, grace_seconds: float = GRACE_SECONDS
 ) -> list[Ending]:
-    """Each is ended only if a fresh scan finds the same process in the state that it was chosen in."""
+    """End each server that a fresh scan finds to be the same process, in the state that it was chosen in."""
     current = {server.id: server for server in scanner.scan()}
     objections = {server.id: _objection(server, current.get(server.id)) for server in chosen}
     trees = {key: {key} for key, objection in objections.items() if not objection}

@@ -99,7 +99,7 @@ def _top_of_chain(snapshot: Snapshot, process: Process) -> Process:
 
 
 def _wraps(parent: Process, child: Process) -> bool:
-    """A wrapper hands its own input on. A shell that makes a pipe for its child is that child's host."""
+    """Tell whether a parent hands its own input on. One that makes a pipe for its child is the host."""
     if not parent.is_mine or parent.stdio.is_piped is False or parent.stdio.input_id != child.stdio.input_id:
         return False
     outer, inner = unwrap(parent.command), unwrap(child.command)

@@ -33,7 +33,7 @@ class Scanner:
         self._origins: dict[ProcessId, Origin] = {}
 
     def scan(self) -> list[Server]:
-        """By host, and in each the leaks first."""
+        """List the servers by host, and in each the leaks first."""
         snapshot, table = self.table.read(), self.table
         configured = self._configs.read({process.cwd for process in snapshot.by_pid.values() if process.cwd})
         chains = recognise(snapshot, configured, table.listens)
@@ -71,7 +71,7 @@ class Scanner:
         )
 
     def _is_own_bridge(self, chain: Chain) -> bool:
-        """In doubt it is not, since these are ended without asking."""
+        """Tell whether it is this home's bridge. In doubt it is not, as those are ended unasked."""
         variables = chain.witness.variables
         if chain.evidence is not Certainty.BRIDGE or chain.invocation.name != "deputize" or variables is None:
             return False
@@ -105,5 +105,5 @@ def _shown(command: tuple[str, ...]) -> str:
 
 
 def _printable(text: str) -> str:
-    """A command line is bytes, and need not be valid in any encoding."""
+    """Replace what cannot be encoded, since a command line may hold any bytes."""
     return text.encode(errors="replace").decode()

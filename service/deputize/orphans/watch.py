@@ -26,7 +26,7 @@ class LeakWatch:
             remembered.intersection_update(server.id for server in self._leaks)
 
     def take_due(self, settings: Orphans) -> list[Server]:
-        """Each is given once, so one that cannot be ended is not tried for ever."""
+        """Give each orphan that is due once, so that one that cannot be ended is not tried for ever."""
         due = [
             server
             for server in self._leaked_for(settings.grace_seconds)

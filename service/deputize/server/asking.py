@@ -45,7 +45,7 @@ class Host:
         return getattr(self._context.session.client_capabilities, capability, None) is not None
 
     async def ask(self, key: str, method: str, params: Json, seconds: float) -> Json | None:
-        """None if it fails to answer in time."""
+        """Ask the host, and give its answer, or None if it fails to answer in time."""
         if self._context.protocol_version in MODERN_PROTOCOL_VERSIONS:
             if key not in self._answers:
                 raise InputRequiredError(key, {"method": method, "params": params}, self.state)

@@ -54,7 +54,7 @@ class Callers:
         self._terminals = terminals
         self._home = home
         self._service = service
-        self._bridges: dict[str, tuple[ProcessId, Caller]] = {}
+        self._bridges: dict[str, Caller] = {}
 
     def admit(self, bridge: Introduction, task_id: str | None) -> str:
         """Returns the ticket that stands for this bridge in its later calls."""
@@ -80,9 +80,11 @@ class Callers:
             self._service.coordinators.connect(caller.coordinator, process)
             connections.note(self._home, bridge.client)
             self._service.supply_keys(caller.coordinator, caller.environment)
-        self._bridges = {ticket: entry for ticket, entry in self._bridges.items() if entry[0].is_alive()}
+        self._bridges = {
+            ticket: each for ticket, each in self._bridges.items() if each.bridge and each.bridge.is_alive()
+        }
         ticket = secrets.token_hex(16)
-        self._bridges[ticket] = (process, caller)
+        self._bridges[ticket] = caller
         return ticket
 
     def by_ticket(self, ticket: str) -> Caller:
@@ -90,12 +92,12 @@ class Callers:
             raise DeputizeError(
                 "The service does not know this bridge.", "Reconnect the MCP server in the host."
             )
-        return self._bridges[ticket][1]
+        return self._bridges[ticket]
 
     @staticmethod
     @lru_cache(maxsize=_DIRECT_CALLERS_KEPT)
     def direct(client: str, session_id: str) -> Caller:
-        """A client that speaks HTTP itself. With no session, all clients of one name are one coordinator."""
+        """Identify a client that has no bridge. With no session, all of one name are one coordinator."""
         return Caller(_identity(client, hashlib.sha256(session_id.encode()).hexdigest()[:8]))
 
 

@@ -43,7 +43,7 @@ def form_for(task: Task) -> Form | None:
 
 
 def apply_form(service: TaskService, task: Task, reply: Json, caller: Caller) -> None:
-    """A form that is cancelled leaves its request open."""
+    """Act on the user's reply to a form. A cancelled form leaves its request open."""
     action, content = reply.get("action"), reply.get("content") or {}
     if task.open_approval and action in ("accept", "decline"):
         yes = action == "accept" and content.get("approve", True) is True
@@ -77,7 +77,7 @@ def sampling_for(service: TaskService, task: Task) -> Json:
 
 
 def apply_sampling(service: TaskService, task: Task, reply: Json) -> None:
-    """An unclear reply leaves the request open."""
+    """Act on the verdict of the host's model. An unclear one leaves the request open."""
     content = reply.get("content")
     text = "".join(
         part.get("text", "") for part in (content if isinstance(content, list) else [content or {}])

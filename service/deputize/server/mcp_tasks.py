@@ -147,31 +147,26 @@ class Extension(Dialect):
 
     def _details(self, handle: Handle) -> Json:
         details = self.summarise(handle)
-        if details["status"] == "input_required" and (handle.origin.is_closed or not self._asks_a_person):
+        if details["status"] == "input_required":
+            if self._asks_a_person and not handle.origin.is_closed:
+                open_forms = filter(None, map(forms.form_for, handle.tasks))
+                asked = {key: {"method": "elicitation/create", "params": form} for key, form in open_forms}
+                return details | {"inputRequests": asked}
             # Only a task's end wakes the host's model. A form would go to the user, and leave it asleep.
             self.service.handles.close(handle)
-            details |= {
-                "status": Status.COMPLETED,
-                "result": self.conclude(handle) | {"resultType": "complete"},
-            }
-        elif details["status"] == "input_required":
-            open_forms = filter(None, map(forms.form_for, handle.tasks))
-            details["inputRequests"] = {
-                key: {"method": "elicitation/create", "params": form} for key, form in open_forms
-            }
-        elif details["status"] in (Status.COMPLETED, Status.FAILED):  # Here, only a protocol error fails.
-            details |= {
-                "status": Status.COMPLETED,
-                "result": self.conclude(handle) | {"resultType": "complete"},
-            }
-        return details
+        elif details["status"] not in (Status.COMPLETED, Status.FAILED):  # Here, only a protocol error fails.
+            return details
+        return details | {
+            "status": Status.COMPLETED,
+            "result": self.conclude(handle) | {"resultType": "complete"},
+        }
 
     @property
     def _asks_a_person(self) -> bool:
         return self.service.settings.read_or_last_good().approver == "person"
 
     def _update(self, handle: Handle, replies: object) -> None:
-        """A reply to what is no longer open is passed over."""
+        """Act on the replies to forms, and pass over those that are no longer open."""
         if not isinstance(replies, dict):
             raise MCPError(mcp_types.INVALID_PARAMS, "inputResponses must be an object.")
         for task in handle.tasks:

@@ -57,7 +57,7 @@ class _HttpServer(uvicorn.Server):
         yield  # We do, so that tasks are put to rest before connections close.
 
     def hang_up(self) -> None:
-        """On clients that read nothing, and would hold up the end."""
+        """Drop every connection, since a client that reads nothing would hold up the end."""
         for connection in list(self.server_state.connections):
             connection.transport.abort()
 

@@ -75,7 +75,7 @@ def overlay(base: Mapping[str, str], top: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_our_installs(home: Home, environment: Mapping[str, str]) -> Mapping[str, str]:
-    """With the agents that we installed on its PATH, after the user's own."""
+    """Add the agents that we installed to PATH, after the user's own."""
     programs = home.agents_dir / "node_modules" / ".bin"
     return overlay({"PATH": str(programs)}, environment) if programs.exists() else environment
 

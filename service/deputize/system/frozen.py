@@ -9,7 +9,7 @@ TRAY_PROGRAM = "deputize-tray"
 
 
 def keep_the_bundle_from_children() -> None:
-    """Our libraries would break the programs we start. Call again after importing Qt, which adds to PATH."""
+    """Hide our libraries from the programs we start. Call again after importing Qt, which adds to PATH."""
     if not IS_FROZEN:
         return
     bundle = Path(vars(sys)["_MEIPASS"])

@@ -11,11 +11,13 @@ from deputize.system.variables import DATA_VARIABLE, HOME_VARIABLE
 _OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock hosts.lock
     app.json app.lock npm-agents run-scratch task-snapshots hosts/attached.json hosts/connected.json
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
-    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state checkpoints"""
+    logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state
+    checkpoints/store.db* checkpoints/large checkpoints/scratch drafts.json
+    switched-on task-images wake-notices"""
 
 
 def expand(path: str | Path) -> Path:
-    """Unlike `Path.expanduser`, it leaves `~nobody-of-that-name` as it is."""
+    """Expand `~`. Unlike `Path.expanduser`, this leaves `~nobody-of-that-name` as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -95,13 +97,13 @@ class Home:
 
     @property
     def images_dir(self) -> Path:
-        """Copies of the pictures that tasks were given."""
-        return self.data_dir / "images"
+        """Where tasks' pictures are copied. The name is distinctive, as whatever else is there is deleted."""
+        return self.data_dir / "task-images"
 
     @property
     def wake_dir(self) -> Path:
         """Where notices wait for our plugin in a host."""
-        return self.data_dir / "wake"
+        return self.data_dir / "wake-notices"
 
     @property
     def agent_state_dir(self) -> Path:
@@ -157,7 +159,7 @@ class Home:
             make_private(folder)
 
     def erase(self) -> None:
-        """Only what we put there: a home may be a folder that holds other things."""
+        """Delete only what we put there, since a home may be a folder that holds other things."""
         import shutil
 
         for pattern in _OURS.split():

@@ -23,7 +23,7 @@ def running_copies(program: str) -> list[psutil.Process]:
 
 
 def _is_at(wanted: Path, read: Callable[[], str | list[str]]) -> bool:
-    """An upgrade renames a running program, and one started through PATH has a bare name."""
+    """Tell whether a process runs that program, even if an upgrade has renamed it."""
     with suppress(psutil.Error, OSError, IndexError):
         path = Path(answer if isinstance(answer := read(), str) else answer[0])
         return (
@@ -42,7 +42,7 @@ if sys.platform == "win32":
     import win32gui
 
     def set_on_path(on: bool) -> None:
-        """Here and not in the installer, whose strings would cut a long PATH short."""
+        """Add our folder to PATH, or take it out. The installer's strings would cut a long PATH short."""
         with winreg.CreateKey(winreg.HKEY_CURRENT_USER, "Environment") as key:
             old, kind = "", winreg.REG_EXPAND_SZ
             with suppress(FileNotFoundError):

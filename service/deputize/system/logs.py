@@ -32,7 +32,7 @@ def log_to(path: Path) -> None:
 
 
 def append_line(path: Path, line: str) -> None:
-    """For a log that several processes write to, so that none keeps it open."""
+    """Add a line to a log that several processes write to, without keeping it open."""
     with closing(_rotating(path)) as handler:
         handler.emit(logging.makeLogRecord({"msg": line}))
 

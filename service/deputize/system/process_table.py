@@ -43,7 +43,7 @@ class Snapshot:
                 self._children.setdefault(process.parent, []).append(process)
 
     def parent_of(self, process: Process) -> Process | None:
-        """None if it is gone. A namesake that started after its supposed child is not it."""
+        """Give the parent, unless it is gone. One with its PID that started after the child is not it."""
         parent = self.by_pid.get(process.parent)
         return (
             parent if parent and parent is not process and parent.id.started <= process.id.started else None
@@ -89,7 +89,7 @@ class ProcessTable:
         return _attempt(lambda: native.is_closed(process.id.pid, process.stdio.descriptors[end], end))
 
     def memory(self, process: Process) -> int:
-        """In bytes, with what is swapped out."""
+        """Give its memory in bytes, with what is swapped out."""
         return _attempt(lambda: native.memory(process.id.pid)) or 0
 
     def _processes(self, known: Mapping[Row, Process]) -> Iterator[Process]:
@@ -100,7 +100,7 @@ class ProcessTable:
             yield process
 
     def _examine(self, row: Row) -> Process:
-        """One that vanishes or denies access stays in the table, with no details: it may be a parent."""
+        """Read a process's details. One that denies access is kept without them, as it may be a parent."""
         bare = Process(ProcessId(row.pid, row.started), row.parent)
         with suppress(psutil.Error, OSError):
             process = psutil.Process(row.pid)

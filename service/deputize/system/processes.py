@@ -10,6 +10,8 @@ import psutil
 
 T = TypeVar("T")
 
+SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "cmd", "powershell", "pwsh"}
+
 _EXIT_POLL_SECONDS = 0.01
 _KILL_SECONDS = 5.0
 """How long a killed process may take to go. One stuck in the kernel is given up on."""
@@ -53,7 +55,7 @@ def _is_a_zombie(process: psutil.Process) -> bool:
 
 
 def ancestors(pid: int) -> Iterator[psutil.Process]:
-    """Parent first. Ends at a parent that is gone, even if its PID is in use again."""
+    """Yield the parent, then its parent, and so on. One that is gone ends it, even if its PID is reused."""
     with suppress(psutil.Error):
         parent = psutil.Process(pid).parent()
         while parent is not None:

@@ -40,12 +40,12 @@ _OPAQUE = re.compile(
 
 
 def mask_likely_secrets(text: str) -> str:
-    """For text whose secrets we were never told: configs and command lines. Lines are kept."""
+    """Mask what looks like a secret in a config or a command line, and keep its lines."""
     return _LIKELY_SECRETS.sub(lambda found: found["name"] + MASK, _URL_LOGIN.sub(MASK, text))
 
 
 def mask_values_of(names: Collection[str], text: str) -> str:
-    """In JSON or TOML, the strings that stand under these names."""
+    """Mask the strings that stand under these names in JSON or TOML."""
 
     def mask(found: re.Match[str]) -> str:
         lines = "\n" * found["value"].count("\n")
@@ -55,7 +55,7 @@ def mask_values_of(names: Collection[str], text: str) -> str:
 
 
 def mask_arguments(command: Sequence[str]) -> list[str]:
-    """Word by word, so that a secret with a space in it is masked whole."""
+    """Mask a command word by word, so that a secret with a space in it is masked whole."""
     masked = []
     for previous, word in pairwise(["", *command]):
         if _SECRET_OPTION.fullmatch(previous) and not word.startswith("--"):

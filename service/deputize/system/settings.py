@@ -125,7 +125,7 @@ class Network(_Table):
 
     @property
     def variables(self) -> dict[str, str]:
-        """In both cases, as programs disagree on which they read."""
+        """The proxies as variables in upper and lower case, as programs disagree on which they read."""
         return {
             case(name): value for name, value in self if value is not None for case in (str.lower, str.upper)
         }
@@ -170,7 +170,7 @@ class Settings(_Table):
         return expand(self.workspaces[name].path)
 
     def directory_in(self, workspace: str, given: str | None) -> str:
-        """It must exist. A relative one is taken from the workspace's."""
+        """Give a directory that must exist. A relative one is taken from the workspace's."""
         return check_directory(str(self.workspace_directory(workspace) / (given or "")))
 
     def workspace_of(self, directory: Path) -> Workspace | None:
@@ -197,7 +197,7 @@ class SettingsFile:
         return self._last_good
 
     def read_or_last_good(self) -> Settings:
-        """For work that is already accepted, which a half-finished edit must not stop."""
+        """Read the settings, or give the last good ones, so that a bad edit stops no accepted work."""
         try:
             return self.read()
         except DeputizeError:
@@ -215,7 +215,7 @@ class SettingsFile:
         write_atomically(self.path, edited.encode())
 
     def put(self, table: Sequence[str], values: Mapping[str, object]) -> None:
-        """None removes a key. If any value is bad, nothing is written."""
+        """Set values in a table, where None removes a key. If any value is bad, nothing is written."""
         with self.edit() as document:
             _put(document, table, values)
 

@@ -77,7 +77,7 @@ class Terminals:
         return self._open[terminal_id]
 
     def containing(self, pid: int, marker: str | None) -> TerminalInfo | None:
-        """By descent, since hosts strip the environment; or by marker, since daemons lose their parents."""
+        """Find the terminal that a process runs in, by its ancestors or else by its marker variable."""
         roots = {each.pid: each for each in self._open.values() if each.pid}
         found = nearest_root(pid, roots) or self._open.get(marker or "")
         return found.info if found else None

@@ -64,12 +64,9 @@ def _surroundings(wanted: str, typed: str) -> Iterator[tuple[str, str]]:
 
 
 def _places(wanted: str, text: str) -> Iterator[int]:
-    start = text.find(wanted)
-    while start >= 0:
-        yield start
-        start = text.find(wanted, start + len(wanted))
+    return (found.start() for found in re.finditer(re.escape(wanted), text))
 
 
 def _squeezed(text: str) -> str:
-    """Line editors add blanks where they wrap."""
+    """Remove all blanks, since line editors add some where they wrap."""
     return "".join(text.split())

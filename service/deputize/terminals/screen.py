@@ -130,7 +130,7 @@ class Screen(pyte.Screen):
         self.cursor.attrs = restyled(self.cursor.attrs, attrs)
 
     def draw(self, data: str) -> None:
-        """pyte's drops the rest of the text at an emoji's joiner, and is several times slower."""
+        """Print text. pyte's own drops the rest at an emoji's joiner, and is several times slower."""
         if self.line_drawing:
             data = data.translate(self.g1_charset)
         cells, cursor = _cells_for(self.cursor.attrs), self.cursor
@@ -230,7 +230,7 @@ class Screen(pyte.Screen):
             line.wraps = False
 
     def save_cursor(self) -> None:
-        """One place, as in xterm. pyte keeps a stack, which grows without bound."""
+        """Save the cursor in one place, as xterm does. pyte's stack grows without bound."""
         self._saved = (self.cursor.x, self.cursor.y, self.cursor.attrs)
 
     def restore_cursor(self) -> None:
@@ -254,7 +254,7 @@ class Screen(pyte.Screen):
         super().reset_mode(*set(modes) - _IGNORED_MODES, **kwargs)
 
     def resize(self, lines: int | None = None, columns: int | None = None) -> None:
-        """pyte cuts off what no longer fits, so opening a window would take output from its reader."""
+        """Resize and wrap anew. pyte cuts off what no longer fits, which a reader would then miss."""
         lines, columns = lines or self.lines, columns or self.columns
         if (lines, columns) == (self.lines, self.columns):
             return

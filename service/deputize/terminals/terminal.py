@@ -53,7 +53,7 @@ class Terminal:
         return self._child.pid if self._child and self._child.exit_code is None else None
 
     async def start(self, command: list[str], environment: Mapping[str, str], own: Mapping[str, str]) -> None:
-        """`own` is the helper's environment: the user's could break our Python. Raises `OSError`."""
+        """Start the program, or raise `OSError`. Our helper gets `own`, as the user's could break Python."""
         order = {"command": command, "environment": dict(environment), "columns": _COLUMNS, "rows": _ROWS}
         self._life = asyncio.create_task(self._live(order, own))
         await self._changed.until(lambda: self._child is not None or self.is_over, None)
@@ -134,12 +134,12 @@ class Terminal:
             self._send(text)
 
     def press(self, keys: str) -> None:
-        """A person's typing, which goes at once and does not disturb an agent's wait."""
+        """Send a person's typing, which goes at once and does not disturb an agent's wait."""
         _check_size(keys)
         self._send(keys)
 
     async def write(self, data: str, *, submit: bool) -> None:
-        """An agent's typing. `wait_for` looks only at what is printed after it."""
+        """Send an agent's typing. `wait_for` looks only at what is printed after it."""
         _check_size(data)
         async with self._writing:
             await self.catch_up()

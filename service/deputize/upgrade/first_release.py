@@ -40,10 +40,11 @@ _INDEXED = re.compile(
 
 def migrate(home: Home, checkouts: Checkouts) -> None:
     with closing(sqlite3.connect(home.database)) as database:
-        _migrate(home, _Migration(home, checkouts, database), database)
+        _migrate(home, checkouts, database)
 
 
-def _migrate(home: Home, migration: "_Migration", database: sqlite3.Connection) -> None:
+def _migrate(home: Home, checkouts: Checkouts, database: sqlite3.Connection) -> None:
+    migration = _Migration(home, checkouts, database)
     sql = "SELECT task_id, runs.number, evidence FROM runs JOIN tasks USING (task_id) WHERE isolation IS NULL"
     runs, is_complete = dict[str, dict[int, Any]](), True
     for task, number, evidence in database.execute(

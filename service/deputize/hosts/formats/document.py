@@ -51,7 +51,7 @@ class Document(ABC):
         return self.get(path) is not ABSENT
 
     def put(self, path: KeyPath, value: Any) -> Self:
-        """Adding a value only ever inserts one run of text."""
+        """Set a value. Adding one only ever inserts one run of text."""
         if (old := self.get(path)) == value:
             return self
         if old is ABSENT:
@@ -88,7 +88,7 @@ class Document(ABC):
         return self
 
     def with_layout_of(self, text: str) -> Self:
-        """That text, if it differs from this one in white space alone."""
+        """Adopt that text, if it differs from this one in white space alone."""
         start, end, other_end = differing_span(self.text, text)
         if text != self.text and _squeezed(self.text[start:end]) == _squeezed(text[start:other_end]):
             try:
@@ -110,7 +110,7 @@ class Document(ABC):
         return "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
 
     def _with_list_edited(self, path: KeyPath, old: list[Any], new: list[Any]) -> Self:
-        """Only the items that differ are touched, from the last to the first."""
+        """Edit only the items that differ, from the last to the first."""
         edited, matcher = self, SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), False)
         for kind, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
             if kind == "equal":

@@ -145,7 +145,7 @@ class JsonDocument(Document):
         return member.start if member else holder.start
 
     def _insertion(self, path: KeyPath, value: Any) -> Splice:
-        """A new member goes first: there it needs no comma added to the user's last one."""
+        """Insert a member first in its object, where the user's last one needs no comma added."""
         line_end = self.line_end
         if self._root is None:
             opening = "" if line_start(self.text, len(self.text)) == len(self.text) else line_end
@@ -209,7 +209,7 @@ class JsonDocument(Document):
         return (indent_at(self.text, members[0].start) if members else "") or "  "
 
     def _render(self, value: Any, indent: str | None) -> str:
-        """On one line if `indent` is None."""
+        """Write a value as JSON, on one line if `indent` is None."""
         text = json.dumps(value, ensure_ascii=False, indent=None if indent is None else self._step)
         # Half a surrogate pair can only be written as an escape.
         return text.encode(errors="backslashreplace").decode().replace("\n", f"{self.line_end}{indent}")

@@ -41,7 +41,7 @@ class Item(NamedTuple):
 
 
 def read_layout(text: str) -> list[Item]:
-    """In the order written, so a table comes before its members."""
+    """List the headers and keys in the order written, so a table comes before its members."""
     reader, at = _Reader(text), 0
     table: KeyPath = ()
     while (start := skip(_GAP, text, at)) < len(text):

@@ -40,7 +40,7 @@ class Service(NamedTuple):
         return command
 
     def is_from_a_person(self, command: Command) -> bool:
-        """An agent can type into our terminals, so nothing in one is."""
+        """Tell whether a command comes from outside our terminals, into which an agent can type."""
         return self.terminals.containing(command.pid, command.terminal) is None
 
     def task(self, request: Request) -> Task:

@@ -90,7 +90,7 @@ async def _updates(tasks: TaskService, seq: int) -> AsyncIterator[str]:
 
 
 async def agents(service: Service, request: Request) -> Record:
-    """A POST, because what is installed depends on the caller's PATH."""
+    """List the agents. This is a POST, because what is installed depends on the caller's PATH."""
     service.tasks.settings.read()
     return AgentList(
         agents=service.tasks.agents(Command.model_validate_json(await request.body()).environment)

@@ -82,7 +82,7 @@ async def approve(service: Service, request: Request) -> Record:
 
 
 async def answer(service: Service, request: Request) -> Record:
-    """Here a task that has ended can also be sent back to its worker."""
+    """Answer a question, or send a paused or ended task back to its worker."""
     given, task = await service.command(request, Decision), service.task(request)
     if given.request_id:
         return service.tasks.answer(task, given.text or "", given.environment, given.request_id)

@@ -104,7 +104,7 @@ def as_result(reply: Reply, tool: "Tool[Any]") -> dict[str, Any]:
 
 
 def as_error(error: DeputizeError) -> dict[str, Any]:
-    """Hosts show an error's text. Some would hold `structuredContent` to the schema of a success."""
+    """Give an error as text alone. Some hosts hold `structuredContent` to the schema of a success."""
     text = f"{error.cause} {error.remedy or 'Correct the call, or tell the user.'}"
     return {"content": [{"type": "text", "text": mask_keys(text)}], "isError": True}
 

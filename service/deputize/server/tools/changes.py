@@ -19,7 +19,7 @@ _UNTOUCHED = "Nothing was changed, because of the conflicts."
 
 
 def _task(call: Call, given: OneTask) -> Task:
-    """A planned task belongs to its directory, and any other to its coordinator."""
+    """Find the task. A planned one belongs to its directory, and any other to its coordinator."""
     task = call.service.reader.task(given.task_id)
     if task and not call.service.reader.options(task.task_id).plan:
         task = call.service.coordinators.task_for(call.caller.coordinator, task.task_id)

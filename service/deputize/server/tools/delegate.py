@@ -61,7 +61,7 @@ class Planned(Options):
 
     @property
     def fingerprint(self) -> int:
-        """Is the same for a call that only goes on waiting."""
+        """A number that is the same for a call that only goes on waiting."""
         return hash(self.prompt)
 
 

@@ -12,7 +12,7 @@ def as_text(data: dict[str, Any]) -> str:
 
 
 def _lines(value: Any) -> list[str]:
-    """A worker's text is indented under its name, so it cannot pass for a line of ours."""
+    """Write a value as lines. A worker's text is indented, so it cannot pass for a line of ours."""
     if isinstance(value, str):
         return value.splitlines()
     if isinstance(value, list):

@@ -1,6 +1,5 @@
 """The `schedule` set, for agents that run in one of our terminals: start a task once, later."""
 
-import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +8,7 @@ import psutil
 from pydantic import Field
 
 from deputize.errors import DeputizeError
-from deputize.hosts.table import HOSTS
+from deputize.hosts.table import host_called
 from deputize.records import Record, local_time
 from deputize.server.tools.base import ACTS, ERASES, READS, Call, Parameters, Reply, Report, Tool
 from deputize.server.tools.views import View, show
@@ -45,7 +44,7 @@ def _scheduled(task: Task) -> Scheduled:
 
 
 def _directory(call: Call) -> str:
-    """Hosts start their servers where they work, which in a shell need not be where the terminal began."""
+    """Give the folder that the host works in, which need not be where its terminal began."""
     assert call.caller.terminal is not None
     with suppress(psutil.Error):
         if not call.caller.terminal.host and call.caller.bridge and (bridge := call.caller.bridge.find()):
@@ -54,12 +53,10 @@ def _directory(call: Call) -> str:
 
 
 def _agent(call: Call) -> str | None:
-    """None, for a host that we do not know, picks the default agent."""
+    """Give the agent that matches the host. None, for an unknown host, picks the default agent."""
     assert call.caller.terminal is not None
-    named = (
-        host.id for host in HOSTS.values() if re.search(host.client_name, call.caller.client, re.IGNORECASE)
-    )
-    host = next(named, call.caller.terminal.host)
+    named = host_called(call.caller.client)
+    host = named.id if named else call.caller.terminal.host
     return "claude" if host == "claude-code" else host
 
 

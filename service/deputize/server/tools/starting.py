@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, WithJsonSchema
 
 from deputize.errors import DeputizeError
+from deputize.hosts.table import host_called
 from deputize.limits import MAX_BATCH_TASKS, MAX_SAFEGUARDS
 from deputize.records import Record, new_id
 from deputize.server.tools.base import ACTS, Call, Parameters, Reply, Report, Tool, bare_schema, parse
@@ -114,14 +115,8 @@ def _submit(call: Call, given: Delegate, group_id: str | None = None, *, races: 
 def notes_on_waking(call: Call, given: Options) -> list[str]:
     if not given.notify or given.chat(call):
         return []
-    way = next(
-        (
-            f" `deputize attach {host} --notify` gives it one."
-            for host in ("opencode", "pi")
-            if call.caller.client.lower().startswith(host)
-        ),
-        "",
-    )
+    host = host_called(call.caller.client)
+    way = f" `deputize attach {host.id} --notify` gives it one." if host and host.plugins else ""
     return [f"notify has no effect, since this host has no way to be woken. Use task_watch.{way}"]
 
 

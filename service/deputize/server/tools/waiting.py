@@ -35,7 +35,7 @@ async def wait(call: Call, watched: str, watch: Watch, seconds: float, *, is_gro
 def _host_can_decide(call: Call, task: Task) -> bool:
     if task.open_approval is None or task.open_approval.request_id in call.caller.consulted:
         return False
-    if call.service.settings.read_or_last_good().approver == "person":
+    if call.settings.approver == "person":
         return call.host.can("elicitation") and not call.caller.terminal  # An agent can type there.
     return task.open_approval.kind == "command" and call.host.can("sampling")
 
@@ -43,7 +43,7 @@ def _host_can_decide(call: Call, task: Task) -> bool:
 async def _consult_the_host(call: Call, task: Task, seconds: float) -> None:
     service, form = call.service, forms.form_for(task)
     assert form is not None
-    asks_a_person = service.settings.read_or_last_good().approver == "person"
+    asks_a_person = call.settings.approver == "person"
     question = (
         ("elicitation/create", form.params)
         if asks_a_person

@@ -42,5 +42,5 @@ def portable_rows() -> Iterator[Row]:
 
 
 def judge_by_kinds(input_is_a_pipe: bool, output_is_a_pipe: bool) -> Stdio:
-    """Output alone may mean that the pipes were moved."""
+    """Judge whether stdio is piped. A piped output alone may mean that the pipes were moved."""
     return Stdio(is_piped=output_is_a_pipe and (input_is_a_pipe or None))

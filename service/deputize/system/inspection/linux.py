@@ -24,7 +24,7 @@ _UDIAG_SHOW_PEER, _UNIX_DIAG_PEER, _ANY = 4, 2, 0xFFFFFFFF
 
 
 def rows() -> Iterator[Row]:
-    """One read a process, where psutil would make three."""
+    """List the processes with one read each, where psutil would make three."""
     for pid in psutil.pids():
         try:
             image, _, rest = _read(pid, "stat").rpartition(b") ")
