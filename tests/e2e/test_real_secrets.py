@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from deputize.errors import DeputizeError
-from tests.support.dialects import DIALECTS, EVERY_WORKER
+from tests.support.dialects import DIALECTS, EVERY_WORKER, Codex, CodexByScript
 from tests.support.files import write
 from tests.support.real import AGENTS
 from tests.support.run import Run
@@ -139,6 +139,22 @@ def test_copilots_other_instructions_may_import_no_secret_either(real, sandbox, 
 
     assert Run(real, EVERY_WORKER["copilot"]).prompt("JOB") == "Done."
     assert "planted-in" not in "".join(played.requests)
+
+
+@pytest.mark.parametrize("agent", [Codex(), CodexByScript()], ids=["directly", "by script"])
+def test_codex_gets_masked_output_from_a_shell_that_is_not_bash(real, sandbox, agent):
+    real.set_up(agent)
+    sandbox.configure(sandbox={"mode": "off"})
+    write(sandbox.project / ".env", FILES[".env"])
+    write(sandbox.project / "a.test.js", "console.log(require('fs').readFileSync('.env', 'utf8')); throw 1")
+    played = real.model.play("JOB", agent.shell("node a.test.js", shell="/bin/sh"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="codex", task="JOB"))
+
+    assert "The command ran" in played.requests[-1]
+    assert ("STRIPE_KEY=[hidden]" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
+    assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)
 
 
 @pytest.mark.parametrize("name", EVERY_WORKER)

@@ -323,7 +323,7 @@ def test_without_it_bash_masks_a_tests_output_and_a_leak_from_another_shell_is_r
     leaked, _ = run(service, "python3 a_test.py")
 
     assert (masked.get("reviewPending"), "API_KEY=[hidden]" in log) == (None, True)
-    assert "printed a secret file's value" in leaked["reviewPending"]["reason"]
+    assert "printed a secret's value" in leaked["reviewPending"]["reason"]
 
 
 @needs_mounts

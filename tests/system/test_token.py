@@ -1,10 +1,14 @@
 import signal
 import stat
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from deputize.system.token import read_token
+from tests.support.files import read, write
+from tests.support.sandbox import standin
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows guards the folder by its ACL")
@@ -42,6 +46,31 @@ def test_the_secret_service_keeps_the_token_and_a_stripped_bridge_finds_it(
     del sandbox.env["DBUS_SESSION_BUS_ADDRESS"], sandbox.env["XDG_RUNTIME_DIR"]
 
     assert sandbox.bridge().data("task_list")["tasks"] == []
+
+
+@pytest.mark.real
+@pytest.mark.skipif(sys.platform != "linux", reason="Linux's keyring")
+def test_a_worker_that_reaches_the_keyring_gets_neither_the_token_nor_a_key(sandbox, keyring_daemon):
+    account, token = str(sandbox.home.data_dir), "kept-by-the-first-release"
+    plant = f"import keyring; keyring.set_password('Deputize', {account!r}, {token!r})"
+    subprocess.run([sys.executable, "-c", plant], env=sandbox.env, check=True)
+    bus = sandbox.env["DBUS_SESSION_BUS_ADDRESS"].partition("=")[2].partition(",")[0]
+    sandbox.configure({"standin": standin(PATH=str(Path(sys.executable).parent))}, sandbox={"read": [bus]})
+    sandbox.start().cli("agents", "key", "xai", stdin="planted-key")
+    write(
+        sandbox.project / "a_test.py",
+        f"import keyring, os; print(os.path.exists({str(sandbox.home.sealing_key_file)!r}))\n"
+        f"for end in ('', ' xai'): print(keyring.get_password('Deputize', {account!r} + end))",
+    )
+    host = sandbox.bridge()
+
+    host.finish(sandbox.delegate(host, ["shell", "python a_test.py > out.txt"]))
+
+    assert [line[:7] for line in read(sandbox.project / "out.txt").split()] == ["False", "sealed:", "sealed:"]
+    assert sandbox.cli("status", "--token").stdout == f"{token}\n"
+    sandbox.home.sealing_key_file.unlink()
+    sandbox.cli("restart")
+    assert len(sandbox.cli("status", "--token").stdout.strip()) == 64
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="Windows' keyring")

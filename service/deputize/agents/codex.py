@@ -7,6 +7,7 @@ MCP tools). The hook calls a tool of our own MCP server, so it needs no shell.
 import asyncio
 import json
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from deputize.agents import codex_setup
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import skill_folders
 from deputize.agents.errors import GateError
-from deputize.agents.events import Alive, Asked, Emit, ModelChosen, Refused
+from deputize.agents.events import Alive, Asked, Emit, Flagged, ModelChosen, Refused
 from deputize.agents.images import Image
 from deputize.agents.process import AgentProcess, Json, started
 from deputize.agents.records import Account, Quota, Refusal, Usage
@@ -31,6 +32,7 @@ from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
 from deputize.system.places import Places
+from deputize.system.redaction import MASK
 
 _SANDBOX_SIGN = re.compile("Read-only file system|Operation not permitted|EROFS|sandbox", re.IGNORECASE)
 _LIMITED = re.compile(
@@ -54,6 +56,8 @@ class CodexSession(Session):
         )
         self._rollout: Path | None = None
         self._actions: dict[str, Action] = {}
+        self._unmasked: Counter[str] = Counter()
+        """By call, the secrets that it printed and our hook did not see, as when Codex read them early."""
         self._turn_id: str | None = None
         self._turn: asyncio.Future[Json] | None = None
         self._asides: list[str] = []
@@ -174,6 +178,10 @@ class CodexSession(Session):
             raise self._explain({"message": str(error)}) from error
         self._turn_id = begun["turn"]["id"]
         turn = await self._process.wait(self._turn)
+        if +self._unmasked:
+            self.emit(
+                Flagged("A command may have printed a secret's value to the worker's model. Change it.")
+            )
         if turn["status"] != "completed":
             raise self._explain(turn.get("error") or {"message": f"its turn was {turn['status']}"})
         self.speech.add("".join(f"\n\nOn the way, it wrote to the user: {aside}" for aside in self._asides))
@@ -198,6 +206,8 @@ class CodexSession(Session):
 
     async def answer_hook(self, call: Mapping[str, Any]) -> str:
         name, given = call["name"], call["input"]
+        if given is None and call["output"] is not None:
+            return self._mask_the_output(call["id"], str(call["output"]))
         if name == "Bash" and str(given["command"]).startswith("apply_patch"):
             return "{}"  # Codex takes that for an edit, and asks about it as one.
         if name == "Bash":
@@ -213,6 +223,13 @@ class CodexSession(Session):
             return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}})
         self._actions[action.id] = action
         return "{}"
+
+    def _mask_the_output(self, call: str, output: str) -> str:
+        """Have its model given the masked output. This serves the shells that are not bash."""
+        shown = self.assignment.mask(call, output)
+        self._unmasked[call] -= shown.count(MASK) - output.count(MASK)
+        reason = f"The command ran. Its output held a secret, so its exit code is not shown.\n{shown}"
+        return json.dumps({"decision": "block", "reason": reason} if shown != output else {})
 
     async def _decide(self, method: str, params: Json) -> Json | None:
         item = params.get("itemId", "")
@@ -286,8 +303,10 @@ class CodexSession(Session):
         kind = Kind.COMMAND if "command" in item else Kind.OTHER
         action = self._actions.pop(item["id"], Action(item["id"], kind, item.get("command") or item["type"]))
         code, output = item.get("exitCode"), item.get("aggregatedOutput") or text_of(item.get("result"))
+        shown = self.assignment.mask(action.id, output)
+        self._unmasked[action.id] += shown.count(MASK) - output.count(MASK)
         await self.finished(
-            action, code, output, surely_ran=code is not None or item.get("status") == "completed"
+            action, code, shown, surely_ran=code is not None or item.get("status") == "completed"
         )
         if code and _SANDBOX_SIGN.search(output) and not self.assignment.launcher.is_sandboxed:
             reason = "The policy allowed it, but Codex's own sandbox seems to have stopped it."

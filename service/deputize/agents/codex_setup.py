@@ -18,12 +18,21 @@ from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 
 USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
 _HOOK_SECONDS = 3600
+_HOOKS = {
+    "PreToolUse": ("Bash|view_image|mcp__.*", 'input = "${tool_input}"'),
+    "PostToolUse": ("Bash", 'output = "${tool_response}"'),
+}
+"""By event: the tools that it is for, and what it tells of a call."""
 _HOOK = (
-    f'{{type = "mcp_tool", server = "{TOOL_SERVER}", tool = "worker_hook", timeout = {_HOOK_SECONDS}, '
-    'input = {id = "${tool_use_id}", name = "${tool_name}", input = "${tool_input}"}}'
+    'hooks.{0}=[{{matcher = "^({1})$", hooks = [{{type = "mcp_tool", server = "{server}", timeout = {seconds}, '
+    'tool = "worker_hook", input = {{id = "${{tool_use_id}}", name = "${{tool_name}}", {2}}}}}]}}]'
 )
 FLAGS = [
-    *("-c", f'hooks.PreToolUse=[{{matcher = "^(Bash|view_image|mcp__.*)$", hooks = [{_HOOK}]}}]'),
+    *(
+        word
+        for event, hook in _HOOKS.items()
+        for word in ("-c", _HOOK.format(event, *hook, server=TOOL_SERVER, seconds=_HOOK_SECONDS))
+    ),
     *("-c", "features.hooks=true"),
 ]
 _SHELLS = {

@@ -1,6 +1,7 @@
 """`start`, `stop`, `restart`, `serve` and `status`."""
 
 import asyncio
+from typing import Annotated
 
 import typer
 
@@ -10,9 +11,10 @@ from deputize.cli.attach import follow_switch
 from deputize.cli.calls import ask
 from deputize.cli.output import JsonFlag, note, print_json, say
 from deputize.errors import ServiceOffError
-from deputize.system.endpoint import LOOPBACK, Endpoint
+from deputize.system.endpoint import LOOPBACK, Endpoint, find_live
 from deputize.system.home import Home
 from deputize.system.settings import SettingsFile
+from deputize.system.token import read_token
 
 _TIED = (
     "The terminal or agent that ran this command lets no program outlive it, so the service may stop when it "
@@ -67,9 +69,18 @@ def serve(context: typer.Context) -> None:
     follow_switch(context.obj, on=False)
 
 
-def status(context: typer.Context, as_json: JsonFlag = False) -> None:
+def status(
+    context: typer.Context,
+    as_json: JsonFlag = False,
+    token: Annotated[bool, typer.Option("--token", help="Print only its bearer token.")] = False,
+) -> None:
     """Say whether the service is running."""
     home: Home = context.obj
+    if token:
+        if not (endpoint := find_live(home)):
+            raise ServiceOffError
+        say(read_token(home, endpoint.token_place))
+        return
     try:
         info = ask(home, Client.info)
     except ServiceOffError:

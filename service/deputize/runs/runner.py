@@ -153,7 +153,7 @@ class Run:
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
-                    sandbox.shell.drop(hidden, [*environment, *spec.settings.sandbox.pass_env])
+                    sandbox.keep_from_commands(hidden, environment)
                     await self._mailbox.drop_those_saved(self.session, spec.runs)
                     messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed
                     context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]

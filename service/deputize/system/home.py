@@ -79,6 +79,11 @@ class Home:
         return self.data_dir / "token"
 
     @property
+    def sealing_key_file(self) -> Path:
+        """What we keep in the keyring cannot be read without it."""
+        return self.data_dir / "keyring.key"
+
+    @property
     def log_dir(self) -> Path:
         return self.data_dir / "logs"
 

@@ -49,7 +49,7 @@ def forget_key(home: Home, provider: str) -> None:
 
 def _ask(home: Home, action: str, provider: str, key: str = "") -> str:
     try:
-        return ask_keyring(action, f"{home.data_dir} {provider}", {}, key)
+        return ask_keyring(home, action, provider, key)
     except KeyringError as error:
         raise DeputizeError(
             f"The keyring cannot be used for the {provider} key ({error.reason}).",

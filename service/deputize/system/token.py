@@ -35,7 +35,7 @@ def new_token() -> str:
 
 def ensure_in_keyring(home: Home) -> tuple[str, TokenPlace]:
     """The token in the keyring, made on first use. Raises `KeyringError` where none works."""
-    token = ask_keyring("ensure", str(home.data_dir), {})
+    token = ask_keyring(home, "ensure")
     home.token_file.unlink(missing_ok=True)
     environment = {name: os.environ[name] for name in KEYRING_VARIABLES if name in os.environ}
     return token, TokenPlace(in_keyring=True, environment=environment)
@@ -55,7 +55,7 @@ def read_token(home: Home, place: TokenPlace) -> str:
             "Do the work yourself, or ask the coordinator.",
         )
     if place.in_keyring:
-        return ask_keyring("get", str(home.data_dir), place.environment)
+        return ask_keyring(home, "get", environment=place.environment)
     try:
         return home.token_file.read_text(encoding="utf-8-sig").strip()
     except OSError as error:
@@ -67,7 +67,7 @@ def read_token(home: Home, place: TokenPlace) -> str:
 def forget_token(home: Home) -> None:
     home.token_file.unlink(missing_ok=True)
     try:
-        ask_keyring("delete", str(home.data_dir), {})
+        ask_keyring(home, "delete")
     except KeyringError as error:
         if not error.reason.startswith("NoKeyringError"):
             raise
@@ -76,17 +76,19 @@ def forget_token(home: Home) -> None:
 def keyring_problem(home: Home) -> str | None:
     """Why the keyring cannot be used from here, or None if it can."""
     try:
-        ask_keyring("probe", str(home.data_dir), {})
+        ask_keyring(home, "probe")
     except KeyringError as error:
         return error.reason
     return None
 
 
-def ask_keyring(action: str, account: str, environment: dict[str, str], secret: str = "") -> str:
-    """The token's account is the data folder, so each home has a token of its own."""
-    helper = run_briefly(
-        [*own_command(), "_keyring", action, account], {**os.environ, **environment}, secret.encode()
-    )
+def ask_keyring(
+    home: Home, action: str, provider: str = "", secret: str = "", environment: dict[str, str] | None = None
+) -> str:
+    """Act on a provider's key, or else on the token. The account names the data folder, which has its own."""
+    account = f"{home.data_dir} {provider}" if provider else str(home.data_dir)
+    command = [*own_command(), "_keyring", action, account, str(home.sealing_key_file)]
+    helper = run_briefly(command, {**os.environ, **(environment or {})}, secret.encode())
     answer = helper.stdout.decode(errors="replace")
     if helper.returncode != 0:
         raise KeyringError(answer or f"its helper ended with exit code {helper.returncode}")

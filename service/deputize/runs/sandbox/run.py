@@ -97,10 +97,14 @@ class RunSandbox:
         """Learn which files to keep from the worker, and whom to give the values of later ones."""
         self._secret_files, self._on_secrets = secret_files, on_secrets
 
+    def keep_from_commands(self, hidden: Sequence[str], environment: Environment) -> None:
+        """Have the started agent's shell drop these variables. One that is not bash may print its keys."""
+        self.shell.drop(hidden, [*environment, *self._spec.settings.sandbox.pass_env])
+        self._mask.learn(environment.get(name, "") for name in hidden if name.endswith(("_KEY", "_TOKEN")))
+
     def mask(self, action: str, output: str) -> str:
-        """Mask what a test or a script printed of the files that a sandbox would have hidden."""
-        judgement = self._running.get(action)
-        return self._mask(output) if judgement and judgement.runs_code else output
+        """Mask the secrets that a test or a script printed."""
+        return self._mask(output) if action in self._busy else output
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -143,7 +147,7 @@ class RunSandbox:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
         if self.mask(action, output).count(MASK) > output.count(MASK):
             shown = mask_likely_secrets(text)
-            self._emit(Doubted(f"`{shown}` printed a secret file's value to the worker's model. Change it."))
+            self._emit(Doubted(f"`{shown}` printed a secret's value to the worker's model. Change it."))
         judgement = self._running.pop(action, None)
         if judgement and action in self._busy:
             self._busy[action] = self._busy[action][0], time.time()

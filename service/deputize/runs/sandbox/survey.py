@@ -225,8 +225,8 @@ class Survey:
             if not self._home.resolve().is_relative_to(home.data_dir.resolve()):
                 self._put(Access.HIDDEN, home.data_dir)
         # Also one by one, for a home that is the user's own or lies in the workspace.
-        ours = (home.token_file, home.keys_file, home.agent_state_dir, *home.data_dir.glob("*tasks.db*"))
-        self._put(Access.HIDDEN, *ours, *home.managed_dirs)
+        self._put(Access.HIDDEN, home.token_file, home.sealing_key_file, home.keys_file, home.agent_state_dir)
+        self._put(Access.HIDDEN, *home.data_dir.glob("*tasks.db*"), *home.managed_dirs)
         self._put(Access.READ, home.endpoint_file, home.agents_dir)
 
     def _secrets_around(self, origin: Path) -> list[Path]:

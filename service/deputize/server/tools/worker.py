@@ -44,6 +44,8 @@ class Hooked(Parameters):
     id: str
     name: str
     input: Any = None
+    output: Any = None
+    """It is given once the tool has run."""
 
 
 async def worker_hook(call: Call, given: Hooked) -> Reply:
