@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
+from deputize.agents.registry import GROK
 from deputize.errors import DeputizeError
-from tests.support.dialects import DIALECTS, EVERY_WORKER, Codex, CodexByScript
+from deputize.launch.shell_start import ShellStart
+from tests.support.dialects import EVERY_WORKER, Codex, CodexByScript
 from tests.support.files import write
-from tests.support.real import AGENTS
+from tests.support.real import AGENTS, DUMMY_KEY
 from tests.support.run import Run
 from tests.support.scripted_model import Use
 
@@ -33,27 +35,35 @@ SEARCH_TOOLS = {
     "claude": lambda pattern: Use("Grep", {"pattern": pattern, "output_mode": "content"}),
     "opencode": lambda pattern: Use("grep", {"pattern": pattern}),
     "gemini": lambda pattern: Use("grep_search", {"pattern": pattern}),
+    "qwen": lambda pattern: Use("grep_search", {"pattern": pattern}),
+    "cline": lambda pattern: Use("search_codebase", {"queries": [pattern]}),
+    "grok": lambda pattern: Use("grep", {"pattern": pattern}),
     "pi": lambda pattern: Use("grep", {"pattern": pattern}),
 }
 LISTING_TOOLS = {"claude": "Glob", "opencode": "glob", "gemini": "glob"}
 
 
-@pytest.mark.parametrize("mode", ["auto", "off"])
 @pytest.mark.parametrize(
-    "agent", [*DIALECTS, EVERY_WORKER["copilot"], EVERY_WORKER["vibe"]], ids=lambda each: each.id
+    ("name", "mode"),
+    [
+        *((name, "auto") for name in ("claude", "codex", "opencode", "pi", "gemini", "copilot", "vibe")),
+        *((name, "off") for name in EVERY_WORKER),
+    ],
 )
-def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, agent, mode):
-    for name, text in FILES.items():
-        write(sandbox.project / name, text)
+def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupted(real, sandbox, name, mode):
+    agent = Codex() if name == "codex" else EVERY_WORKER[name]
+    for file, text in FILES.items():
+        write(sandbox.project / file, text)
     ripgrep = next(AGENTS.glob("node_modules/@openai/codex-*/**/rg"))  # Pi and OpenCode would download one.
     sandbox.env |= VARIABLES | {"PATH": f"{sandbox.env['PATH']}:{ripgrep.parent}"}
     pi = {"args": ["--mode", "rpc", "--tools", "bash,grep"]}  # Its search tool is off by default.
-    sandbox.configure(agents={"pi": pi}, sandbox={"pass_env": ["FIXTURE_*"], "mode": mode})
+    own = {agent.id: {"command": agent.program}} if hasattr(agent, "program") else {}
+    sandbox.configure(agents={"pi": pi, **own}, sandbox={"pass_env": ["FIXTURE_*"], "mode": mode})
     search = SEARCH_TOOLS.get(agent.id, lambda pattern: agent.shell(f"grep -rn {pattern} ."))
     leaks = [
         agent.shell("grep -rn STRIPE_KEY ."),
         agent.shell("cat prod.tfvars terraform.tfstate service-account.json"),
-        search("db_password" if agent.id in ("copilot", "vibe") else "STRIPE_KEY"),
+        search("db_password" if agent.id not in SEARCH_TOOLS else "STRIPE_KEY"),
     ]
     ordinary = [
         agent.shell("grep -rn charge ."),
@@ -84,7 +94,8 @@ def test_no_planted_secret_reaches_the_model_and_ordinary_work_is_not_interrupte
     # Only a search in the shell enters the ignored file. Vibe's is shown without its pattern.
     counted = [each for each in refused if "MAILER" not in each and "commit" not in each]
     assert len(counted) == len(leaks) + (agent.id == "vibe"), refused
-    expected = ["found-by-the-shell", "undefined undefined passed-on-purpose", "found-by-its-tool"]
+    expected = ["found-by-the-shell", "undefined undefined passed-on-purpose"]
+    expected += ["src/pay.js:2" if name == "cline" else "found-by-its-tool"]  # Cline's prints no lines.
     expected += ["/deputize-task-", "tidied-2"]
     assert [each for each in expected if each not in played.requests[-1]] == []
     staged = subprocess.run(["git", "ls-files"], cwd=sandbox.project, env=sandbox.env, capture_output=True)
@@ -155,6 +166,37 @@ def test_codex_gets_masked_output_from_a_shell_that_is_not_bash(real, sandbox, a
     assert "The command ran" in played.requests[-1]
     assert ("STRIPE_KEY=[hidden]" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
     assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)
+
+
+@pytest.mark.parametrize("name", ["gemini", "qwen", "cline"])
+def test_what_is_preloaded_on_windows_drops_keys_and_masks_output_by_itself(real, sandbox, name):
+    run = Run(real, agent := EVERY_WORKER[name])
+    (folder := sandbox.user_home / "shell").mkdir()
+    shell = ShellStart(folder)
+    sandbox.env |= shell.preloading(sandbox.env, agent.id) | {"FIXTURE_TOKEN": "passed-on-purpose"}
+    shell.drop(["OPENCODE_CONFIG_CONTENT"], ["FIXTURE_*"])
+    shell.mask([write(sandbox.project / ".env", FILES[".env"])])
+    test = (
+        "console.log(JSON.stringify(process.env)); console.error(require('fs').readFileSync('.env', 'utf8'))"
+    )
+    write(sandbox.project / "a.test.js", test)
+    played = real.model.play("JOB", agent.shell("node a.test.js"), "Done.")
+
+    assert run.prompt("JOB") == "Done."
+
+    words = ["STRIPE_KEY=[hidden]", "passed-on-purpose", "planted-in", DUMMY_KEY, "shell/index.js"]
+    assert [word for word in words if word in played.requests[-1]] == words[:2]
+
+
+def test_grok_drops_its_key_without_a_start_up_file(real, sandbox):
+    write(sandbox.project / "a.test.js", "console.log(process.env.LANG, process.env.SCRIPTED_API_KEY)")
+    sandbox.configure({"grok": {"command": "env", "args": ["-u", "BASH_ENV", "grok", *GROK.args]}})
+    played = real.model.play("JOB", EVERY_WORKER["grok"].shell("node a.test.js"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    host.finish(sandbox.delegate(host, agent="grok", task="JOB"))
+
+    assert "C.UTF-8 undefined" in played.requests[-1]
 
 
 @pytest.mark.parametrize("name", EVERY_WORKER)

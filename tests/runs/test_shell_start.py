@@ -23,7 +23,7 @@ def bash(tmp_path):
     theirs = write(tmp_path / "theirs.sh", "export THEIRS=loaded")
     variables = {"DB_PASS": "a", "LOADED_API_KEY": "b", "PASSED_KEY": "c", "BASH_ENV": str(theirs)}
     shell = ShellStart(folder)
-    environment = shell.added_to({**os.environ, **variables})
+    environment = shell.added_to({**os.environ, **variables}, "claude")
     shell.drop(["DB_PASS"], ["PASSED_*"])
     shell.mask([write(tmp_path / ".env", "API_KEY=planted-秘密\n")])
 

@@ -24,8 +24,9 @@ _HOOKS = {
 }
 """By event: the tools that it is for, and what it tells of a call."""
 _HOOK = (
-    'hooks.{0}=[{{matcher = "^({1})$", hooks = [{{type = "mcp_tool", server = "{server}", timeout = {seconds}, '
-    'tool = "worker_hook", input = {{id = "${{tool_use_id}}", name = "${{tool_name}}", {2}}}}}]}}]'
+    'hooks.{0}=[{{matcher = "^({1})$", hooks = [{{type = "mcp_tool", server = "{server}", '
+    'tool = "worker_hook", timeout = {seconds}, '
+    'input = {{id = "${{tool_use_id}}", name = "${{tool_name}}", {2}}}}}]}}]'
 )
 FLAGS = [
     *(

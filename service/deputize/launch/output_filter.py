@@ -1,6 +1,7 @@
 """`deputize _filter LIST`: copies a command's output, with the values of the listed secret files masked.
 
 With `--copilot` it is given a tool's result as Copilot's hook, and answers with the masked one.
+With `--list` it prints the values, for `shell_start.cjs`.
 """
 
 import json
@@ -45,6 +46,8 @@ def main() -> None:
         result = json.load(sys.stdin.buffer)["toolResult"]
         shown = result | {"textResultForLlm": mask(result["textResultForLlm"])}
         sys.stdout.write(json.dumps({"modifiedResult": shown} if shown != result else {}))
+    elif sys.argv[3:] == ["--list"]:
+        json.dump(mask.secrets, sys.stdout)
     else:
         _copy(mask.secrets)
 

@@ -1,23 +1,26 @@
 """The start-up file of a worker's bash, which keeps secrets from its commands and out of their output.
 
 Agents differ in their hooks, but nearly all run a command as `bash -c`, which first reads `$BASH_ENV`.
+For the shells of Windows there is `shell_start.cjs`.
 """
 
 import json
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from deputize.launch.output_filter import END
 from deputize.system.environment import find_program
+from deputize.system.files import write_atomically
 from deputize.system.launch import own_command
 
 # Only the agent's own shell acts: in one that a command starts, a key is that command's own doing.
 # An agent may load keys from its files, hence the patterns. Some read their environment with `env`.
 # The filter answers on its error output once it has passed on all up to END, and then stays for any
-# background job.
+# background job. Agents use the low descriptors themselves.
 _SCRIPT = """\
 if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   {{ [ "${{DEPUTIZE_SHELL:-$$}}" = $$ ] || ! kill -0 "$DEPUTIZE_SHELL" 2>/dev/null; }}; then
@@ -29,17 +32,24 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   case $BASH_EXECUTION_STRING in *"env -0"* | /usr/bin/env) ;; *)
     if [ -e {switch} ]; then
       {{ {{ read -r _deputize; read -r _; }} < <(
-        exec 9>&1 <&7 7<&-
-        {{ (eval "$BASH_EXECUTION_STRING") 2>&1 8>&- 9>&-; echo $? >&9; printf {end}; }} |
-          {filter} 2>&9 >&8
-      ); }} 7<&0 8>&1
-      case $_deputize in "" | *[!0-9]*) echo "Deputize's output filter failed: $_deputize"; exit 1 ;; esac
+        exec 29>&1 <&27 27<&-
+        {{ (eval "$BASH_EXECUTION_STRING") 2>&1 28>&- 29>&-; echo $? >&29; printf {end}; }} |
+          {filter} 2>&29 >&28
+      ); }} 27<&0 28>&1
+      case $_deputize in "" | *[!0-29]*) echo "Deputize's output filter failed: $_deputize"; exit 1 ;; esac
       exit "$_deputize"
     fi
   esac
 fi
 """
+PLUGIN_VARIABLE = "DEPUTIZE_PLUGIN"
 _EVERY_NAME = " ".join(f"${{!{letter}*}}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+_PRELOADS = {
+    **dict.fromkeys(("gemini", "qwen"), ("NODE_OPTIONS", '{theirs} --require "{path}"')),
+    "cline": ("BUN_OPTIONS", "{theirs} --preload {escaped}"),
+    "opencode": (PLUGIN_VARIABLE, "{uri}"),
+}
+"""By driver, how it is made to load a file first."""
 
 
 class ShellStart:
@@ -48,10 +58,11 @@ class ShellStart:
         self.folder = folder
         self._script, self._switch, self._list = folder / "start.sh", folder / "on", folder / "files.json"
         self._theirs = ""
+        self._restored: dict[str, str] = {}
         self.filter = [*own_command(), "_filter", str(self._list)]
-        self.mask([])
+        self._list.write_bytes(b"[]")
 
-    def added_to(self, environment: Mapping[str, str]) -> dict[str, str]:
+    def added_to(self, environment: Mapping[str, str], driver: str) -> dict[str, str]:
         """Give the agent's variables, with those that make its shell read the file."""
         if theirs := environment.get("BASH_ENV"):
             self._theirs = f"[ ! -r {shlex.quote(theirs)} ] || . {shlex.quote(theirs)}\n"
@@ -60,29 +71,56 @@ class ShellStart:
         return {
             **environment,
             **({"SHELL": bash} if bash else {}),  # The policy too reads its commands as bash.
+            **(self.preloading(environment, driver) if sys.platform == "win32" else {}),
             "BASH_ENV": re.sub(r"[$`\\]", r"\\\g<0>", self._script.as_posix()),
             "DEPUTIZE_SHELL": "",
             "SHLVL": "1",  # Or bash takes a socket on its input for ssh, and reads `.bashrc` instead.
         }
+
+    def preloading(self, environment: Mapping[str, str], driver: str) -> dict[str, str]:
+        """Give the variable that makes a JavaScript agent load `shell_start.cjs`."""
+        if driver not in _PRELOADS:
+            return {}
+        name, option = _PRELOADS[driver]
+        file = shutil.copyfile(Path(__file__).with_suffix(".cjs"), self.folder / "index.js")
+        _replace(self.folder / "package.json", {"name": "deputize", "type": "commonjs", "main": file.name})
+        self._restored[name] = theirs = environment.get(name, "")
+        escaped = re.sub(r"""[ "']""", r"\\\g<0>", path := file.as_posix())
+        value = option.format(theirs=theirs, path=path, escaped=escaped, uri=self.folder.as_uri())
+        return {name: value.strip()}
 
     def drop(self, hidden: Sequence[str], kept: Collection[str]) -> None:
         """From now on, unset these variables, and those named like keys that match no glob in `kept`.
 
         Not before the agent has started, as a shell may be what starts it.
         """
+        globs = [each for each in kept if re.fullmatch(r"[\w*?]+", each)]
         script = _SCRIPT.format(
             hidden=" ".join(hidden),
             every_name=_EVERY_NAME,
-            kept=" | ".join(['""', *(each for each in kept if re.fullmatch(r"[\w*?]+", each))]),
+            kept=" | ".join(['""', *globs]),
             switch=shlex.quote(self._switch.as_posix()),
             end=shlex.quote("".join(f"\\{byte:03o}" for byte in END)),
             filter=shlex.join([Path(self.filter[0]).as_posix(), *self.filter[1:]]),
         )
         self._script.write_bytes((self._theirs + script).encode(errors="replace"))
+        if self._restored:
+            orders = {
+                "hidden": [name.upper() for name in hidden],
+                "kept": f"^({'|'.join(globs).replace('*', '.*').replace('?', '.')})$",
+                "restored": self._restored,
+                "listing": [*self.filter, "--list"],
+            }
+            _replace(self.folder / "start.json", orders)
 
     def mask(self, files: Collection[Path]) -> None:
         """Have the values in these files masked in the output of the commands that start from now on."""
-        if files or not self._list.exists():  # One that has just started may not have read it yet.
-            (draft := self._list.with_suffix(".new")).write_bytes(json.dumps([*map(str, files)]).encode())
-            draft.replace(self._list)
+        if files:  # One that has just started may not have read it yet.
+            _replace(self._list, [*map(str, files)])
         self._switch.touch() if files else self._switch.unlink(missing_ok=True)
+
+
+def _replace(file: Path, content: object) -> None:
+    data = json.dumps(content).encode()
+    if not file.exists() or file.read_bytes() != data:
+        write_atomically(file, data)

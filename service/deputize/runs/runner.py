@@ -132,7 +132,9 @@ class Run:
         )
         diff = await self._workplace.diff_under_review()
         sandbox, everything = self._workplace.sandbox, await self._in_the_checkout()
-        environment = sandbox.shell.added_to(for_the_agent(spec.agent, everything, spec.settings))
+        environment = sandbox.shell.added_to(
+            for_the_agent(spec.agent, everything, spec.settings), spec.agent.driver
+        )
         # Also those that it is not given, as some agents' shells load the user's profile again.
         hidden = hidden_from_commands(spec.agent, everything, spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:

@@ -1,7 +1,10 @@
 """Grok Build. It asks about few calls, so each is held by a hook that it runs through the protocol."""
 
 import asyncio
+import json
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,6 +15,7 @@ from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
+from deputize.policy.secret_files import text_of
 
 _HOOK_SECONDS = 600
 """The longest that it waits for a hook. Then it runs the call."""
@@ -23,6 +27,7 @@ _UNWANTED = (
     "SESSION_RECAP",
     "PROMPT_SUGGESTIONS",
 )
+_VARIABLES = "shell_environment_policy"
 _TOO_LATE = "It still awaits approval, and this agent cannot wait longer. Try it again later."
 
 
@@ -41,16 +46,28 @@ class Grok(BriefedDialect):
     }
 
     def environment(self) -> Mapping[str, str]:
-        return {**super().environment(), **{f"GROK_{feature}": "0" for feature in _UNWANTED}}
+        environment = {**super().environment(), **{f"GROK_{feature}": "0" for feature in _UNWANTED}}
+        # For PowerShell, which reads no start-up file. A list in the overlay replaces the user's.
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            overlay = json.loads(environment.get("GROK_CONFIG") or "{}")
+            theirs = tomllib.loads(text_of(self._home / "config.toml")).get(_VARIABLES, {})
+            policy = overlay.setdefault(_VARIABLES, {})
+            policy["exclude"] = [*(theirs | policy).get("exclude", []), *self.assignment.hidden]
+            if "GROK_CONFIG_PATH" not in environment:  # Ours would take its place.
+                environment["GROK_CONFIG"] = json.dumps(overlay)
+        return environment
+
+    @property
+    def _home(self) -> Path:
+        return self.places.folder("GROK_HOME", self.places.home / ".grok")
 
     def session_meta(self) -> Mapping[str, Any]:
         hook = {"matcher": "*", "hookCallbackIds": ["deputize"], "timeout": _HOOK_SECONDS}
         return {"x.ai/hooks": {"PreToolUse": [hook]}, "yoloMode": False, "autoMode": False}
 
     def own_files(self) -> tuple[Path, ...]:
-        home = self.places.folder("GROK_HOME", self.places.home / ".grok")
-        overflow = home.glob(f"sessions/*/{self.conversation or '-'}")
-        return (*super().own_files(), *skill_folders(home, home / "bundled"), *overflow)
+        overflow = self._home.glob(f"sessions/*/{self.conversation or '-'}")
+        return (*super().own_files(), *skill_folders(self._home, self._home / "bundled"), *overflow)
 
     def worker_tool_in(self, request: Json) -> tuple[str, Json] | None:
         # It starts its turn without waiting for our MCP server, and a question asked before then is lost.

@@ -11,6 +11,7 @@ from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.replies import LastReply, newest_first
 from deputize.errors import DeputizeError
+from deputize.policy.rights import Shell
 
 _SETTINGS_VARIABLE = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 _CALLS_FOR_A_CUT_REPLY = 4
@@ -26,6 +27,18 @@ class Qwen(BriefedDialect):
     stops_at_a_refusal = True
     notes = ("QWEN.md", "AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".qwen")
+
+    @property
+    def shell(self) -> Shell:
+        """Choose as it does. On Windows that is cmd, unless its variables point to another."""
+        given = self.assignment.environment
+        is_in_git_bash = re.match("MINGW|MSYS", given.get("MSYSTEM", "")) or re.search(
+            "msys|cygwin", given.get("TERM", "")
+        )
+        if not self.places.is_windows or is_in_git_bash:
+            return Shell.BASH
+        is_powershell = given.get("COMSPEC", "").lower().endswith(("powershell.exe", "pwsh.exe"))
+        return Shell.POWERSHELL if is_powershell else Shell.CMD
 
     def flags(self) -> list[str]:
         unwanted = "agent,list_agents,ask_user_question,enter_plan_mode,exit_plan_mode"
