@@ -36,7 +36,7 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
         {{ (eval "$BASH_EXECUTION_STRING") 2>&1 28>&- 29>&-; echo $? >&29; printf {end}; }} |
           {filter} 2>&29 >&28
       ); }} 27<&0 28>&1
-      case $_deputize in "" | *[!0-29]*) echo "Deputize's output filter failed: $_deputize"; exit 1 ;; esac
+      case $_deputize in "" | *[!0-9]*) echo "Deputize's output filter failed: $_deputize"; exit 1 ;; esac
       exit "$_deputize"
     fi
   esac
