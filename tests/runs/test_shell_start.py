@@ -3,13 +3,17 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deputize.agents.acp.qwen import Qwen
+from deputize.agents.registry import QWEN
 from deputize.launch.output_filter import END, masked
 from deputize.launch.shell_start import ShellStart
+from deputize.system.places import Places
 from tests.support.files import write
 from tests.support.waiting import PATIENCE, until
 
@@ -70,3 +74,14 @@ def test_a_secret_is_masked_wherever_the_output_is_cut(cuts):
 
     assert b"".join(pieces) == text.replace(b"planted-secret", b"[hidden]")
     assert any(END in piece for piece in pieces)
+
+
+@pytest.mark.parametrize(
+    ("variables", "shell"),
+    [({}, "cmd"), ({"COMSPEC": r"C:\pwsh.exe"}, "powershell"), ({"MSYSTEM": "MINGW64"}, "bash")],
+)
+def test_qwens_commands_are_read_for_the_shell_that_it_picks_on_windows(variables, shell):
+    qwen = Qwen(QWEN, SimpleNamespace(environment=variables), None)
+    qwen.places = Places(variables, "win32")
+
+    assert qwen.shell == shell

@@ -14,6 +14,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from deputize.launch.limits import Access, Limits
 from deputize.system.launch import own_command, run_briefly
 
@@ -24,15 +26,13 @@ _READ_ONLY, _NO_DEVICES, _MS_PRIVATE, _MNT_DETACH = 1, 4, 1 << 18, 2
 _NS_GET_USERNS, _CLONE_NEWNS = 0xB701, 0x20000
 
 
-def renew(root: int, limits: Limits, lifted: Collection[Path] = ()) -> str:
+def renew(root: psutil.Process, limits: Limits, lifted: Collection[Path] = ()) -> str:
     """Hold the sandbox under the process `root` to the limits, except on the paths in `lifted`.
 
     Give what went wrong, if anything. It blocks.
     """
-    import psutil  # The helper does without it.
-
     with suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError, StopIteration):  # It ended.
-        members = sorted(psutil.Process(root).children(recursive=True), key=psutil.Process.create_time)
+        members = sorted(root.children(recursive=True), key=psutil.Process.create_time)
         pid = next(each.pid for each in members if not _shares_our_mounts(each.pid))
         mounted = _mount_points(pid)
         order = {
@@ -41,7 +41,7 @@ def renew(root: int, limits: Limits, lifted: Collection[Path] = ()) -> str:
                 (str(path), str(limits.stand_ins.get(path, "")), access is Access.HIDDEN)
                 for path, access in limits.outermost_first()
                 if access in (Access.READ, Access.HIDDEN) and path not in mounted and path not in lifted
-                if path == path.resolve() and os.path.exists(f"/proc/{pid}/root{path}")  # noqa: PTH110
+                if str(path) == os.path.realpath(path) and os.path.exists(f"/proc/{pid}/root{path}")  # noqa: PTH110
             ],
         }
         if any(order.values()):

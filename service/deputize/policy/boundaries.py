@@ -49,12 +49,12 @@ def locate(word: str, directory: Path | None) -> Path | None:
         if _DRIVE.match(text) and not Path(text).is_absolute():
             return Path("/", text) if not _ON_WINDOWS else None
         if text == "~" or text.startswith("~/"):
-            return _real(Path.home() / text[2:].lstrip("/"))
+            return real_path(Path.home() / text[2:].lstrip("/"))
         if text.startswith("~"):
             return None
         if Path(text).is_absolute():
-            return _real(Path(text))
-        return None if directory is None else _real(directory / text)
+            return real_path(Path(text))
+        return None if directory is None else real_path(directory / text)
     except (OSError, ValueError, RuntimeError):
         return None
 
@@ -69,7 +69,8 @@ def is_installed(path: Path) -> bool:
     return is_local(path) and bool(_INSTALLED.search(path.as_posix() + "/"))
 
 
-def _real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
+    """Follow its links. Unlike `Path.resolve`, this does not raise at a loop."""
     return Path(os.path.realpath(path))
 
 
@@ -77,18 +78,18 @@ class Boundaries:
     """A task's rights over files, with links resolved once."""
 
     def __init__(self, rights: Rights) -> None:
-        self.cwd = _real(rights.cwd)
-        self.root = _real(rights.root) if rights.root else self.cwd
-        self.original = _real(rights.original) if rights.original else None
-        self._scope = [_real(path) for path in rights.scope] or [self.cwd]
-        self._context = [_real(path) for path in rights.context_files]
-        self._readable = [_real(path) for path in rights.readable]
+        self.cwd = real_path(rights.cwd)
+        self.root = real_path(rights.root) if rights.root else self.cwd
+        self.original = real_path(rights.original) if rights.original else None
+        self._scope = [real_path(path) for path in rights.scope] or [self.cwd]
+        self._context = [real_path(path) for path in rights.context_files]
+        self._readable = [real_path(path) for path in rights.readable]
         self.is_unhidden, self._writable = rights.unhides, rights.writable
-        self._session = _real(rights.session) if rights.session else None
-        shared, footprint = _real(Path(tempfile.gettempdir())), rights.footprint
+        self._session = real_path(rights.session) if rights.session else None
+        shared, footprint = real_path(Path(tempfile.gettempdir())), rights.footprint
         self.temporary = footprint.temporary if footprint else shared / "deputize-task"
         # On Windows `/tmp` is the first to Git Bash, and the second to every other program.
-        self._shared = {shared, _real(self.cwd / "/tmp")}
+        self._shared = {shared, real_path(self.cwd / "/tmp")}
         self.made = set(footprint.made) if footprint else set()
 
     def is_temporary(self, path: Path) -> bool:

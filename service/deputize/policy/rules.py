@@ -77,12 +77,8 @@ COMMITS_OTHERS = Rule(
 GIT_SETTING = _grey("`{}` changes what git runs or where it connects")
 PRIVILEGE = _grey("`{}` runs with another user's rights")
 PROCESSES = _grey("`{}` acts on other processes", writes=False)
-READ_OUTSIDE = _grey("it reads {}, which is outside the workspace", writes=False)._replace(
-    in_a_sandbox=Kind.READ
-)
-READ_UNKNOWN = _grey("it reads a path that is known only when it runs ({})", writes=False)._replace(
-    in_a_sandbox=Kind.READ
-)
+READ_OUTSIDE = Rule(Kind.GREY, "it reads {}, which is outside the workspace", in_a_sandbox=Kind.READ)
+READ_UNKNOWN = READ_OUTSIDE._replace(reason="it reads a path that is known only when it runs ({})")
 FOREIGN_CODE = _grey("it runs {}, which is not part of the workspace")
 RUNS_ANOTHER = _grey("`{}` is told to run another program")
 LOADER_VARIABLE = _grey("setting {} changes which code runs")

@@ -79,7 +79,7 @@ def secret_files_near(folder: Path) -> list[Path]:
 
 def secret_values(folder: Path) -> set[str]:
     """Gather them from the whole project."""
-    return values_of(secret_files_under(project_of(folder)))
+    return values_of(secret_files_near(folder))
 
 
 def values_of(files: Iterable[Path]) -> set[str]:

@@ -1,7 +1,6 @@
 """PowerShell's cmdlets, under their names and their aliases."""
 
 import re
-from collections.abc import Callable, Sequence
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis, Call, Program
@@ -223,34 +222,26 @@ def _foreach(analysis: Analysis, call: Call) -> None:
         analysis.note(rules.WRITE_UNKNOWN, call.name)
 
 
-def _table(rows: Sequence[tuple[str, Callable[[Analysis, Call], str | None]]]) -> dict[str, Program]:
-    return {name: program for aliases, program in rows for name in aliases.split()}
-
-
+_BY_ALIASES: dict[str, Program] = {
+    "get-content gc cat type import-csv get-filehash format-hex import-clixml": _get_content,
+    "get-childitem gci ls dir get-item gi resolve-path rvpa get-itemproperty get-acl": _get_items,
+    "select-string sls": _select_string,
+    "set-content sc add-content ac out-file tee-object tee clear-content clc export-csv": _set_content,
+    "new-item ni mkdir md": _new_item,
+    "remove-item ri rm rmdir rd del erase": _remove_item,
+    "copy-item cpi cp copy move-item mi mv move rename-item ren rni": _transfer,
+    "expand-archive compress-archive": _transfer,
+    "set-location sl cd chdir push-location pushd pop-location popd": _set_location,
+    "invoke-webrequest iwr invoke-restmethod irm curl wget start-bitstransfer": _web_request,
+    "invoke-expression iex": _invoke_expression,
+    "start-process saps start": _start_process,
+    "join-path": _join_path,
+    "foreach-object foreach %": _foreach,
+    "get-location gl": lambda analysis, call: analysis.here(),
+    "write-output write": lambda analysis, call: "\n".join(call.arguments),
+}
 PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(_HARMLESS, lambda analysis, call: None),
     **dict.fromkeys(_FILTERS, lambda analysis, call: call.stdin),
-    **_table(
-        (
-            ("get-content gc cat type import-csv get-filehash format-hex import-clixml", _get_content),
-            ("get-childitem gci ls dir get-item gi resolve-path rvpa get-itemproperty get-acl", _get_items),
-            ("select-string sls", _select_string),
-            (
-                "set-content sc add-content ac out-file tee-object tee clear-content clc export-csv",
-                _set_content,
-            ),
-            ("new-item ni mkdir md", _new_item),
-            ("remove-item ri rm rmdir rd del erase", _remove_item),
-            ("copy-item cpi cp copy move-item mi mv move rename-item ren rni", _transfer),
-            ("expand-archive compress-archive", _transfer),
-            ("set-location sl cd chdir push-location pushd pop-location popd", _set_location),
-            ("invoke-webrequest iwr invoke-restmethod irm curl wget start-bitstransfer", _web_request),
-            ("invoke-expression iex", _invoke_expression),
-            ("start-process saps start", _start_process),
-            ("join-path", _join_path),
-            ("foreach-object foreach %", _foreach),
-            ("get-location gl", lambda analysis, call: analysis.here()),
-            ("write-output write", lambda analysis, call: "\n".join(call.arguments)),
-        )
-    ),
+    **{name: program for aliases, program in _BY_ALIASES.items() for name in aliases.split()},
 }

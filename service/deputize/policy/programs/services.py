@@ -46,13 +46,8 @@ def _kill(analysis: Analysis, call: Call) -> None:
         or (word.isdecimal() and listeners.is_the_tasks(int(word[:12]), analysis.boundaries.temporary))
         for word in targets
     )
-    analysis.note(
-        rules.READ_ONLY
-        if words[:1] in (["-0"], ["-l"])
-        else rules.OWN_SERVER
-        if targets and is_own
-        else rules.PROCESSES
-    )
+    if words[:1] not in (["-0"], ["-l"]):
+        analysis.note(rules.OWN_SERVER if targets and is_own else rules.PROCESSES)
 
 
 def _sockets(analysis: Analysis, call: Call) -> None:

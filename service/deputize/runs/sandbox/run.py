@@ -10,8 +10,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
 
 from deputize.agents.events import Refused
 from deputize.agents.records import Refusal
@@ -22,6 +25,7 @@ from deputize.launch.limits import Access, Limits
 from deputize.launch.sandbox import Sandbox, sandbox_state
 from deputize.launch.shell_start import ShellStart
 from deputize.launch.stand_ins import StandIns
+from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
 from deputize.policy.secret_files import secret_files_near, values_of
@@ -36,6 +40,7 @@ from deputize.system.redaction import MASK, Redactor, mask_likely_secrets
 from deputize.text import name_some
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not permitted|EPERM", re.IGNORECASE)
 _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|connect", re.IGNORECASE)
@@ -55,17 +60,17 @@ _NO_RENAME = (
 
 
 class RunSandbox:
-    """Where there is no sandbox it can only mask or report a leak. Its callers need not ask which."""
+    """Hides secrets where there is a sandbox, and masks them elsewhere. Its callers need not ask which."""
 
     def __init__(self, spec: RunSpec, temporary: TemporaryFolder, footprint: Footprint, emit: Emit) -> None:
         self._spec, self._temporary, self._footprint, self._emit = spec, temporary, footprint, emit
         self._sandbox: Sandbox | None = None
         self._stand_ins: StandIns | None = None
         self._cleanup = ExitStack()
-        self._surveying: asyncio.Future[Survey] | None = None
+        self._surveying: asyncio.Future[Any] | None = None
         self._secret_files: Sequence[Path] = ()
         self._mask = Redactor({})
-        self._worker: tuple[int, Survey] | None = None
+        self._worker: tuple[psutil.Process, Survey] | None = None
         """The process that the agent's sandbox is under, and what that was made from."""
         self._exposed: list[Path] = []
         """The secret files that no sandbox hides."""
@@ -115,16 +120,15 @@ class RunSandbox:
         """
         if not self._sandbox:
             return plain
-        # Shielded, so that `close` can wait for what it is still making.
-        self._surveying = asyncio.ensure_future(asyncio.to_thread(self._survey, environment, told, scratch))
-        survey = await asyncio.shield(self._surveying)
+        survey = await self._in_a_thread(partial(self._survey, environment, told, scratch))
         self._limits, self._borrowers = survey.limits(), survey.borrowers
         self._forbidden.update(survey.forbidden)
         self._lend()
 
         def note_the_start(pid: int) -> None:
             plain.on_start(pid)
-            self._worker = (pid, survey) if scratch and self._stand_ins else None
+            with suppress(psutil.NoSuchProcess):
+                self._worker = (psutil.Process(pid), survey) if scratch and self._stand_ins else None
 
         watched = replace(plain, on_start=note_the_start)
         return SandboxLauncher(watched, self._sandbox, self._limits, survey.variables)
@@ -137,7 +141,7 @@ class RunSandbox:
         self._running[action] = judgement
         running = list(self._running.values())
         async with self._catching_up:
-            await asyncio.to_thread(self._catch_up, judgement, running)
+            await self._in_a_thread(partial(self._catch_up, judgement, running))
             self.shell.mask(self._exposed if any(each.runs_code for each in running) else [])
         if judgement.runs_code:
             self._busy.setdefault(action, (time.time() - _CLOCK_TICK_SECONDS, math.inf))
@@ -180,6 +184,11 @@ class RunSandbox:
             await asyncio.wait([self._surveying])
         self.sweep()
         self._cleanup.close()
+
+    async def _in_a_thread(self, work: Callable[[], T]) -> T:
+        """Shield it, so that `close` can wait for what it is still making."""
+        self._surveying = working = asyncio.ensure_future(asyncio.to_thread(work))
+        return await asyncio.shield(working)
 
     def _survey(self, environment: Environment, told: str, scratch: Path | None) -> Survey:
         spec, cleanup = self._spec, self._cleanup
@@ -225,7 +234,7 @@ class RunSandbox:
         self._mask.learn(values_of(file for file in loose if file not in its_own))
 
     def _not_hidden(self, files: Sequence[Path]) -> list[Path]:
-        seen = (file for file in files if self._limits.rule_for(file.resolve())[1] is not Access.HIDDEN)
+        seen = (file for file in files if self._limits.rule_for(real_path(file))[1] is not Access.HIDDEN)
         return untracked([file for file in seen if not self._spec.may_read(file)])
 
     def _came_while_busy(self, file: Path) -> bool:
@@ -238,9 +247,9 @@ class RunSandbox:
         """Tell whether the agent's sandbox holds its limits now."""
         if not self._worker:
             return True
-        pid, survey = self._worker
+        root, survey = self._worker
         is_only_git = all(each.sets_up_a_branch for each in running)
-        if fault := mounts.renew(pid, self._limits, survey.git_settings if is_only_git else ()):
+        if fault := mounts.renew(root, self._limits, survey.git_settings if is_only_git else ()):
             log.warning("A sandbox's mounts could not be renewed (%s)", fault)
         return not fault
 
@@ -257,7 +266,7 @@ class RunSandbox:
         for line in lines[:_LINES_READ]:
             words = _QUOTED_PATH.findall(line) or _PLAIN_PATH.findall(line)
             for word in reversed(words):
-                path = Path(os.path.realpath(self._spec.rights.cwd / word.replace("\0", "")))
+                path = real_path(self._spec.rights.cwd / word.replace("\0", ""))
                 place, access = self._limits.rule_for(path)
                 is_there = os.path.lexists(path) and path != place
                 if access is Access.HIDDEN or (access is Access.PRIVATE and is_there):

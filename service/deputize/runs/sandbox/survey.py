@@ -15,6 +15,7 @@ import deputize
 from deputize.launch.limits import Access, Limits
 from deputize.launch.placeholders import placeholder
 from deputize.launch.stand_ins import StandIns
+from deputize.policy.boundaries import real_path
 from deputize.policy.secret_files import project_of, text_of
 from deputize.policy.secrets import may_be_secret, names_a_secret_file
 from deputize.runs.environment import Environment
@@ -129,15 +130,14 @@ class Survey:
         names = {agent.id, Path(agent.command or agent.id).stem}
         own = places.AGENTS.get(agent.driver) or places.guessed_places({*filter(_is_a_name, names)})
         folders = [folder for folder in map(self._at, own.folders) if folder]
-        for folder in folders if agent.driver in places.AGENTS else ():
-            _make(folder)
-        for folder in (
-            folders if agent.driver in places.AGENTS else [each for each in folders if each.is_dir()]
-        ):
-            if agent.driver in places.AGENTS or self.rules.get(folder.resolve()) is not Access.HIDDEN:
-                self._put(Access.WRITE, folder)
-                with suppress(OSError):
-                    self._put(Access.READ, *(e for e in folder.iterdir() if places.SETTING.fullmatch(e.name)))
+        for folder in folders:
+            if agent.driver in places.AGENTS:
+                _make(folder)
+            elif not folder.is_dir() or self.rules.get(real_path(folder)) is Access.HIDDEN:
+                continue
+            self._put(Access.WRITE, folder)
+            with suppress(OSError):
+                self._put(Access.READ, *(e for e in folder.iterdir() if places.SETTING.fullmatch(e.name)))
         for name in own.settings.split():
             self._hold(Access.READ, folders[0] / name, is_folder=name.endswith("/"))
         for name in own.private.split():
@@ -175,7 +175,7 @@ class Survey:
         limits = Limits(self.rules)
         sockets = {path for path in self.rules if path.is_socket()}
         for path in dict.fromkeys([*programs, *named]):
-            for form in {path, real := _real(path)}:
+            for form in {path, real := real_path(path)}:
                 folder = next((e for e in form.parents if self.rules.get(e) is Access.PRIVATE), None)
                 entry = folder and folder / form.relative_to(folder).parts[0]
                 is_ours = entry and entry.name.startswith("deputize-task-")
@@ -196,7 +196,7 @@ class Survey:
         for pattern in self._spec.rights.unhidden:
             found = glob.iglob(str(pattern), include_hidden=True, recursive=True)  # noqa: PTH207
             for path in found if "*" in str(pattern) else [pattern]:
-                if self.rules.get(_real(Path(path))) is not Access.WRITE:
+                if self.rules.get(real_path(Path(path))) is not Access.WRITE:
                     self._reveal(Path(path))
 
     def _hide_logins(self) -> None:
@@ -239,7 +239,7 @@ class Survey:
             neighbours = islice(origin.parent.iterdir(), 20 * _MOST_NEIGHBOURS)
             files = (each / name for each in neighbours if each != origin for name in (".env", ".env.local"))
             found += islice(filter(os.path.isfile, files), _MOST_NEIGHBOURS)
-        readable = (path for path in map(_real, found) if not places.REGISTRY_LOGINS.match(path.name))
+        readable = (path for path in map(real_path, found) if not places.REGISTRY_LOGINS.match(path.name))
         return [path for path in readable if os.path.isfile(path) and origin not in path.parents]  # noqa: PTH113
 
     def _guard_git(self) -> None:
@@ -270,7 +270,7 @@ class Survey:
         self._hold(Access.READ, exclude := folders[1] / "info/exclude", is_folder=False)
         paths = (path.relative_to(self.top).as_posix() for path in self._excluded)
         lines = [text_of(exclude), *(re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths)]
-        self._stand_ins.add(exclude := _real(exclude))
+        self._stand_ins.add(exclude := real_path(exclude))
         self._shown[exclude] = self._stand_ins.by_path[exclude]
         self._shown[exclude].write_bytes(os.fsencode("\n/".join(lines) + "\n"))
 
@@ -291,7 +291,7 @@ class Survey:
 
     def _put(self, access: Access, *paths: Path | None) -> list[Path]:
         """Set the rule of those that exist, and give their real paths."""
-        found = [_real(path) for path in paths if path and _can_be_covered(path)]
+        found = [real_path(path) for path in paths if path and _can_be_covered(path)]
         self.rules |= dict.fromkeys(found, access)
         return found
 
@@ -312,7 +312,7 @@ class Survey:
                 self.borrowers.setdefault(real, set()).update(programs.split())
 
     def _reveal(self, path: Path | None) -> None:
-        if path and os.path.exists(real := _real(path)):  # noqa: PTH110
+        if path and os.path.exists(real := real_path(path)):  # noqa: PTH110
             self.rules.pop(real, None)
             if Limits(self.rules).rule_for(real)[1] is not Access.WRITE:
                 self.rules[real] = Access.READ
@@ -324,10 +324,6 @@ def _can_be_covered(path: Path) -> bool:
     return False
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
 def _make(folder: Path) -> Path:
     with suppress(OSError):
         folder.mkdir(parents=True)
@@ -336,10 +332,4 @@ def _make(folder: Path) -> Path:
 
 def _is_a_name(text: str) -> bool:
     """Tell whether a program so called would have a folder of its own."""
-    return bool(re.fullmatch(r"\w[\w-]*", text)) and text not in (
-        "config",
-        "local",
-        "cache",
-        "git",
-        "deputize",
-    )
+    return bool(re.fullmatch(r"(?!(config|local|cache|git|deputize)$)\w[\w-]*", text))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deputize.checkout.names import NEVER_SEEN, lineage, output_root
+from deputize.policy.boundaries import real_path
 from deputize.policy.repository import ask_git, top_of
 from deputize.policy.secret_files import text_of
 from deputize.policy.secrets import is_in_secret_directory
@@ -39,7 +40,7 @@ def secrets_to_hide(files: Sequence[Path], top: Path) -> list[Path]:
         above = (each for each in reversed(file.parents) if top in each.parents)
         return next((each for each in above if is_in_secret_directory(str(each.relative_to(top)))), file)
 
-    loose = untracked([Path(os.path.realpath(file)) for file in files])
+    loose = untracked(list(map(real_path, files)))
     folders = set(untracked(list({whole(file) for file in loose}.difference(loose))))
     return list(dict.fromkeys(whole(file) if whole(file) in folders else file for file in loose))[
         :_MOST_PATHS
