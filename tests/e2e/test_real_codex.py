@@ -129,3 +129,14 @@ def test_an_agent_that_cannot_work_now_gives_way_to_its_fallback(real, sandbox, 
 
     assert played.requests
     assert (task["status"], task["targetAgent"]) == ("completed", "standin"), task
+
+
+def test_run_names_an_edit_in_a_worktree_as_the_user_would(real, sandbox):
+    write(sandbox.project / "old.txt", "")
+    real.run("git", "add", ".")
+    real.run("git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", "First")
+    real.model.play("JOB", Codex().write("src/a.txt"), "Done.")
+
+    printed = sandbox.start().cli("run", "--agent=codex", "--worktree", "JOB").stderr
+
+    assert "edit src/a.txt\n" in printed, printed

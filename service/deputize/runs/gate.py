@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import re
 import time
 from collections.abc import Callable
@@ -197,7 +198,7 @@ class Gate:
         """Account for an action that ran without asking."""
         judgement = self._running[action.id] = judge(action, self._rights)
         self._count(action)
-        shown = mask_likely_secrets(action.text)
+        shown = self._shown(action)
         self._emit(events.ActionJudged(action.id, action.kind, shown, "unasked", judgement.reason))
         if action.kind is not Kind.OTHER:  # Such a tool mostly plans, so it claims no change.
             effect = replace(self._effect(action, judgement), began_at=since)
@@ -217,9 +218,18 @@ class Gate:
             (*judgement.writes, *edited), judgement.generates, judgement.is_check, judgement.installs
         )
 
+    def _shown(self, action: Action) -> str:
+        """Name a tool's files as the user would, from the task's folder. A command stays as it ran."""
+        text = action.text
+        if action.kind is not Kind.COMMAND:
+            text = text.replace(f" {self._rights.cwd}{os.sep}", " ")
+            if worktree := self._spec.worktree:
+                text = text.replace(f" {worktree.top}{os.sep}", f" {worktree.origin}{os.sep}")
+        return mask_likely_secrets(text)
+
     def _report(self, action: Action, judgement: Judgement, objection: str | None) -> None:
         verdict: events.Verdict = "approved" if judgement.verdict is Verdict.ASK else "allowed"
-        shown, reason = mask_likely_secrets(action.text), objection or judgement.reason
+        shown, reason = self._shown(action), objection or judgement.reason
         self._emit(
             events.ActionJudged(action.id, action.kind, shown, "refused" if objection else verdict, reason)
         )
