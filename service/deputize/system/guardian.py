@@ -13,17 +13,19 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import psutil
-
-from deputize.system.processes import end_processes
+if TYPE_CHECKING:
+    import psutil
 
 GRACE_SECONDS = 2.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def tree_of(guardian_pid: int) -> set[psutil.Process]:
+def tree_of(guardian_pid: int) -> "set[psutil.Process]":
     """The guardian's descendants, and the orphans left in the session it leads."""
+    import psutil
+
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
@@ -62,6 +64,7 @@ def main() -> None:
         return
     report(pid=worker.pid)
     _let_go_of_the_workers_pipes()
+    from deputize.system.processes import end_processes  # Only now, so that the worker does not wait for it.
 
     def reap() -> None:
         with suppress(ChildProcessError):
@@ -82,7 +85,7 @@ def main() -> None:
     over.wait()
     seen: set[psutil.Process] = set()
 
-    def everyone_seen() -> set[psutil.Process]:
+    def everyone_seen() -> "set[psutil.Process]":
         # Without a subreaper, a process in another session drops out of the tree when its parent ends.
         seen.update(tree_of(os.getpid()))
         return seen
