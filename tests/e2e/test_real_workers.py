@@ -150,9 +150,8 @@ def test_it_awaits_approvals_asks_resumes_counts_its_own_usage_and_is_cancelled(
     assert all(said in played.requests[-1] for said in ("frob yes", "Quince"))  # One conversation.
     assert SECRET not in played.requests[-1]
     assert DUMMY_KEY not in read(project / "yes") or agent.id not in HIDE_KEYS_FROM_THEIR_SHELL
-    # Vibe leaves out a model call whose tool call was refused.
     asks_for_a_title = isinstance(agent, OpenCode2)  # The others do not count that request.
-    assert_usage(task, agent, len(played.requests) + asks_for_a_title - (agent.id == "vibe"))
+    assert_usage(task, agent, len(played.requests) + asks_for_a_title)
     assert sandbox.endpoint.process.find().children() == []
 
     played.steps[:] = [agent.shell("node wait.test.js")]

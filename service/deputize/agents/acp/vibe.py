@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from deputize.agents.acp.dialect import BriefedDialect, tokens_in
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
+from deputize.agents.replies import newest_first
 from deputize.policy.actions import Kind
 
 _GATED = (
@@ -31,6 +33,9 @@ class Vibe(BriefedDialect):
     kinds: ClassVar = dict.fromkeys(("search_tool_functions", "unified_harness_scratchpad"), Kind.HARMLESS)
     notes = ("AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".vibe")
+    _read_up_to = -1
+    """The number of the last record of its journal that is counted."""
+    _journalled = Usage()
 
     def environment(self) -> Mapping[str, str]:
         return {
@@ -47,16 +52,36 @@ class Vibe(BriefedDialect):
         overflow = (self.assignment.state / "vibe").glob(f"*/{self.conversation or '-'}")
         return (*super().own_files(), *skill_folders(home), *overflow)
 
+    def begin_counting(self, *, is_resumed: bool) -> None:
+        self._read_the_journal()
+        self._journalled = self.meter.total
+
     def count_update(self, update: Json, *, is_replay: bool) -> None:
         match update.get("_meta"):
             case {"promptTokens": given, "completionTokens": output, **rest}:  # Since the conversation began.
                 total = Usage(
                     input_tokens=given, cached_tokens=rest.get("cachedTokens"), output_tokens=output
                 )
-                (self.meter.start_from if is_replay else self.meter.reach)(total)
+                (self.meter.start_from if is_replay else self._reach)(total)
 
     def count_turn(self, usage: object) -> None:
-        self.meter.reach(tokens_in(usage))
+        self._reach(tokens_in(usage))
+
+    def _reach(self, told: Usage) -> None:
+        """Count by its journal too, since what it tells leaves out each model call that runs a script."""
+        self._read_the_journal()
+        self.meter.reach(self._journalled)
+        self.meter.reach(told)
+
+    def _read_the_journal(self) -> None:
+        known = self._read_up_to
+        for file in self.assignment.state.glob(f"vibe/*/{self.conversation}/journal/*.jsonl"):
+            for record in takewhile(lambda each: each.get("sequence", -1) > known, newest_first([file])):
+                self._read_up_to = max(self._read_up_to, record["sequence"])
+                match record:
+                    case {"type": "action_result", "payload": {"result": {"result": {"usage": dict(used)}}}}:
+                        call = Usage(cached_tokens=used.get("cached_input_tokens"), **used)
+                        self._journalled = self._journalled.plus(call)
 
 
 def conversations_apart(state: Path) -> dict[str, str]:
