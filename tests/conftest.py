@@ -28,6 +28,7 @@ EXTRA = re.compile(
     | (rate_limited_worker|a_scout_changes|signed_out_it|outlasts_a_call|launch_adds).*(opencode|gemini)\]
     | (users_last_one|its_long_output|whether_it_is_signed_in).*(opencode2?|gemini|copilot|qwen|kimi|vibe)\]
     | (heard_once|does_not_have_is_refused|wakes_the_coordinators).*opencode\]
+    | its_saved_prompts.*\[(?!claude|grok)
     | lands_a_branch\[undisturbed\] | test_real_wine.*test_pi_ | opencodes_summary""",
     re.VERBOSE,
 )

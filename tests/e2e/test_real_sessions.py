@@ -6,7 +6,9 @@ import json
 import re
 import subprocess
 import time
+import uuid
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -18,7 +20,7 @@ from deputize.errors import DeputizeError
 from deputize.policy.actions import Kind
 from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Kimi, OpenCode
 from tests.support.files import read, write
-from tests.support.real import VIBE
+from tests.support.real import ONE_TURN, VIBE
 from tests.support.run import Run
 from tests.support.scripted_model import Cut, Failure, RateLimit, Use
 from tests.support.waiting import PATIENCE
@@ -27,7 +29,7 @@ pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
 
 WAITS_FOR_GO = """const fs = require('fs')
 fs.writeFileSync('at', '')
-setInterval(() => fs.existsSync('go') && process.exit(), 20)"""
+setInterval(() => fs.existsSync('go') && process.exit(fs.rmSync('go')), 20)"""
 OVERFLOW = re.compile(
     r"""(?i)(?:output|saved|written|full|path)[^/"\\]{0,30}(/tmp/[^"\\]*?(?:\.(?:txt|log|output|out)|tool_\w+))"""
 )
@@ -41,7 +43,7 @@ async def appears(file):
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "pi", "opencode", "opencode2", "grok"])
-def test_a_turn_is_steered_where_it_can_be_and_the_next_is_interrupted(real, sandbox, name):
+def test_a_turn_is_steered_where_it_can_be(real, sandbox, name):
     agent, project = EVERY_WORKER[name], sandbox.project
     write(project / "wait.test.js", WAITS_FOR_GO)
     played = real.model.play("JOB", agent.shell("node wait.test.js"), "Done.")
@@ -59,16 +61,62 @@ def test_a_turn_is_steered_where_it_can_be_and_the_next_is_interrupted(real, san
             assert played.requests[-1].count("Use quinces.") == was_steered
             assert not await session.message("Too late.")
 
-            (project / "go").unlink()
-            played.steps[:] = [agent.shell("node wait.test.js"), "Third."]
-            turn = asyncio.create_task(session.prompt("Again."))
-            await appears(project / "at")
-            await session.interrupt()
-            await turn
-            assert await session.prompt("Once more.") == "Third."
+            played.steps[:] = ["Second."]
+            assert await session.prompt("Again.") == "Second."
             assert "Too late." not in played.requests[-1]
 
     asyncio.run(converse())
+
+
+@pytest.mark.parametrize("name", EVERY_WORKER)
+def test_after_a_kill_its_saved_prompts_are_just_those_that_its_model_gets(real, sandbox, name):
+    agent, confirmed = EVERY_WORKER[name], []
+    write(sandbox.project / "wait.test.js", WAITS_FOR_GO)
+    wait = agent.shell("node wait.test.js")
+    played = real.model.play("JOB", "First.", wait, wait, "Third.")
+    run, marks = Run(real, agent), [f"[deputize:{each}]" for each in ("prompt", "read", "unread")]
+    run.needs_saved_prompts = True
+
+    async def converse():
+        async with run.open() as session:
+            await session.prompt("JOB")
+            prompt, *messages = ((f"Go on.\n\n{mark}", (), partial(confirmed.append, mark)) for mark in marks)
+            turn = asyncio.create_task(session.prompt(*prompt))
+            await appears(sandbox.project / "at")
+            await session.message(*messages[0])
+            await asyncio.sleep(0.5)  # None of them says when it has the message.
+            (sandbox.project / "go").touch()
+            await appears(sandbox.project / "at")
+            await session.message(*messages[1])
+            turn.cancel()
+            raise InterruptedError(session.conversation)  # It gets no time to leave, as in a crash.
+
+    async def resume(conversation):
+        async with run.open(conversation) as session:
+            saved = session.saved_prompts()
+            await session.prompt("Once more.")
+            return [mark for mark in marks if mark in saved]
+
+    with pytest.raises(InterruptedError) as cut:
+        asyncio.run(converse())
+    saved = asyncio.run(resume(cut.value.args[0]))
+
+    assert saved == re.findall(r"\[deputize:\w+]", played.requests[-1])
+    assert set(confirmed) <= set(saved)
+    assert marks[0] in confirmed or name in ("cline", "copilot")
+
+
+def test_a_pi_conversation_stays_where_it_began_and_a_pruned_one_starts_apart(real, sandbox):
+    real.model.play("JOB", *["Done."] * 3)
+    real.run(*ONE_TURN["pi"], "JOB")
+    (theirs,) = sandbox.user_home.glob(".pi/agent/sessions/*/*.jsonl")
+    run = Run(real, EVERY_WORKER["pi"])
+
+    run.prompt("JOB", theirs.stem.partition("_")[2])
+    assert run.session.is_resumed
+    run.prompt("JOB", str(uuid.uuid4()))
+
+    assert (run.session.is_resumed, [*sandbox.user_home.glob(".pi/**/*.jsonl")]) == (False, [theirs])
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "pi"])
@@ -254,7 +302,7 @@ def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):
     assert "changes a remote repository" in played.requests[1]
 
 
-@pytest.mark.parametrize("name", ["opencode2", "vibe"])
+@pytest.mark.parametrize("name", ["opencode2", "vibe", "kimi"])
 def test_with_a_fallback_to_hand_a_rate_limit_is_not_waited_out(real, name):
     played = real.model.play("JOB", *[RateLimit()] * 50)
     run = Run(real, EVERY_WORKER[name])

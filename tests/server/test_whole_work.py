@@ -113,6 +113,27 @@ def test_a_message_to_an_agent_that_cannot_be_steered_is_its_next_run_even_after
     assert [item["text"] for item in items if item["kind"] == "answer"] == ["FIRST", "SECOND"]
 
 
+@pytest.mark.parametrize("fate", ["saved", "lost"])
+@pytest.mark.parametrize("delivery", ["queued", "resumed"])
+def test_a_message_that_a_crash_leaves_unconfirmed_is_sent_again_only_if_it_was_lost(sandbox, delivery, fate):
+    host = sandbox.start().bridge()
+    task_id = sandbox.delegate(host, ["wait_for", "go"])
+    host.progress_of(task_id, "Waiting")
+    hold = write(sandbox.project / "hold", fate)
+    if delivery == "resumed":
+        write(sandbox.project / "go", "")
+        host.finish(task_id)
+    assert host.data("task_message", taskId=task_id, text="Again.")["delivery"] == delivery
+    write(sandbox.project / "go", "")
+    until(lambda: not hold.exists())
+
+    sandbox.kill_service()
+    sandbox.start().cli("tasks", "message", task_id, "Again.")
+
+    task = host.finish(task_id)
+    assert (task["resultText"].count("Again."), "waitingMessages" in task) == (1 + (fate == "lost"), False)
+
+
 def test_a_graph_goes_on_after_a_crash_with_its_coordinators_virtualenv(sandbox):
     host = sandbox.start().bridge(env={"VIRTUAL_ENV": "/the/projects"})
     first = sandbox.delegate(host, ["wait_for", "never"])

@@ -20,7 +20,7 @@ class Run:
         self.agent = LISTED[dialect.id]
         self.agent = replace(self.agent, command=getattr(dialect, "program", self.agent.command))
         self.events, self.asked, self.outputs = [], [], []
-        self.has_a_fallback = False
+        self.has_a_fallback = self.needs_saved_prompts = False
 
     def open(self, conversation=None):
         sandbox = self.sandbox
@@ -30,7 +30,9 @@ class Run:
         assignment = Assignment(
             conversation, self.rights, None, sandbox.env, PlainLauncher(), tools, scratch, state
         )
-        assignment = replace(assignment, has_a_fallback=self.has_a_fallback)
+        assignment = replace(
+            assignment, has_a_fallback=self.has_a_fallback, needs_saved_prompts=self.needs_saved_prompts
+        )
         return open_session(self.agent, assignment, self, self.events.append)
 
     def prompt(self, text, conversation=None, images=()):

@@ -12,6 +12,7 @@ from pathlib import Path
 SESSIONS = Path.home() / ".cache" / "standin-sessions"
 SERVERS = []
 MODERN = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+MARKS = re.compile(r"\n\n(\[deputize:\S+\] ?)+$")
 STUBBORN = (
     "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(300)"
 )
@@ -194,12 +195,23 @@ def answer(method, params):
     if method == "session/set_mode":
         return {}
     turn = Turn(params["sessionId"])
+    record = SESSIONS / f"{turn.session}.record"
     if method == "session/load":
+        for line in record.read_text().splitlines() if record.exists() else ():
+            turn.update("user_message_chunk", content=json.loads(line))
         turn.say("replayed history")
         return {}
     with (SESSIONS / turn.session).open("a") as turns:
         turns.write("." * (not params["prompt"][0]["text"].startswith("The policy refused")))
-    prompt = turn.prompt = params["prompt"][0]["text"].split("\n\nThe task:\n")[-1]
+    prompt = turn.prompt = MARKS.sub("", params["prompt"][0]["text"].split("\n\nThe task:\n")[-1])
+    if (hold := Path("hold")).exists():  # It says whether the prompt is saved before the agent hangs.
+        saves = hold.read_text() == "saved"
+        with record.open("a") as file:
+            file.write((json.dumps(params["prompt"][0]) + "\n") * saves)
+        hold.unlink()
+        time.sleep(300)
+    with record.open("a") as file:
+        file.write(json.dumps(params["prompt"][0]) + "\n")
     if planned := re.match(r"Read your assignment, (.*), and", prompt):
         prompt = Path(planned[1]).read_text(encoding="utf-8").split("## Task\n\n")[1].splitlines()[0]
     if prompt.startswith("["):

@@ -42,8 +42,6 @@ CONVERSATIONS = {}
 class Puppet(MockSession):
     """Takes a message up only when it next acts, or ends its turn."""
 
-    acknowledges = True
-
     @asynccontextmanager
     async def opened(self):
         run = self.emit.__self__
@@ -57,22 +55,26 @@ class Puppet(MockSession):
         self.unread += [text] * (self.agent.id == "mock")
         return self.agent.id == "mock"
 
-    def read_on(self):
+    def saved_prompts(self):
+        return "".join(CONVERSATIONS.get(self.conversation, ()))
+
+    def read_on(self, *, confirms=True):
         while self.unread:
             CONVERSATIONS.setdefault(self.conversation, []).append(self.unread.pop(0))
-            self.took_up()
+            if confirms:
+                self.took_up()
 
     async def _take_turn(self, text, images):
         run = self.emit.__self__
         self.unread.insert(0, text)
         while True:
             if (order := await run.orders.get()) != "fail":
-                self.read_on()
+                self.read_on(confirms=order != "die")
             if order == "end":
                 break
             if order == "spend":
                 self.meter.add(Usage(input_tokens=10))
-            elif order == "fail":
+            elif order in ("fail", "die"):
                 raise DeputizeError("It failed.")
             elif order == "limit":
                 raise MOCK.rate_limited("429")
@@ -174,7 +176,7 @@ class Tasks(RuleBasedStateMachine):
     @rule(
         task_id=tasks,
         orders=st.lists(
-            st.sampled_from(["end", "fail", "limit", "ask", "flag", "act", "spend", "spend"]),
+            st.sampled_from(["end", "fail", "die", "limit", "ask", "flag", "act", "spend", "spend"]),
             min_size=1,
             max_size=3,
         ),

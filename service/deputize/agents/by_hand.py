@@ -38,7 +38,7 @@ async def prepare_to_continue(
             async with spawn([*program, "unarchive", conversation], cwd, environment) as child:
                 await child.exits_within(_UNARCHIVE_SECONDS)
         case "pi":
-            flags = pi.session_flags(state, conversation)
+            flags = ["--session-dir", str(pi.session_folder(state, conversation, environment))]
         case "qwen":
             environment = {**environment, **qwen.conversations_apart(state)}
         case "vibe":

@@ -1,6 +1,7 @@
 """Claude Code, over its stream-json protocol."""
 
 import asyncio
+import json
 import re
 import shutil
 import time
@@ -19,6 +20,7 @@ from deputize.agents.events import Alive, Emit, ModelChosen, Unpriced
 from deputize.agents.images import Image
 from deputize.agents.process import Json
 from deputize.agents.records import Account, Quota, Usage
+from deputize.agents.replies import newest_first
 from deputize.agents.rpc import Replies
 from deputize.agents.searches import with_its_query
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
@@ -43,8 +45,6 @@ _SUBSCRIPTION_SECONDS = 60.0
 
 
 class ClaudeSession(Session):
-    acknowledges = True
-
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         self._id = assignment.conversation or str(uuid.uuid4())
@@ -114,6 +114,12 @@ class ClaudeSession(Session):
             models=[model["value"] for model in hello.get("models", [])],
         )
 
+    def saved_prompts(self) -> str:
+        ours = conversation_file(self.assignment.state, self._id)
+        records = newest_first([ours] if ours.exists() else self._config.glob(f"projects/*/{self._id}.jsonl"))
+        # A message that steers is an attachment. Other kinds of record also name what was only queued.
+        return json.dumps([each for each in records if each.get("type") in ("user", "attachment")])
+
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         self._result, self._failure = asyncio.get_running_loop().create_future(), ""
         self._unread.clear()
@@ -134,10 +140,6 @@ class ClaudeSession(Session):
         # `client_composed` keeps a leading slash from running one of its own commands.
         self._process.send({"type": "user", "uuid": message_id, "message": message, "client_composed": True})
         return True
-
-    async def _interrupt(self) -> None:
-        self._unread.clear()
-        await self._request("interrupt", cancel_queued=True)
 
     def _explain(self, result: Json) -> DeputizeError:
         said = result.get("result") or text_of(result.get("errors")) or str(result.get("subtype"))

@@ -10,8 +10,9 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -43,9 +44,15 @@ _ARCHIVE_SECONDS = 15.0
 _ESCALATION = "It would run outside Codex's own sandbox."
 
 
-class CodexSession(Session):
-    acknowledges = True
+class _Binary(NamedTuple):
+    """Codex's own process, below npm's wrapper or the user's, and how that started it."""
 
+    process: psutil.Process
+    command: list[str]
+    environment: Mapping[str, str]
+
+
+class CodexSession(Session):
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         places = Places(assignment.environment)
@@ -54,6 +61,7 @@ class CodexSession(Session):
             *skill_folders(home, places.home / ".agents"),
             home / "plugins" / "cache",
         )
+        self._binary: _Binary | None = None
         self._rollout: Path | None = None
         self._actions: dict[str, Action] = {}
         self._unmasked: Counter[str] = Counter()
@@ -83,10 +91,14 @@ class CodexSession(Session):
         A new process does that, and starts while the old one ends. The old one would need 2 s for it.
         """
         launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
+        agent, environment = self.agent, self.environment()
+        if binary := self._binary:  # A wrapper would double the time.
+            agent = replace(agent, command=binary.command[0], args=tuple(binary.command[1:]))
+            environment = binary.environment
         with suppress(DeputizeError, RpcError, TimeoutError):
             async with (
                 asyncio.timeout(_ARCHIVE_SECONDS),
-                started(self.agent, launcher, [], cwd, self.environment()) as process,
+                started(agent, launcher, [], cwd, environment) as process,
             ):
                 rpc = await self._shake_hands(process)
                 await is_closed.wait()
@@ -94,15 +106,9 @@ class CodexSession(Session):
 
     async def _leave(self) -> None:
         """End it at once. It has saved the turn, and would spend 2 s on closing our MCP server."""
-
-        def kill() -> None:
+        if self._binary:
             with suppress(psutil.Error):
-                for process in psutil.Process(self._process.child.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        if process.name() == "codex":
-                            process.kill()
-
-        await asyncio.to_thread(kill)
+                self._binary.process.kill()
 
     def flags(self) -> list[str]:
         return codex_setup.FLAGS
@@ -112,7 +118,9 @@ class CodexSession(Session):
             self._rpc = await self._shake_hands(self._process)
             if not await self._is_signed_in():
                 raise self.agent.signed_out("it has no account")
-            return await self._open_thread()
+            finding = asyncio.to_thread(_binary_below, self._process.child.pid)
+            thread, self._binary = await asyncio.gather(self._open_thread(), finding)
+            return thread
         except RpcError as error:
             raise self._explain({"message": str(error)}) from error
 
@@ -161,9 +169,9 @@ class CodexSession(Session):
         self.emit(ModelChosen(opened["model"]))
         return str(opened["thread"]["id"])
 
-    def saved_prompts(self) -> list[str]:
+    def saved_prompts(self) -> str:
         said = (each.get("payload") or {} for each in newest_first(filter(None, [self._rollout])))
-        return [part.get("text") for each in said if each.get("role") == "user" for part in each["content"]]
+        return json.dumps([each for each in said if each.get("role") == "user"])
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         self._turn, self._turn_id, self._asides = asyncio.get_running_loop().create_future(), None, []
@@ -191,10 +199,6 @@ class CodexSession(Session):
         with suppress(RpcError):  # The turn has just ended.
             return bool(await self._rpc.request("turn/steer", **turn, input=_input(text, images)))
         return False
-
-    async def _interrupt(self) -> None:
-        with suppress(RpcError):
-            await self._rpc.request("turn/interrupt", threadId=self.conversation, turnId=self._turn_id or "")
 
     def _explain(self, error: Json) -> DeputizeError:
         said, code = str(error.get("message")), json.dumps(error.get("codexErrorInfo"))
@@ -320,6 +324,17 @@ class CodexSession(Session):
                     name if not minutes else f"{minutes / 60:g}h" if minutes % 1440 else f"{minutes // 1440}d"
                 )
                 self.quota[label] = Quota.of(label, window["usedPercent"], window.get("resetsAt"))
+
+
+def _binary_below(pid: int) -> _Binary | None:
+    """Find it before the first turn, in which the worker could start a program of the same name."""
+    found = None
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):  # Parents come first.
+            with suppress(psutil.Error):
+                if process.name() == "codex" and "app-server" in (command := process.cmdline()):
+                    found = _Binary(process, [process.exe(), *command[1:]], process.environ())
+    return found
 
 
 def _input(text: str, images: Sequence[Image]) -> list[Json]:

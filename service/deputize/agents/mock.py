@@ -24,6 +24,3 @@ class MockSession(Session):
             f"The link works: the mock agent received {len(text)} characters "
             f"for {self.assignment.rights.cwd}, and changed nothing."
         )
-
-    async def _interrupt(self) -> None:
-        """Do nothing, as its turns take no time."""

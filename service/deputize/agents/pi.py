@@ -1,4 +1,4 @@
-"""Pi, in its RPC mode, with `pi_gate.js` loaded."""
+"""Pi, in its RPC mode, with `pi_gate.mjs` loaded."""
 
 import asyncio
 import json
@@ -29,12 +29,13 @@ from deputize.policy.rights import Shell
 from deputize.system.keys import PROVIDERS
 from deputize.system.places import Places
 
-_GATE = Path(__file__).with_name("pi_gate.js")
+_GATE = Path(__file__).with_name("pi_gate.mjs")
+"""Under any other suffix, Pi would load a compiler for it at each start."""
 _KINDS = {
     **dict.fromkeys(("bash", "powershell"), Kind.COMMAND),
     **dict.fromkeys(("edit", "write"), Kind.WRITE),
     **dict.fromkeys(("grep", "find", "ls"), Kind.SEARCH),
-    **dict.fromkeys(("worker_raise_question", "worker_flag_result"), Kind.HARMLESS),
+    **dict.fromkeys(WORKER_TOOLS, Kind.HARMLESS),
     "read": Kind.READ,
 }
 _EXIT_CODE = re.compile(r"exited with code (\d+)\s*$")
@@ -43,8 +44,6 @@ _SIGNED_OUT = re.compile(r"\b401\b|API key|/login", re.IGNORECASE)
 
 
 class PiSession(Session):
-    acknowledges = True
-
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
         self._id = assignment.conversation or str(uuid.uuid4())
@@ -56,15 +55,16 @@ class PiSession(Session):
         """Late messages still wait for their turns, and a new one must not overtake them."""
         self._steered: dict[str, Sequence[Image]] = {}
         places = Places(assignment.environment)
-        self._home = places.folder("PI_CODING_AGENT_DIR", places.home / ".pi" / "agent")
+        self._home = _home_in(places)
+        self._folder = session_folder(assignment.state, assignment.conversation, assignment.environment)
         packages = (self._home / name for name in ("git", "npm"))
         self._readable = [*skill_folders(self._home, places.home / ".agents"), *packages]
 
     def flags(self) -> list[str]:
-        rights, earlier = self.assignment.rights, self.assignment.conversation
+        rights = self.assignment.rights
         orders = f"{standing_orders(rights)}\n\n{project_notes(rights, (), skills=('.agents', '.pi'))}"
         return [
-            *("--session-id", self._id, *session_flags(self.assignment.state, earlier)),
+            *("--session-id", self._id, "--session-dir", str(self._folder)),
             *("--no-approve", "--no-mcp", "--extension", str(_GATE)),
             *("--append-system-prompt", self.assignment.file("orders.md", orders)),
             *(["--model", model] if (model := self._model()) else []),
@@ -72,8 +72,12 @@ class PiSession(Session):
         ]
 
     def environment(self) -> Mapping[str, str]:
-        # Otherwise it compiles itself afresh into each task's own temporary folder.
-        return {"NODE_COMPILE_CACHE": str(self.assignment.state / "pi-cache"), **super().environment()}
+        return {
+            # Otherwise it compiles itself afresh into each task's own temporary folder.
+            "NODE_COMPILE_CACHE": str(self.assignment.state / "pi-cache"),
+            **super().environment(),
+            "DEPUTIZE_WORKER_TOOLS": json.dumps(WORKER_TOOLS),
+        }
 
     async def _open(self) -> str:
         self._process.listen(self._handle)
@@ -94,10 +98,10 @@ class PiSession(Session):
             signed_in=any(name.startswith(f"{chosen.get('provider')}/") for name in models), models=models
         )
 
-    def saved_prompts(self) -> list[str]:
-        records = newest_first((self.assignment.state / "pi").glob(f"*_{self._id}.jsonl"))
+    def saved_prompts(self) -> str:
+        records = newest_first(self._folder.glob(f"*_{self._id}.jsonl"))
         said = (each.get("message") or {} for each in records)
-        return [text_of(each) for each in said if each.get("role") == "user"]
+        return "".join(text_of(each) for each in said if each.get("role") == "user")
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         prompts = [(text, images)]
@@ -121,9 +125,6 @@ class PiSession(Session):
         self._steered[text] = images
         await self._request("steer", **_message(text, images))
         return True
-
-    async def _interrupt(self) -> None:
-        await self._request("abort")
 
     def _model(self) -> str | None:
         """DeepSeek, unless there is no key for it and the user has chosen another."""
@@ -206,11 +207,18 @@ class PiSession(Session):
         return self.agent.reported(said)
 
 
-def session_flags(state: Path, conversation: str | None) -> list[str]:
+def session_folder(state: Path, conversation: str | None, environment: Mapping[str, str]) -> Path:
     """Keep conversations apart from the user's, where `pi --continue` looks. One begun there stays there."""
-    folder = state / "pi"
-    is_ours = conversation is None or any(folder.glob(f"*_{conversation}.jsonl"))
-    return ["--session-dir", str(folder)] if is_ours else []
+    ours, name = state / "pi", f"*_{conversation}.jsonl"
+    if conversation is None or any(ours.glob(name)):
+        return ours
+    places = Places(environment)
+    theirs = places.folder("PI_CODING_AGENT_SESSION_DIR", _home_in(places) / "sessions")
+    return next((file.parent for file in theirs.rglob(name)), ours)
+
+
+def _home_in(places: Places) -> Path:
+    return places.folder("PI_CODING_AGENT_DIR", places.home / ".pi" / "agent")
 
 
 def _name_of(model: Json) -> str:

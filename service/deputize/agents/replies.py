@@ -19,6 +19,8 @@ class LastReply(NamedTuple):
     model: str | None = None
     is_cut: bool = False
     """Whether it may have ended at the model's token limit."""
+    error: str | None = None
+    """Why the turn failed, if it did."""
 
 
 def newest_first(files: Iterable[Path]) -> Iterator[Json]:

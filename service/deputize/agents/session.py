@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import FLAGGED, FORGOTTEN, QUESTION_RAISED
@@ -48,6 +48,8 @@ class Assignment:
     """A folder of ours that outlasts it, for all agents: `Home.agent_state_dir`. It may not exist yet."""
     has_a_fallback: bool = False
     """If so, a rate limit is not worth waiting out."""
+    needs_saved_prompts: bool = False
+    """If so, `Session.saved_prompts` will be called."""
     hidden: tuple[str, ...] = ()
     """The secret variables that its commands should not get."""
     mask: Callable[[str, str], str] = lambda action, output: output
@@ -89,9 +91,6 @@ class Gatekeeper(Protocol):
 class Session(ABC):
     """Each protocol has a subclass. All failures are `DeputizeError`s, raised by opening or by `prompt`."""
 
-    acknowledges: ClassVar[bool] = False
-    """It calls `took_up` as each prompt or message enters the conversation. Else sending counts."""
-
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         self.agent, self.assignment, self.gate, self.emit = agent, assignment, gate, emit
         self.conversation = ""
@@ -101,7 +100,7 @@ class Session(ABC):
         self.quota: dict[str, Quota] = {}
         self._finishing = asyncio.Lock()
         self._unheard: list[Heard] = []
-        self.is_in_a_turn = self._is_interrupted = False
+        self.is_in_a_turn = False
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Session"]:
@@ -132,21 +131,17 @@ class Session(ABC):
                 keep_quota(self.assignment.state, self.agent.id, self.quota.values())
 
     async def prompt(self, text: str, images: Sequence[Path] = (), heard: Heard = lambda: None) -> str:
-        """Do one turn, and return the agent's last message."""
+        """Do one turn, and return the agent's last message. `heard` is called once it has kept the text."""
         pictures = [read_image(path) for path in images]
         self.speech.forget()
-        self.is_in_a_turn, self._is_interrupted = True, False
-        self._unheard = [heard]
-        if not self.acknowledges:
-            self.took_up()
+        self.is_in_a_turn, self._unheard = True, [heard]
         try:
             await self._take_turn(text, pictures)
             if heard in self._unheard:
                 self.took_up()
         except DeputizeError:
-            if not self._is_interrupted:  # Agents report an interruption as a failure.
-                self.speech.end_message()
-                raise
+            self.speech.end_message()
+            raise
         finally:
             self.is_in_a_turn = False
         return self.speech.latest
@@ -154,33 +149,24 @@ class Session(ABC):
     async def message(self, text: str, images: Sequence[Path] = (), heard: Heard = lambda: None) -> bool:
         """Steer the live turn. False means that the agent did not get the text, and never will."""
         pictures = [read_image(path) for path in images]
-        if not self.is_in_a_turn or self._is_interrupted:
+        if not self.is_in_a_turn:
             return False
         self._unheard.append(heard)
         with suppress(DeputizeError):  # It has died, which `prompt` reports.
             if await self._steer(text, pictures):
-                if not self.acknowledges:
-                    self.took_up()
                 return True
         if is_lost := heard in self._unheard:
             self._unheard.remove(heard)
         return not is_lost
 
-    def saved_prompts(self) -> list[str]:
-        """Read the prompts and messages in the agent's own record of the conversation, if it can."""
-        return []
+    def saved_prompts(self) -> str:
+        """Read all that was said to the agent from its own record of the conversation. It blocks."""
+        return ""
 
     def took_up(self) -> None:
         """Note that the oldest prompt or message that was outstanding is now in the conversation."""
         if self._unheard:
             self._unheard.pop(0)()
-
-    async def interrupt(self) -> None:
-        """Ask the agent to end its turn early. `prompt` then returns what it last said."""
-        if self.is_in_a_turn and not self._is_interrupted:
-            self._is_interrupted = True
-            with suppress(DeputizeError):  # It is gone already.
-                await self._interrupt()
 
     async def answer_hook(self, call: Mapping[str, Any]) -> str:
         """Answer a hook of the agent's, which reaches the service as a call of the tool `worker_hook`."""
@@ -198,9 +184,6 @@ class Session(ABC):
 
     @abstractmethod
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None: ...
-
-    @abstractmethod
-    async def _interrupt(self) -> None: ...
 
     async def _steer(self, text: str, images: Sequence[Image]) -> bool:
         return False

@@ -16,27 +16,63 @@ _LATER = "An answer or instruction that came since: "
 
 class Prompt(NamedTuple):
     text: str
-    images: list[Path]
+    images: Sequence[Path]
+    marks: str
+    """Sent after the text, they show later whether it has reached the agent's own record."""
+
+    @classmethod
+    def of(cls, name: str, text: str, images: Sequence[str]) -> "Prompt":
+        return cls(text, [*map(Path, images)], f"[deputize:{name}]")
+
+    @classmethod
+    def of_message(cls, message: Message) -> "Prompt":
+        return cls.of(message.message_id, message.text, message.images)
+
+    @property
+    def marked(self) -> str:
+        return f"{self.text}\n\n{self.marks}" if self.marks else self.text
+
+
+def may_repeat(spec: RunSpec) -> bool:
+    """Tell whether an earlier run may have sent some of this one's prompt, and got no confirmation."""
+    if len(spec.runs) == 1:
+        return False
+    previous, current = spec.runs[-2:]
+    return bool(spec.task.waiting_messages) or not previous.was_heard or previous.agent != current.agent
 
 
 def compose(
-    spec: RunSpec, brief: str, messages: Sequence[Message], context: Sequence[str], *, is_resumed: bool
+    spec: RunSpec,
+    brief: str,
+    messages: Sequence[Message],
+    context: Sequence[str] = (),
+    *,
+    is_resumed: bool = False,
+    saved: str = "",
 ) -> Prompt:
-    """Join the brief, the answers since and the messages. `context` is on the tasks that it waited for."""
+    """Join the brief, the answers since and the messages, less those whose marks are in `saved`.
+
+    `context` is on the tasks that it waited for.
+    """
     runs = spec.runs
     first = next(run for run in reversed(runs) if not run.is_answer).number
     heard = max((run.number for run in runs if run.was_heard and run.agent == runs[-1].agent), default=0)
     start = max(first, heard + 1) if is_resumed else first
-    parts: list[tuple[str, Sequence[str]]] = []
+    parts: list[Prompt] = []
     for run in runs[start - 1 :]:
-        parts += [(each.text, each.images) for each in messages if _precedes(each, run, start)]
+        parts += [Prompt.of_message(each) for each in messages if _precedes(each, run, start)]
         if not (run.cause in ("fallback", "limit") and run is not runs[-1]):
-            parts.append((brief if run.number == first else run.prompt, run.options.images))
-        parts += [(each.text, each.images) for each in run.evidence.messages]
-    parts += [(each.text, each.images) for each in messages if each.run >= runs[-1].number]
-    opening, *rest = [text for text, _ in parts if text] or ["Carry on from where you stopped."]
-    texts = [opening, *(_LATER + text for text in rest), *context]
-    return Prompt("\n\n".join(filter(None, texts)), [Path(path) for _, images in parts for path in images])
+            words = brief if run.number == first else run.prompt
+            parts.append(Prompt.of(f"{spec.task.task_id}-{run.number}", words, run.options.images))
+        parts += map(Prompt.of_message, run.evidence.messages)
+    parts += [Prompt.of_message(each) for each in messages if each.run >= runs[-1].number]
+    parts = [part for part in parts if part.text and part.marks not in saved]
+    opening, *rest = [part.text for part in parts] or ["Carry on from where you stopped."]
+    return Prompt(
+        "\n\n".join(filter(None, [opening, *(_LATER + text for text in rest), *context])),
+        [image for part in parts for image in part.images],
+        " ".join(part.marks for part in parts),
+    )
 
 
 def _precedes(message: Message, run: StoredRun, start: int) -> bool:

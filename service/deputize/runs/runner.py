@@ -138,7 +138,7 @@ class Run:
         # Also those that it is not given, as some agents' shells load the user's profile again.
         hidden = hidden_from_commands(spec.agent, everything, spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
-            whole = prompt.compose(spec, brief, self._mailbox.waiting, (), is_resumed=False).text
+            whole = prompt.compose(spec, brief, self._mailbox.waiting).text
             assignment = Assignment(
                 conversation=spec.conversation,
                 rights=spec.rights,
@@ -152,15 +152,12 @@ class Run:
                 scratch=Path(scratch),
                 state=spec.home.agent_state_dir,
                 has_a_fallback=bool(spec.options.fallback_agents) or spec.options.on_rate_limit == "wait",
+                needs_saved_prompts=prompt.may_repeat(spec),
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:
                     sandbox.keep_from_commands(hidden, environment)
-                    await self._mailbox.drop_those_saved(self.session, spec.runs)
-                    messages, is_resumed = self._mailbox.take_all(), self.session.is_resumed
-                    context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]
-                    text, images = prompt.compose(spec, brief, messages, context, is_resumed=is_resumed)
-                    answer = await self.session.prompt(text, images, partial(self._mailbox.heard, messages))
+                    answer = await self._prompt(self.session, brief, diff, note)
                     await self.gate.turn_ended()
             finally:
                 if spec.worktree and spec.rights.session:
@@ -171,6 +168,17 @@ class Run:
         if "QUESTION" in markers:
             self.emit(events.Asked(markers["QUESTION"]))
         return answer
+
+    async def _prompt(self, session: Session, brief: str, diff: str, note: str) -> str:
+        """Tell the agent all that its conversation lacks, and return its answer."""
+        spec, is_resumed = self.spec, session.is_resumed
+        must_look = is_resumed and session.assignment.needs_saved_prompts
+        saved = await asyncio.to_thread(session.saved_prompts) if must_look else ""
+        messages = self._mailbox.take_all()
+        context = [self.redact(prompt.on_earlier_work(spec, diff, is_resumed=is_resumed)), note]
+        whole = prompt.compose(spec, brief, messages, context, is_resumed=is_resumed, saved=saved)
+        text = whole.marked if session.conversation else whole.text
+        return await session.prompt(text, whole.images, partial(self._mailbox.heard, messages))
 
     @property
     def is_working(self) -> bool:

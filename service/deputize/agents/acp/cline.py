@@ -17,6 +17,7 @@ _SIGNS_IN_TO = ("cline", "cline-pass", "openai-codex")
 class Cline(BriefedDialect):
     opens_only_signed_in = True
     mode = "act"
+    saves_late = True
     asks_in_its_answer = True  # It ignores the MCP servers that it is given.
     kinds: ClassVar = {"editor": Kind.WRITE, "ux_verifier": Kind.FORBIDDEN}
     runs_from_the_repository: ClassVar = {

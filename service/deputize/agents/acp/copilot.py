@@ -28,7 +28,7 @@ _NOTICE = re.compile(r"(Info|Warning|Error): \S+ ")
 class Copilot(BriefedDialect):
     opens_only_signed_in = True
     model_flag = "--model"
-    stops_at_a_refusal = True
+    stops_at_a_refusal = saves_late = True
     _error: str | None = None
     kinds: ClassVar = dict.fromkeys(WORKER_TOOLS, Kind.HARMLESS)
     runs_from_the_repository: ClassVar = {

@@ -41,6 +41,10 @@ class Dialect:
     """Whether it reports a command that exits with an error as a failed call."""
     gives_input_as_text: ClassVar[bool] = False
     stops_at_a_refusal: ClassVar[bool] = False
+    saves_late: ClassVar[bool] = False
+    """Whether a prompt that its model has begun on may still be missing from its record."""
+    records_its_failures: ClassVar[bool] = False
+    """Whether only `last_reply` tells why a turn ended without an answer."""
     retry_notice: ClassVar[str | None] = None
     """A pattern for how its error output, thoughts or news tell of a request that it will repeat."""
 
@@ -96,10 +100,6 @@ class Dialect:
 
     def worker_tool_in(self, request: Json) -> tuple[str, Json] | None:
         """Find a call of one of our worker tools in a request, for an agent that may fail to pass it on."""
-        return None
-
-    def prompts_kept(self) -> int | None:
-        """Count the prompts in its own record of the conversation, if that can be read."""
         return None
 
     def steers_by_prompting(self) -> bool:

@@ -22,7 +22,7 @@ class Kimi(BriefedDialect):
     opens_only_signed_in = True
     mode = "default"
     shell_on_windows = Shell.BASH
-    completed_means_success = gives_input_as_text = True
+    completed_means_success = gives_input_as_text = records_its_failures = True
     client_capabilities: ClassVar = {"fs": {"readTextFile": True, "writeTextFile": True}}
     kinds: ClassVar = dict.fromkeys(("TaskList", "TaskOutput", "TaskStop", "WaitFor"), Kind.HARMLESS)
 
@@ -32,6 +32,7 @@ class Kimi(BriefedDialect):
         return {
             **super().environment(),
             "RIPGREP_CONFIG_PATH": str(self.assignment.file("ripgreprc", options)),
+            **({"KIMI_LOOP_MAX_ATTEMPTS_PER_STEP": "3"} if self.assignment.has_a_fallback else {}),
         }
 
     @property
@@ -45,6 +46,8 @@ class Kimi(BriefedDialect):
     def last_reply(self) -> LastReply | None:
         for record in newest_first(self._home.glob(f"sessions/*/{self.conversation}/agents/main/wire.jsonl")):
             match record:
+                case {"type": "turn.ended", "error": {"code": code, "message": said}}:
+                    return LastReply(record, error=f"{said} [{code}]")
                 case {"message": {"message": {"toolCalls": []}, "meta": {"finish": {"finishReason": why}}}}:
                     return LastReply(record, is_cut=why == "truncated")
                 case {"type": "agent.message.appended"}:

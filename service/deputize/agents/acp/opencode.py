@@ -19,8 +19,6 @@ _TOTALS = """SELECT tokens_input + tokens_cache_read + tokens_cache_write, token
     tokens_output + tokens_reasoning, cost FROM {} WHERE id = ?"""
 _LAST_FINISH = """SELECT json_extract(data, '$.finish') FROM message WHERE session_id = ?
     ORDER BY time_created DESC, id DESC LIMIT 1"""
-_PROMPTS = """SELECT count(DISTINCT message.id) FROM message JOIN part ON part.message_id = message.id
-    WHERE message.session_id = ? AND json_extract(message.data, '$.role') = 'user'"""
 
 
 class OpenCode(BriefedDialect):
@@ -70,9 +68,6 @@ class OpenCode(BriefedDialect):
 
     def steers_by_prompting(self) -> bool:
         return self._is_the_first_version
-
-    def prompts_kept(self) -> int | None:
-        return row[0] if self._is_the_first_version and (row := self._row(_PROMPTS)) else None
 
     def last_reply(self) -> LastReply:
         return LastReply(is_cut=self._is_the_first_version and self._row(_LAST_FINISH) == ("length",))

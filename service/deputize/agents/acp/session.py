@@ -21,6 +21,7 @@ from deputize.agents.records import Account
 from deputize.agents.replies import LastReply
 from deputize.agents.rpc import Rpc, RpcError
 from deputize.agents.session import TOOL_SERVER, Assignment, Gatekeeper, Session
+from deputize.agents.speech import text_of
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
 _PROTOCOL_VERSION = 1
 _AUTH_REQUIRED = -32000
-_SAVING_SECONDS = 0.02
 _REPLAY_SILENCE_SECONDS = 0.3
 _MOST_REFUSALS = 10
 _RECORDING_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0)
@@ -55,6 +55,9 @@ class AcpSession(Session):
         """What it said of the session as it opened it, such as its models."""
         self._prompts: list[asyncio.Task[Json | RpcError]] = []
         """The turn's requests that are not answered yet. A message that steers is one more."""
+        self._replayed: list[str] = []
+        """What was said to it, as it told that on loading the conversation."""
+        self._is_prompt_confirmed = False
         self._notifications = 0
         self._is_signed_out = False
         self._preamble = ""
@@ -111,6 +114,8 @@ class AcpSession(Session):
 
     async def _open_conversation(self, *, with_tools: bool) -> str:
         self._updates = (await asyncio.to_thread(_load_the_schema))(self, self._dialect)
+        if not self._dialect.saves_late:
+            self._updates.on_work = self._confirm_the_prompt
         if self.assignment.has_a_fallback and self._dialect.retry_notice:
             self._give_up_on_rate_limits(Retries(self._dialect.retry_notice))
         self._rpc = Rpc(self._process, self._notice, self._answer)
@@ -132,20 +137,37 @@ class AcpSession(Session):
         }
         if earlier := self.assignment.conversation:
             with suppress(RpcError):
-                match self._dialect.hello.get("agentCapabilities"):
-                    case {"sessionCapabilities": {"resume": dict()}}:
-                        self._offer = await self._rpc.request("session/resume", sessionId=earlier, **options)
-                        self.is_resumed = True
-                    case {"loadSession": True}:
-                        self._offer = await self._rpc.request("session/load", sessionId=earlier, **options)
-                        await self._wait_out_the_replay()
-                        self.is_resumed = True
+                self.is_resumed = await self._resume(earlier, options)
             if self.is_resumed:
                 return earlier
         self._offer = await self._rpc.request("session/new", **options)
         if not isinstance(session := self._offer.get("sessionId"), str):
             raise self._invalid("no session id")
         return session
+
+    async def _resume(self, session: str, options: Json) -> bool:
+        """Resume it, or load it, which is slower but replays what was said."""
+        able = self._dialect.hello.get("agentCapabilities")
+        can_load = isinstance(able, dict) and able.get("loadSession") is True
+        match able:
+            case {"sessionCapabilities": {"resume": dict()}} if not (
+                can_load and self.assignment.needs_saved_prompts
+            ):
+                self._offer = await self._rpc.request("session/resume", sessionId=session, **options)
+                return True
+        if can_load:
+            self._offer = await self._rpc.request("session/load", sessionId=session, **options)
+            await self._wait_out_the_replay()
+        return can_load
+
+    def saved_prompts(self) -> str:
+        return "".join(self._replayed)
+
+    def _confirm_the_prompt(self) -> None:
+        """Take its model's first work for the confirmation that ACP lacks."""
+        if not self._is_prompt_confirmed:
+            self._is_prompt_confirmed = True
+            self.took_up()
 
     async def _choose_the_model(self, session: str) -> None:
         option, current, offered = _models_in(self._offer)
@@ -172,17 +194,23 @@ class AcpSession(Session):
 
     async def _take_turn(self, text: str, images: Sequence[Image]) -> None:
         """Prompt it, and once more if it takes a reply that was cut off for a finished one."""
+        self._is_prompt_confirmed = False
         for words, pictures in ((text, images), (AFTER_A_CUT, ())):
             earlier = await asyncio.to_thread(self._dialect.last_reply)
-            await self._prompt_past_refusals(words, pictures)
-            if self._is_interrupted or not (await self._reply_after(earlier)).is_cut:
+            stop = await self._prompt_past_refusals(words, pictures)
+            reply = await self._reply_after(earlier)
+            self._check(stop, reply)
+            while self._unheard:  # It has answered each of them.
+                self.took_up()
+            if not reply.is_cut:
                 return
             self.speech.end_message()
         raise self._stopped_early("max_tokens")
 
     async def _reply_after(self, earlier: LastReply | None) -> LastReply:
         """Read the agent's records, which it may write a moment after it has answered."""
-        for pause in (0, *(_RECORDING_PAUSES if self.speech.is_open else ())):
+        is_due = self.speech.is_open or self._dialect.records_its_failures
+        for pause in (0, *(_RECORDING_PAUSES if is_due else ())):
             await asyncio.sleep(pause)
             reply = await asyncio.to_thread(self._dialect.last_reply)
             if reply and (reply != earlier or reply.record is None):
@@ -191,14 +219,14 @@ class AcpSession(Session):
                 return reply
         return LastReply()
 
-    async def _prompt_past_refusals(self, text: str, images: Sequence[Image]) -> None:
+    async def _prompt_past_refusals(self, text: str, images: Sequence[Image]) -> object:
         """Prompt it, and again whenever it stops at a refusal, whose reason ACP cannot carry."""
         for _ in range(_MOST_REFUSALS + 1):
-            await self._send_prompt(text, images)
+            self._send_prompt(text, images)
             stop = await self._wait_for_the_stop()
             refusals, self._updates.refusals = self._updates.refusals, []
-            if not refusals or self._is_interrupted or stop not in ("end_turn", "cancelled"):
-                return self._check(stop)
+            if not refusals or stop not in ("end_turn", "cancelled"):
+                return stop
             text, images = after_refusals(refusals), ()
         raise DeputizeError(
             f"{self.agent.title} was refused {_MOST_REFUSALS + 1} times, and its task is unfinished.",
@@ -208,21 +236,10 @@ class AcpSession(Session):
     async def _steer(self, text: str, images: Sequence[Image]) -> bool:
         if not self._prompts or not self._dialect.steers_by_prompting():
             return False
-        kept = await asyncio.to_thread(self._dialect.prompts_kept)
-        if not self._prompts:  # The turn has just ended.
-            return False
-        await self._send_prompt(text, images)
-        reply = self._prompts[-1]
-        # It acknowledges nothing, and a crash before it has saved the message would lose that.
-        while kept is not None and not reply.done():
-            if (await asyncio.to_thread(self._dialect.prompts_kept) or 0) > kept:
-                return True
-            await asyncio.wait([reply], timeout=_SAVING_SECONDS)
-        return not reply.done() or not (
-            reply.cancelled() or reply.exception() or isinstance(reply.result(), RpcError)
-        )
+        self._send_prompt(text, images)
+        return True
 
-    async def _send_prompt(self, text: str, images: Sequence[Image]) -> None:
+    def _send_prompt(self, text: str, images: Sequence[Image]) -> None:
         match self._dialect.hello.get("agentCapabilities"):
             case {"promptCapabilities": {"image": True}}:
                 pass
@@ -252,10 +269,10 @@ class AcpSession(Session):
             stop = reply.get("stopReason")
         return stop
 
-    def _check(self, stop: object) -> None:
+    def _check(self, stop: object, reply: LastReply) -> None:
         if not isinstance(stop, str):
             raise self._invalid("no stop reason")
-        if said := self._dialect.failure(has_answered=self.speech.is_open):
+        if said := reply.error or self._dialect.failure(has_answered=self.speech.is_open):
             raise self._explain(RpcError(said))
         if stop == "max_turn_requests":
             raise TurnLimitError
@@ -268,13 +285,12 @@ class AcpSession(Session):
             f"Its last message:\n{self.speech.latest}" if self.speech.latest else "",
         )
 
-    async def _interrupt(self) -> None:
-        self._rpc.notify("session/cancel", sessionId=self.conversation)
-
     async def _notice(self, method: str, params: Json) -> None:
         self._notifications += 1
         if isinstance(update := params.get("update"), dict):
             self._dialect.count_update(update, is_replay=not self.conversation)
+            if update.get("sessionUpdate") == "user_message_chunk" and not self.conversation:
+                self._replayed.append(text_of(update.get("content")))
         if not isinstance(update, dict) or update.get("sessionUpdate") == "session_info_update":
             self._updates.on_aside(f"{method} {json.dumps(params)}")
         if method.endswith("auth/status_update"):

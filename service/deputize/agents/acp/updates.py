@@ -30,6 +30,8 @@ class Updates:
         self.on_aside: Callable[[str], None] = lambda _: None
         """Is given what it tells besides its work, such as its thoughts."""
         self.on_call: Callable[[], None] = lambda: None
+        self.on_work: Callable[[], None] = lambda: None
+        """Is told each time that its model says or calls something."""
         self.calls: dict[str, ToolCall] = {}
         """Those that are not over."""
         self.refusals: list[Refusal] = []
@@ -90,6 +92,7 @@ class Updates:
         return self.calls.setdefault(call_id, ToolCall(call_id))
 
     def _go_on(self) -> None:
+        self.on_work()
         if not self._dialect.stops_at_a_refusal:
             self.refusals.clear()
 

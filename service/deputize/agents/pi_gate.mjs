@@ -30,21 +30,17 @@ export default (pi) => {
     return { content: content.map((part, index) => (part.text ? { ...part, text: texts[index] } : part)) };
   });
 
-  const tool = (name, description, required, ...optional) =>
+  const tools = JSON.parse(process.env.DEPUTIZE_WORKER_TOOLS);
+  for (const [name, { description, inputSchema }] of Object.entries(tools)) {
     pi.registerTool({
       name,
       label: name,
       description,
-      parameters: {
-        type: "object",
-        properties: Object.fromEntries([required, ...optional].map((key) => [key, { type: "string" }])),
-        required: [required],
-      },
+      parameters: inputSchema,
       execute: async (_id, input, _signal, _onUpdate, context) => {
         const { text } = await ask(context, name, { input });
         return { content: [{ type: "text", text }], details: {} };
       },
     });
-  tool("worker_raise_question", "Ask the coordinator, then end your turn.", "question", "whyBlocked", "whatIsNeeded");
-  tool("worker_flag_result", "Have your result held for review.", "reason");
+  }
 };
