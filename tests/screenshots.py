@@ -2,7 +2,7 @@
 
 With no folder it renews docs/images. With one, it saves every page there, in each of `VARIANTS`.
 The variant `scaled`, named alone, is a screen of 1440 by 900 at 150%.
-The agents are stand-ins, and the MCP servers on the Processes page are made up.
+The agents are stand-ins, and their accounts and the MCP servers are made up.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from pathlib import Path
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPlainTextEdit, QScrollArea
 
-from deputize.agents.records import Usage
+from deputize.agents.records import Quota, Usage
 from deputize.hosts import entry
 from deputize.orphans.records import Server
 from deputize.orphans.scanner import Scanner
@@ -34,6 +34,7 @@ from deputize.tasks.run_records import Ending
 from deputize_desktop import pages
 from deputize_desktop.board.steps import Step
 from deputize_desktop.collector import Collector
+from deputize_desktop.controllers.agents import AgentController
 from deputize_desktop.event_loop import EventLoop
 from deputize_desktop.preferences import Preferences, save_preferences
 from deputize_desktop.ui import theme
@@ -192,6 +193,12 @@ def made_up_servers(_):
         )
         for n, (host, name, state, size, age) in enumerate(SERVERS)
     ]
+
+
+async def made_up_accounts(controller):
+    known = {"signed_in": True, "quota": [Quota(window="5h", used_percent=34)]}
+    controller.accounts = {a.id: a.model_copy(update=known) for a in controller.agents if a.id == "claude"}
+    controller.changed.emit()
 
 
 def seed_history(sandbox):
@@ -387,7 +394,7 @@ async def tour_tasks(app, page, prefix, ids):
     page.open_task(ids[2])
     page.list.scrollToTop()
     await app.until(lambda: detail.request.isVisible() and detail.request.yes.isEnabled())
-    app.tray.menu.adjustSize()
+    app.tray.menu.resize(app.tray.menu.sizeHint())
     await picture(f"{prefix}-tray", app.tray.menu)
 
 
@@ -424,7 +431,7 @@ async def tour(home, variant, ids):
 
 
 async def take_all(sandbox):
-    Scanner.scan = lambda _: []
+    Scanner.scan, AgentController._ask_accounts = lambda _: [], made_up_accounts
     for variant in WANTED[:1]:
         await tour(sandbox.home, variant, [])
     Scanner.scan = made_up_servers

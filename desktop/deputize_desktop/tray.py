@@ -18,25 +18,35 @@ from deputize_desktop.host_menu import HostMenu
 from deputize_desktop.ui.icons import badge
 from deputize_desktop.wording import command_awaited, describe_leaks, look_of_task
 
-_TASKS_SHOWN = 5
+_TASKS_SHOWN, _RUNNING_SHOWN = 5, 3
+"""With more, the menu would be taller than a small screen."""
 _ENTRY_CHARACTERS = 64
 
 
 class _TaskEntries:
     """Made once and then only reworded, as the menu may be open when they change."""
 
-    def __init__(self, menu: QMenu, heading: str, open_task: Callable[[str], object]) -> None:
-        self._heading, self._title = menu.addAction(heading), heading
-        self._heading.setEnabled(False)
-        self.actions = [menu.addAction("") for _ in range(_TASKS_SHOWN)]
+    def __init__(
+        self,
+        menu: QMenu,
+        heading: str,
+        open_task: Callable[[str], object],
+        most: int,
+        *,
+        is_folded: bool = False,
+    ) -> None:
+        """`is_folded` puts them in a submenu, and leaves them uncounted."""
+        holder = menu.addMenu(heading) if is_folded else menu
+        self._heading = holder.menuAction() if is_folded else menu.addAction(heading)
+        self._heading.setEnabled(is_folded)
+        self._title = heading + " ({})" * (not is_folded)
+        self.actions = [holder.addAction("") for _ in range(most)]
         self._separator = menu.addSeparator()
         for action in self.actions:
             action.triggered.connect(partial(self._open, action, open_task))
 
-    def show(
-        self, tasks: Sequence[TaskRow], describe: Callable[[TaskRow], str], *, is_counted: bool = True
-    ) -> None:
-        self._heading.setText(self._title + f" ({len(tasks)})" * is_counted)
+    def show(self, tasks: Sequence[TaskRow], describe: Callable[[TaskRow], str]) -> None:
+        self._heading.setText(self._title.format(len(tasks)))
         self._heading.setVisible(bool(tasks))
         self._separator.setVisible(bool(tasks))
         for place, action in enumerate(self.actions):
@@ -70,9 +80,11 @@ class Tray(QSystemTrayIcon):
         self.new = self.menu.addAction(self.tr("New task…"))
         self.new.triggered.connect(self.new_task_requested)
         self.menu.addSeparator()
-        self.waiting = _TaskEntries(self.menu, self.tr("Needs you"), self.task_requested.emit)
-        self.running = _TaskEntries(self.menu, self.tr("Running"), self.task_requested.emit)
-        self.recent = _TaskEntries(self.menu, self.tr("Recent results"), self.task_requested.emit)
+        self.waiting = _TaskEntries(self.menu, self.tr("Needs you"), self.task_requested.emit, _TASKS_SHOWN)
+        self.running = _TaskEntries(self.menu, self.tr("Running"), self.task_requested.emit, _RUNNING_SHOWN)
+        self.recent = _TaskEntries(
+            self.menu, self.tr("Recent results"), self.task_requested.emit, _TASKS_SHOWN, is_folded=True
+        )
         self._full = FullTasks(self, self._connection)
         self._full.arrived.connect(self._refresh)
         self.hosts = HostMenu(controllers.hosts, self.menu)
@@ -134,7 +146,7 @@ class Tray(QSystemTrayIcon):
             lambda task: f"{task.target_agent}: {task.summary}",
         )
         ended = (tasks.by_id[each] for each in reversed(tasks.ended) if each not in tasks.needing_attention)
-        self.recent.show(list(islice(ended, _TASKS_SHOWN)), self._describe, is_counted=False)
+        self.recent.show(list(islice(ended, _TASKS_SHOWN)), self._describe)
         self.new.setEnabled(state is State.ON)
         if connection.workers:
             self.quit.setText(self.tr("Quit (running tasks carry on)"))

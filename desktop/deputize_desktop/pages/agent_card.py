@@ -8,7 +8,7 @@ from deputize.agents.registry import LISTED
 from deputize_desktop.controllers.agents import AgentController, provider_of
 from deputize_desktop.service_text import explained, localised
 from deputize_desktop.ui.glyphs import Glyph, Look
-from deputize_desktop.ui.layout import Card, Dialog, Entry, row
+from deputize_desktop.ui.layout import TIGHT, Card, Dialog, Entry, column, row
 from deputize_desktop.ui.text_view import TextView
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Chip, button, field, label, say
@@ -55,8 +55,8 @@ class AgentEntry(Entry):
             QProgressBar(textVisible=False),
         )
         self._used.setMaximumWidth(_GAUGE_WIDTH)
-        for each in (self.quota, self._used, self.outcome, self._progress):
-            self.words.addWidget(each)
+        gauge = row(self._used, None, grow=self._used)  # Alone, its width would limit the whole column's.
+        self.words.addLayout(column(self.quota, gauge, self.outcome, self._progress, gap=TIGHT))
         self.add_controls(self.output, self.key, self.sign_in, self.install, self.cancel, self.state)
 
     def show_agent(self, agent: AgentState) -> None:

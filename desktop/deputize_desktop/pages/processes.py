@@ -113,7 +113,8 @@ class ProcessesPage(Page):
         if controller.problem:
             self.note.setText(explained(controller.problem))
         elif len(selected) == 1:
-            self.note.setText(f"{selected[0].reason} {selected[0].evidence}\n{selected[0].command[:400]}")
+            why = explained(f"{selected[0].reason} {selected[0].evidence}")
+            self.note.setText(f"{why}\n{selected[0].command[:400]}")
         else:
             self.note.setText(
                 self.tr("Select a server to see the reason for its state.") if controller.servers else ""

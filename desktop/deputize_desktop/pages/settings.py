@@ -22,6 +22,7 @@ from deputize_desktop.pages.settings_lists import (
 from deputize_desktop.pages.upkeep import Upkeep
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import (
+    GAP,
     MARGIN,
     PAD,
     Banner,
@@ -89,7 +90,7 @@ class SettingsPage(Page):
     def _add_tab(self, name: str, *parts: Part) -> None:
         area = scrolling(*parts)
         if body := area.widget():
-            body.setContentsMargins(0, PAD, 0, MARGIN)
+            body.setContentsMargins(0, PAD, GAP, MARGIN)
         self.tabs.addTab(area, name)
 
     def _general(self) -> list[Part]:

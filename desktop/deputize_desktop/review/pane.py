@@ -22,7 +22,7 @@ from deputize_desktop.ui.layout import Empty, column, frame, row, rule
 from deputize_desktop.ui.message_box import MessageBox
 from deputize_desktop.ui.widgets import IconButton, OneLine, Tick, button, field, label
 
-_LEAST_BESIDE = 620
+_LEAST_BESIDE = 700
 """Narrower than this, the files go above the diff."""
 
 

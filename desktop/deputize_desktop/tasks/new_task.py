@@ -5,6 +5,7 @@ from contextlib import suppress
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from deputize.agents.registry import MOCK
 from deputize.api.client import Client
 from deputize.errors import DeputizeError
 from deputize.system.home import expand
@@ -42,7 +43,8 @@ class NewTaskDialog(Dialog):
             Choice(self.tr("Rights"), roles),
             Suggesting(self.tr("Folder"), self.tr("Folder")),
         )
-        ready = {agent.id: agent.title for agent in controllers.connection.agents if agent.ready}
+        agents = sorted(controllers.connection.agents, key=lambda agent: agent.id == MOCK.id)
+        ready = {agent.id: agent.title for agent in agents if agent.ready}
         self.form = RunForm(controllers, ready, self.prompt, self.role, has_races=True)
         self.problem = label(kind="red")
         self.problem.hide()

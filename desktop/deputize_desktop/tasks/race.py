@@ -25,7 +25,7 @@ from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Chip, button, label, set_kind
 from deputize_desktop.wording import dollars, duration, look_of_task
 
-_NARROWEST_ENTRY = 280
+_NARROWEST_ENTRY = 272
 _GATHER_MILLISECONDS = 50
 _UNKNOWN = "–"
 
