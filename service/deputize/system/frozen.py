@@ -27,14 +27,3 @@ def keep_the_bundle_from_children() -> None:
 
         os.add_dll_directory(str(bundle))  # Unlike the bootloader's setting, this is not inherited.
         ctypes.windll.kernel32.SetDllDirectoryW(None)
-
-
-def skip_the_search_for_docstrings() -> None:
-    """Call before importing `acp`, each of whose models has pydantic look for its source.
-
-    A build has none, so every search tries the disk for each frame of the stack, and finds nothing.
-    """
-    if IS_FROZEN:
-        from pydantic._internal import _fields
-
-        vars(_fields)["extract_docstrings_from_cls"] = lambda *_, **__: {}

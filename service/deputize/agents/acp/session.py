@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
 
 from deputize import __version__
 from deputize.agents.acp.dialect import Dialect
 from deputize.agents.acp.mentions import defused
 from deputize.agents.acp.retries import Retries
+from deputize.agents.acp.updates import Updates
 from deputize.agents.agent import Agent
 from deputize.agents.briefing import AFTER_A_CUT, after_refusals, repository_code
 from deputize.agents.errors import GateError, TurnLimitError, is_a_rate_limit
@@ -25,12 +25,8 @@ from deputize.agents.speech import text_of
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.records import new_id
-from deputize.system.frozen import skip_the_search_for_docstrings
 from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 from deputize.text import name_some
-
-if TYPE_CHECKING:
-    from deputize.agents.acp.updates import Updates
 
 _PROTOCOL_VERSION = 1
 _AUTH_REQUIRED = -32000
@@ -113,7 +109,7 @@ class AcpSession(Session):
         return Account(signed_in=self._dialect.opens_only_signed_in or None, models=models or None)
 
     async def _open_conversation(self, *, with_tools: bool) -> str:
-        self._updates = (await asyncio.to_thread(_load_the_schema))(self, self._dialect)
+        self._updates = Updates(self, self._dialect)
         if not self._dialect.saves_late:
             self._updates.on_work = self._confirm_the_prompt
         if self.assignment.has_a_fallback and self._dialect.retry_notice:
@@ -343,11 +339,3 @@ def _models_in(offer: Json) -> tuple[str | None, str | None, list[str]]:
         models = offer["models"]
         return None, models["currentModelId"], [each["modelId"] for each in models["availableModels"]]
     return None, None, []
-
-
-def _load_the_schema() -> type["Updates"]:
-    """Import ACP's types. That takes half a second and 17 MiB, so it is done only once a task needs them."""
-    skip_the_search_for_docstrings()
-    from deputize.agents.acp.updates import Updates
-
-    return Updates

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from acp import schema
 from pydantic import ValidationError
 
 from deputize.agents.acp.calls import ToolCall, exit_code_in
 from deputize.agents.acp.dialect import Dialect
+from deputize.agents.acp.messages import PermissionRequest, ToolNews
 from deputize.agents.errors import FloodError
 from deputize.agents.process import Json
 from deputize.agents.records import Refusal
@@ -19,7 +19,6 @@ from deputize.agents.session import Session
 from deputize.agents.speech import text_of
 from deputize.policy.actions import Action
 
-ToolNews = schema.ToolCallUpdate | schema.ToolCallStart | schema.ToolCallProgress
 _NAME = re.compile(r"^(\w+): .*", re.DOTALL)
 """A title of the form `tool: input`."""
 _MOST_OPEN_CALLS = 1000
@@ -40,27 +39,23 @@ class Updates:
         self._message_id: object = None
 
     async def follow(self, params: Json) -> None:
-        try:
-            update = schema.SessionNotification.model_validate(params).update
-        except ValidationError:  # Agents add kinds of their own.
-            return
-        match update:
-            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)) if text:
+        match update := params.get("update", {}):
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}} if text:
                 if self._dialect.is_a_notice(text):
                     return
-                if (message_id := params["update"].get("messageId")) != self._message_id:
+                if (message_id := update.get("messageId")) != self._message_id:
                     self._session.speech.end_message()
                 self._message_id = message_id
                 self._session.speech.add(text)
                 self._go_on()
-            case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
+            case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
                 self.on_aside(text)
-            case schema.ToolCallStart() | schema.ToolCallProgress():
-                await self._follow_call(update)
+            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
+                await self._follow_call(ToolNews.model_validate(update))
 
     async def answer_permission(self, params: Json) -> Json | None:
         try:
-            request = schema.RequestPermissionRequest.model_validate(params)
+            request = PermissionRequest.model_validate(params)
         except ValidationError:
             return None
         # Never "always": the agent would stop asking, and might write that into the user's settings.
@@ -116,7 +111,7 @@ class Updates:
             code = exit_code_in(raw)
             if code is None and (self._dialect.completed_means_success or not is_complete):
                 code = int(not is_complete)
-            output = _text_in(news) or text_of(raw)
+            output = text_of(news.texts) or text_of(raw)
             await self._session.finished(
                 replace(action, readable=readable), code, output, surely_ran=is_complete
             )
@@ -125,20 +120,15 @@ class Updates:
         call, is_over = self.call(news.tool_call_id), news.status in ("completed", "failed")
         if not is_over or not call.title:  # Then it may be the output.
             call.title = news.title or call.title
-        meta = news.field_meta or {}
+        meta = news.meta or {}
         call.name = call.name or str(
             meta.get("toolName") or meta.get("tool_name") or _NAME.sub(r"\1", call.title)
         )
         call.learn_kind(news.kind)
         if self._dialect.gives_input_as_text and not call.given and not is_over:
             with suppress(ValueError):
-                call.learn_input(json.loads(_text_in(news)))
+                call.learn_input(json.loads(text_of(news.texts)))
         call.learn_input(news.raw_input)
         self._dialect.correct(call)
-        diffs = [part for part in news.content or [] if isinstance(part, schema.FileEditToolCallContent)]
-        call.paths.update(dict.fromkeys(each.path for each in (*(news.locations or ()), *diffs) if each.path))
+        call.paths.update(dict.fromkeys(news.paths))
         return call
-
-
-def _text_in(news: ToolNews) -> str:
-    return text_of([getattr(getattr(part, "content", None), "text", "") for part in news.content or []])
