@@ -2,6 +2,7 @@
 
 import pytest
 
+from deputize.checkout.landing import commit_work
 from deputize.errors import DeputizeError
 from tests.checkout.project import crlf, lines, needs_git, posix_only, state
 
@@ -21,7 +22,7 @@ def git(user, *arguments):
 
 
 def commit(user, branch=None, task="t", paths=(), sources=()):
-    return user.checkouts.commit(task, paths, "修复: it\n\nWhy.", branch, sources)
+    return commit_work(user.checkouts, task, paths, "修复: it\n\nWhy.", branch, sources)
 
 
 def with_edits_of_their_own(user):

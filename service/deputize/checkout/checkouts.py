@@ -4,36 +4,32 @@ import hashlib
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from deputize.checkout import diffs, history
-from deputize.checkout.commits import Committer
 from deputize.checkout.disk import delete
 from deputize.checkout.git import Git, GitError, Repository, git_folder
 from deputize.checkout.in_place import InPlace, InPlaceRecord, state_of_its_files
-from deputize.checkout.log import LANDED, Log, in_effect, to_take_up
-from deputize.checkout.merge import Merge, compose
+from deputize.checkout.log import Log, to_take_up
 from deputize.checkout.names import chooser, relative
 from deputize.checkout.operations import Operations
 from deputize.checkout.protocol import RunChanges
-from deputize.checkout.records import Conflict, Landing, Operation
+from deputize.checkout.records import Landing, Operation
 from deputize.checkout.relocation import Relocation
 from deputize.checkout.scan import Scanner
 from deputize.checkout.steps import as_steps, landed
 from deputize.checkout.store import ObjectStore, explained
 from deputize.checkout.threads import Threads
 from deputize.checkout.timeline import Timeline, Watcher
-from deputize.checkout.trees import Edits, Trees, is_same
+from deputize.checkout.trees import Edits, Trees
 from deputize.checkout.work import Summary, Work
 from deputize.checkout.worktree import Worktree, WorktreeRecord
 from deputize.checkout.worktree_run import WorktreeRun
 from deputize.errors import DeputizeError
 from deputize.system.long_paths import allow_long_paths
 from deputize.system.places import Places
-from deputize.text import name_some
 
 _REMEMBERED_FOLDERS = 8
 
@@ -44,9 +40,9 @@ class Checkouts:
         self.store, self.worktrees = ObjectStore(store.resolve()), worktrees.resolve()
         self.trees = Trees(self.store)
         self.log = Log(self.trees)
-        self.operations = Operations(self.log, self._timeline)
+        self.operations = Operations(self.log, self.timeline)
         self.threads = Threads()
-        self._environment = environment
+        self.environment = environment
         self._guard = threading.RLock()
         self._locks = WeakValueDictionary[str, threading.RLock]()
         self._timelines = WeakValueDictionary[Path, Timeline]()
@@ -54,14 +50,14 @@ class Checkouts:
         """Holds the latest folders' listings in memory."""
 
     def git(self) -> Git | None:
-        return Git.find(self._environment, self.store.folder / "scratch")
+        return Git.find(self.environment, self.store.folder / "scratch")
 
     def in_place(self, task: str, run: int, cwd: Path, root: Path | None, *, is_gated: bool) -> InPlace:
         """Start to follow a run in the user's own folder."""
         cwd = cwd.resolve()
         top = self._repository_around((root or cwd).resolve()) or (root or cwd).resolve()
         watcher = Watcher(task, run, "/".join(cwd.relative_to(top).parts))
-        timeline = self._timeline(top)
+        timeline = self.timeline(top)
         checkout = InPlace(
             timeline, self.log, watcher, partial(self._overlapping, timeline), is_gated=is_gated
         )
@@ -76,7 +72,7 @@ class Checkouts:
                 "Install git, or run the task without isolation.",
             )
         with explained(f"{cwd} cannot be examined"):
-            if task and isinstance(record := self._record(task), WorktreeRecord):
+            if task and isinstance(record := self.record(task), WorktreeRecord):
                 return Relocation(Path(record.origin), Path(record.top))
             if not (cwd := cwd.resolve()).is_dir():
                 raise DeputizeError(f"The folder {cwd} does not exist.", "Restore it, or name another.")
@@ -105,7 +101,7 @@ class Checkouts:
 
     def knows(self, task: str) -> bool:
         with explained("The checkpoint store could not be read"):
-            return bool(self._record(task))
+            return bool(self.record(task))
 
     def fill_worktree(
         self,
@@ -118,7 +114,7 @@ class Checkouts:
     ) -> bool:
         """Copy the user's tree and say True, unless the worktree is ready and no work is set aside."""
         with self._held(task, failure := "The worktree could not be made"):
-            if not self._record(task):
+            if not self.record(task):
                 origin, top = self.locate(task, cwd)
                 inner = "/".join(cwd.resolve().relative_to(origin).parts)
                 self.worktrees.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -127,7 +123,7 @@ class Checkouts:
             if copy.exists and not anew and not to_take_up(self.log.entries(task)):
                 return False
             copy.record.had = [step for step in landed(self.log) if step.task in sources] if sources else []
-            copy.fill(bring, self._timeline(copy.where.origin).still)
+            copy.fill(bring, self.timeline(copy.where.origin).still)
             return True
 
     def take_up_work(self, task: str) -> list[str]:
@@ -151,10 +147,10 @@ class Checkouts:
 
     def ahead_of(self, task: str, sources: Sequence[str]) -> list[str]:
         """List the sources that have unapplied work which the task's worktree was not given."""
-        record, ahead = self._record(task), []
+        record, ahead = self.record(task), []
         held = as_steps([*record.steps, *record.had]) if isinstance(record, WorktreeRecord) else []
         for source in sources:
-            if isinstance(self._record(source), WorktreeRecord):
+            if isinstance(self.record(source), WorktreeRecord):
                 with self.worktree(source) as theirs:
                     theirs.look()
                     ahead += [source] * any(step not in held for step in theirs.seal())
@@ -176,22 +172,22 @@ class Checkouts:
     def recover_run(self, task: str, run: int, *, has_checks: bool) -> RunChanges | None:
         """Finish a run that a crash cut off, or give None if it had no checkpoint."""
         with explained("Its changes could not be read"):
-            record = self._record(task)
+            record = self.record(task)
         if isinstance(record, WorktreeRecord) and record.is_ready:
             return WorktreeRun(partial(self.worktree, task), has_checks=has_checks).recover()
         if isinstance(record, InPlaceRecord) and record.run == run:
             watcher = Watcher(task, run, record.cwd)
-            return InPlace(self._timeline(Path(record.top)), self.log, watcher).recover(record)
+            return InPlace(self.timeline(Path(record.top)), self.log, watcher).recover(record)
         return None
 
     @contextmanager
     def worktree(self, task: str, failure: str = "The worktree could not be read") -> Iterator[Worktree]:
         with self._held(task, failure):
-            if not isinstance(record := self._record(task), WorktreeRecord):
+            if not isinstance(record := self.record(task), WorktreeRecord):
                 raise DeputizeError(
                     f"Task {task} has no worktree.", 'Delegate with isolation "worktree" to get one.'
                 )
-            timeline = self._timeline(Path(record.top))
+            timeline = self.timeline(Path(record.top))
             with timeline.lock:
                 yield Worktree(task, record, timeline.scanner, self.log)
 
@@ -200,15 +196,15 @@ class Checkouts:
 
     def summary(self, task: str) -> Summary:
         """Look at the task's files, and say where its work stands."""
-        with self._work(task, "The task's files could not be read") as work:
-            found, record = work.summary(), self._record(task)
+        with self.looking_at(task, "The task's files could not be read") as work:
+            found, record = work.summary(), self.record(task)
             if isinstance(record, InPlaceRecord) and record.checked and found.landing is not Landing.UNDONE:
-                now = state_of_its_files(self._timeline(Path(record.top)), self.log, task)
+                now = state_of_its_files(self.timeline(Path(record.top)), self.log, task)
                 found.stale_checks = {command for command, tree in record.checked.items() if tree != now}
             return found
 
     def work(self, task: str) -> tuple[str, list[Edits]]:
-        with self._work(task, "The task's work could not be read") as work:
+        with self.looking_at(task, "The task's work could not be read") as work:
             return work.layers()
 
     def diff(self, task: str, paths: Sequence[str] = ()) -> str:
@@ -220,100 +216,19 @@ class Checkouts:
         ]
         with explained("The task's work could not be read"):
             private = set[str]()
-            if isinstance(
-                record := self._record(task), InPlaceRecord
-            ):  # The user may have added to any file.
+            if isinstance(record := self.record(task), InPlaceRecord):  # The user may have added to any file.
                 older = {path for layer in layers for path, edit in layer.items() if edit.old and edit.new}
-                private = self._timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
+                private = self.timeline(Path(record.top)).scanner.ignored_among(older, on_disk=True)
             return diffs.render(self.store, layers, cwd, paths, private)
 
     def apply(self, task: str, paths: Sequence[str] = ()) -> Operation:
         self.operations.recover(strictly_for=task)
-        with self._work(task, "The work could not be applied") as work:
+        with self.looking_at(task, "The work could not be applied") as work:
             return work.apply(paths)
-
-    def commit(
-        self, task: str, paths: Sequence[str], message: str, branch: str | None, sources: Sequence[str]
-    ) -> Operation:
-        """Commit the work, and what its sources left uncommitted: on a new branch, or after an apply."""
-        with self._work(task, failure := "The work could not be committed") as work:
-            top, cwd, layers = work.for_a_commit(paths)
-            found, unmerged = work.summary(), work.unmerged()
-        if unmerged:
-            conflicts = (Conflict(path=relative(path, cwd), reason=why) for path, why in unmerged.items())
-            return Operation(conflicts=tuple(conflicts))
-        with explained(failure):
-            committer = Committer(self.git(), top, self.store, self._environment)
-            uncommitted = committer.uncommitted()
-            earlier = [] if paths else self._uncommitted_work_before(task, sources, top, uncommitted)
-            commit = committer.prepare([*earlier, *layers], message, branch)
-            is_in_the_tree = found.landing in (None, Landing.APPLIED)
-            gone = set() if branch else self._lacking(top, [*earlier, *layers] if is_in_the_tree else earlier)
-            if is_in_the_tree and not branch:
-                gone |= set(commit.files) - uncommitted
-            if gone := gone.intersection(commit.files):
-                # The user's next `git commit -a` would take the work out again.
-                names = name_some(sorted(relative(path, cwd) for path in gone))
-                raise DeputizeError(
-                    f"Your files no longer have the work in {names}.",
-                    "Bring it back, for example with `git stash pop`, or land on a new branch.",
-                )
-            done = Operation() if branch or is_in_the_tree else self.apply(task, paths)
-            if done.conflicts:
-                return done
-            committer.publish(commit, branch)
-        return done.model_copy(
-            update={
-                "commit": commit.id,
-                "files": tuple(relative(path, cwd) for path in commit.files),
-                "not_committed": tuple(relative(path, cwd) for path in commit.left_out),
-                "leaves_edits": commit.leaves_edits,
-                "is_partial": done.is_partial or bool(branch and paths),
-            }
-        )
-
-    def _lacking(self, top: Path, layers: Sequence[Edits]) -> set[str]:
-        """List the user's files that lack some of this work, which merging it again would bring back."""
-        with (timeline := self._timeline(top)).lock:
-            merge = Merge(self.store, lambda path: timeline.scanner.read([path], float("inf"))[path])
-            for layer in layers:
-                merge.add(layer)
-            return {path for path, edit in merge.edits().items() if not is_same(*edit)}
-
-    def _uncommitted_work_before(
-        self, task: str, sources: Sequence[str], top: Path, uncommitted: Collection[str]
-    ) -> list[Edits]:
-        """Give the sources' work in the user's tree, also where another task's apply put it there."""
-        entries = [entry for source in sources for entry in in_effect(self.log.entries(source), LANDED)]
-        with self._work(task, "The task's work could not be read") as work:
-            held = work.steps_in_its_layers()
-        entries += (
-            replace(entry, before=step.before, after=step.after)
-            for lander, entry in self.log.applies()
-            if lander != task and lander not in sources
-            for step in as_steps(entry.steps)
-            if step.task in sources and step not in held
-        )
-        ordered = sorted((entry for entry in entries if entry.top == str(top)), key=lambda entry: entry.id)
-        layers = compose(self.store, (self.trees.diff(entry.before, entry.after) for entry in ordered))
-        if isinstance(record := self._record(task), WorktreeRecord):
-            # A file that git has as it is was either committed, or put back as it was before that work.
-            first = {path: edit.old for layer in reversed(layers) for path, edit in layer.items()}
-            relied_on = [
-                path
-                for path, old in first.items()
-                if path not in uncommitted and not is_same(old, self.trees.get(record.work, path))
-            ]
-            with (timeline := self._timeline(top)).lock:
-                now = timeline.scanner.read(relied_on, float("inf"))
-            if gone := sorted(path for path in relied_on if is_same(first[path], now[path])):
-                cause = f"It builds on work in {name_some(gone)}, which your files no longer have."
-                raise DeputizeError(cause, "Bring that back, for example with `git stash pop`.")
-        return [{path: edit for path, edit in layer.items() if path in uncommitted} for layer in layers]
 
     def undo(self, task: str, *, also_unattributed: bool = False) -> Operation:
         self.operations.recover(strictly_for=task)
-        with self._work(task, "The work could not be undone") as work:
+        with self.looking_at(task, "The work could not be undone") as work:
             return work.undo(also_unattributed=also_unattributed)
 
     def remove_worktree(self, task: str) -> bool:
@@ -339,10 +254,10 @@ class Checkouts:
             self.store.rows("DELETE FROM listings WHERE ?1 IS NULL OR top = ?1", top and bytes(top))
 
     @contextmanager
-    def _work(self, task: str, failure: str) -> Iterator[Work]:
+    def looking_at(self, task: str, failure: str) -> Iterator[Work]:
         with self._held(task, failure), ExitStack() as stack:
             copy = None
-            if isinstance(self._record(task), WorktreeRecord):
+            if isinstance(self.record(task), WorktreeRecord):
                 (copy := stack.enter_context(self.worktree(task, failure))).look()
             yield Work(task, self.log, self.trees, self.operations, copy)
 
@@ -352,7 +267,7 @@ class Checkouts:
             top, others = timeline.scanner.top, [each for each in self._timelines.values() if each.watchers]
         return [each for each in others if top in each.scanner.top.parents or each.scanner.top in top.parents]
 
-    def _record(self, task: str) -> WorktreeRecord | InPlaceRecord | None:
+    def record(self, task: str) -> WorktreeRecord | InPlaceRecord | None:
         record = self.log.record(task)
         return record and (WorktreeRecord(**record) if "origin" in record else InPlaceRecord(**record))
 
@@ -361,7 +276,7 @@ class Checkouts:
         top = next((each for each in (folder, *folder.parents) if git_folder(each)), None)
         if top is None or top == folder:
             return top
-        if Places(self._environment).home.resolve().is_relative_to(top):
+        if Places(self.environment).home.resolve().is_relative_to(top):
             return None
         if not even_if_untracked and (git := self.git()):
             with suppress(GitError), Repository(git, top).reading() as reading:
@@ -369,7 +284,7 @@ class Checkouts:
                 return top if reading.run("ls-files", "-z", "--", inner, cwd=top) else None
         return top
 
-    def _timeline(self, top: Path) -> Timeline:
+    def timeline(self, top: Path) -> Timeline:
         with self._guard:
             if not (timeline := self._timelines.get(top)):
                 scanner = Scanner(top, self.trees, self.git(), (self.worktrees, self.store.folder))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from deputize.checkout.checkouts import Checkouts
+from deputize.checkout.landing import commit_work
 from deputize.checkout.records import Landing, Operation
 from deputize.checkout.work import Summary
 from deputize.errors import DeputizeError
@@ -98,7 +99,7 @@ class Changes:
                     task, Landing.APPLIED, partial(self._checkouts.apply, task_id, paths)
                 )
             message = mask_keys(commit or task.summary)
-            committing = partial(self._checkouts.commit, task_id, paths, message, branch, sources)
+            committing = partial(commit_work, self._checkouts, task_id, paths, message, branch, sources)
             if branch is None:
                 return await self._operate(task, Landing.APPLIED, committing)
             if not (done := await self._call(committing)).conflicts and not done.is_partial:
