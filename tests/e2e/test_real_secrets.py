@@ -168,7 +168,7 @@ def test_codex_gets_masked_output_from_a_shell_that_is_not_bash(real, sandbox, a
     assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)
 
 
-@pytest.mark.parametrize("name", ["gemini", "qwen", "cline"])
+@pytest.mark.parametrize("name", ["gemini", "qwen", "cline", "opencode", "opencode2"])
 def test_what_is_preloaded_on_windows_drops_keys_and_masks_output_by_itself(real, sandbox, name):
     run = Run(real, agent := EVERY_WORKER[name])
     (folder := sandbox.user_home / "shell").mkdir()

@@ -13,6 +13,7 @@ from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.replies import LastReply
 from deputize.errors import DeputizeError
+from deputize.launch.shell_start import PLUGIN_VARIABLE
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _TOTALS = """SELECT tokens_input + tokens_cache_read + tokens_cache_write, tokens_cache_read,
@@ -46,6 +47,10 @@ class OpenCode(BriefedDialect):
             config.setdefault("agent", {})[self.mode] = {"mode": "primary", "permission": permission}
             # Otherwise one refusal ends the turn without a word.
             config.setdefault("experimental", {})["continue_loop_on_deny"] = True
+            if plugin := environment.get(PLUGIN_VARIABLE):
+                config.setdefault("plugin", []).append(plugin)
+                # With any plugin it first fetches a package, and offline would retry that for a minute.
+                environment = {"npm_config_fetch_retries": "0", **environment}
             if self.agent.model:
                 config["model"] = self.agent.model
         except (ValueError, TypeError, AttributeError) as error:
