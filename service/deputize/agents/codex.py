@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 
@@ -33,6 +33,7 @@ from deputize.errors import DeputizeError
 from deputize.policy.actions import Action, Kind
 from deputize.policy.rights import Shell
 from deputize.system.places import Places
+from deputize.system.processes import has_exited
 from deputize.system.redaction import MASK
 
 _SANDBOX_SIGN = re.compile("Read-only file system|Operation not permitted|EROFS|sandbox", re.IGNORECASE)
@@ -44,14 +45,6 @@ _ARCHIVE_SECONDS = 15.0
 _ESCALATION = "It would run outside Codex's own sandbox."
 
 
-class _Binary(NamedTuple):
-    """Codex's own process, below npm's wrapper or the user's, and how that started it."""
-
-    process: psutil.Process
-    command: list[str]
-    environment: Mapping[str, str]
-
-
 class CodexSession(Session):
     def __init__(self, agent: Agent, assignment: Assignment, gate: Gatekeeper, emit: Emit) -> None:
         super().__init__(agent, assignment, gate, emit)
@@ -61,7 +54,8 @@ class CodexSession(Session):
             *skill_folders(home, places.home / ".agents"),
             home / "plugins" / "cache",
         )
-        self._binary: _Binary | None = None
+        self._binary: psutil.Process | None = None
+        """Its own process, below npm's wrapper or the user's."""
         self._rollout: Path | None = None
         self._actions: dict[str, Action] = {}
         self._unmasked: Counter[str] = Counter()
@@ -79,22 +73,27 @@ class CodexSession(Session):
                 try:
                     yield self
                 finally:
-                    archiving = asyncio.create_task(self._archive(is_closed))
+                    archiving = asyncio.create_task(self._archive(is_closed, *self._without_a_wrapper()))
         finally:
             is_closed.set()
             if archiving:
                 await archiving
 
-    async def _archive(self, is_closed: asyncio.Event) -> None:
+    def _without_a_wrapper(self) -> tuple[Agent, Mapping[str, str]]:
+        """Say how to start its binary as its wrapper did, which takes half the time."""
+        with suppress(psutil.Error):
+            if (binary := self._binary) and not has_exited(binary):
+                return replace(
+                    self.agent, command=binary.exe(), args=(*binary.cmdline()[1:],)
+                ), binary.environ()
+        return self.agent, self.environment()
+
+    async def _archive(self, is_closed: asyncio.Event, agent: Agent, environment: Mapping[str, str]) -> None:
         """Archive the thread, or `codex resume --last` would take it for the user's last one.
 
         A new process does that, and starts while the old one ends. The old one would need 2 s for it.
         """
         launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
-        agent, environment = self.agent, self.environment()
-        if binary := self._binary:  # A wrapper would double the time.
-            agent = replace(agent, command=binary.command[0], args=tuple(binary.command[1:]))
-            environment = binary.environment
         with suppress(DeputizeError, RpcError, TimeoutError):
             async with (
                 asyncio.timeout(_ARCHIVE_SECONDS),
@@ -108,7 +107,7 @@ class CodexSession(Session):
         """End it at once. It has saved the turn, and would spend 2 s on closing our MCP server."""
         if self._binary:
             with suppress(psutil.Error):
-                self._binary.process.kill()
+                self._binary.kill()
 
     def flags(self) -> list[str]:
         return codex_setup.FLAGS
@@ -326,14 +325,14 @@ class CodexSession(Session):
                 self.quota[label] = Quota.of(label, window["usedPercent"], window.get("resetsAt"))
 
 
-def _binary_below(pid: int) -> _Binary | None:
+def _binary_below(pid: int) -> psutil.Process | None:
     """Find it before the first turn, in which the worker could start a program of the same name."""
     found = None
     with suppress(psutil.Error):
         for process in psutil.Process(pid).children(recursive=True):  # Parents come first.
             with suppress(psutil.Error):
-                if process.name() == "codex" and "app-server" in (command := process.cmdline()):
-                    found = _Binary(process, [process.exe(), *command[1:]], process.environ())
+                if process.name() == "codex" and "app-server" in process.cmdline():
+                    found = process
     return found
 
 
