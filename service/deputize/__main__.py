@@ -21,7 +21,7 @@ def main() -> None:
         case ["_mounts", *_]:
             from deputize.launch.mounts import main as run
         case ["_filter", *_]:
-            from deputize.launch.output_filter import main as run
+            from deputize.agents.output_filter import main as run
         case ["_pty", *_]:
             from deputize.system.pty_helper import main as run
         case ["_keyring", *_]:

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from deputize.agents.registry import GROK
+from deputize.agents.shell_start import ShellStart
 from deputize.errors import DeputizeError
-from deputize.launch.shell_start import ShellStart
 from tests.support.dialects import EVERY_WORKER, Codex, CodexByScript
 from tests.support.files import write
 from tests.support.real import AGENTS, DUMMY_KEY

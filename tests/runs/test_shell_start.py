@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deputize.agents.acp.qwen import Qwen
+from deputize.agents.output_filter import END, masked
 from deputize.agents.registry import QWEN
-from deputize.launch.output_filter import END, masked
-from deputize.launch.shell_start import ShellStart
+from deputize.agents.shell_start import ShellStart
 from deputize.system.places import Places
 from tests.support.files import write
 from tests.support.waiting import PATIENCE, until

@@ -55,7 +55,7 @@ class Assignment:
     mask: Callable[[str, str], str] = lambda action, output: output
     """Give what its model should see of an action's output, for an agent that lets us change that."""
     output_filter: Sequence[str] = ()
-    """The command of `launch/output_filter.py`, for an agent whose shell does not run it by itself."""
+    """The command of `agents/output_filter.py`, for an agent whose shell does not run it by itself."""
 
     @property
     def hiding_script(self) -> str:

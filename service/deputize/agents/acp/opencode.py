@@ -12,8 +12,8 @@ from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.replies import LastReply
+from deputize.agents.shell_start import PLUGIN_VARIABLE
 from deputize.errors import DeputizeError
-from deputize.launch.shell_start import PLUGIN_VARIABLE
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _TOTALS = """SELECT tokens_input + tokens_cache_read + tokens_cache_write, tokens_cache_read,

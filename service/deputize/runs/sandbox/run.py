@@ -18,12 +18,12 @@ import psutil
 
 from deputize.agents.events import Refused
 from deputize.agents.records import Refusal
+from deputize.agents.shell_start import ShellStart
 from deputize.errors import DeputizeError
 from deputize.launch import mounts
 from deputize.launch.launcher import Launcher, PlainLauncher, SandboxLauncher
 from deputize.launch.limits import Access, Limits
 from deputize.launch.sandbox import Sandbox, sandbox_state
-from deputize.launch.shell_start import ShellStart
 from deputize.launch.stand_ins import StandIns
 from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint

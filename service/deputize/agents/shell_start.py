@@ -12,7 +12,7 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from deputize.launch.output_filter import END
+from deputize.agents.output_filter import END
 from deputize.system.environment import find_program
 from deputize.system.files import write_atomically
 from deputize.system.launch import own_command
@@ -67,7 +67,7 @@ class ShellStart:
         if theirs := environment.get("BASH_ENV"):
             self._theirs = f"[ ! -r {shlex.quote(theirs)} ] || . {shlex.quote(theirs)}\n"
         self._script.write_bytes(self._theirs.encode(errors="replace"))
-        bash = sys.platform != "win32" and find_program("bash", environment)
+        bash = None if sys.platform == "win32" else find_program("bash", environment)
         return {
             **environment,
             **({"SHELL": bash} if bash else {}),  # The policy too reads its commands as bash.
