@@ -2,12 +2,13 @@ import re
 import subprocess
 from pathlib import Path
 
+from pygments.lexers import find_lexer_class_for_filename
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from deputize_desktop.controllers.drafts import Drafts
 from deputize_desktop.review.patch import FileChange, changed_words, lines_of_patch, split_files
-from deputize_desktop.review.syntax import colour_lines
+from deputize_desktop.review.syntax import colour_lines, lexer_for
 from deputize_desktop.tasks.commit import CommitDialog
 from deputize_desktop.tasks.graph import layers_around
 from tests.support.files import write
@@ -50,6 +51,22 @@ def test_a_diff_becomes_files_with_counts_and_numbered_coloured_lines():
     assert [changed_words(line) for line in lines] == [[], [], [(19, 20)], [], [(19, 21)]]
     assert (4, 10, "RED") in lines[-1].syntax
     assert [line.mark for line in lines_of_patch(binary)] == ["!"]
+
+
+def test_a_files_language_is_the_one_that_pygments_would_choose():
+    for name in (
+        "a.py",
+        "a.ts",
+        "a.h",
+        "a.m",
+        "Makefile",
+        "CMakeLists.txt",
+        "a.html.j2",
+        "ls.1",
+        "a.none",
+        "py",
+    ):
+        assert lexer_for(name) is find_lexer_class_for_filename(name)
 
 
 async def reviewing(sandbox, open_app, *steps):
