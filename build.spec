@@ -45,7 +45,10 @@ def analyse():
         pathex=[str(ROOT / "service"), str(ROOT / "desktop")],
         binaries=conpty_files(),
         datas=collect_data_files("deputize") + collect_data_files("deputize_desktop"),
-        hiddenimports=[file.name.partition(".")[0] for file in files_of("tomli") if "__mypyc" in file.name],
+        hiddenimports=[
+            *(file.name.partition(".")[0] for file in files_of("tomli") if "__mypyc" in file.name),
+            *(f"deputize_desktop.pages.{file.stem}" for file in ROOT.glob("desktop/*/pages/[!_]*.py")),
+        ],
         excludes=UNUSED,
         # Modules stay outside the program, so a running bridge can still import after an upgrade replaced it.
         noarchive=True,

@@ -410,8 +410,8 @@ async def tour(home, variant, ids):
     app.open()
     controllers, window = app.controllers, app.window
     await app.until(lambda: controllers.agents.versions.get("opencode") and controllers.hosts.statuses)
-    for kind in pages.PAGES:
-        page, name = window.turn_to(kind), kind.__name__.removesuffix("Page").lower()
+    for listed in pages.PAGES:
+        page, name = window.turn_to(listed.load()), listed.module
         if name == "tasks" and ids:
             await tour_tasks(app, page, prefix, ids)
         if name == "board" and ids:

@@ -10,7 +10,7 @@ from deputize.system.endpoint import LOOPBACK
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import State
 from deputize_desktop.headline import headline_of
-from deputize_desktop.pages.page import Page
+from deputize_desktop.pages import Listed
 from deputize_desktop.ui import glyphs
 from deputize_desktop.ui.icons import badge
 from deputize_desktop.ui.layout import column, frame, row
@@ -22,7 +22,7 @@ _WIDTH, _COMPACT_WIDTH = 196, 63
 
 
 class _PageCells(QStyledItemDelegate):
-    def __init__(self, view: QListWidget, pages: Sequence[type[Page]], controllers: Controllers) -> None:
+    def __init__(self, view: QListWidget, pages: Sequence[Listed], controllers: Controllers) -> None:
         super().__init__(view)
         self._view, self._pages, self._controllers = view, pages, controllers
 
@@ -42,7 +42,7 @@ class _PageCells(QStyledItemDelegate):
         painter.setFont(font(bold=is_open))
         if not is_compact:
             glyphs.write(painter, index.data(), box.adjusted(39, 0, -36, 0), Tone.TEXT)
-        if (count := page.count(self._controllers)) and is_compact:
+        if (count := page.number(self._controllers)) and is_compact:
             glyphs.fill(painter, QRectF(box.right() - 11, box.top() + 4, 8, 8), Tone.GLOW, 1, 4)
         elif count:
             painter.setFont(font(-1.5, bold=True))
@@ -53,7 +53,7 @@ class _PageCells(QStyledItemDelegate):
 
 
 class Sidebar(QFrame):
-    def __init__(self, pages: Sequence[type[Page]], controllers: Controllers) -> None:
+    def __init__(self, pages: Sequence[Listed], controllers: Controllers) -> None:
         super().__init__()
         self._connection = controllers.connection
         self.setProperty("kind", "sidebar")
@@ -61,7 +61,7 @@ class Sidebar(QFrame):
         self.pages = QListWidget()
         self.pages.setAccessibleName(self.tr("Pages"))
         self.pages.setProperty("kind", "bare")
-        self.pages.addItems([page.name() for page in pages])
+        self.pages.addItems([page.name for page in pages])
         self.pages.setItemDelegate(_PageCells(self.pages, pages, controllers))
         self.pages.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         self._badge, self.switch = QLabel(), Toggle(self.tr("Service"))

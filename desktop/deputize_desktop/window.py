@@ -13,14 +13,9 @@ from deputize.tasks.model import TaskRow
 from deputize.terminals.records import TerminalInfo
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import State
-from deputize_desktop.pages import PAGES
-from deputize_desktop.pages.board import BoardPage
-from deputize_desktop.pages.hosts import HostsPage
+from deputize_desktop.pages import PAGES, place_of
 from deputize_desktop.pages.page import Page
-from deputize_desktop.pages.processes import ProcessesPage
 from deputize_desktop.pages.tasks import TasksPage
-from deputize_desktop.pages.terminals import TerminalsPage
-from deputize_desktop.pages.welcome import WelcomePage
 from deputize_desktop.service_text import explained
 from deputize_desktop.sidebar import Sidebar
 from deputize_desktop.ui.glyphs import Glyph
@@ -62,10 +57,12 @@ class Window(QWidget):
         self._banner, self._warning = _banner(frame(alarm, "problem")), _banner(frame(warning, "attention"))
         body = column(self._banner, self._warning, self._stack, gap=0, grow=self._stack)
         self.setLayout(row(self.sidebar, body, gap=0, grow=body))
-        self.sidebar.pages.currentRowChanged.connect(lambda place: self.turn_to(PAGES[place]))
+        self.sidebar.pages.currentRowChanged.connect(self._turn_to_place)
         self.sidebar.switch.clicked.connect(self.switch)
-        for number, page in enumerate(PAGES, start=1):
-            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.turn_to, page))
+        for place in range(len(PAGES)):
+            QShortcut(QKeySequence(f"Ctrl+{place + 1}"), self).activated.connect(
+                partial(self._turn_to_place, place)
+            )
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
         self._resizing = Delayed(self, _RESIZING_MILLISECONDS, self.remember_its_size)
         controllers.agents.terminal_opened.connect(self._show_terminal)
@@ -75,8 +72,8 @@ class Window(QWidget):
         self._show_damage()
 
     @property
-    def open_page(self) -> QWidget | None:
-        return self._stack.currentWidget()
+    def open_page(self) -> Page | None:
+        return page if isinstance(page := self._stack.currentWidget(), Page) else None
 
     def turn_to(self, kind: type[P]) -> P:
         if (page := self._stack.findChild(kind)) is None:
@@ -86,7 +83,7 @@ class Window(QWidget):
             page.expanded.connect(self.sidebar.setHidden)
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(page)
-        self.sidebar.pages.setCurrentRow(PAGES.index(kind))
+        self.sidebar.pages.setCurrentRow(place_of(kind))
         return page
 
     def present(self, kind: type[P]) -> P:
@@ -99,19 +96,21 @@ class Window(QWidget):
 
     def shows(self, task: TaskRow) -> bool:
         """Tell whether the person is looking at a page that shows this task."""
-        page = self.open_page if self.isActiveWindow() else None
-        is_on_its_board = isinstance(page, BoardPage) and page.workspace.value == task.workspace_id
-        return is_on_its_board or isinstance(page, TasksPage)
+        return bool(self.isActiveWindow() and self.open_page and self.open_page.shows(task))
 
     def show_leaks(self) -> None:
+        from deputize_desktop.pages.processes import ProcessesPage
+
         self.present(ProcessesPage)
 
     def show_hosts(self, outcomes: Sequence[Outcome]) -> None:
+        from deputize_desktop.pages.hosts import HostsPage
+
         self.present(HostsPage).show_outcomes(outcomes)
 
     @property
     def shows_hosts(self) -> bool:
-        return self.isVisible() and isinstance(self.open_page, HostsPage | WelcomePage)
+        return bool(self.isVisible() and self.open_page and self.open_page.tells_of_hosts)
 
     def compose(self) -> None:
         self.present(TasksPage).compose()
@@ -151,7 +150,7 @@ class Window(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self.open_page is None:  # An app that stays in the tray makes no page at all.
             is_new = not self._controllers.settings.preferences.has_been_welcomed
-            self.turn_to(WelcomePage if is_new else TasksPage)
+            self._turn_to_place(-1 if is_new else 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.sidebar.set_compact(self.width() < _LEAST_FOR_NAMES)
@@ -161,12 +160,17 @@ class Window(QWidget):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.closed.emit()
 
+    def _turn_to_place(self, place: int) -> None:
+        self.turn_to(PAGES[place].load())
+
     def _show_problem(self) -> None:
         problem = self._connection.problem
         self.problem.setText(explained(problem))
         self._banner.setVisible(problem is not None)
 
     def _show_terminal(self, terminal: TerminalInfo) -> None:
+        from deputize_desktop.pages.terminals import TerminalsPage
+
         self.turn_to(TerminalsPage).open_terminal(terminal)
 
     def _show_damage(self) -> None:

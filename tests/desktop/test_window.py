@@ -66,7 +66,7 @@ async def test_every_page_fits_640_and_the_size_is_remembered(sandbox, open_app)
     app.window.resize(640, 500)
 
     for kind in PAGES:
-        page = app.window.turn_to(kind)
+        page = app.window.turn_to(kind.load())
         await app.until(lambda: page.layout().minimumSize().width() <= page.width() < 640)  # noqa: B023
     await app.until(lambda: load_preferences(sandbox.home).window_size == (640, 500))
     assert open_app(window_size=(9000, 500)).window.width() < app.window.screen().size().width()
@@ -176,7 +176,7 @@ async def test_being_activated_as_macos_does_on_reopening_shows_the_window(open_
 async def test_every_control_that_takes_the_keyboard_has_a_name(open_app):
     window = open_app().window
     for page in PAGES:
-        window.turn_to(page)
+        window.turn_to(page.load())
 
     def is_nameless(widget):
         text = widget.text() if isinstance(widget, QAbstractButton) else ""
@@ -215,7 +215,7 @@ async def test_the_tray_follows_an_approval_as_it_opens_and_closes(sandbox, open
 
     told = []
     app.tray.showMessage = lambda _, text, *__: told.append(text)
-    app.window.turn_to(PAGES[-1])
+    app.window.turn_to(PAGES[-1].load())
     (sandbox.project / "go").touch()
     await app.until(lambda: app.tray.waiting.actions[0].text() == "Needs approval: npm install x")
     await app.until(lambda: told and told[0].startswith("npm install x\n"))

@@ -5,7 +5,7 @@ from itertools import pairwise
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
-from deputize.tasks.model import Task
+from deputize.tasks.model import Task, TaskRow
 from deputize_desktop.board.bar import CardBar
 from deputize_desktop.board.columns import Columns
 from deputize_desktop.board.dialogs import CardDialog
@@ -15,18 +15,12 @@ from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Banner, Empty, column, frame, row
 from deputize_desktop.ui.widgets import Choice, OneLine, button, confirm, pick_folder
-from deputize_desktop.wording import short_path, translate
+from deputize_desktop.wording import short_path
 
 _CHOICE_WIDTH = 220
 
 
 class BoardPage(Page):
-    glyph = Glyph.BOARD
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Board")
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._connection, self._settings = controllers.connection, controllers.settings
@@ -47,6 +41,9 @@ class BoardPage(Page):
         controllers.connection.changed.connect(self._refresh)
         QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.new.click)
         self._offer_workspaces()
+
+    def shows(self, task: TaskRow) -> bool:
+        return self.workspace.value == task.workspace_id
 
     def add_folder(self, folder: str) -> None:
         self._wanted = self._settings.add_workspace(folder)

@@ -16,28 +16,19 @@ from deputize_desktop.controllers.hosts import Change, attaching, detaching
 from deputize_desktop.pages.page import Page
 from deputize_desktop.service_text import explained
 from deputize_desktop.ui.consent import ConsentDialog
-from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import GAP, column, frame, row, rule, scrollable, section
 from deputize_desktop.ui.rows import Rows
 from deputize_desktop.ui.text_view import Line, TextView, lines_of
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Chip, button, copy, label
-from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path, translate
+from deputize_desktop.wording import check_lines, describe_outcomes, look_of_host, short_path
 
 _LEAST_BESIDE, _LEAST_TEXT_HEIGHT, _ANY = 720, 90, 100_000
 _LIST_WIDTH = 320
 
 
 class HostsPage(Page):
-    glyph = Glyph.HOSTS
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Hosts")
-
-    @staticmethod
-    def count(controllers: Controllers) -> int:
-        return sum(status.state.is_repairable for status in controllers.hosts.statuses)
+    tells_of_hosts = True
 
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)

@@ -18,20 +18,10 @@ from deputize_desktop.ui.layout import GAP, PAD, Empty, column, frame, row, rule
 from deputize_desktop.ui.rows import Rows
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Mark, button, confirm, label, say
-from deputize_desktop.wording import describe_leaks, facts, look_of_server, translate
+from deputize_desktop.wording import describe_leaks, facts, look_of_server
 
 
 class ProcessesPage(Page):
-    glyph = Glyph.PROCESSES
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Processes")
-
-    @staticmethod
-    def count(controllers: Controllers) -> int:
-        return len(controllers.leaks.leaks)
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._controller = controller = controllers.leaks

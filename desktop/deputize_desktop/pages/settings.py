@@ -20,7 +20,6 @@ from deputize_desktop.pages.settings_lists import (
     WorkspaceList,
 )
 from deputize_desktop.pages.upkeep import Upkeep
-from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import (
     GAP,
     MARGIN,
@@ -34,7 +33,6 @@ from deputize_desktop.ui.layout import (
     section,
 )
 from deputize_desktop.ui.widgets import Choice, Number, Toggle
-from deputize_desktop.wording import translate
 
 Control = Toggle | Choice | Number | QLineEdit
 _WEEK = 7 * 86_400
@@ -42,12 +40,6 @@ _TEXT_WIDTH = 320
 
 
 class SettingsPage(Page):
-    glyph = Glyph.SETTINGS
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Settings")
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._controller = controllers.settings
@@ -66,7 +58,7 @@ class SettingsPage(Page):
         self.writable = SandboxList(self._controller, "write", self.tr("Folder or socket, such as ~/data"))
         self.efforts, self.upkeep, self.problem = EffortCard(controllers), Upkeep(controllers), Banner()
         self.tabs = QTabWidget()
-        self.tabs.tabBar().setAccessibleName(self.name())
+        self.tabs.tabBar().setAccessibleName(self.name)
         self._add_tab(self.tr("General"), *self._general())
         self._add_tab(self.tr("Tasks"), *self._tasks())
         self._add_tab(self.tr("Permissions"), *self._permissions())

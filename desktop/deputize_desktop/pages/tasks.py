@@ -6,7 +6,7 @@ from PySide6.QtGui import QHideEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget
 
 from deputize.errors import DeputizeError
-from deputize.tasks.model import Status, Task
+from deputize.tasks.model import Status, Task, TaskRow
 from deputize.tasks.queries import TaskPage, TaskQuery
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.connection import State
@@ -20,7 +20,7 @@ from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Empty, column, frame, row, rule
 from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Choice, button, confirm, field, label
-from deputize_desktop.wording import look_of, translate
+from deputize_desktop.wording import look_of
 
 _LIST_WIDTH, _LEAST_FOR_BOTH = 300, 760
 _PAGE_SIZE = 100
@@ -28,16 +28,6 @@ _TYPING_MILLISECONDS = 150
 
 
 class TasksPage(Page):
-    glyph = Glyph.TASKS
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Tasks")
-
-    @staticmethod
-    def count(controllers: Controllers) -> int:
-        return len(controllers.connection.tasks.needing_attention)
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._connection = connection = controllers.connection
@@ -81,6 +71,9 @@ class TasksPage(Page):
         self._offer_groups()
         self._narrow()
 
+    def shows(self, task: TaskRow) -> bool:
+        return True
+
     def open_task(self, task_id: str) -> None:
         if self.list.listing.row_of(task_id) is None:
             self._clear_the_filter()
@@ -122,7 +115,7 @@ class TasksPage(Page):
     def _lay_out(self) -> None:
         for choice in (self.status, self.group):
             choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        heading = row(label(self.name(), "page", wraps=False), None, self.new)
+        heading = row(label(self.name, "page", wraps=False), None, self.new)
         filters = column(heading, self.search, row(self.status, self.group), self.cancel_group)
         filters.setContentsMargins(14, 14, 14, 2)
         self._left, self._rule = frame(column(filters, self.list, gap=0, grow=self.list)), rule(upright=True)

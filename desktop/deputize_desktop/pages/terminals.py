@@ -17,25 +17,19 @@ from deputize_desktop.ui.layout import Empty, column, frame, row
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.timing import Delayed
 from deputize_desktop.ui.widgets import Chip, button, confirm, label, say
-from deputize_desktop.wording import facts, short_path, translate
+from deputize_desktop.wording import facts, short_path
 
 _TAB_LENGTH = 24
 _RESIZING_MILLISECONDS = 80
 
 
 class TerminalsPage(Page):
-    glyph = Glyph.TERMINAL
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Terminals")
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._terminals = controllers.terminals
         self._shown = self._wanted = ""
         self.tabs, self.view = QTabBar(drawBase=False, expanding=False), TerminalView()
-        self.tabs.setAccessibleName(self.name())
+        self.tabs.setAccessibleName(self.name)
         self.tabs.setElideMode(Qt.TextElideMode.ElideNone)
         self.state, self.about, self.problem = Chip(), label(kind="small", wraps=False), label()
         self.about.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

@@ -25,7 +25,7 @@ from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Card, Entry, row, scrolling, section
 from deputize_desktop.ui.theme import Tone
 from deputize_desktop.ui.widgets import Mark, Tick, button, copy, label, say
-from deputize_desktop.wording import describe_outcomes, look_of_task, translate
+from deputize_desktop.wording import describe_outcomes, look_of_task
 
 _DOWNLOADS = {"node": "https://nodejs.org/en/download", "git": "https://git-scm.com/downloads"}
 
@@ -48,11 +48,7 @@ class _Step(Entry):
 
 
 class WelcomePage(Page):
-    glyph = Glyph.FLAG
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Get started")
+    tells_of_hosts = True
 
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)

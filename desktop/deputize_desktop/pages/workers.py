@@ -15,11 +15,10 @@ from deputize_desktop.controllers.load import Load, LoadMeter
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
 from deputize_desktop.ui.chart import DayChart
-from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import PAD, column, frame, scrolling, section
 from deputize_desktop.ui.rows import Rows
 from deputize_desktop.ui.widgets import Choice, button, label
-from deputize_desktop.wording import dollars, short_count, translate
+from deputize_desktop.wording import dollars, short_count
 
 _DAYS = 30
 _MEASURE_MILLISECONDS = 2000
@@ -31,12 +30,6 @@ _MEASURES: dict[str, tuple[Callable[[DayOfUsage], float], Callable[[float], str]
 
 
 class WorkersPage(Page):
-    glyph = Glyph.WORKERS
-
-    @staticmethod
-    def name() -> str:
-        return translate("Pages", "Workers")
-
     def __init__(self, controllers: Controllers) -> None:
         super().__init__(controllers)
         self._connection = controllers.connection
