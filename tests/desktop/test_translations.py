@@ -4,7 +4,7 @@
     pyside6-lupdate -extensions py . -locations none -no-obsolete -ts translations/zh_CN.ts
     pyside6-lrelease translations/zh_CN.ts
 
-The service's words are in `translations/zh_CN.service.json`.
+The service's words are in `translations/zh_CN.service.json`, and its errors in `zh_CN.errors.json`.
 """
 
 import ast
