@@ -206,13 +206,14 @@ def test_work_that_the_user_has_stashed_is_not_committed_behind_their_files(user
 
 
 @pytest.mark.parametrize("whose", ["its own", "a dependency's"])
-def test_nor_is_it_if_they_have_edited_that_file_since_the_stash(user, whose):
+@pytest.mark.parametrize("line", ["l1", "l9"])
+def test_nor_is_it_if_they_have_edited_that_file_since_the_stash(user, whose, line):
     user.on_top_of(author := "t" if whose == "its own" else "a", files={"a.txt": lines(l1="work")})
     user.apply(author)
     if author != "t":
         user.on_top_of("t", "a", files={"t.txt": "by t\n"})
     user.git("stash")
-    user.write({"a.txt": lines(l9="mine")})
+    user.write({"a.txt": lines(**{line: "mine"})})
 
     with pytest.raises(DeputizeError, match=r"no longer have the work in a\.txt"):
         commit(user, sources=["a"])

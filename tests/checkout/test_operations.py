@@ -195,3 +195,22 @@ def test_a_file_keeps_its_access_list_and_attributes_through_an_apply_and_an_und
     for operation, text in ((user.apply, lines(l1="work")), (user.undo, lines())):
         operation()
         assert (user.text("a.txt"), os.getxattr(file, "user.tag")) == (text, b"red")
+
+
+@pytest.mark.parametrize("way", ["applied", "in place"])
+@pytest.mark.parametrize("stashed", [["a.txt"], ["a.txt", "new.txt"]])
+def test_work_that_was_stashed_during_an_undo_can_still_be_undone_and_redone(user, way, stashed):
+    before, work = state(user.root), {"a.txt": WORK, "new.txt": "new\n"}
+    user.run(work) if way == "in place" else (user.on_top_of("t", files=work), user.apply())
+    after = state(user.root)
+    user.git("stash", "--include-untracked", "--", *stashed)
+    user.undo()
+    user.git("stash", "pop")
+
+    assert (user.undo(), user.done.files, state(user.root)) == ([], tuple(stashed), before)
+    assert (user.undo(), user.done.files) == ([], ())
+    assert (user.apply(), state(user.root)) == ([], after)
+
+    user.git("stash", "--include-untracked", "--", *stashed)
+    user.undo()
+    assert (user.apply(), state(user.root)) == ([], after)

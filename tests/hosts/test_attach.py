@@ -448,10 +448,10 @@ def toml_host(request):
 def test_detach_leaves_a_key_that_was_appended_after_our_table(attacher, hosts, toml_host, before):
     path = write(toml_host.file(hosts.places).path, before)
     attacher.attach(toml_host)
-    appended = 'theme = "暗"  # mine\nplugins.on = [\n  "a",\n]\n'
-    write(path, read(path) + 'cwd = "/ours"\n' + appended)
+    appended = 'theme = "暗"  # mine\ntools.web = [\n  "a",\n]\n'
+    write(path, read(path) + 'cwd = "/ours"\ntools.task_get.approval_mode = "approve"\n' + appended)
 
-    attacher.detach(toml_host)
+    assert "held your theme, tools.web;" in attacher.detach(toml_host)[0].message
 
     assert read(path) == before + appended
 

@@ -17,6 +17,7 @@ def test_erasing_leaves_nothing_if_there_is_no_worktree(tmp_path):
     write(home.checkpoints_dir / "store.db", "")
     for file in (home.data_dir / "drafts.json", home.images_dir / "a.png", home.wake_dir / "1" / "task"):
         write(file, "private")
+    write(home.sealing_key_file, "key")
     home.worktrees_dir.mkdir()
     home.erase()
     assert not home.data_dir.exists()

@@ -12,7 +12,7 @@ from deputize.checkout.names import relative
 from deputize.checkout.records import Conflict, Landing, Operation
 from deputize.checkout.steps import as_steps
 from deputize.checkout.store import explained
-from deputize.checkout.trees import Edits, is_same
+from deputize.checkout.trees import Edits, Version, is_same
 from deputize.checkout.worktree import WorktreeRecord
 from deputize.errors import DeputizeError
 from deputize.text import name_some
@@ -49,7 +49,7 @@ def commit_work(
             names = name_some(sorted(relative(path, cwd) for path in gone))
             raise DeputizeError(
                 f"Your files no longer have the work in {names}.",
-                "Bring it back, for example with `git stash pop`, or land on a new branch.",
+                "Bring it back, for example with `git stash pop`, land on a new branch, or commit by hand.",
             )
         done = Operation() if branch or is_in_the_tree else checkouts.apply(task, paths)
         if done.conflicts:
@@ -67,12 +67,25 @@ def commit_work(
 
 
 def _lacking(checkouts: Checkouts, top: Path, layers: Sequence[Edits]) -> set[str]:
-    """List the user's files that lack some of this work, which merging it again would bring back."""
+    """List the user's files that lack some of this work."""
+
+    def lines_of(version: Version | None) -> set[bytes]:
+        content = checkouts.store.read(version.blob) if version else None
+        return set(content.splitlines()) if content else set()
+
+    layers = compose(checkouts.store, layers)
     with (timeline := checkouts.timeline(top)).lock:
         merge = Merge(checkouts.store, lambda path: timeline.scanner.read([path], float("inf"))[path])
         for layer in layers:
             merge.add(layer)
-        return {path for path, edit in merge.edits().items() if not is_same(*edit)}
+        last = {path: edit for layer in layers for path, edit in layer.items() if path in merge.conflicts}
+        # Their own lines beside the work's clash with it too, and take nothing from it.
+        overwritten = (
+            path
+            for path, (old, new) in last.items()
+            if lines_of(new) - lines_of(old) - lines_of(merge.found(path))
+        )
+        return {path for path, edit in merge.edits().items() if not is_same(*edit)}.union(overwritten)
 
 
 def _uncommitted_work_before(

@@ -120,8 +120,11 @@ class Work:
                 return done
         if not self._aside:
             raise DeputizeError(f"Task {self._task} has no work to apply.", "It ran in place, or is too old.")
-        undone = [entry.id for entry in self._entries if entry.reversed_by == self._aside[-1].id]
-        return self._reverse(Kind.REDO if undone else Kind.APPLY, self._aside[-1:], revives=undone)
+        aside, undone = self._last_set_aside()
+        top, request = self._reversal(Kind.REDO if undone else Kind.APPLY, aside)
+        request.layers = [*request.layers, *self._passed_over(aside, undone)]
+        request.revives = [entry.id for entry in undone]
+        return self._operations.carry_out(top, request)
 
     def undo(self, *, also_unattributed: bool) -> Operation:
         """Discard the worktree's new work; else take all of the task's work out of the user's tree."""
@@ -132,7 +135,7 @@ class Work:
         taken = (*LANDED, *_UNATTRIBUTED) if also_unattributed else LANDED
         if not (entries := in_effect(self._entries, taken)):
             if self._aside:
-                return Operation()
+                return self._undo_the_rest()
             if other := self._copy and self._copy.landed_with:
                 raise DeputizeError(f"Its work landed as part of task {other}.", "Undo that task.")
             cause = f"Task {self._task} is not known to have changed a file."
@@ -140,7 +143,7 @@ class Work:
         if other := self._relying_on(entries):
             cause = f"It also landed work that task {other} builds on, and that task is applied."
             raise DeputizeError(cause, f"Undo task {other} first.")
-        if (done := self._reverse(Kind.UNDO, entries)).conflicts:
+        if (done := self._operations.carry_out(*self._reversal(Kind.UNDO, entries))).conflicts:
             return done
         others = self._changed_by({*_UNATTRIBUTED, Kind.FOREIGN}.difference(taken))
         uncertain = self._changed_by({Kind.GENERATED}).intersection(done.files)
@@ -198,21 +201,50 @@ class Work:
         rest = () if is_partial else tuple(_names(record.rest, record.cwd))
         return done.model_copy(update={"not_applied": rest, "is_partial": is_partial})
 
-    def _reverse(self, kind: Kind, entries: Sequence[Entry], revives: Sequence[int] = ()) -> Operation:
+    def _last_set_aside(self) -> tuple[list[Entry], list[Entry]]:
+        """Give the last discard, or the last undo with its repeats, and the entries that it reversed."""
+        for index, entry in reversed(list(enumerate(self._aside))):
+            if entry.kind is not Kind.UNDO:
+                break
+            if undone := [each for each in self._entries if each.reversed_by == entry.id]:
+                return self._aside[index:], undone
+        return self._aside[-1:], []
+
+    def _passed_over(self, undos: Sequence[Entry], undone: Sequence[Entry]) -> list[Edits]:
+        """Give the work in those files where the undos found none, as when the user had stashed it."""
+        if not undone or len({entry.top for entry in (*undos, *undone)}) > 1:
+            return []
+        trees = self._trees
+        written = {path for entry in undos for path in trees.diff(entry.before, entry.after)}
+        layers = compose(trees.store, self._log.steps(undone)[2])
+        first = {path: edit.old for layer in reversed(layers) for path, edit in layer.items()}
+        paths = {  # A file that the user has renamed was undone under its new name.
+            path
+            for path, old in first.items()
+            if path not in written and bool(old) == bool(trees.get(undos[0].before, path))
+        }
+        return list(filter(None, ({path: each[path] for path in each.keys() & paths} for each in layers)))
+
+    def _undo_the_rest(self) -> Operation:
+        undos, undone = self._last_set_aside()
+        if not (layers := self._passed_over(undos, undone)):
+            return Operation()
+        top, cwd = Path(undos[0].top), undos[0].cwd
+        request = Request(Kind.UNDO, self._task, cwd, _reversed(layers), undos[-1].known(top))
+        return self._operations.carry_out(top, request)
+
+    def _reversal(self, kind: Kind, entries: Sequence[Entry]) -> tuple[Path, Request]:
         top, cwd, steps = self._log.steps(entries)
-        layers = [
-            {path: Edit(new, old) for path, (old, new) in layer.items()}
-            for layer in reversed(compose(self._trees.store, steps))
-        ]
+        layers = _reversed(compose(self._trees.store, steps))
         folders = dict[str, int]()
         for entry in (each for each in reversed(entries) if each.top == str(top)):
             folders = {path: mode for path, mode in folders.items() if path not in entry.made} | entry.folders
         request = Request(kind, self._task, cwd, layers, entries[-1].known(top), folders)
-        request.reverses, request.revives = [entry.id for entry in entries], revives
+        request.reverses = [entry.id for entry in entries]
         request.steps = [step for entry in entries for step in entry.steps]
         if entries[-1].kind is Kind.DISCARD:
             request.made_on, request.conflicts = request.among, self.unmerged()
-        return self._operations.carry_out(top, request)
+        return top, request
 
     def _changed_by(self, kinds: set[Kind]) -> set[str]:
         entries = in_effect(self._entries, kinds)
@@ -231,6 +263,10 @@ def _chosen(layers: list[Edits], cwd: str, paths: Sequence[str]) -> list[Edits]:
         )
     is_chosen = chooser(paths)
     return [{path: edit for path, edit in layer.items() if is_chosen(names[path])} for layer in layers]
+
+
+def _reversed(layers: Sequence[Edits]) -> list[Edits]:
+    return [{path: Edit(new, old) for path, (old, new) in layer.items()} for layer in reversed(layers)]
 
 
 def _names(paths: Iterable[str], cwd: str) -> list[str]:

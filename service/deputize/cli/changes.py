@@ -62,7 +62,7 @@ def apply(
         note(each, "yellow")
     if done.is_partial:
         say(f"The rest is still unapplied. `deputize tasks undo {task_id}` discards that.")
-    elif not done.commit:
+    elif done.files and not done.commit:
         say(f"`deputize tasks undo {task_id}` takes it out again.")
 
 

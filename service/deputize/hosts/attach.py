@@ -11,7 +11,7 @@ from deputize.hosts import extras, placement
 from deputize.hosts.config_file import ConfigFile, Rewrite
 from deputize.hosts.diff import describe_change
 from deputize.hosts.entry import DEFAULT_NAME, Entry, check_name, entries_in, our_entry
-from deputize.hosts.formats.document import Document
+from deputize.hosts.formats.document import Document, KeyPath
 from deputize.hosts.formats.text import digest
 from deputize.hosts.records import Outcome
 from deputize.hosts.registry import Attachment, Registry, WayBack
@@ -19,6 +19,7 @@ from deputize.hosts.status import Hosts, find_ours, refuse_a_fatal_bom
 from deputize.hosts.table import HOSTS, Host
 from deputize.records import now
 from deputize.system.settings import SettingsFile
+from deputize.text import name_some
 
 REACH = "An entry reaches every window of its host. Restart the ones that are open."
 _WAS_GONE = "had no entry of ours left"
@@ -83,10 +84,11 @@ class Attacher:
             return self._leave_to_the_others(host, attachment)
         for installed in () if self._dry_run else filter(None, (attachment.skill, attachment.plugin)):
             installed.remove()
-        rewrite = self._take_out(host, self._hosts.as_found(attachment))
+        rewrite, kept = self._take_out(host, self._hosts.as_found(attachment))
         if not self._dry_run:
             self._registry.retire(attachment)
-        return outcome_of(host, attachment.file, rewrite, "detached", _WAS_GONE)
+        note = f". Its table also held your {name_some(kept)}; check that in the file" if kept else ""
+        return outcome_of(host, attachment.file, rewrite, f"detached{note}", _WAS_GONE)
 
     def _leave_to_the_others(self, host: Host, shared: Attachment) -> Outcome:
         """Make a shared entry what it would have been without this host."""
@@ -148,7 +150,7 @@ class Attacher:
             self._registry.put(attachment)
 
         host = HOSTS[attachment.host]
-        rewrite = self._take_out(host, attachment, remember)
+        rewrite, _ = self._take_out(host, attachment, remember)
         if rewrite.backup:
             way_back = WayBack(
                 backup=rewrite.backup, digest=digest(rewrite.after.text if rewrite.after else "")
@@ -209,15 +211,16 @@ class Attacher:
 
     def _take_out(
         self, host: Host, attachment: Attachment, on_found: Callable[[Entry], None] = lambda _: None
-    ) -> Rewrite:
-        footprint = attachment.footprint
+    ) -> tuple[Rewrite, list[str]]:
+        """Also give the names of the user's keys that had fallen into our table, and stay in the file."""
+        footprint, appended = attachment.footprint, list[KeyPath]()
         # Not if it has been moved and linked to since: then it is the user's.
         we_made_it = attachment.file.path.resolve() in footprint.created_paths
 
         def change(document: Document) -> Document | None:
             if find_ours(document, attachment) is None:
                 return document
-            appended = placement.appended_keys(document, attachment.key)
+            appended[:] = placement.appended_keys(document, attachment.key)
             on_found(Entry(attachment.key, reduce(Document.remove, appended, document).get(attachment.key)))
             edited = placement.take_out(document, attachment.key, footprint, appended)
             if edited.text.strip():
@@ -231,7 +234,7 @@ class Attacher:
             for folder in footprint.created_paths[1:]:
                 with suppress(OSError):  # Not empty: the host has moved in since.
                     folder.rmdir()
-        return rewrite
+        return rewrite, [".".join(path[len(attachment.key) :]) for path in appended]
 
 
 def outcome_of(host: Host, file: ConfigFile, rewrite: Rewrite, if_changed: str, if_not: str) -> Outcome:

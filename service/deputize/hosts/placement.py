@@ -10,8 +10,9 @@ from deputize.hosts.formats.text import differing_span
 from deputize.hosts.registry import Attachment, Footprint
 
 _SERVER_KEYS = re.compile(
-    r"name|transport|type|command|args|cwd|env|env_vars|enabled|disabled|required|prompt|sampling_enabled"
-    r"|(startup|tool)_timeout\w*|((en|dis)abled_)?tools|(default_tools_)?approval_mode|supports_\w+"
+    r"name|transport|type|command|args|cwd|env_vars|enabled|disabled|required|prompt|sampling_enabled"
+    r"|(env|(startup|tool)_timeout\w*)(\..+)?|((en|dis)abled_)?tools|supports_\w+"
+    r"|(default_tools_|tools\..+\.)?approval_mode"
 )
 """What Codex, Grok and Vibe let a user set on a stdio server."""
 _FREELY_NAMED = ("env", "tool_timeouts")
@@ -49,7 +50,8 @@ def appended_keys(document: Document, key: KeyPath) -> list[KeyPath]:
     return [
         (*table, *name)
         for table, name in document.keys_under_headers(key)
-        if not _SERVER_KEYS.fullmatch(name[0]) and (table == key or table[len(key)] not in _FREELY_NAMED)
+        if not _SERVER_KEYS.fullmatch(".".join(name))
+        and (table == key or table[len(key)] not in _FREELY_NAMED)
     ]
 
 

@@ -13,7 +13,8 @@ _OURS = """tasks.db tasks.db-* service.json keys.json service.lock start.lock ho
     hosts/last-repair.json hosts/backups hosts/launch logs/service.log* logs/tray.log* logs/orphans.log*
     logs/start.log logs/uninstall.log task-landings damaged-*-tasks.db* app.knock agent-state
     checkpoints/store.db* checkpoints/large checkpoints/scratch drafts.json
-    switched-on task-images wake-notices"""
+    switched-on task-images wake-notices keyring.key*"""
+SEALING_KEY = "keyring.key"
 
 
 def expand(path: str | Path) -> Path:
@@ -81,7 +82,7 @@ class Home:
     @property
     def sealing_key_file(self) -> Path:
         """What we keep in the keyring cannot be read without it."""
-        return self.data_dir / "keyring.key"
+        return self.data_dir / SEALING_KEY
 
     @property
     def log_dir(self) -> Path:

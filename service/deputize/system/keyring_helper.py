@@ -1,4 +1,4 @@
-"""`deputize _keyring ACTION ACCOUNT KEY-FILE`: prints the secret, or why there is none and exits 1.
+"""`deputize _keyring ACTION DATA-FOLDER [PROVIDER]`: prints the secret, or why there is none and exits 1.
 
 `get` reads it, `ensure` makes a token if there is none, and `set` takes it from standard input. `probe` only
 tries the keyring. It and `delete` print nothing if they work.
@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
+from deputize.system.home import SEALING_KEY
 from deputize.system.sealing import SEALED, seal, unseal
 from deputize.system.token import new_token
 
@@ -21,7 +22,8 @@ _SEALS = sys.platform != "win32"
 
 
 def main() -> None:
-    action, account, key_file = sys.argv[2], sys.argv[3], Path(sys.argv[4])
+    action, account = sys.argv[2], " ".join(sys.argv[3:])  # Each data folder has its own secrets.
+    key_file = Path(sys.argv[3], SEALING_KEY)
     threading.Timer(PATIENCE_SECONDS, _finish, [1, f"it did not answer in {PATIENCE_SECONDS:.0f} s"]).start()
     try:
         import keyring

@@ -85,9 +85,8 @@ def keyring_problem(home: Home) -> str | None:
 def ask_keyring(
     home: Home, action: str, provider: str = "", secret: str = "", environment: dict[str, str] | None = None
 ) -> str:
-    """Act on a provider's key, or else on the token. The account names the data folder, which has its own."""
-    account = f"{home.data_dir} {provider}" if provider else str(home.data_dir)
-    command = [*own_command(), "_keyring", action, account, str(home.sealing_key_file)]
+    """Act on a provider's key, or else on the token."""
+    command = [*own_command(), "_keyring", action, str(home.data_dir), *filter(None, [provider])]
     helper = run_briefly(command, {**os.environ, **(environment or {})}, secret.encode())
     answer = helper.stdout.decode(errors="replace")
     if helper.returncode != 0:

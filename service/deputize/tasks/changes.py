@@ -224,7 +224,7 @@ class Changes:
         if not task.isolation and not files.can_be_redone and not commits:
             raise DeputizeError(
                 f"Task {task.task_id} ran in place, so there is nothing to apply.",
-                "Its changes are in the user's directory already.",
+                "It wrote into the user's directory. If its changes are gone, look in `git stash list`.",
             )
         if task.isolation and files.landing is None:
             raise DeputizeError(f"Task {task.task_id} has done no work to apply; it is {task.status}.")
