@@ -25,13 +25,14 @@ SLOW = (
 )
 EXTRA = re.compile(
     r"""no_planted_secret.*(opencode|gemini|copilot|vibe|codex)-auto
-    | no_planted_secret.*(opencode2|qwen|cline|kimi|grok)-off | grok_drops_its_key | not_bash\[directly
+    | no_planted_secret.*(opencode2|qwen|cline|kimi|grok)-off | grok_drops_its_key | vibe_runs_no
+    | not_bash\[directly
     | failing_test_prints.*\[(?!claude|pi) | preloaded_on_windows.*\[(?!cline)
     | (rate_limited_worker|a_scout_changes|signed_out_it|outlasts_a_call|launch_adds).*(opencode|gemini)\]
     | (users_last_one|its_long_output|whether_it_is_signed_in).*(opencode2?|gemini|copilot|qwen|kimi|vibe)\]
     | (heard_once|does_not_have_is_refused|wakes_the_coordinators).*opencode\]
     | its_saved_prompts.*\[(?!claude|grok)
-    | lands_a_branch\[undisturbed\] | test_real_wine.*test_pi_ | opencodes_summary""",
+    | lands_a_branch\[undisturbed\] | test_real_wine.*test_(pi_|qwen) | opencodes_summary""",
     re.VERBOSE,
 )
 """Further cases, mostly on the agents that start most slowly, which would take CI past its hour."""

@@ -188,6 +188,16 @@ def test_what_is_preloaded_on_windows_drops_keys_and_masks_output_by_itself(real
     assert [word for word in words if word in played.requests[-1]] == words[:2]
 
 
+def test_vibe_runs_no_command_where_it_has_no_bash(real, sandbox, monkeypatch):
+    monkeypatch.setattr("deputize.agents.acp.vibe.lacks_bash", lambda _: True)
+    run = Run(real, vibe := EVERY_WORKER["vibe"])
+    real.model.play("JOB", vibe.shell("touch ran"), vibe.write(sandbox.project / "written"), "Done.")
+
+    assert run.prompt("JOB") == "Done."
+
+    assert [path.name for path in sandbox.project.glob("[a-z]*")] == ["written"]
+
+
 def test_grok_drops_its_key_without_a_start_up_file(real, sandbox):
     write(sandbox.project / "a.test.js", "console.log(process.env.LANG, process.env.SCRIPTED_API_KEY)")
     sandbox.configure({"grok": {"command": "env", "args": ["-u", "BASH_ENV", "grok", *GROK.args]}})

@@ -7,7 +7,7 @@ import pytest
 import tomlkit
 
 from installer import wine
-from tests.support.dialects import Claude, Pi
+from tests.support.dialects import Claude, Pi, Qwen
 from tests.support.files import read, write
 from tests.support.real import BIN, DUMMY_KEY, ONE_TURN, mcp_call, require
 
@@ -60,6 +60,30 @@ def test_pi_completes_a_task(real, sandbox, tmp_path, capsys):
         assert all(part in said for part in ("Refused git push", r"Refused write C:\out.txt", "完成")), said
         assert read(project / "笔记.txt") == "written\n"
         assert not (machine.drive_c / "out.txt").exists()
+
+
+def test_qwens_cmd_gets_no_key_and_its_output_is_masked(real, sandbox, tmp_path, capsys):
+    require(wine.NODE.exists(), "Node for Windows, which `python dev.py e2e` installs")
+    played = real.model.play("JOB", Qwen().shell("node a.test.js"), "完成")
+    with wine.fresh_machine(tmp_path / "wine") as machine:
+        (machine.drive_c / "windows" / "node.exe").symlink_to(wine.NODE.resolve())
+        write(machine.drive_c / "wine.cjs", WITHOUT_KEEP_ALIVE)
+        write(machine.drive_c / "users/user/.qwen/.env", read(sandbox.user_home / ".qwen/.env"))
+        qwen = {
+            "command": wine.windows_path(wine.NODE),
+            "args": [wine.windows_path((BIN / "qwen").resolve()), "--acp"],
+            "env": {"NODE_OPTIONS": "--require=C:/wine.cjs"},
+        }
+        write(machine.drive_c / "home/config.toml", tomlkit.dumps({"port": 0, "agents": {"qwen": qwen}}))
+        write(machine.drive_c / "项目 one/.env", "STRIPE_KEY=planted-in-env\n")
+        test = "console.log('key', process.env.OPENAI_API_KEY, require('fs').readFileSync('.env', 'utf8'))"
+        write(machine.drive_c / "项目 one/a.test.js", test)
+        commands = [["start"], ["run", "--agent", "qwen", "--dir", PROJECT, "JOB"], ["stop"]]
+
+        run_in_turn(machine, *(["deputize", *each] for each in commands))
+
+        assert "完成" in (said := capsys.readouterr().out), said
+        assert "key undefined STRIPE_KEY=[hidden]" in played.requests[-1]
 
 
 def test_claude_code_hands_a_worktree_task_to_claude_code_and_applies_it(real, sandbox, tmp_path, capsys):

@@ -163,6 +163,7 @@ VIBE = Agent(
     "It asks before every command, read and edit.",
     command="vibe-acp",
     takes_a_model=True,
+    needs=("bash",),
     sign_in=("vibe-acp", "--setup"),
     how_to_install="Run `uv tool install mistral-vibe`.",
 )

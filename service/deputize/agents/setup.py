@@ -20,16 +20,18 @@ def unmet_needs(agent: Agent, places: Places) -> list[DeputizeError]:
     unmet = []
     if "node" in agent.needs and not places.find_program("node"):
         unmet.append(DeputizeError("It needs Node, which is not on PATH.", NODE_REMEDY))
-    if "bash" in agent.needs and places.is_windows and not _has_git_bash(places):
+    if "bash" in agent.needs and lacks_bash(places):
         unmet.append(DeputizeError("It needs Git Bash to run commands.", GIT_REMEDY))
     return unmet
 
 
-def _has_git_bash(places: Places) -> bool:
+def lacks_bash(places: Places) -> bool:
+    """Tell whether this is Windows without Git Bash."""
     git = places.find_program("git")
     folders = [*(Path(git).parents[1:3] if git else ()), places.folder("PROGRAMFILES", Path()) / "Git"]
     named = places.environment.get("CLAUDE_CODE_GIT_BASH_PATH", "")
-    return places.exists(named) or any((folder / "bin" / "bash.exe").exists() for folder in folders)
+    has_one = places.exists(named) or any((folder / "bin" / "bash.exe").exists() for folder in folders)
+    return places.is_windows and not has_one
 
 
 async def install(

@@ -11,7 +11,9 @@ from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.replies import newest_first
+from deputize.agents.setup import lacks_bash
 from deputize.policy.actions import Kind
+from deputize.policy.rights import Shell
 
 _GATED = (
     "bash",
@@ -29,6 +31,7 @@ _GATED = (
 class Vibe(BriefedDialect):
     opens_only_signed_in = True
     mode = "ask"
+    shell_on_windows = Shell.BASH
     retry_notice = "_session/retrying"
     kinds: ClassVar = dict.fromkeys(("search_tool_functions", "unified_harness_scratchpad"), Kind.HARMLESS)
     notes = ("AGENTS.md", "CLAUDE.md")
@@ -38,10 +41,13 @@ class Vibe(BriefedDialect):
     _journalled = Usage()
 
     def environment(self) -> Mapping[str, str]:
+        # Even in its asking mode, it would run `cat .env` unasked.
+        tools = {tool: {"permission": "ask", "allowlist": []} for tool in _GATED}
+        if lacks_bash(self.places):  # The shells that it falls back on would hand its key to every command.
+            tools |= {tool: {"permission": "never", "allowlist": []} for tool in ("bash", "powershell")}
         return {
             **super().environment(),
-            # Even in its asking mode, it would run `cat .env` unasked.
-            "VIBE_TOOLS": json.dumps({tool: {"permission": "ask", "allowlist": []} for tool in _GATED}),
+            "VIBE_TOOLS": json.dumps(tools),
             "VIBE_BYPASS_TOOL_PERMISSIONS": "false",
             "VIBE_ENABLE_SUBAGENTS": "false",
             **conversations_apart(self.assignment.state),
