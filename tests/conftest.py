@@ -15,14 +15,13 @@ isolate()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 collect_ignore = ["smoke"]  # `python dev.py smoke` names it, after making its installs.
-SLOW = (
-    "tests/faults/",
-    "tests/checkout/test_interruptions.py",
-    "tests/checkout/test_round_trip.py",
-    "tests/checkout/test_state_machine.py",
-    "tests/tasks/test_state_machine.py",
-    "tests/server/test_terminals.py::test_100_mb",
+SLOW = re.compile(
+    r"""/faults/ | test_(interruptions|round_trip|state_machine)\.py | test_100_mb
+    | server/test_(checkpoints|lifecycle|schedule|whole_work) | hosts/test_proof | runs/test_sandbox\.py
+    | desktop/test_(board|tasks|terminals|workers)_page | ::.*(crash|restart|_kill_|the_switch)""",
+    re.VERBOSE,
 )
+"""Generated cases, and tests that start the service again and again."""
 EXTRA = re.compile(
     r"""no_planted_secret.*(opencode|gemini|copilot|vibe|codex)-auto
     | no_planted_secret.*(opencode2|qwen|cline|kimi|grok)-off | grok_drops_its_key | vibe_runs_no
@@ -41,7 +40,7 @@ EXTRA = re.compile(
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW):
+        if SLOW.search(item.nodeid):
             item.add_marker("slow")
         if item.get_closest_marker("real") and EXTRA.search(item.nodeid):
             item.add_marker("extra")

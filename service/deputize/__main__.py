@@ -1,5 +1,6 @@
 """The `deputize` command. It picks a program before importing one, so that the small ones stay small."""
 
+import gc
 import sys
 
 
@@ -7,6 +8,7 @@ def main() -> None:
     from deputize.system.frozen import IS_FROZEN, keep_the_bundle_from_children
 
     keep_the_bundle_from_children()
+    gc.disable()  # Nearly all that is imported stays, so looking through it only slows the start and the exit.
     match sys.argv[1:]:
         case [] | ["--home", _] if not IS_FROZEN:  # In a build, only the tray's own program holds Qt.
             from deputize_desktop.launcher import main as run
@@ -30,6 +32,8 @@ def main() -> None:
             from deputize.system.interrupt_helper import main as run
         case _:
             from deputize.cli.main import main as run
+    gc.freeze()
+    gc.enable()
     run()
 
 
