@@ -8,7 +8,7 @@ def main() -> None:
     from deputize.system.frozen import IS_FROZEN, keep_the_bundle_from_children
 
     keep_the_bundle_from_children()
-    gc.disable()  # Nearly all that is imported stays, so looking through it only slows the start and the exit.
+    gc.disable()  # What is imported stays, so looking through it only slows the start and the exit.
     match sys.argv[1:]:
         case [] | ["--home", _] if not IS_FROZEN:  # In a build, only the tray's own program holds Qt.
             from deputize_desktop.launcher import main as run
