@@ -71,6 +71,9 @@ def perform(top, steps):
 )
 @example([("folder", "a/a", 0o700), ("file", "a/b", "", 0o600)], [("file", "a", "", 0o644)], [])
 @example([("folder", "a", 0o700), ("folder", "b", 0o700)], [("file", "a/a/a", "", 0o644)], [])
+@example(
+    [("folder", "a", 0o755), *([] if WINDOWS else [("link", "a", "a")])], [("file", "a/a", "", 0o644)], []
+)
 def test_apply_then_undo_restores_the_tree_exactly(tmp_path_factory, start, work, meanwhile):
     user = Project(tmp_path_factory.mktemp("trip"))
     user.git("init")

@@ -58,10 +58,10 @@ class Transaction:
         self._check_folders(f"{STAGING}/{self._journal.id}")
         self._staging.mkdir()
         (self._staging / ".gitignore").write_bytes(b"*\n")
-        for path, (_, new) in self._journal.edits.items():
+        for path, (old, new) in self._journal.edits.items():
             if new:
                 self._store.write_out(new.blob, new.mode, draft := self._draft(path))
-                if not new.is_link and (old := status_of(self._top / path)) and stat.S_ISREG(old.st_mode):
+                if old and not (old.is_link or new.is_link):
                     with suppress(OSError):  # It may just have gone, and not every file system has modes.
                         copy_access(self._top / path, draft)
                         draft.chmod(stat.S_IMODE(new.mode))
