@@ -18,7 +18,7 @@ LOADED = "*(name for name, module in sys.modules.items() if module)"
 
 
 def test_the_app_imports_nothing_that_the_frozen_tray_leaves_out():
-    heavy = {"mcp", "uvicorn", "keyring", "tree_sitter", "deputize.server", "deputize.tasks.engine"}
+    heavy = {"mcp", "uvicorn", "keyring", "tree_sitter", "deputize.server", "deputize.tasks.service"}
     loaded = after_importing(EVERY_PAGE, LOADED)
 
     assert not {*heavy, "PySide6.QtSvg", "PySide6.QtNetwork", "pyte", "_ssl", "_hashlib"} & set(loaded)
