@@ -39,11 +39,11 @@ def commit_work(
         earlier = [] if paths else _uncommitted_work_before(checkouts, task, sources, top, uncommitted)
         commit = committer.prepare([*earlier, *layers], message, branch)
         is_in_the_tree = found.landing in (None, Landing.APPLIED)
-        gone = (
-            set() if branch else _lacking(checkouts, top, [*earlier, *layers] if is_in_the_tree else earlier)
-        )
-        if is_in_the_tree and not branch:
-            gone |= set(commit.files) - uncommitted
+        gone = set[str]()
+        if not branch:
+            gone = _lacking(checkouts, top, [*earlier, *layers] if is_in_the_tree else earlier)
+            if is_in_the_tree:
+                gone |= set(commit.files) - uncommitted
         if gone := gone.intersection(commit.files):
             # The user's next `git commit -a` would take the work out again.
             names = name_some(sorted(relative(path, cwd) for path in gone))

@@ -33,7 +33,7 @@ class Messages:
         budget: Budget | None = None,
     ) -> Delivery:
         """Steer the live turn, or keep it for the run that is due, or else start a run with it."""
-        task, options = self._reader.require(task_id), self._reader.options(task_id).with_budget(budget)
+        task = self._reader.require(task_id)
         check_prompt(text, "text")
         is_due = task.status is Status.PENDING or task.blocked_reason is BlockedReason.DEPENDENCY_FAILED
         if task.stage is Stage.TODO or not (task.status in AT_WORK or is_due):
@@ -42,6 +42,7 @@ class Messages:
         if len(task.waiting_messages or ()) >= MAX_WAITING_MESSAGES:
             cause = f"{MAX_WAITING_MESSAGES} messages already wait for task {task_id}, which is the limit."
             raise DeputizeError(cause, "Wait until its worker has had them.")
+        options = self._reader.options(task_id).with_budget(budget)
         if budget:
             self._admission.checked_options(
                 options, find_agent(task.target_agent, self._settings.read()), task.cwd
