@@ -2,15 +2,13 @@
 
 import builtins
 import linecache
-import sys
-from importlib.util import find_spec
+
+from deputize.system.openssl import do_without_openssl
 
 
 def import_lightly() -> None:
     """Import Qt, and spare the imports that follow what the app has no use for."""
-    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]  # asyncio loads it only if it can.
-    if find_spec("_sha2") or find_spec("_sha256"):  # Then Python hashes without OpenSSL.
-        sys.modules.setdefault("_hashlib", None)  # type: ignore[arg-type]
+    do_without_openssl()
     # PySide hooks into every later import, to read and keep the module's source in search of `__feature__`.
     plain_import = builtins.__import__
     import PySide6.QtCore  # noqa: F401

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from deputize.bridge import options, wire
 from deputize.bridge.lifetime import Lifetime
 from deputize.bridge.offline import Catalogue
+from deputize.system.openssl import do_without_openssl
 
 if TYPE_CHECKING:
     from deputize.bridge.relay import Relay
@@ -69,8 +70,7 @@ class Bridge:
 
 
 def main() -> None:
-    # `http.client` would load OpenSSL, a seventh of our memory, for calls that never leave loopback.
-    sys.modules["ssl"] = None  # type: ignore[assignment]
+    do_without_openssl()
     catalogue = Catalogue()
     chosen = options.parse(sys.argv[1:], catalogue.toolsets)
     lifetime = Lifetime()
