@@ -5,6 +5,7 @@ A table has each English sentence, with `{}` for what varies and no full stop, a
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from deputize_desktop import language
@@ -39,14 +40,20 @@ def localised(text: str) -> str:
     return (language.is_chinese() and len(text) <= _LONGEST and _looked_up(text, "service")) or text
 
 
-def explained(error: Exception | str | None) -> str:
+def explained(error: Exception | str | None, tables: Sequence[str] = ("errors",)) -> str:
     """Give an error in the app's language, sentence by sentence. One that is not known stays as it is."""
     text = str(error or "")
     if not language.is_chinese() or len(text) > _LONGEST:
         return text
     gaps = [*(gap.span() for gap in _BETWEEN_SENTENCES.finditer(text)), (len(text), len(text))]
     for end, rest in gaps:  # A sentence may quote another program's, and so go on past a full stop.
-        if chinese := _looked_up(text[:end], "errors"):
-            return chinese + (text[rest:] and explained(text[rest:]))
+        for table in tables:
+            if chinese := _looked_up(text[:end], table):
+                return chinese + (text[rest:] and explained(text[rest:], tables))
     rest = gaps[0][1]
-    return text[:rest] + (text[rest:] and explained(text[rest:]))
+    return text[:rest] + (text[rest:] and explained(text[rest:], tables))
+
+
+def reported(finding: str) -> str:
+    """Give what a check has found in the app's language. It may quote an error, or an agent's description."""
+    return explained(finding, ("checks", "errors", "service"))

@@ -12,7 +12,7 @@ from deputize.system.redaction import mask_likely_secrets
 from deputize.tasks.cards import Stage
 from deputize.tasks.model import BlockedReason, Status, Task, TaskRow
 from deputize.text import shorten
-from deputize_desktop.service_text import explained
+from deputize_desktop.service_text import explained, reported
 from deputize_desktop.ui.glyphs import Glyph, Look
 from deputize_desktop.ui.text_view import Line, Span, line
 from deputize_desktop.ui.theme import Tone
@@ -127,16 +127,26 @@ def describe_outcomes(outcomes: Sequence[Outcome]) -> str:
 
 
 def check_lines(checks: Sequence[Check]) -> Iterator[Line]:
-    depths = {
+    words = {
         "service": translate("Depth", "Service"),
         "entry": translate("Depth", "Entry"),
         "handshake": translate("Depth", "Handshake"),
         "call": translate("Depth", "Call"),
         "host": translate("Depth", "Host"),
+        "hosts": translate("Depth", "Hosts"),
+        "config": translate("Depth", "Config"),
+        "unattended": translate("Depth", "Unattended"),
+        "settings": translate("Depth", "Settings"),
+        "history": translate("Depth", "History"),
+        "keyring": translate("Depth", "Keyring"),
+        "sandbox": translate("Depth", "Sandbox"),
+        "agent": translate("Depth", "Agent"),
+        "tasks": translate("Depth", "Tasks"),
     }
     for check in checks:
-        name = Span(depths.get(check.name, check.name), bold=True)
-        yield line(MARKS[check.passed], name, Span(f"  {check.detail} ", Tone.QUIET), check.remedy)
+        name = Span(" ".join(words.get(word, word) for word in check.name.split()), bold=True)
+        detail = Span(f"  {reported(check.detail)} ", Tone.QUIET)
+        yield line(MARKS[check.passed], name, detail, reported(check.remedy))
 
 
 def local_time(moment: str) -> str:

@@ -104,8 +104,10 @@ def _check_sandbox(
         remedy = "Remove `mode` under [sandbox] in config.toml."
         return Check(name="sandbox", passed=None, detail="It is off, as the settings ask.", remedy=remedy)
     is_required = settings.read_or_last_good().sandbox.mode == "required"
-    outcome = "no task can run" if is_required else "only the policy holds workers"
-    detail = f"It is unavailable, so {outcome}. {problem}"
+    if is_required:
+        detail = f"It is unavailable, so no task can run. {problem}"
+    else:
+        detail = f"It is unavailable, so only the policy holds workers. {problem}"
     return Check(name="sandbox", passed=False if is_required else None, detail=detail, remedy=remedy or "")
 
 
@@ -128,16 +130,14 @@ def _check_agents(hosts: Hosts, settings: Settings, states: list[AgentState]) ->
 
 async def _check_tasks(client: Client) -> list[Check]:
     checks = []
-    for query, passed, state in (
-        (TaskQuery(stuck=True), False, "running but silent"),
-        (TaskQuery(status=Status.BLOCKED), None, "blocked"),
+    for query, passed, opening in (
+        (TaskQuery(stuck=True), False, "These are running but silent:"),
+        (TaskQuery(status=Status.BLOCKED), None, "These are blocked:"),
     ):
         if ids := [task.task_id for task in (await client.tasks(query)).tasks]:
             remedy = "See `deputize tasks show ID`, then `deputize tasks answer` or `cancel`."
             checks.append(
-                Check(
-                    name="tasks", passed=passed, detail=f"These are {state}: {', '.join(ids)}.", remedy=remedy
-                )
+                Check(name="tasks", passed=passed, detail=f"{opening} {', '.join(ids)}.", remedy=remedy)
             )
     return checks or [Check(name="tasks", passed=True, detail="None is stuck or blocked.")]
 

@@ -4,7 +4,8 @@
     pyside6-lupdate -extensions py . -locations none -no-obsolete -ts translations/zh_CN.ts
     pyside6-lrelease translations/zh_CN.ts
 
-The service's words are in `translations/zh_CN.service.json`, and its errors in `zh_CN.errors.json`.
+The service's words are in `translations/zh_CN.service.json`, its errors in `zh_CN.errors.json`, and what
+Doctor and Verify find in `zh_CN.checks.json`.
 """
 
 import ast
@@ -22,9 +23,11 @@ from PySide6.QtCore import QTranslator
 import deputize
 from deputize.agents.registry import LISTED
 from deputize.errors import ServiceOffError
+from deputize.hosts.records import Check
 from deputize.policy import rules
 from deputize_desktop.language import TRANSLATIONS, speak
-from deputize_desktop.service_text import explained, localised
+from deputize_desktop.service_text import explained, localised, reported
+from deputize_desktop.wording import check_lines
 
 SOURCE = TRANSLATIONS / "zh_CN.ts"
 
@@ -66,6 +69,8 @@ def test_every_reason_for_an_approval_and_every_agents_description_is_translated
     try:
         for text in (*asked_about, *(agent.gating_note for agent in LISTED.values())):
             assert localised(text) != text
+        for agent in LISTED.values():
+            assert not re.search(r"[a-z]+ [a-z]+ [a-z]+", reported(f"It is installed. {agent.gating_note}"))
         assert (
             localised("`Read x` uses the network; it was approved in advance.")
             == "`Read x` 会访问网络；已事先批准。"
@@ -87,10 +92,24 @@ def test_an_error_is_translated_sentence_by_sentence_and_loses_nothing(applicati
     assert explained(ServiceOffError()) == str(ServiceOffError())
 
 
-def test_the_service_still_writes_every_error_that_is_translated():
+@pytest.mark.parametrize("name", ["errors", "checks"])
+def test_the_service_still_writes_every_sentence_that_is_translated(name):
     files = Path(deputize.__file__).parent.rglob("*.py")
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
     written = "\0".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    table = json.loads((TRANSLATIONS / "zh_CN.errors.json").read_bytes())
+    table = json.loads((TRANSLATIONS / f"zh_CN.{name}.json").read_bytes())
 
     assert [each for each in table if max(each.split("{}"), key=len).strip() not in written] == []
+
+
+def test_doctors_report_is_in_chinese_but_for_commands_and_what_it_quotes(application, sandbox):
+    sandbox.cli("attach", "codex")
+    checks = [Check(**each) for each in json.loads(sandbox.cli("doctor", "--json", expect=1).stdout)]
+    speak("zh_CN")
+    try:
+        report = "\n".join("".join(span.text for span in line.spans) for line in check_lines(checks))
+    finally:
+        speak("en")
+
+    assert "codex 条目  deputize 已写入" in report
+    assert not re.findall(r".*[a-z]+ [a-z]+ [a-z]+.*", re.sub(r"`.*?`|（[^）]*）", "", report))

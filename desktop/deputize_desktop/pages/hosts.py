@@ -14,7 +14,7 @@ from deputize.hosts.table import HOSTS
 from deputize_desktop.controllers import Controllers
 from deputize_desktop.controllers.hosts import Change, attaching, detaching
 from deputize_desktop.pages.page import Page
-from deputize_desktop.service_text import explained
+from deputize_desktop.service_text import explained, reported
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.layout import GAP, column, frame, row, rule, scrollable, section
 from deputize_desktop.ui.rows import Rows
@@ -136,7 +136,7 @@ class HostsPage(Page):
             self.note.setText(self.tr("Working…"))
         else:
             usual = self.tr("Attaching adds one entry to the host's config, and changes nothing else.")
-            self.note.setText(explained(status.detail) or usual)
+            self.note.setText(reported(status.detail) or usual)
 
     def _selected(self) -> HostStatus:
         return next(status for status in self._controller.statuses if status.id == self.list.current_key)
@@ -160,7 +160,8 @@ class HostsPage(Page):
 
     def _offer_repair(self, examined: tuple[list[Finding], list[repair.Fix]]) -> None:
         findings, fixes = examined
-        self._say("\n".join(each.describe() for each in findings) or self.tr("No faults found."))
+        worded = (each.model_copy(update={"message": reported(each.message)}) for each in findings)
+        self._say("\n".join(each.describe() for each in worded) or self.tr("No faults found."))
         if fixes:
             self._offer(
                 self.tr("Repair"),

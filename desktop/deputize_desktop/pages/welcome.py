@@ -19,7 +19,7 @@ from deputize_desktop.controllers.connection import State
 from deputize_desktop.controllers.hosts import attaching
 from deputize_desktop.pages.agent_card import AgentCard
 from deputize_desktop.pages.page import Page
-from deputize_desktop.service_text import explained
+from deputize_desktop.service_text import explained, reported
 from deputize_desktop.ui.consent import ConsentDialog
 from deputize_desktop.ui.glyphs import Glyph
 from deputize_desktop.ui.layout import Card, Entry, row, scrolling, section
@@ -287,7 +287,7 @@ def _first_broken_link(hosts: Hosts) -> DeputizeError | None:
         for host in hosts.attached():
             for check in asyncio.run(prove(hosts, host)):
                 if check.passed is False and check.name != "host":
-                    return DeputizeError(f"{host.title}: {check.detail}", check.remedy)
+                    return DeputizeError(f"{host.title}: {reported(check.detail)}", reported(check.remedy))
     except DeputizeError as error:
         return error
     return None
