@@ -19,46 +19,88 @@ PAGE = 4096
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It mounts a small disk in a namespace of its own.")
-def test_a_full_disk_refuses_new_tasks_but_shows_and_keeps_a_result(sandbox):
+def test_a_full_disk_refuses_new_tasks_but_shows_a_result_and_keeps_it_through_restarts(sandbox):
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else [])]
     require(subprocess.run([*unshare, "true"]).returncode == 0, "a mount namespace")
     disk = sandbox.user_home / "disk"
     disk.mkdir()
     sandbox.home.database.symlink_to(disk / "tasks.db")
     sandbox.configure(max_parallel_tasks_per_agent=1)
-    mount = ["sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', disk]
-    with subprocess.Popen(
-        [*unshare, *mount, *sandbox.program, "serve", "--background"], env=sandbox.env
-    ) as service:
-        try:
+    again = 'mount -t tmpfs -o size=20m none "$0" && while read _; do "$@" </dev/null; done'
+    command = [*unshare, "sh", "-c", again, disk, *sandbox.program, "serve", "--background"]
+    with subprocess.Popen(command, env=sandbox.env, stdin=subprocess.PIPE, bufsize=0) as shell:
+
+        def start():
+            shell.stdin.write(b"\n")
             until(lambda: sandbox.endpoint)
-            host = sandbox.bridge()
-            running = sandbox.delegate(host, ["wait_for", "go"], ["edit", "a.txt"], ["say", "Done."])
+            return sandbox.bridge()
+
+        def fill():
+            with suppress(OSError), filler.open("ab", 0) as file:
+                while file.write(bytes(PAGE)):
+                    pass
+
+        try:
+            host, filler = start(), Path(f"/proc/{shell.pid}/root{disk}/filler")
+            steps = (
+                ["wait_for", "go"],
+                ["edit", "a.txt"],
+                ["command", "pytest fail"],
+                ["repeat", ["a ", 2**20]],
+            )
+            running = sandbox.delegate(host, *steps)
             queued = sandbox.delegate(host, ["say", "Me too."])
             host.progress_of(running, "Waiting")
-            filler = Path(f"/proc/{service.pid}/root{disk}/filler")
-            with suppress(OSError):
-                filler.write_bytes(bytes(5 * 2**20))
+            fill()
 
             brief = {"targetAgent": "mock", "task": "x", "workingDirectory": str(sandbox.project)}
             assert "Free some space" in host.error("delegate_request", **brief)
             assert sandbox.bridge().data("task_list")["tasks"] == []
             (sandbox.project / "go").touch()
-            task = host.finish(running)
-            assert (task["resultText"], task["changedFiles"]) == ("Done.", ["a.txt"])
+            assert host.finish(running)["reviewPending"]["reason"] == "A check failed: pytest fail."
+            task = sandbox.json("tasks", "show", running)
+            assert (len(task["resultText"]), task["changedFiles"]) == (2**21 - 1, ["a.txt"])
             assert "Free some space" in host.error("task_message", taskId=running, text="More.")
-            listed = {each["taskId"]: each["status"] for each in sandbox.json("tasks", "list")}
-            assert listed == {running: "completed", queued: "queued"}
+            for end in (sandbox.kill_service, lambda: sandbox.cli("stop")):
+                end()
+                fill()
+                start()
+                listed = {each["taskId"]: each["status"] for each in sandbox.json("tasks", "list")}
+                assert listed == {running: "completed", queued: "queued"}
             filler.unlink()
 
             assert host.finish(queued)["resultText"] == "Me too."
-            assert host.finish(running) == task
+            assert sandbox.json("tasks", "show", running) == task
             on_disk = shutil.copytree(filler.parent, sandbox.user_home / "copy")
             with closing(sqlite3.connect(on_disk / "tasks.db")) as database:
                 assert database.execute("SELECT status FROM tasks").fetchall() == [("completed",)] * 2
         finally:
-            service.terminate()
-            service.wait(PATIENCE)
+            shell.stdin.close()
+            sandbox.cli("stop")
+            shell.wait(PATIENCE)
+
+
+def test_while_another_program_locks_the_database_each_task_is_shown_as_it_is(sandbox):
+    host = sandbox.start().bridge()
+    last_steps = ["say", "Done."], ["say", "DEPUTIZE_QUESTION: Which?"], ["command", "npm install x"]
+    tasks = [sandbox.delegate(host, ["wait_for", "go"], step, parallel=True) for step in last_steps]
+    for task_id in tasks:
+        host.progress_of(task_id, "Waiting")
+
+    with closing(sqlite3.connect(sandbox.home.database)) as other:
+
+        def stored():
+            return [status for (status,) in other.execute("SELECT status FROM tasks ORDER BY number")]
+
+        other.execute("BEGIN EXCLUSIVE")
+        (sandbox.project / "go").touch()
+        shown = [host.finish(task_id)["status"] for task_id in tasks]
+        assert shown == ["completed", "waiting_for_human", "needs_confirmation"]
+        assert host.data("task_cancel", taskId=tasks[2])["status"] == "cancelled"
+        assert stored() == ["running"] * 3
+        other.rollback()
+
+        until(lambda: stored() == ["completed", "waiting_for_human", "cancelled"])
 
 
 def with_history(sandbox, prompt="x"):

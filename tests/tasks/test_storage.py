@@ -1,6 +1,6 @@
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -10,12 +10,14 @@ from deputize.runs.spec import Outcome
 from deputize.storage.database import StorageError, explained, open_database
 from deputize.storage.handles import Handles
 from deputize.storage.reader import Reader
+from deputize.storage.reserve import Reserve
 from deputize.storage.schema import MIGRATIONS
 from deputize.storage.writer import Writer
 from deputize.system.processes import ProcessId
 from deputize.tasks import admission
 from deputize.tasks.coordinators import Coordinators
 from deputize.tasks.model import NewTask, Status
+from deputize.tasks.queries import TaskQuery
 from deputize.tasks.run_records import Ending
 from deputize.tasks.service import TaskService
 from deputize.text import shorten
@@ -136,7 +138,6 @@ def test_a_wrong_statement_is_a_logged_bug_and_is_neither_retried_nor_dropped(st
 
 def test_a_locked_database_is_not_called_full_and_is_logged_once(stored, tmp_path, caplog):
     database, task_id = stored
-    database.execute("PRAGMA busy_timeout = 0")
     lifecycle = lifecycle_of(database)
 
     with closing(sqlite3.connect(tmp_path / "tasks.db")) as other:
@@ -144,10 +145,66 @@ def test_a_locked_database_is_not_called_full_and_is_logged_once(stored, tmp_pat
         note(lifecycle, task_id)
         assert len(caplog.records) == 1
         with pytest.raises(StorageError, match=r"locked.*Close the other program"):
-            lifecycle.move(task_id, Status.CANCELLED)
+            lifecycle.start_run(task_id, 1)
 
     assert len(caplog.records) == 1
-    lifecycle.move(task_id, Status.CANCELLED)
+    lifecycle.start_run(task_id, 1)
+
+
+@pytest.mark.parametrize("fault", ["locked", "full", "read-only"])
+@pytest.mark.parametrize("restart", ["none", "during it", "after it", "before the reserve is cleared"])
+def test_what_the_database_cannot_take_is_shown_and_later_stored_once(stored, tmp_path, fault, restart):
+    (database, task_id), path, result = stored, tmp_path / "tasks.db", "好 " * 2**19
+
+    def started():
+        lifecycle = lifecycle_of(database)
+        lifecycle.writer.keep_in(Reserve(path))
+        return lifecycle
+
+    def shown(reader):
+        lists = reader.page(TaskQuery()), reader.changes(0, 99), reader.last_position()
+        return reader.require(task_id), reader.runs(task_id), reader.transcript(task_id, 0, 99), lists
+
+    def set_fault(is_on):
+        if fault == "locked":
+            other.rollback()
+            other.execute("BEGIN IMMEDIATE" if is_on else "")
+        elif fault == "full":
+            database.execute(f"PRAGMA max_page_count = {1 if is_on else 10**6}")
+
+    lifecycle = started()
+    lifecycle.create(NewTask(agent="mock", prompt="Another", directory="/"), "me")
+    lifecycle.start_run(task_id, 1)
+    with ExitStack() as stack:
+        other = stack.enter_context(closing(sqlite3.connect(path)))
+        if fault == "read-only":
+            database = stack.enter_context(closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)))
+            database.row_factory, lifecycle = sqlite3.Row, started()
+        set_fault(True)
+        note(lifecycle, task_id)
+        lifecycle.end_run(task_id, 1, Outcome(Ending(Status.COMPLETED, result)))
+        task, *_ = before = shown(lifecycle.reader)
+        assert (task.status, task.last_progress_summary) == ("completed", "Reading")
+        assert task.result_text == result
+        with pytest.raises(StorageError):
+            lifecycle.writer.catch_up()
+        assert shown(lifecycle.reader) == before
+
+        if restart != "none" or fault == "read-only":
+            kept = path.with_name("tasks.db-reserve").read_bytes()
+            database = stack.enter_context(closing(open_database(path)))
+            set_fault(restart == "during it")
+            lifecycle = started()
+            assert shown(lifecycle.reader) == before
+        set_fault(False)
+        lifecycle.writer.catch_up()
+        if restart == "before the reserve is cleared":
+            path.with_name("tasks.db-reserve").write_bytes(kept)
+            started()
+
+        other.row_factory = sqlite3.Row
+        assert shown(Reader(other)) == before
+        assert Reserve(path).read() == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There the folder's access list decides.")

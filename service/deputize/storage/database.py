@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from deputize.errors import BugError, DeputizeError
 from deputize.limits import MIB
+from deputize.storage.reserve import RESERVE_SUFFIX
 from deputize.storage.schema import MIGRATIONS
 from deputize.system.files import OWNER_ONLY, make_private
 
@@ -103,7 +104,7 @@ def _make_private(path: Path) -> None:
     real = path.resolve()
     if not real.exists():
         real.touch(OWNER_ONLY)
-    for suffix in ("", "-wal", "-shm"):
+    for suffix in ("", "-wal", "-shm", RESERVE_SUFFIX):
         make_private(real.with_name(real.name + suffix))
 
 
@@ -130,7 +131,7 @@ def _is_damaged(path: Path) -> bool:
 
 def _set_aside(path: Path) -> None:
     aside = path.with_name(f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}-{path.name}")
-    for suffix in ("-wal", "-shm", ""):  # The log first: it must never meet a new file.
+    for suffix in ("-wal", "-shm", RESERVE_SUFFIX, ""):  # The logs first: they must never meet a new file.
         with suppress(FileNotFoundError):
             path.with_name(path.name + suffix).rename(aside.with_name(aside.name + suffix))
     log.warning("The task database was damaged, and is now %s", aside)

@@ -42,7 +42,7 @@ class Handles:
         name = group_id or ids[0]
         name = f"{name}-{new_id()}" if self.find(name) else name
         origin = Origin(tool=tool, created_at=now(), group_id=group_id, entries=tuple(entries))
-        with self._writer.transaction(ids[0]):
+        with self._writer.transaction(ids[0], can_wait=True):
             for place, task_id in enumerate(ids):
                 details = "" if place else mask_keys(origin.model_dump_json())
                 self._writer.execute("INSERT INTO handles VALUES (?, ?, ?, NULL)", [name, task_id, details])
@@ -56,7 +56,7 @@ class Handles:
                 "UPDATE handles SET final = ?, details = iif(details = '', '', ?) "
                 "WHERE handle = ? AND task_id = ?"
             )
-            with self._writer.transaction(None, on_a_full_disk="defer"):
+            with self._writer.transaction(None, can_wait=True):
                 for task in handle.tasks:
                     self._writer.execute(sql, [task.model_dump_json(), origin, handle.id, task.task_id])
 

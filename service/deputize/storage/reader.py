@@ -307,7 +307,8 @@ class Reader:
         return int(self._database.execute(sql, [task_id]).fetchone()[0])
 
     def last_position(self) -> int:
-        return int(self._database.execute("SELECT coalesce(max(position), 0) FROM events").fetchone()[0])
+        sql = "SELECT position FROM events ORDER BY position DESC LIMIT 1"
+        return next((int(row[0]) for row in self._database.execute(sql)), 0)
 
     def changes(self, after: int, limit: int) -> list[Change]:
         rows = self._database.execute(

@@ -2,8 +2,8 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Literal, TypedDict, Unpack
 
 from pydantic_core import to_json
@@ -13,7 +13,9 @@ from deputize.checkout.records import Conflict, Landing
 from deputize.records import now
 from deputize.storage.database import StorageError, can_pass
 from deputize.storage.events import ChangeSignal
+from deputize.storage.overlay import Overlay
 from deputize.storage.reader import JSON_COLUMNS
+from deputize.storage.reserve import Reserve, Statement
 from deputize.system.keys import mask_keys
 from deputize.system.processes import ProcessId
 from deputize.tasks.cards import Card, Priority, SignOff, Stage
@@ -42,8 +44,7 @@ log = logging.getLogger(__name__)
 
 SUMMARY_LENGTH = 240
 _REMOVALS_KEPT = 100
-
-_Statement = tuple[str, Sequence[object]]
+_LOCK_MILLISECONDS = 5000
 
 
 class TaskUpdate(TypedDict, total=False):
@@ -120,73 +121,102 @@ class Writer:
         self.changes = ChangeSignal()
         self.removed: tuple[str, ...] = ()
         """The latest tasks to be deleted, which leave no event to say so."""
+        self.on_behind: Callable[[], None] = lambda: None
+        """Is told when a change has to wait for `catch_up`."""
         self._database = database
-        self._is_failing = False
-        self._statements: list[_Statement] = []
+        self._reserve: Reserve | None = None
+        self._overlay: Overlay | None = None
+        self._waiting: list[Statement] = []
+        self._statements: list[Statement] = []
         """Those of the transaction that is under way."""
-        self._deferred: list[_Statement] = []
+        self._can_wait = self._is_failing = False
+
+    def keep_in(self, reserve: Reserve) -> None:
+        """Take up what waited there when the service last ended, and keep there what waits from now on."""
+        try:
+            with self.transaction(None, can_wait=True):
+                for statement in reserve.read():
+                    self.execute(*statement)
+        except sqlite3.IntegrityError:  # The service ended between committing them and clearing it.
+            self._waiting = []
+        self._reserve = reserve
+        if not self._waiting:
+            reserve.clear()
 
     @contextmanager
     def transaction(
-        self,
-        task_id: str | None,
-        *,
-        durable: bool = True,
-        on_a_full_disk: Literal["raise", "drop", "defer"] = "raise",
+        self, task_id: str | None, *, durable: bool = True, can_wait: bool = False
     ) -> Iterator[None]:
         """Commit all or nothing. Every commit survives a crash, and a durable one a power cut too.
 
-        A deferred one stays open, so that this connection reads it, and goes with the next commit.
+        If the database is locked or full, one that `can_wait` is shown and kept all the same. That suits
+        what has happened anyway. Any other raises `StorageError`.
         """
-        is_whole = False
-        try:
-            if not self._database.in_transaction:
-                self._begin(durable=durable)
-            self._statements = []
-            with self._database:
-                yield
-                is_whole = True
-        except sqlite3.OperationalError as error:
-            if not can_pass(error):
-                raise
-            if not self._is_failing:  # Once for each spell, since every retry comes here.
-                log.warning("Changes cannot be recorded for now: %s", StorageError(error))
-            self._is_failing = True
-            if on_a_full_disk == "defer" and is_whole:
-                self._deferred += self._statements
-                self.changes.wake(task_id)
-            elif on_a_full_disk != "drop":
-                raise StorageError(error) from error
-        else:
-            self._is_failing, self._deferred = False, []
-            self.changes.wake(task_id)
-        finally:
-            if self._deferred:  # They were rolled back too.
-                with suppress(sqlite3.OperationalError):
-                    self._begin(durable=True)
+        if not can_wait:
+            self.catch_up()
+        self._statements, self._can_wait = [], can_wait
+        self._prepare(durable=durable, is_patient=not can_wait)
+        with self._database:
+            yield
+            with self._or_in_the_overlay():
+                self._database.commit()
+        if not self._overlay:
+            self._is_failing &= not self._statements
+        elif self._statements:
+            self._waiting += self._statements
+            if self._reserve:
+                self._reserve.append(self._statements, durable=durable)
+        self.changes.wake(task_id)
 
     @property
     def is_behind(self) -> bool:
-        return bool(self._deferred)
+        return self._overlay is not None
 
     def catch_up(self) -> None:
-        """Commit what was deferred, or raise `StorageError`."""
-        if self._deferred:
-            with self.transaction(None):
-                pass
+        """Commit what waits, or raise `StorageError`."""
+        if self._overlay:
+            self._prepare(durable=True, is_patient=False)
+            try:
+                self._overlay.replace_with(self._waiting)
+            except sqlite3.OperationalError as error:
+                raise self._failure(error) from error
+            self._overlay, self._waiting, self._is_failing = None, [], False
+            if self._reserve:
+                self._reserve.clear()
 
     def execute(self, sql: str, values: Sequence[object]) -> None:
-        self._database.execute(sql, values)
         self._statements.append((sql, values))
+        with self._or_in_the_overlay():
+            (self._overlay or self._database).execute(sql, values)
 
-    def _begin(self, *, durable: bool) -> None:
-        self._database.execute(f"PRAGMA synchronous = {'FULL' if durable or self._deferred else 'NORMAL'}")
+    def _prepare(self, *, durable: bool, is_patient: bool) -> None:
+        # The whole service stands still while it waits for a lock.
+        patience = _LOCK_MILLISECONDS if is_patient and not self._is_failing else 0
+        self._database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self._database.execute(f"PRAGMA busy_timeout = {patience}")
+
+    @contextmanager
+    def _or_in_the_overlay(self) -> Iterator[None]:
+        """Move the transaction so far there, if the database fails it."""
         try:
-            for statement in self._deferred:
-                self._database.execute(*statement)
-        except sqlite3.Error:
+            yield
+        except sqlite3.OperationalError as error:
+            failure = self._failure(error)
+            if self._overlay or not self._can_wait:
+                raise failure from error
             self._database.rollback()
-            raise
+            self._overlay = Overlay(self._database)
+            self.on_behind()
+            for statement in self._statements:
+                self._overlay.execute(*statement)
+
+    def _failure(self, error: sqlite3.OperationalError) -> StorageError:
+        if not can_pass(error):
+            raise error
+        if not self._is_failing:  # Once for each spell, since every retry comes here.
+            log.warning("Changes cannot be recorded for now: %s", StorageError(error))
+        self._is_failing = True
+        return StorageError(error)
 
     def insert(self, task_id: str, **columns: Unpack[TaskUpdate]) -> None:
         self._insert("tasks", {"task_id": task_id, "created_at": now(), "updated_at": now(), **columns})

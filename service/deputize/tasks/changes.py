@@ -156,7 +156,7 @@ class Changes:
     async def remove_worktree(self, task_id: str) -> None:
         try:
             if not self.is_in_use(task_id) and await self._call(self._checkouts.remove_worktree, task_id):
-                with self._lifecycle.writer.transaction(task_id):
+                with self._lifecycle.writer.transaction(task_id, can_wait=True):
                     self._lifecycle.writer.update(task_id, worktree=None)
         except DeputizeError as error:  # It is tried again later.
             log.warning("Task %s: %s", task_id, error)

@@ -14,7 +14,7 @@ class Coordinators:
 
     def connect(self, coordinator: str, bridge: ProcessId) -> None:
         gone = [process for _, process in self._reader.bridges() if not process.is_alive()]
-        with self._writer.transaction(coordinator, on_a_full_disk="drop"):  # A host can then still read.
+        with self._writer.transaction(coordinator, can_wait=True):  # A host can then still read.
             self._writer.put_bridge(bridge, coordinator, gone)
 
     def is_live(self, coordinator: str) -> bool:
@@ -24,11 +24,11 @@ class Coordinators:
         return sorted({name for name, process in self._reader.bridges() if process.is_alive()})
 
     def hand_over(self, task_id: str, coordinator: str) -> None:
-        with self._writer.transaction(task_id, durable=False, on_a_full_disk="drop"):
+        with self._writer.transaction(task_id, durable=False, can_wait=True):
             self._writer.update(task_id, coordinator=coordinator)
 
     def put_group(self, group: Group) -> None:
-        with self._writer.transaction(None):
+        with self._writer.transaction(None, can_wait=True):
             self._writer.put_group(group)
 
     def task_for(self, coordinator: str, task_id: str) -> Task | None:

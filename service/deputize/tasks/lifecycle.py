@@ -100,7 +100,7 @@ class Lifecycle:
             self._run_again(task_id, step)
 
     def show_hold_ups(self, hold_ups: Mapping[Claim, WaitingFor]) -> None:
-        with self.writer.transaction(None, durable=False, on_a_full_disk="drop"):
+        with self.writer.transaction(None, durable=False, can_wait=True):
             for claim, reason in hold_ups.items():
                 self.writer.update(claim.task_id, waiting_for=reason)
                 if claim.waiting_for:  # The first reason is read with the event that queued it.
@@ -121,7 +121,7 @@ class Lifecycle:
         files: Summary | None = None,
     ) -> None:
         """Record what a run did, and take the step that `decide` chooses."""
-        with self.writer.transaction(task_id, on_a_full_disk="defer"):
+        with self.writer.transaction(task_id, can_wait=True):
             self._record(task_id, number, outcome, evidence or Evidence(), files)
             task, runs = self.reader.require(task_id), self.reader.runs(task_id)
             self.writer.update(
@@ -142,20 +142,20 @@ class Lifecycle:
 
     def end(self, task_id: str, ending: Ending) -> None:
         """End or block a task that has no run under way."""
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             self._end(task_id, ending)
 
     def move(self, task_id: str, status: Status, summary: str | None = None) -> None:
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             self._move(task_id, status, summary)
 
     def open_approval(self, task_id: str, approval: Approval) -> None:
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             self._move(task_id, Status.NEEDS_CONFIRMATION)
             self._open(task_id, approval.reason, open_approval=approval)
 
     def open_question(self, task_id: str, question: Question) -> None:
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             self._move(task_id, Status.WAITING_FOR_HUMAN)
             self._open(task_id, question.question, open_question=question)
             self.writer.leave_lane(
@@ -201,7 +201,7 @@ class Lifecycle:
 
     def end_race(self, winner: str | None, losers: Sequence[str], at_rest: Sequence[str]) -> None:
         """Cancel the losers that are at rest. The others end once their workers have gone."""
-        with self.writer.transaction(None):
+        with self.writer.transaction(None, can_wait=True):
             if winner:
                 self.writer.update(winner, race="won")
                 self.progress(winner, "It is the first whose checks passed.")
@@ -217,7 +217,7 @@ class Lifecycle:
         self, task_id: str, files: Summary, done: str | None, conflicts: Sequence[Conflict] = ()
     ) -> None:
         """Show where the work stands after an apply, undo or discard. `done` names it, if it took effect."""
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             self.writer.update(task_id, landing_after=None)
             self.show_files(task_id, files)
             if done:
@@ -235,21 +235,21 @@ class Lifecycle:
 
     def show_landing(self, task_id: str, files: Summary) -> None:
         """Show where the work stands, after something other than its own apply or undo has moved it."""
-        with self.writer.transaction(task_id):
+        with self.writer.transaction(task_id, can_wait=True):
             has_moved = self.reader.require(task_id).landing is not files.landing
             self.show_files(task_id, files)
             if has_moved:
                 self.progress(task_id, f"Its changes are now {files.landing}.")
 
     def mark_branch(self, task_ids: Sequence[str], branch: str) -> None:
-        with self.writer.transaction(None):
+        with self.writer.transaction(None, can_wait=True):
             for task_id in task_ids:
                 self.writer.update(task_id, branch=branch)
                 self.progress(task_id, f"Its work is on the branch {branch}.")
 
     def noting(self, task_id: str) -> AbstractContextManager[None]:
-        """Open a transaction for mere progress, which is not synced, and is dropped on a full disk."""
-        return self.writer.transaction(task_id, durable=False, on_a_full_disk="drop")
+        """Open a transaction for mere progress, which is not synced."""
+        return self.writer.transaction(task_id, durable=False, can_wait=True)
 
     def progress(self, task_id: str, text: str, verdict: str | None = None) -> None:
         """Add a line of progress, inside a transaction."""

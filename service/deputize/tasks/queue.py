@@ -1,10 +1,10 @@
 """Starts each queued task when its turn comes, sees its run through, and stops it when asked."""
 
 import asyncio
-import itertools
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,9 +65,10 @@ class Queue:
         """Tasks whose files are being moved, and that must not start meanwhile."""
         self.caller_envs: dict[str, Mapping[str, str]] = {}
         """By unfinished task. Never stored, as it can hold keys."""
-        self._unsettled: dict[str, Redactor] = {}
-        """Tasks whose end is shown, but waits for room on the disk."""
+        self._unwritten: dict[str, Redactor] = {}
+        """Tasks whose files wait for the database to catch up."""
         self.is_closed = False
+        lifecycle.writer.on_behind = partial(self._look_again, STORAGE_RETRY_SECONDS)
 
     async def open(self) -> None:
         """End the runs that a crash cut off, and start what was queued."""
@@ -109,10 +110,8 @@ class Queue:
     def start_what_can(self) -> None:
         try:
             self._lifecycle.writer.catch_up()
-            for task_id in [*self._unsettled]:
-                if self._reader.task(task_id):
-                    self._settle(task_id, self._unsettled[task_id])
-                del self._unsettled[task_id]
+            while self._unwritten:
+                self._write_files(*self._unwritten.popitem())
             while not self.is_closed and not self._start_a_round():
                 pass
         except StorageError:  # They stay queued.
@@ -175,7 +174,7 @@ class Queue:
             return not (status := self._reader.status(task_id)).is_terminal and status is not ending.status
 
         if has_to_change():
-            with self._lifecycle.noting(task_id):  # A worker can be stopped even on a full disk.
+            with self._lifecycle.noting(task_id):
                 self._lifecycle.writer.add_event(task_id, EventType.CANCEL_REQUESTED)
             while live := self.live.get(task_id):  # An answer may have been waiting for that one to end.
                 live.run.stop(ending)
@@ -219,7 +218,7 @@ class Queue:
         def subscriber(event: RunEvent) -> None:
             recorder(event)
             if isinstance(event, ApprovalNeeded) and spec.options.plan:
-                self.files.refresh(task_id, run.redact)
+                self._write_files(task_id, run.redact)
 
         run = Run(spec, self._checkouts, subscriber)
         self.live[task_id] = LiveRun(run, claim, asyncio.create_task(self._see_through(run, recorder)))
@@ -253,24 +252,10 @@ class Queue:
         try:
             outcome = await run.execute()
             files = await self._files_of(run.spec.task, outcome)
-            for attempt in itertools.count():
-                try:
-                    outcome = replace(outcome, stopped=run.stopped)
-                    self._lifecycle.end_run(task_id, run.spec.number, outcome, recorder.evidence, files)
-                    break
-                except StorageError as error:
-                    if self.is_closed:  # The next start does it.
-                        raise
-                    if attempt == 0:
-                        log.warning("The end of task %s waits to be recorded: %s", task_id, error.cause)
-                    await asyncio.sleep(STORAGE_RETRY_SECONDS)
+            outcome = replace(outcome, stopped=run.stopped)
+            self._lifecycle.end_run(task_id, run.spec.number, outcome, recorder.evidence, files)
             del self.live[task_id]
-            if self._lifecycle.writer.is_behind:
-                self._unsettled[task_id] = run.redact
-            else:
-                self._settle(task_id, run.redact)
-        except StorageError as error:
-            log.error("The end of task %s could not be recorded: %s", task_id, error)
+            self._settle(task_id, run.redact)
         except Exception as error:  # Even a bug must not leave the task shown as running.
             log.exception("The end of task %s hit a bug", task_id)
             if self._reader.status(task_id) in (Status.RUNNING, Status.NEEDS_CONFIRMATION):
@@ -301,8 +286,14 @@ class Queue:
             moved += result.losers
         for each in moved:
             if self._reader.options(each).plan:
-                self.files.refresh(
+                self._write_files(
                     each, redact or Redactor({**self._service_env, **self.caller_envs.get(each, {})})
                 )
             if self._reader.require(each).is_settled:
                 self.caller_envs.pop(each, None)
+
+    def _write_files(self, task_id: str, redact: Redactor) -> None:
+        if self._lifecycle.writer.is_behind:
+            self._unwritten[task_id] = redact
+        else:
+            self.files.refresh(task_id, redact)

@@ -1,7 +1,6 @@
 """The subscriber to one run's events, which turns them into the task's progress, fields and transcript."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from deputize.agents import events as session
 from deputize.agents.records import Refusal
@@ -10,7 +9,6 @@ from deputize.policy.actions import Kind
 from deputize.records import new_id
 from deputize.runs import events
 from deputize.runs.transcript import Transcriber
-from deputize.storage.database import StorageError
 from deputize.storage.writer import SUMMARY_LENGTH
 from deputize.tasks.lifecycle import Lifecycle
 from deputize.tasks.model import Approval, CheckRun, Question, Status
@@ -28,7 +26,6 @@ class Recorder:
         self._task_id, self._run = task_id, run
         self._transcriber = Transcriber(run.number)
         self.evidence = run.evidence
-        """Kept here too, since on a full disk it is only stored with the run's end."""
 
     def __call__(self, event: events.RunEvent) -> None:
         task_id = self._task_id
@@ -112,10 +109,7 @@ class Recorder:
         waiting = self._reader.require(self._task_id).waiting_messages or ()
         heard = (*self.evidence.messages, *(each for each in waiting if each.message_id in message_ids))
         self.evidence = self.evidence.model_copy(update={"is_unheard": False, "messages": heard})
-        with (
-            suppress(StorageError),  # The next run finds them in the agent's own record.
-            self._writer.transaction(self._task_id, durable=bool(message_ids), on_a_full_disk="defer"),
-        ):
+        with self._writer.transaction(self._task_id, durable=bool(message_ids), can_wait=True):
             left = [each for each in waiting if each not in heard]
             self._writer.update(self._task_id, waiting_messages=left or None)
             self._writer.update_run(self._task_id, self._run.number, evidence=self.evidence)

@@ -20,6 +20,7 @@ from deputize.runs.environment import Environment, key_for
 from deputize.runs.runner import Run
 from deputize.storage.handles import Handles
 from deputize.storage.reader import Reader
+from deputize.storage.reserve import Reserve
 from deputize.storage.writer import Writer
 from deputize.system.home import Home
 from deputize.system.keys import PROVIDERS, mask_keys
@@ -72,6 +73,7 @@ class TaskService:
     async def open(self) -> None:
         """Bring older data up to date, account for what a crash cut off, and start what was queued."""
         self.home.create()
+        self._writer.keep_in(Reserve(self.home.database))
         self.upkeep.clear_scratch()
         if any(self.home.data_dir.glob("task-snapshots/*")) or any(self.home.worktrees_dir.glob("*.records")):
             from deputize.upgrade import first_release  # Most homes never need it.
