@@ -18,7 +18,7 @@ from deputize.agents.by_hand import prepare_to_continue
 from deputize.agents.errors import UnavailableError
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Kind
-from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Kimi, OpenCode
+from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Gemini, Kimi, OpenCode
 from tests.support.files import read, write
 from tests.support.real import ONE_TURN, VIBE
 from tests.support.run import Run
@@ -291,6 +291,30 @@ def test_a_reply_cut_off_at_the_token_limit_is_no_answer_and_the_model_is_named(
 
     assert ("ran into the token limit" in played.requests[calls], played.steps) == (True, [])
     assert {event.model[: len(model)] for event in run.told(events.ModelChosen)} == {model}
+
+
+def test_gemini_gives_no_answer_that_ended_at_a_lower_limit_or_that_it_threw_away(real, sandbox):
+    broken = Cut("I will call").having(gemini_reason="MALFORMED_FUNCTION_CALL")
+    cuts = [Cut("First I will edit the fi").having(tokens=tokens) for tokens in (996, 8192)]
+    look = Gemini().shell("ls")
+    played = real.model.play("JOB", cuts[0], "One.", cuts[1], "Two.", broken, "Three.", look, broken, Cut(""))
+    run, file = Run(real, Gemini()), sandbox.user_home / ".gemini" / "settings.json"
+    limit = {
+        "match": {"overrideScope": "core"},
+        "modelConfig": {"generateContentConfig": {"maxOutputTokens": 1000}},
+    }
+    ours = {"general": {"maxAttempts": 2}, "modelConfigs": {"customOverrides": [limit]}}
+    write(file, json.dumps(json.loads(read(file)) | ours))
+
+    async def converse():
+        async with run.open() as session:
+            assert [await session.prompt("JOB") for _ in range(3)] == ["One.", "Two.", "Three."]
+            with pytest.raises(DeputizeError, match="no usable reply"):
+                await session.prompt("More.")
+
+    asyncio.run(converse())
+
+    assert ('"maxOutputTokens": 1000' in played.requests[0], played.steps) == (True, [])
 
 
 def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):

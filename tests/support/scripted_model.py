@@ -25,6 +25,13 @@ class Use:
 class Cut(str):
     """A reply that ends at the model's token limit."""
 
+    tokens = 65_536
+    gemini_reason = "MAX_TOKENS"
+
+    def having(self, **traits):
+        vars(self).update(traits)
+        return self
+
 
 @dataclass
 class Failure:
@@ -134,9 +141,9 @@ def _gemini(step, call):
     usage = {
         "promptTokenCount": TOKENS_IN + call.cached,
         "cachedContentTokenCount": call.cached,
-        "candidatesTokenCount": 65_536 if isinstance(step, Cut) else TOKENS_OUT,
+        "candidatesTokenCount": step.tokens if isinstance(step, Cut) else TOKENS_OUT,
     }
-    why = "MAX_TOKENS" if isinstance(step, Cut) else "STOP"
+    why = step.gemini_reason if isinstance(step, Cut) else "STOP"
     yield {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": why}],
         "usageMetadata": usage,

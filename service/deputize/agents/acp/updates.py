@@ -50,6 +50,8 @@ class Updates:
                 self._go_on()
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
                 self.on_aside(text)
+                if update.get("_meta") == {"retry": True}:  # What it has said of this reply is void.
+                    self._session.speech.end_message()
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str()}:
                 await self._follow_call(ToolNews.model_validate(update))
 
