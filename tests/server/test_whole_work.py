@@ -1,5 +1,6 @@
 """Steering, budgets, dependencies, reviews and landing, as a host and a person use them."""
 
+import re
 import subprocess
 import sys
 from functools import partial
@@ -9,7 +10,7 @@ import pytest
 
 from tests.support.files import contents, read, write
 from tests.support.repository import CHECK, make_dirty_repository
-from tests.support.sandbox import script
+from tests.support.sandbox import script, standin
 from tests.support.waiting import until
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -132,6 +133,36 @@ def test_a_message_that_a_crash_leaves_unconfirmed_is_sent_again_only_if_it_was_
 
     task = host.finish(task_id)
     assert (task["resultText"].count("Again."), "waitingMessages" in task) == (1 + (fate == "lost"), False)
+
+
+@pytest.mark.parametrize("fate", ["saved", "lost"])
+def test_after_a_crash_an_agent_that_cannot_replay_its_conversation_has_each_message_once(sandbox, fate):
+    def conversations():
+        records = (sandbox.user_home / ".cache" / "standin-sessions").glob("*.record")
+        return [read(each) for each in sorted(records, key=lambda each: each.stat().st_mtime)]
+
+    sandbox.configure(agents={"mine": standin("--only-resumes")})
+    host = sandbox.start().bridge()
+    task_id = sandbox.delegate(host, ["wait_for", "go"], agent="mine")
+    host.progress_of(task_id, "Waiting")
+    host.data("task_message", taskId=task_id, text="First.")
+    write(sandbox.project / "go", "")
+    host.finish(task_id)
+    assert [each.count("First.") for each in conversations()] == [1]
+    hold = write(sandbox.project / "hold", fate)
+    host.data("task_message", taskId=task_id, text="Second.")
+    until(lambda: not hold.exists())
+
+    sandbox.kill_service()
+    sandbox.start().cli("tasks", "message", task_id, "Third.")
+
+    assert host.finish(task_id)["status"] == "completed"
+    assert re.findall(r"wait_for|First|Second|Third", conversations()[-1]) == [
+        "wait_for",
+        "First",
+        "Second",
+        "Third",
+    ]
 
 
 def test_a_graph_goes_on_after_a_crash_with_its_coordinators_virtualenv(sandbox):

@@ -187,12 +187,15 @@ class Turn:
 
 def answer(method, params):
     if method == "initialize":
-        return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "--forgetful" not in sys.argv}}
+        able = {"loadSession": "--forgetful" not in sys.argv}
+        if "--only-resumes" in sys.argv:
+            able = {"sessionCapabilities": {"resume": {}}}
+        return {"protocolVersion": 1, "agentCapabilities": able}
     SERVERS.extend(params.get("mcpServers", []))
     if method == "session/new":
         SESSIONS.mkdir(parents=True, exist_ok=True)
         return {"sessionId": uuid.uuid4().hex}
-    if method == "session/set_mode":
+    if method in ("session/set_mode", "session/resume"):
         return {}
     turn = Turn(params["sessionId"])
     record = SESSIONS / f"{turn.session}.record"

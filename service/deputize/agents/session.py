@@ -50,6 +50,8 @@ class Assignment:
     """If so, a rate limit is not worth waiting out."""
     needs_saved_prompts: bool = False
     """If so, `Session.saved_prompts` will be called."""
+    is_in_doubt: bool = False
+    """Whether the conversation's last prompt was never confirmed, so that only its record can tell."""
     hidden: tuple[str, ...] = ()
     """The secret variables that its commands should not get."""
     mask: Callable[[str, str], str] = lambda action, output: output

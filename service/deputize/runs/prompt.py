@@ -41,6 +41,11 @@ def may_repeat(spec: RunSpec) -> bool:
     return bool(spec.task.waiting_messages) or not previous.was_heard or previous.agent != current.agent
 
 
+def is_in_doubt(spec: RunSpec) -> bool:
+    opened = [run for run in spec.runs if run.conversation and run.conversation == spec.conversation]
+    return bool(opened) and not opened[-1].was_heard
+
+
 def compose(
     spec: RunSpec,
     brief: str,

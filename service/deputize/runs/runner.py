@@ -153,6 +153,7 @@ class Run:
                 state=spec.home.agent_state_dir,
                 has_a_fallback=bool(spec.options.fallback_agents) or spec.options.on_rate_limit == "wait",
                 needs_saved_prompts=prompt.may_repeat(spec),
+                is_in_doubt=prompt.is_in_doubt(spec),
             )
             try:
                 async with open_session(spec.agent, assignment, self.gate, self.emit) as self.session:

@@ -142,12 +142,15 @@ class AcpSession(Session):
         return session
 
     async def _resume(self, session: str, options: Json) -> bool:
-        """Resume it, or load it, which is slower but replays what was said."""
+        """Resume it, or load it, which is slower but replays what was said.
+
+        One that is in doubt and cannot be loaded is given up, since it might get a prompt twice or never.
+        """
         able = self._dialect.hello.get("agentCapabilities")
         can_load = isinstance(able, dict) and able.get("loadSession") is True
         match able:
             case {"sessionCapabilities": {"resume": dict()}} if not (
-                can_load and self.assignment.needs_saved_prompts
+                self.assignment.needs_saved_prompts if can_load else self.assignment.is_in_doubt
             ):
                 self._offer = await self._rpc.request("session/resume", sessionId=session, **options)
                 return True
