@@ -31,7 +31,8 @@ EXTRA = re.compile(
     | (users_last_one|its_long_output|whether_it_is_signed_in).*(opencode2?|gemini|copilot|qwen|kimi|vibe)\]
     | (heard_once|does_not_have_is_refused|wakes_the_coordinators).*opencode\]
     | its_saved_prompts.*\[(?!claude|grok)
-    | lands_a_branch\[undisturbed\] | test_real_wine.*test_(pi_|qwen) | opencodes_summary | ended_at_a_lower_limit""",
+    | lands_a_branch\[undisturbed\] | test_real_wine.*test_(pi_|qwen) | opencodes_summary
+    | ended_at_a_lower_limit""",
     re.VERBOSE,
 )
 """Further cases, mostly on the agents that start most slowly, which would take CI past its hour."""
