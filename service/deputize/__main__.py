@@ -24,6 +24,8 @@ def main() -> None:
             from deputize.launch.mounts import main as run
         case ["_filter", *_]:
             from deputize.agents.output_filter import main as run
+        case ["_copy", *_]:
+            from deputize.checkout.copier import main as run
         case ["_pty", *_]:
             from deputize.system.pty_helper import main as run
         case ["_keyring", *_]:

@@ -1,13 +1,14 @@
 """Filling a worktree with the user's files, so that the project builds there as it does at home."""
 
-import os
 import stat
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 
-from deputize.checkout.disk import Disk, copy_file, delete, is_file, is_folder, make_link, status_of
+from deputize.checkout.copier import Copy, Job, copy_all
+from deputize.checkout.disk import Disk, delete, is_folder, make_link, status_of
 from deputize.checkout.git import Git, Repository, git_folder
 from deputize.checkout.names import CACHE_MARKERS, is_never_seen, join, lineage, parent
 from deputize.checkout.relocation import Relocation
@@ -48,40 +49,21 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
     }
 
 
-def copy_files(where: Relocation, files: Iterable[str]) -> list[str]:
+def copy_files(where: Relocation, files: Iterable[str]) -> dict[str, Copy]:
     """Copy the files into a folder that has none of them, and give those that it found."""
-    origin, top, disk, copied = os.fspath(where.origin), os.fspath(where.top), Disk(where.origin), []
-    for folder, paths in groupby(sorted(files, key=parent), parent):
-        if not disk.is_folder(folder):
-            continue
+    disk, wanted, jobs = Disk(where.origin), defaultdict[str, list[str]](list), {}
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        if name in disk.names(folder) or disk.status(path):
+            wanted[folder].append(name)
+    for folder, names in sorted(wanted.items()):
         _make_folder(where.top, folder)
-        names, start = disk.names(folder), len(folder) + bool(folder)
-        for path in paths:
-            if (path[start:] in names or disk.status(path)) and _copy(
-                where, f"{origin}/{path}", f"{top}/{path}"
-            ):
-                copied.append(path)
-    return copied
-
-
-def _copy(where: Relocation, source: str, target: str) -> bool:
-    try:
-        if not is_file((status := os.lstat(source)).st_mode):
-            return False
-        try:
-            copy_file(source, target, status)
-        except FileExistsError:
-            delete(Path(target))
-            copy_file(source, target, status)
-    except FileNotFoundError:  # The user goes on working meanwhile.
-        return False
-    except OSError:
-        if not Path(source).is_symlink():  # Windows may refuse to make a link.
-            raise
-        return False
-    if stat.S_ISLNK(status.st_mode):
-        lead_inside(where, Path(target))
-    return True
+        jobs[folder] = Job(f"{where.origin}/{folder}", f"{where.top}/{folder}", names, is_hashed=True)
+    done = zip(jobs, copy_all([*jobs.values()]), strict=True)
+    copies = {join(folder, name): each for folder, copied in done for name, each in copied.items()}
+    for path in (path for path, each in copies.items() if stat.S_ISLNK(each[0])):
+        lead_inside(where, where.top / path)
+    return copies
 
 
 def link_neighbours(where: Relocation) -> None:

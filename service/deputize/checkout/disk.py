@@ -22,6 +22,7 @@ _FICLONE = 0x40049409
 # Windows makes up an executable bit from the file's name.
 _REAL_BITS = 0o666 if os.name == "nt" else 0o777
 _BINARY = getattr(os, "O_BINARY", 0)
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
 _TAKES_DESCRIPTORS = {os.utime, os.chmod} <= os.supports_fd
 # A file may have become a link or a pipe since it was examined.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -80,6 +81,12 @@ def read_or_empty(path: Path) -> bytes:
         return b""
 
 
+def object_id(content: bytes, kind: bytes = b"blob") -> str:
+    digest = hashlib.sha1(b"%b %d\0" % (kind, len(content)), usedforsecurity=False)
+    digest.update(content)
+    return digest.hexdigest()
+
+
 def hash_file(path: str | Path, mode: int) -> str:
     """Give git's id for the content of a file of any size."""
     with open_file(path, mode) as file:
@@ -136,36 +143,43 @@ def clone(source: str | Path, target: str | Path) -> None:
     shutil.copyfile(source, target)
 
 
-def copy_file(source: str | Path, target: str | Path, status: os.stat_result | None = None) -> None:
-    """Copy to a new file, with the mode and the times, which build tools go by. A link stays a link."""
-    status = status or os.lstat(source)
+def copy_file(
+    source: str | Path, target: str | Path, status: os.stat_result | None = None
+) -> tuple[os.stat_result, bytes | None]:
+    """Copy to a new file, with the mode and the times, which build tools go by. A link stays a link.
+
+    It gives the new file's status, and the content of a small one.
+    """
+    status, content = status or os.lstat(source), None
     if stat.S_ISLNK(status.st_mode):
         os.symlink(os.readlink(source), target, os.path.isdir(source))  # noqa: PTH112, PTH115, PTH211
-        return
+        return os.lstat(target), None
     if status.st_size > _SMALL_BYTES:
         if os.path.lexists(target):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
         clone(source, target)
     else:  # Most are small, and for those a clone saves nothing.
-        content = read_file(source, status.st_mode, status.st_size)
-        descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600)
+        rest = content = read_file(source, status.st_mode, status.st_size)
+        descriptor = os.open(target, _NEW_FILE, status.st_mode & 0o777 | 0o600)
         try:
-            while content:
-                content = content[os.write(descriptor, content) :]
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
             if _TAKES_DESCRIPTORS:
-                _set_mode_and_times(descriptor, status)
-                return
+                return _make_like(descriptor, status), content
         finally:
             os.close(descriptor)
-    _set_mode_and_times(target, status)
+    return _make_like(target, status), content
 
 
-def _set_mode_and_times(file: int | str | Path, status: os.stat_result) -> None:
+def _make_like(file: int | str | Path, status: os.stat_result) -> os.stat_result:
     try:
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+        if (found := os.stat(file)).st_mode == status.st_mode:  # noqa: PTH116
+            return found
         os.chmod(file, stat.S_IMODE(status.st_mode))  # noqa: PTH101
     except PermissionError:  # Not every file system has modes.
-        return
+        pass
+    return os.stat(file)  # noqa: PTH116
 
 
 def make_link(new: Path, place: Path, text: str, *, may_copy: bool = True) -> None:

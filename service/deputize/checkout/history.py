@@ -7,11 +7,13 @@ would count as work, and applying it would take those edits from the user.
 import os
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from deputize.checkout.copier import Copy
 from deputize.checkout.disk import delete, read_or_empty
 from deputize.checkout.git import HONOURED, Git, Repository
+from deputize.checkout.index import write_index
 from deputize.policy.repository import START
 
 _INHERITED = (*HONOURED, "core.autocrlf", "core.eol", "user.name", "user.email")
@@ -27,12 +29,10 @@ _SETTINGS = {
 _SHARED_REFS = (b"refs/heads/", b"refs/tags/", b"refs/remotes/")
 _STASH = ("refs/stash", "logs/refs/stash")
 _MESSAGE = "Uncommitted changes from before this task"
-_PLAIN_ENTRY = re.compile(rb"(?:^|(?<=\0))1[02]0\d{3} \w+ 0\t([^\0]+)\0")
-"""In the index: neither a submodule nor one side of a conflict."""
 
 
 def start_history(
-    origin: Repository, top: Path, branch: str, files: Collection[str], brought: Collection[str]
+    origin: Repository, top: Path, branch: str, files: Mapping[str, Copy | None], brought: Collection[str]
 ) -> None:
     """Make the copy a repository whose latest commit holds these files. It ignores what was brought."""
     listed = origin.git.with_options(f"--git-dir={origin.own}").run("show-ref", "--head", worst=1)
@@ -42,13 +42,12 @@ def start_history(
     patterns = ("/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path).replace("\n", "?") + "\n" for path in brought)
     (own / "info/exclude").write_bytes(origin.excludes + os.fsencode("".join(patterns)))
     with origin.reading() as theirs:
-        entries = list(_PLAIN_ENTRY.finditer(theirs.run("ls-files", "-z", "--stage", cwd=origin.top)))
+        staged = theirs.run("ls-files", "-z", "--stage", cwd=origin.top)
     git = origin.git.with_options(f"--git-dir={own}", f"--work-tree={top}")
     # Starting from the user's entries passes on the modes, and writes only the content that differs.
-    git.run("update-index", "-z", "--index-info", stdin=b"".join(each[0] for each in entries), cwd=top)
+    new = sorted(map(os.fsencode, files.keys() - write_index(own / "index", staged, files, origin.algorithm)))
     git.run("update-index", "-q", "--refresh", cwd=top, worst=1)
     differing = git.run("diff-files", "-z", "--name-only", cwd=top)
-    new = sorted(set(map(os.fsencode, files)).difference(each[1] for each in entries))
     names = differing + b"".join(name + b"\0" for name in new)
     git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, cwd=top)
     tree = git.run("write-tree", "--missing-ok").strip()

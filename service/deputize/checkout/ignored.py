@@ -8,17 +8,16 @@ import os
 import re
 import stat
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from deputize.checkout.copier import Job, copy_all
 from deputize.checkout.disk import Disk, copy_file, delete, is_folder, make_link, read_or_empty, status_of
 from deputize.checkout.names import DEPENDENCY_FOLDERS, VIRTUALENVS, is_cache, is_never_seen, lineage
 from deputize.checkout.relocation import VERBATIM, Relocation
 from deputize.errors import DeputizeError
 from deputize.limits import MIB
 
-_THREADS = 8
 _LARGEST_SCRIPT = 4 * MIB
 _SCRIPT_FOLDERS = ("bin", "Scripts", ".bin")
 _NAMES_PATHS = re.compile(
@@ -104,7 +103,7 @@ class _Copier:
         self._mention = re.compile(_MENTION % b"|".join(map(re.escape, self._spellings)))
 
     def bring(self, paths: Sequence[str]) -> None:
-        links: list[tuple[Path, Path, Path]] = []
+        jobs, links = list[Job](), list[tuple[Path, Path, Path]]()
         for path in paths:
             source, target, disk = self._origin / path, self._top / path, Disk(self._top)
             above = list(lineage(path))[1:]
@@ -112,21 +111,17 @@ class _Copier:
                 continue
             if source.is_dir() and (disk.is_folder(path) or not status_of(target)):
                 found: list[Path] = []  # A link to a folder is copied as one, to keep that folder safe too.
-                with ThreadPoolExecutor(_THREADS) as pool:
-                    list(pool.map(lambda each: self._copy_files(*each), _folders(source, target, found)))
+                jobs += _folders(source, target, found)
                 links += [(source, target, link) for link in found]
             elif source.is_file() and not status_of(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 copy_file(source.resolve(), target)
+        for job, names in zip(jobs, copy_all(jobs), strict=True):
+            holds_scripts = Path(job.source).name in _SCRIPT_FOLDERS
+            for name in names if holds_scripts else filter(_NAMES_PATHS.match, names):
+                self._repoint(Path(job.target, name))
         for source, target, link in links:  # Last, since a junction's target must exist.
             self._relink(source, target, link)
-
-    def _copy_files(self, source: Path, target: Path, names: list[str]) -> None:
-        for name in names:
-            with suppress(FileNotFoundError):  # The user's tools go on working meanwhile.
-                copy_file(f"{source}/{name}", f"{target}/{name}")
-                if source.name in _SCRIPT_FOLDERS or _NAMES_PATHS.match(name):
-                    self._repoint(target / name)
 
     def _repoint(self, file: Path) -> None:
         """Rewrite a script or an editable install that names the user's tree in full."""
@@ -160,7 +155,7 @@ class _Copier:
         make_link(new, place, text)
 
 
-def _folders(source: Path, target: Path, links: list[Path]) -> Iterator[tuple[Path, Path, list[str]]]:
+def _folders(source: Path, target: Path, links: list[Path]) -> Iterator[Job]:
     """Make each folder, give the files to copy into it, and collect the links."""
     target.mkdir(parents=True, exist_ok=True)
     files, folders, present = [], [], {each.name for each in target.iterdir()}
@@ -174,7 +169,7 @@ def _folders(source: Path, target: Path, links: list[Path]) -> Iterator[tuple[Pa
                 folders.append(entry.name)
             elif entry.is_symlink() or stat.S_ISDIR(status.st_mode):
                 links.append(source / entry.name)
-    yield source, target, files
+    yield Job(str(source), str(target), files)
     for name in folders:
         yield from _folders(source / name, target / name, links)
 

@@ -55,7 +55,7 @@ class InPlace:
         self._record = InPlaceRecord(str(self._scanner.top), watcher.cwd, watcher.run)
         self._actions: dict[str, OpenAction] = {}
         self._overlapping, self._elsewhere = overlapping, dict[str, ExitStack]()
-        self._may_write_anywhere = not is_gated
+        self._may_write_anywhere = self._may_run_programs = not is_gated
         self._unrecorded: set[str] = set()
         self._gaps: list[str] = []
 
@@ -98,6 +98,7 @@ class InPlace:
         if not named and not opened.looks_everywhere:
             return None
         self._may_write_anywhere |= effect.generates
+        self._may_run_programs |= opened.looks_everywhere
         with timeline.lock:
             files, why = set[str](), None
             try:
@@ -147,7 +148,7 @@ class InPlace:
         with self._timeline.lock:
             if self._watcher in self._timeline.watchers:
                 with self._noting_a_gap("No checkpoint could be taken at the end"):
-                    self._timeline.look_everywhere()
+                    self._timeline.look_everywhere(is_quick=not self._may_run_programs)
                     self._record.is_running = False
                     self._save()
                 self._timeline.watchers.remove(self._watcher)

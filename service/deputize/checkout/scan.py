@@ -1,27 +1,28 @@
 """Taking a checkpoint: the files below one folder, as a tree in the store.
 
 A file is read only if its size, times or mode differ from the last listing of its folder, and git is asked
-what is ignored only if some folder differs. An unchanged project costs one `stat` for each file.
+what is ignored only if some folder differs. An unchanged project costs one `stat` for each file, and a
+quick checkpoint spares those of each folder that is known not to have been written in.
 """
 
 import json
 import logging
 import os
 import sqlite3
-import stat
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property
 from itertools import islice
-from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from deputize.checkout.disk import Disk, below, file_mode, hash_file, is_file, is_folder, read_file, status_of
+from deputize.checkout.copier import Copy
+from deputize.checkout.disk import Disk, below, file_mode, hash_file, is_file, object_id, read_file, status_of
 from deputize.checkout.git import Git, GitError, ProjectFiles, Repository, git_folder
+from deputize.checkout.listing import Listing, Stamp, Watches, list_folder, stamp_of
 from deputize.checkout.names import (
     CACHE_MARKERS,
     NEVER_SEEN,
@@ -31,7 +32,7 @@ from deputize.checkout.names import (
     lineage,
     output_root,
 )
-from deputize.checkout.store import MAX_LOADED_BYTES, MAX_ROW_BYTES, object_id
+from deputize.checkout.store import MAX_LOADED_BYTES, MAX_ROW_BYTES, Batch
 from deputize.checkout.trees import EMPTY, Trees, Version, subtree
 from deputize.limits import MIB
 
@@ -43,7 +44,6 @@ MAX_KEPT_BYTES, MAX_KEPT_FILES = 1024 * MIB, 50_000
 """For the files that one action names. Past either, the action needs an approval."""
 _SPARE_BYTES = 256 * MIB
 """Left free on the store's disk."""
-_BATCH_BYTES = 8 * MIB
 
 
 class Standing(StrEnum):
@@ -81,19 +81,35 @@ class Checkpoint(NamedTuple):
         return not self.unseen or self.unseen.isdisjoint(lineage(path))
 
 
+class _Outline(NamedTuple):
+    """What a walk needs of a folder's listing to get past it, if nothing has changed."""
+
+    folders: frozenset[str]
+    special: dict[str, Stamp]
+    files: int
+    digest: int
+    watch: int | None
+    """While the folder's watch has this number, the listing holds."""
+
+    @classmethod
+    def of(cls, listing: Listing, watch: int | None) -> "_Outline":
+        files = listing.files
+        special = {name: files[name] for name in (".git", ".gitignore", *CACHE_MARKERS) if name in files}
+        digest = hash((tuple(files), tuple(files.values())))
+        # A write through another name of the same file would not end the watch.
+        return cls(listing.folders, special, len(files), digest, None if listing.has_hard_links else watch)
+
+
 class _Known(NamedTuple):
     """A folder at the last checkpoint."""
 
+    outline: _Outline
     context: int
     """A hash of the ignore rules that held in it."""
-    fingerprint: int | None
+    children: int | None
+    """A hash of its folders' trees, or None if one of its files was too new to trust."""
     tree: str
     standing: Standing
-
-
-_Stamps = dict[str, tuple[int, int, int, int]]
-"""By a file's name, its mode, size, mtime and ctime."""
-_stamp = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def stamp_id(status: os.stat_result) -> str:
@@ -108,6 +124,7 @@ class Scanner:
         self.top, self.trees, self.git = top, trees, git
         # The data folder may lie in the project, and each checkpoint would then hold the one before.
         self.ours, self.skipped = ours, below(top, ours)
+        self.watches = Watches()
         self.known: dict[str, _Known] = {}
         self.answers: dict[str, tuple[int, bool]] = {}
         self.named: dict[str, tuple[object, str]] = {}
@@ -118,20 +135,22 @@ class Scanner:
     def forget(self) -> None:
         self.known, self.answers, self.named = {}, {}, {}
 
-    def checkpoint(self, *, is_copy: bool = False) -> Checkpoint:
-        """In a copy, every file that is not ignored is seen and hashed, however many and large they are."""
-        walk = _Walk(self, is_copy)
-        return Checkpoint(walk.visit("", _Rules(self, ""), 0), frozenset(walk.unseen))
+    def checkpoint(self, *, is_copy: bool = False, is_quick: bool = False) -> Checkpoint:
+        """In a copy, every file that is not ignored is seen and hashed, however many and large they are.
 
-    def checkpoint_while(self, start_history: Callable[[], None], files: Iterable[str]) -> str:
+        A quick one can miss a write through a memory map that is still open, or through a new hard link.
+        """
+        return _Walk(self, is_copy, is_quick).run(_Rules(self, ""))
+
+    def checkpoint_while(self, start_history: Callable[[], None], copies: Mapping[str, Copy]) -> str:
         """Take the first checkpoint of a new copy while git starts to track all its files."""
         assert self.git is not None
         self.forget()
         rules = _Rules(self, "")
-        rules.stamp, rules.files = (), ProjectFiles(set(files), set(), [])
+        rules.stamp, rules.files = (), ProjectFiles(set(copies), set(), [])
         with ThreadPoolExecutor(1) as pool:
             history = pool.submit(start_history)
-            tree = _Walk(self, is_copy=True).visit("", rules, 0)
+            tree = _Walk(self, is_copy=True, copies=copies).run(rules).tree
             history.result()
         self.first_rules = Repository(self.git, self.top).rules_stamp()
         return tree
@@ -145,7 +164,7 @@ class Scanner:
             found[path] = None
             if not (status := disk.status(path)) or not is_file(mode := status.st_mode):
                 continue
-            stamp = _stamp(status)
+            stamp = stamp_of(status)
             known, blob = self.named.get(path, (None, ""))
             is_wanted = status.st_size <= most
             with suppress(FileNotFoundError):
@@ -218,34 +237,48 @@ def _innermost(scanner: Scanner, known: dict[str, _Rules], path: str) -> _Rules:
 
 
 class _Walk:
-    def __init__(self, scanner: Scanner, is_copy: bool) -> None:
+    def __init__(
+        self,
+        scanner: Scanner,
+        is_copy: bool,
+        is_quick: bool = False,
+        copies: Mapping[str, Copy] | None = None,
+    ) -> None:
         self._scanner, self._trees, self._store = scanner, scanner.trees, scanner.trees.store
-        self._top = os.fspath(scanner.top)
+        self._top, self._batch = os.fspath(scanner.top), Batch(self._store)
         self._settled = time.time_ns() - SETTLED_NS
         self._entries = {standing: each.entries for standing, each in ALLOWANCES.items()}
         self._bytes = {standing: each.total_bytes for standing, each in ALLOWANCES.items()}
-        self._room = self._store.free_bytes() - _SPARE_BYTES
-        self._is_copy = is_copy
+        self._room, self._watches_left = self._store.free_bytes() - _SPARE_BYTES, scanner.watches.most
+        self._is_copy, self._is_quick, self._copies = is_copy, is_quick, copies
         if is_copy:
             self._entries[Standing.UNTRACKED] = float("inf")
-        self.unseen: set[str] = set()
+        self._unseen: set[str] = set()
 
-    def visit(self, folder: str, rules: _Rules, context: int) -> str:
-        """Return the folder's tree. `context` is a hash of the ignore rules above it."""
-        known = self._scanner.known.get(folder)
-        if min(self._entries.values()) <= 0 and self._entries[rules.standing(folder, of_folder=True)] <= 0:
-            self.unseen.add(folder)
-            return EMPTY
+    def run(self, rules: _Rules) -> Checkpoint:
         try:
-            stamps, folders = _list(f"{self._top}/{folder}")
-        except (FileNotFoundError, NotADirectoryError):
-            if not folder:
-                raise
+            tree = self._visit("", rules, 0)
+            self._batch.write()
+        except BaseException:
+            self._scanner.forget()  # What it knows may not have reached the store.
+            raise
+        return Checkpoint(tree, frozenset(self._unseen))
+
+    def _visit(self, folder: str, rules: _Rules, context: int) -> str:
+        """Return the folder's tree. `context` is a hash of the ignore rules above it."""
+        known, place = self._scanner.known.get(folder), f"{self._top}/{folder}"
+        if min(self._entries.values()) <= 0 and self._entries[rules.standing(folder, of_folder=True)] <= 0:
+            self._unseen.add(folder)
             return EMPTY
-        except OSError:
-            self.unseen.add(folder)
+        self._watches_left -= 1
+        watch = self._scanner.watches.number(place) if self._watches_left >= 0 else None
+        if self._is_quick and known and watch and watch == known.outline.watch:
+            listing, outline = None, known.outline
+        elif listing := self._list(folder):
+            outline = _Outline.of(listing, watch)
+        else:
             return EMPTY
-        special = {name: stamps[name] for name in _SPECIAL if name in stamps}
+        folders, special = outline.folders, outline.special
         if folder and (".git" in folders or ".git" in special) and git_folder(self._scanner.top / folder):
             is_ignored = self._is(Standing.IGNORED, folder, rules, context)
             rules = rules if is_ignored else _Rules(self._scanner, folder)
@@ -258,18 +291,32 @@ class _Walk:
             path = join(folder, name)
             is_left_out = is_cache(name) and not self._is(Standing.TRACKED, path, rules, context)
             if not is_left_out and path not in self._scanner.skipped:
-                children[name] = self.visit(path, rules, context)
-        fingerprint = hash((context, tuple(stamps), tuple(stamps.values()), tuple(children.items())))
-        if not known or known.fingerprint != fingerprint:
-            has_same_rules = bool(known and known.context == context)
-            tree, is_settled = self._rebuild(folder, stamps, children, rules, has_same_rules)
+                children[name] = self._visit(path, rules, context)
+        below, has_same_rules = hash(tuple(children.items())), bool(known and known.context == context)
+        if known and has_same_rules and (known.outline.digest, known.children) == (outline.digest, below):
+            known = known._replace(outline=outline)
+        elif listing := listing or self._list(folder):
+            tree, is_settled = self._rebuild(folder, listing.files, children, rules, has_same_rules)
             is_as_before = known and has_same_rules and known.standing is not Standing.IGNORED
             standing = known.standing if known and is_as_before else rules.standing(folder, of_folder=True)
-            known = self._scanner.known[folder] = _Known(
-                context, fingerprint if is_settled else None, tree, standing
+            known = _Known(
+                _Outline.of(listing, watch), context, below if is_settled else None, tree, standing
             )
-        self._entries[known.standing] -= len(stamps) + 1
+        else:
+            return EMPTY
+        self._scanner.known[folder] = known
+        self._entries[known.standing] -= outline.files + 1
         return known.tree
+
+    def _list(self, folder: str) -> Listing | None:
+        try:
+            return list_folder(f"{self._top}/{folder}")
+        except (FileNotFoundError, NotADirectoryError):
+            if not folder:
+                raise
+        except OSError:
+            self._unseen.add(folder)
+        return None
 
     def _is(self, standing: Standing, folder: str, rules: _Rules, context: int) -> bool:
         """Remember the answer for as long as the rules stand, so that git need not be asked."""
@@ -278,15 +325,28 @@ class _Walk:
             answers[key] = context, rules.standing(folder, of_folder=True) is standing
         return answers[key][1]
 
+    def _earlier(self, folder: str, names: Iterable[str]) -> dict[str, Any]:
+        """Give each file's stamp, whether that could be trusted, its id and its standing, as last seen."""
+        if self._copies is not None:
+            copies = {name: each for name in names if (each := self._copies.get(join(folder, name)))}
+            missing = self._store.missing([each[5] for each in copies.values()])
+            kept = ((name, each) for name, each in copies.items() if each[5] not in missing)
+            return {name: (*each[:4], True, each[5], None) for name, each in kept}
+        sql = "SELECT files FROM listings WHERE top = ? AND folder = ?"
+        rows = self._store.rows(sql, os.fsencode(self._top), os.fsencode(folder))
+        return json.loads(rows[0][0]) if rows else {}
+
     def _rebuild(
-        self, folder: str, stamps: _Stamps, children: dict[str, str], rules: _Rules, has_same_rules: bool
+        self,
+        folder: str,
+        stamps: dict[str, Stamp],
+        children: dict[str, str],
+        rules: _Rules,
+        has_same_rules: bool,
     ) -> tuple[str, bool]:
         """Store a folder that has changed. Also tell whether all of its files are old enough to trust."""
-        key = os.fsencode(self._top), os.fsencode(folder)
-        rows = self._store.rows("SELECT files FROM listings WHERE top = ? AND folder = ?", *key)
-        earlier, listing = json.loads(rows[0][0]) if rows else {}, dict[str, object]()
+        earlier, listing, is_settled = self._earlier(folder, stamps), dict[str, object](), True
         entries = {name: subtree(tree) for name, tree in children.items() if tree != EMPTY}
-        batch, batched, is_settled = dict[str, bytes](), 0, True
         for name, stamp in stamps.items():
             mode, size, mtime_ns, _ = stamp
             *old_stamp, was_settled, blob, stood = old = earlier.get(name, (False, None, None))
@@ -304,24 +364,19 @@ class _Walk:
                 listing[name] = (*stamp, True, "", standing)
                 continue
             if not is_as_before or (not was_settled and self._store.has(blob)):
-                if not (blob := self._read(path, mode, size, standing, batch)):
+                if not (blob := self._read(path, mode, size, standing)):
                     continue
-                if (batched := batched + size) > _BATCH_BYTES:
-                    self._store.add_all(batch)
-                    batch, batched = {}, 0
+                self._batch.write(only_if_full=True)
             entries[name] = Version(file_mode(mode), blob, standing is Standing.IGNORED)
             listing[name] = (*stamp, mtime_ns < self._settled, blob, standing)
             is_settled &= mtime_ns < self._settled
-        with self._store.transaction() as database:
-            self._store.add_all(batch)
-            tree = self._trees.write(entries)
-            database.execute("REPLACE INTO listings VALUES (?, ?, ?, ?)", [*key, tree, json.dumps(listing)])
+        tree = self._trees.write(entries, self._batch)
+        self._batch.add_listing(os.fsencode(self._top), os.fsencode(folder), tree, json.dumps(listing))
+        self._batch.write(only_if_full=True)
         return tree, is_settled
 
-    def _read(
-        self, path: str, mode: int, size: int, standing: Standing, batch: dict[str, bytes]
-    ) -> str | None:
-        """Give a file's id, or None if it has gone. It is kept if there is room; a small one, in `batch`."""
+    def _read(self, path: str, mode: int, size: int, standing: Standing) -> str | None:
+        """Give a file's id, or None if it has gone. It is kept if there is room."""
         file, is_ignored = f"{self._top}/{path}", standing is Standing.IGNORED
         standing = Standing.OUTPUT if is_ignored and output_root(path) else standing
         room = min(ALLOWANCES[standing].file_bytes, self._bytes[standing], max(self._room, 0))
@@ -331,39 +386,9 @@ class _Walk:
                 self._room -= size
                 if size > MAX_ROW_BYTES:
                     return self._store.add_file(file, mode, size)
-                content = read_file(file, mode, size)
-                batch[blob := object_id(content)] = content
-                return blob
+                return self._batch.add(read_file(file, mode, size))
             if self._is_copy and not is_ignored:
                 return hash_file(file, mode)
         except (OSError, sqlite3.OperationalError):
             pass
         return (status := status_of(Path(file))) and stamp_id(status)
-
-
-_SPECIAL = (".git", ".gitignore", *CACHE_MARKERS)
-
-
-def _list(path: str) -> tuple[_Stamps, set[str]]:
-    """Give a folder's files and its folders. Nearly all the time of a checkpoint goes here."""
-    if os.scandir in os.supports_fd:  # Through a descriptor, each `stat` is a fifth faster.
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            with suppress(FileNotFoundError):  # Then one has just gone.
-                names = os.listdir(descriptor)  # noqa: PTH208
-                stamps = {name: _stamp(os.lstat(name, dir_fd=descriptor)) for name in names}
-                folders = {name for name, stamp in stamps.items() if stamp[0] & 0o170000 == 0o040000}
-                for name in folders:
-                    del stamps[name]
-                return stamps, folders
-        finally:
-            os.close(descriptor)
-    stamps, folders = {}, set()
-    with os.scandir(path) as entries:  # On Windows, this has each status already.
-        for entry in entries:
-            with suppress(FileNotFoundError):
-                if not stat.S_ISDIR((status := entry.stat(follow_symlinks=False)).st_mode):
-                    stamps[entry.name] = _stamp(status)
-                elif is_folder(status):
-                    folders.add(entry.name)
-    return stamps, folders

@@ -11,19 +11,19 @@ rows of one SQLite file, since a file for each takes minutes under a virus scann
 """
 
 import errno
-import hashlib
+import json
 import os
 import shutil
 import sqlite3
 import stat
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from deputize.checkout.disk import clone, flush, hash_file, read_file
+from deputize.checkout.disk import clone, flush, hash_file, object_id, read_file
 from deputize.checkout.names import printable
 from deputize.errors import DeputizeError
 from deputize.limits import MIB
@@ -33,6 +33,7 @@ MAX_LOADED_BYTES = 32 * MIB
 """A larger file is only ever copied whole, so it is never merged."""
 MAX_ROW_BYTES = 2 * MIB
 _WORTH_COMPRESSING = 1024
+_BATCH_BYTES = 8 * MIB
 _SCHEMA = f"""
     PRAGMA auto_vacuum = FULL;
     BEGIN;
@@ -50,14 +51,9 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+_INSERT = "INSERT OR IGNORE INTO objects VALUES (?, ?, ?)"
 _PATH_TOO_LONG = 206
 """Windows' code for it."""
-
-
-def object_id(content: bytes, kind: bytes = b"blob") -> str:
-    digest = hashlib.sha1(b"%b %d\0" % (kind, len(content)), usedforsecurity=False)
-    digest.update(content)
-    return digest.hexdigest()
 
 
 @contextmanager
@@ -134,14 +130,13 @@ class ObjectStore:
 
     def add(self, content: bytes, kind: bytes = b"blob") -> str:
         name = object_id(content, kind)
-        packed = content if kind == b"tree" else self._packed(name, content)  # Ids do not compress.
-        self.rows("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", name, len(content), packed)
+        if kind == b"tree" or not self.has(name):
+            self.rows(_INSERT, name, len(content), _packed(content, kind))
         return name
 
-    def add_all(self, contents: Mapping[str, bytes]) -> None:
-        rows = [(name, len(content), self._packed(name, content)) for name, content in contents.items()]
-        with self.transaction() as database:
-            database.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", rows)
+    def missing(self, names: Collection[str]) -> set[str]:
+        sql = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM objects)"
+        return {name for (name,) in self.rows(sql, json.dumps([*names]))}
 
     def add_file(self, path: str | Path, mode: int, size: int) -> str:
         """Keep a file of any size, and give the id of what was read."""
@@ -157,8 +152,7 @@ class ObjectStore:
             draft.replace(self.large / name)
         finally:
             draft.unlink(missing_ok=True)
-        with self.transaction() as database:
-            database.execute("INSERT OR IGNORE INTO objects VALUES (?, ?, NULL)", [name, size])
+        self.rows(_INSERT, name, size, None)
         return name
 
     def write_out(self, name: str, mode: int, target: Path) -> None:
@@ -182,12 +176,6 @@ class ObjectStore:
             self._database()
         return shutil.disk_usage(self.folder).free
 
-    def _packed(self, name: str, content: bytes) -> bytes:
-        """An object is compressed if and only if its row is shorter than its size."""
-        if len(content) < _WORTH_COMPRESSING or self.has(name):
-            return content
-        return min(content, zlib.compress(content, 1), key=len)
-
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -206,3 +194,41 @@ class ObjectStore:
                 raise
             self._connection = database
         return self._connection
+
+
+class Batch:
+    """Objects, and the listings that rely on them, on their way into the store.
+
+    Ids fall all over the index, so a commit for each folder would write a page for each file.
+    """
+
+    def __init__(self, store: ObjectStore) -> None:
+        self._store, self._bytes = store, 0
+        self._objects: dict[str, tuple[bytes, bytes]] = {}
+        self._listings: list[tuple[bytes, bytes, str, str]] = []
+
+    def add(self, content: bytes, kind: bytes = b"blob") -> str:
+        self._objects[name := object_id(content, kind)] = content, kind
+        self._bytes += len(content)
+        return name
+
+    def add_listing(self, top: bytes, folder: bytes, tree: str, files: str) -> None:
+        self._listings.append((top, folder, tree, files))
+        self._bytes += len(files)
+
+    def write(self, *, only_if_full: bool = False) -> None:
+        if not (self._objects or self._listings) or (only_if_full and self._bytes < _BATCH_BYTES):
+            return
+        new = ((name, *self._objects[name]) for name in sorted(self._store.missing(sorted(self._objects))))
+        rows = [(name, len(content), _packed(content, kind)) for name, content, kind in new]
+        with self._store.transaction() as database:
+            database.executemany(_INSERT, rows)
+            database.executemany("REPLACE INTO listings VALUES (?, ?, ?, ?)", self._listings)
+        self._objects, self._listings, self._bytes = {}, [], 0
+
+
+def _packed(content: bytes, kind: bytes) -> bytes:
+    """An object is compressed if and only if its row is shorter than its size. A tree's ids would not be."""
+    if kind == b"tree" or len(content) < _WORTH_COMPRESSING:
+        return content
+    return min(content, zlib.compress(content, 1), key=len)

@@ -65,8 +65,8 @@ class Timeline:
             self.last, self._named = checkpoint, set()
             self.scanner.named.clear()
 
-    def look_everywhere(self) -> None:
-        seen = self.scanner.checkpoint()
+    def look_everywhere(self, *, is_quick: bool = False) -> None:
+        seen = self.scanner.checkpoint(is_quick=is_quick)
         tree = self._trees.patch(seen.tree, self._read(self._named, seen.tree))
         if self.watchers:
             edits = {
@@ -105,7 +105,7 @@ class Timeline:
                     self._look_at_what_is_older_than(action.effect.began_at - CLOCK_SLACK_SECONDS)
             else:
                 if action.looks_everywhere:
-                    self.look_everywhere()
+                    self.look_everywhere(is_quick=True)
                 self.look_at(files, is_before=True)
                 self._note_empty_folders(action)
         finally:
@@ -115,7 +115,7 @@ class Timeline:
         try:
             self.look_at(files, is_before=False)
             if action.looks_everywhere:
-                self.look_everywhere()
+                self.look_everywhere(is_quick=True)
         finally:
             self.open.remove(action)
 
@@ -144,7 +144,8 @@ class Timeline:
                 action.empty_folders[folder] = stat.S_IMODE(status.st_mode)
 
     def _look_at_what_is_older_than(self, moment: float) -> None:
-        disk, edits = Disk(self.scanner.top), self._trees.diff(self.last.tree, self.scanner.checkpoint().tree)
+        disk, now = Disk(self.scanner.top), self.scanner.checkpoint(is_quick=True).tree
+        edits = self._trees.diff(self.last.tree, now)
         found = ((path, status) for path in edits if (status := disk.status(path)))
         self.look_at(
             [path for path, each in found if max(each.st_mtime, each.st_ctime) < moment], is_before=True

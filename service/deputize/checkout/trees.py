@@ -12,8 +12,9 @@ from functools import lru_cache
 from itertools import starmap
 from typing import NamedTuple
 
+from deputize.checkout.disk import object_id
 from deputize.checkout.names import join
-from deputize.checkout.store import ObjectStore, object_id
+from deputize.checkout.store import Batch, ObjectStore
 from deputize.errors import DeputizeError
 
 EMPTY = object_id(b"", b"tree")
@@ -80,10 +81,10 @@ class Trees:
             slot.append(self._read(tree))
         return slot[0]
 
-    def write(self, entries: Mapping[str, Version]) -> str:
+    def write(self, entries: Mapping[str, Version], batch: Batch | None = None) -> str:
         """Store one folder's entries, in git's order. The caller must not change them afterwards."""
         content = b"".join([line for _, line in sorted(starmap(_encoded, entries.items()))])
-        tree = self.store.add(content, b"tree") if content else EMPTY
+        tree = (batch or self.store).add(content, b"tree") if content else EMPTY
         self._slot(tree)[:] = [entries]
         return tree
 

@@ -6,7 +6,7 @@ Nothing here writes to the user's tree or repository. Its owner lets one thread 
 import os
 import posixpath
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from deputize.checkout import copying, history, ignored
+from deputize.checkout.copier import Copy
 from deputize.checkout.disk import Disk, below, delete
 from deputize.checkout.git import GitError, Repository
 from deputize.checkout.lines import has_markers
@@ -166,12 +167,12 @@ class Worktree:
     def _landed(self) -> dict[Step, str]:
         return landed(self._log)
 
-    def look(self) -> str:
+    def look(self, *, is_quick: bool = False) -> str:
         """Bring the record of the work up to date, keep its content, and give the whole copy's tree."""
         record = self.record
         if not self.exists:
             return record.work
-        tree = self.scanner.checkpoint(is_copy=True).tree
+        tree = self.scanner.checkpoint(is_copy=True, is_quick=is_quick).tree
         found = self._trees.diff(record.start, tree)
         # A file that has left the scan's sight may still be there.
         doubted = (
@@ -224,25 +225,28 @@ class Worktree:
                 copying.remove_files(
                     where.top, [*record.named, *(path for path, each in held if not each.is_ignored)]
                 )
-            copied = copying.copy_files(where, files)
+            copies = copying.copy_files(where, files)
         (where.top / record.cwd).mkdir(parents=True, exist_ok=True)
+        start_history = partial(self._start_history, copies)
         if is_a_refill:
-            self._start_history(copied)
+            start_history()
         else:
-            record.copied = self.scanner.checkpoint_while(partial(self._start_history, copied), copied)
+            record.copied = self.scanner.checkpoint_while(start_history, copies)
         ignored.bring(where, record.brought)
         if where.top.parent not in self.scanner.ours:  # The first release put no folders around a copy.
             copying.link_neighbours(where)
         if is_a_refill or record.brought:
-            record.copied = self.scanner.checkpoint(is_copy=True).tree
+            record.copied = self.scanner.checkpoint(is_copy=True, is_quick=True).tree
         self.save()
 
     def take_up_work(self) -> list[str]:
         """Start from what the copy holds now, merge in all that was set aside, and give what clashes."""
         record, entries = self.record, self._log.entries(self.task)
-        start = self.scanner.checkpoint(is_copy=True).tree
+        start = self.scanner.checkpoint(is_copy=True, is_quick=True).tree
         if not all(edit.is_ignored for edit in self._trees.diff(record.copied, start).values()):
-            self._start_history([path for path, each in self._trees.files(start) if not each.is_ignored])
+            self._start_history(
+                {path: None for path, each in self._trees.files(start) if not each.is_ignored}
+            )
         taken, leftovers = to_take_up(entries), in_effect(entries, [Kind.REMOVAL])
         steps = [(entry, self._trees.diff(entry.after, entry.before)) for entry in reversed(taken)]
         named = {path for _, edits in steps for path in edits}
@@ -348,7 +352,7 @@ class Worktree:
             return new._replace(mode=with_executable_bit(old, old, new))
         return new
 
-    def _start_history(self, files: Collection[str]) -> None:
+    def _start_history(self, files: Mapping[str, Copy | None]) -> None:
         assert self.scanner.git is not None
         origin = Repository(self.scanner.git, self.where.origin)
         history.start_history(origin, self.where.top, f"deputize-{self.task}", files, self.record.brought)

@@ -30,7 +30,7 @@ class WorktreeRun:
 
     def start(self) -> None:
         with self._opened() as copy:
-            copy.look()
+            copy.look(is_quick=True)
             copy.record.work_before_run, copy.record.checked = copy.record.work, {}
             copy.save()
 

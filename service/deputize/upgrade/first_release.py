@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from deputize.checkout.checkouts import Checkouts
-from deputize.checkout.disk import delete, read_or_empty
+from deputize.checkout.disk import delete, object_id, read_or_empty
 from deputize.checkout.git import Repository
 from deputize.checkout.in_place import InPlaceRecord
 from deputize.checkout.log import Entry, Kind
 from deputize.checkout.names import lineage, relative
-from deputize.checkout.store import explained, object_id
+from deputize.checkout.store import explained
 from deputize.checkout.transaction import Journal, OvertakenError, Transaction
 from deputize.checkout.trees import EMPTY, Edit, Edits, Version
 from deputize.checkout.worktree import WorktreeRecord
