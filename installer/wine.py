@@ -143,9 +143,10 @@ class Wine:
                     print(chunk.decode(errors="replace"), end="", flush=True)
         return process.returncode
 
-    def quietly(self, *command: str) -> int:
+    def quietly(self, *command: str, seconds: int = 600) -> int:
         nothing = subprocess.DEVNULL
-        return subprocess.call(command, env=self.environment, stdin=nothing, stdout=nothing, stderr=nothing)
+        bounded = ["timeout", "--foreground", "--signal=KILL", str(seconds), *command]
+        return subprocess.call(bounded, env=self.environment, stdin=nothing, stdout=nothing, stderr=nothing)
 
 
 def _write_starters(folder: Path) -> None:
@@ -172,6 +173,6 @@ def fresh_machine(folder: Path, **variables: str) -> Iterator[Wine]:
         shutil.copytree(STUBS, wine.drive_c / "windows" / "system32", dirs_exist_ok=True)
         yield wine
     finally:
-        wine.quietly("wineserver", "--kill")  # This prefix's processes, and no others.
-        wine.quietly("wineserver", "--wait")
+        wine.quietly("wineserver", "--kill", seconds=30)  # This prefix's processes, and no others.
+        wine.quietly("wineserver", "--wait", seconds=30)
         shutil.rmtree(wine.drive_c.parent, ignore_errors=True)
