@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import stat
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ FILES_FOR_A_PROCESS = 2000
 _MOST_PROCESSES, _THREADS_ON_WINDOWS = 4, 8
 
 Copy = tuple[int, int, int, int, int, str]
-"""The new file's mode, size, mtime, ctime and inode, and its id if that was asked for."""
+"""The new file's mode, size, mtime, ctime and inode, and a plain file's id if that was asked for."""
 
 
 class Job(NamedTuple):
@@ -76,7 +77,7 @@ def _carry_out(job: Job) -> dict[str, Copy]:
                 raise
             continue
         blob = ""
-        if job.is_hashed:
+        if job.is_hashed and stat.S_ISREG(new.st_mode):  # A link may yet be pointed elsewhere.
             blob = hash_file(target, new.st_mode) if content is None else object_id(content)
         copies[name] = new.st_mode, new.st_size, new.st_mtime_ns, new.st_ctime_ns, new.st_ino, blob
     return copies

@@ -105,7 +105,7 @@ class Timeline:
                     self._look_at_what_is_older_than(action.effect.began_at - CLOCK_SLACK_SECONDS)
             else:
                 if action.looks_everywhere:
-                    self.look_everywhere(is_quick=True)
+                    self.look_everywhere()
                 self.look_at(files, is_before=True)
                 self._note_empty_folders(action)
         finally:
@@ -114,7 +114,7 @@ class Timeline:
     def end(self, action: OpenAction, files: Collection[str]) -> None:
         try:
             self.look_at(files, is_before=False)
-            if action.looks_everywhere:
+            if action.looks_everywhere:  # What a quick look misses is found later, and is then not its work.
                 self.look_everywhere(is_quick=True)
         finally:
             self.open.remove(action)
@@ -144,8 +144,7 @@ class Timeline:
                 action.empty_folders[folder] = stat.S_IMODE(status.st_mode)
 
     def _look_at_what_is_older_than(self, moment: float) -> None:
-        disk, now = Disk(self.scanner.top), self.scanner.checkpoint(is_quick=True).tree
-        edits = self._trees.diff(self.last.tree, now)
+        disk, edits = Disk(self.scanner.top), self._trees.diff(self.last.tree, self.scanner.checkpoint().tree)
         found = ((path, status) for path in edits if (status := disk.status(path)))
         self.look_at(
             [path for path, each in found if max(each.st_mtime, each.st_ctime) < moment], is_before=True
