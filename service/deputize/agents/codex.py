@@ -23,7 +23,7 @@ from deputize.agents.briefing import skill_folders
 from deputize.agents.errors import GateError
 from deputize.agents.events import Alive, Asked, Emit, Flagged, ModelChosen, Refused
 from deputize.agents.images import Image
-from deputize.agents.process import AgentProcess, Json, started
+from deputize.agents.process import Json, started
 from deputize.agents.records import Account, Quota, Refusal, Usage
 from deputize.agents.replies import newest_first
 from deputize.agents.rpc import Rpc, RpcError
@@ -70,14 +70,13 @@ class CodexSession(Session):
         is_closed, archiving = asyncio.Event(), None
         try:
             async with super().opened():
-                try:
-                    yield self
-                finally:
-                    archiving = asyncio.create_task(self._archive(is_closed, *self._without_a_wrapper()))
+                archiving = asyncio.create_task(self._archive(is_closed, *self._without_a_wrapper()))
+                yield self
         finally:
             is_closed.set()
             if archiving:
-                await archiving
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(archiving, _ARCHIVE_SECONDS)
 
     def _without_a_wrapper(self) -> tuple[Agent, Mapping[str, str]]:
         """Say how to start its binary as its wrapper did, which takes half the time."""
@@ -91,15 +90,13 @@ class CodexSession(Session):
     async def _archive(self, is_closed: asyncio.Event, agent: Agent, environment: Mapping[str, str]) -> None:
         """Archive the thread, or `codex resume --last` would take it for the user's last one.
 
-        A new process does that, and starts while the old one ends. The old one would need 2 s for it.
+        The worker's own process would need 2 s for it. A second one stands by, so that the task's end does
+        not wait for its start.
         """
-        launcher, cwd = self.assignment.launcher, self.assignment.rights.cwd
-        with suppress(DeputizeError, RpcError, TimeoutError):
-            async with (
-                asyncio.timeout(_ARCHIVE_SECONDS),
-                started(agent, launcher, [], cwd, environment) as process,
-            ):
-                rpc = await self._shake_hands(process)
+        launcher, cwd = self.assignment.launcher.aside(), self.assignment.rights.cwd
+        with suppress(DeputizeError, RpcError):
+            async with started(agent, launcher, [], cwd, environment) as process:
+                await _shake_hands(rpc := Rpc(process, _ignore, _ignore))
                 await is_closed.wait()
                 await rpc.request("thread/archive", threadId=self.conversation)
 
@@ -114,7 +111,7 @@ class CodexSession(Session):
 
     async def _open(self) -> str:
         try:
-            self._rpc = await self._shake_hands(self._process)
+            await self._connect()
             if not await self._is_signed_in():
                 raise self.agent.signed_out("it has no account")
             finding = asyncio.to_thread(_binary_below, self._process.child.pid)
@@ -123,11 +120,9 @@ class CodexSession(Session):
         except RpcError as error:
             raise self._explain({"message": str(error)}) from error
 
-    async def _shake_hands(self, process: AgentProcess) -> Rpc:
-        rpc = Rpc(process, self._notice, self._decide)
-        await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
-        rpc.notify("initialized")
-        return rpc
+    async def _connect(self) -> None:
+        self._rpc = Rpc(self._process, self._notice, self._decide)
+        await _shake_hands(self._rpc)
 
     async def _is_signed_in(self) -> bool:
         account = await self._rpc.request("account/read")
@@ -136,7 +131,7 @@ class CodexSession(Session):
     async def _inspect(self) -> Account:
         is_signed_in, models = None, []
         with suppress(RpcError):  # Only a subscription has limits to read.
-            self._rpc = await self._shake_hands(self._process)
+            await self._connect()
             is_signed_in = await self._is_signed_in()
             models = [model["model"] for model in (await self._rpc.request("model/list"))["data"]]
             self._note_limits((await self._rpc.request("account/rateLimits/read"))["rateLimits"])
@@ -323,6 +318,15 @@ class CodexSession(Session):
                     name if not minutes else f"{minutes / 60:g}h" if minutes % 1440 else f"{minutes // 1440}d"
                 )
                 self.quota[label] = Quota.of(label, window["usedPercent"], window.get("resetsAt"))
+
+
+async def _shake_hands(rpc: Rpc) -> None:
+    await rpc.request("initialize", clientInfo={"name": "deputize", "version": __version__})
+    rpc.notify("initialized")
+
+
+async def _ignore(method: str, params: Json) -> None:
+    pass
 
 
 def _binary_below(pid: int) -> psutil.Process | None:

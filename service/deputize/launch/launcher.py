@@ -6,7 +6,7 @@ import os
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +28,9 @@ class Launcher(Protocol):
         self, command: Sequence[str], cwd: Path, environment: Mapping[str, str]
     ) -> AbstractAsyncContextManager[Child]:
         """Run `command` for the length of the block, or raise `OSError`. Nothing of it outlives the block."""
+
+    def aside(self) -> "Launcher":
+        """Give one for a helper, which has the same limits but is not taken for the worker."""
 
     async def read(self, path: Path) -> bytes | None:
         """Read a file as the programs that it starts would, or raise `OSError`. None if it is not a file."""
@@ -51,6 +54,9 @@ class PlainLauncher:
         async with spawn(command, cwd, environment) as child:
             self.on_start(child.pid)
             yield child
+
+    def aside(self) -> "PlainLauncher":
+        return PlainLauncher()
 
     async def read(self, path: Path) -> bytes | None:
         return await asyncio.to_thread(lambda: path.read_bytes() if path.is_file() else None)
@@ -76,6 +82,9 @@ class SandboxLauncher:
         cwd.stat()  # It raises as a plain start would, where the sandbox would only exit.
         line = self.sandbox.command(self.limits, command, cwd)
         return self.plain.launch(line, cwd, {**self.variables, **environment})
+
+    def aside(self) -> "SandboxLauncher":
+        return replace(self, plain=self.plain.aside())
 
     async def read(self, path: Path) -> bytes | None:
         return await asyncio.to_thread(self._inside, _READ, path, b"")
