@@ -1,6 +1,7 @@
 """Switching the service on and off, for the command line and the tray alike."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ import filelock
 from deputize.api.client import connect
 from deputize.api.records import ServiceInfo
 from deputize.errors import DeputizeError, ServiceOffError, WorkerRefusedError
+from deputize.limits import MIB
 from deputize.system.endpoint import ALREADY_RUNNING_EXIT_CODE, Endpoint, find_live
 from deputize.system.home import Home
 from deputize.system.launch import is_in_a_job, start_detached
@@ -101,6 +103,8 @@ def _start_unless_running(home: Home) -> int | None:
                 service = start_detached([*home.arguments, "serve", "--background"], home.data_dir, output)
             elif service.returncode is not None:
                 said = output.read_text(encoding="utf-8", errors="replace").strip()
+                if not said and shutil.disk_usage(home.data_dir).free < MIB:  # Too full even to say so.
+                    raise DeputizeError(f"{home.data_dir} has no room left.", "Free some space on its disk.")
                 raise DeputizeError(
                     said or f"The service ended at once, with exit code {service.returncode}."
                 )
