@@ -32,7 +32,7 @@ EXTRA = re.compile(
     | (heard_once|does_not_have_is_refused|wakes_the_coordinators).*opencode\]
     | its_saved_prompts.*\[(?!claude|grok)
     | lands_a_branch\[undisturbed\] | test_real_wine.*test_(pi_|qwen) | opencodes_summary
-    | ended_at_a_lower_limit""",
+    | ended_at_a_lower_limit | counted_during_a_turn""",
     re.VERBOSE,
 )
 """Further cases, mostly on the agents that start most slowly, which would take CI past its hour."""

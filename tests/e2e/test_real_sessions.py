@@ -16,13 +16,14 @@ from PIL import Image
 from deputize.agents import events
 from deputize.agents.by_hand import prepare_to_continue
 from deputize.agents.errors import UnavailableError
+from deputize.agents.records import Usage
 from deputize.errors import DeputizeError
 from deputize.policy.actions import Kind
 from tests.support.dialects import EVERY_WORKER, Cline, Codex, Copilot, Gemini, Kimi, OpenCode
 from tests.support.files import read, write
 from tests.support.real import ONE_TURN, VIBE
 from tests.support.run import Run
-from tests.support.scripted_model import Cut, Failure, RateLimit, Use
+from tests.support.scripted_model import TOKENS_IN, TOKENS_OUT, Cut, Failure, RateLimit, Use
 from tests.support.waiting import PATIENCE
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
@@ -315,6 +316,32 @@ def test_gemini_gives_no_answer_that_ended_at_a_lower_limit_or_that_it_threw_awa
     asyncio.run(converse())
 
     assert ('"maxOutputTokens": 1000' in played.requests[0], played.steps) == (True, [])
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_usage_is_counted_during_a_turn_and_in_one_that_is_cut_short(real, sandbox, name):
+    agent, real.model.cached_tokens = EVERY_WORKER[name], 7
+    write(sandbox.project / "wait.test.js", WAITS_FOR_GO)
+    too_late = [Failure(400, {"message": "No."})] * 9  # It may call once more as it is ended.
+    real.model.play("JOB", "First.", agent.shell("ls"), agent.shell("node wait.test.js"), *too_late)
+    run = Run(real, agent)
+    run.prompt("JOB")
+
+    def used():
+        return Usage.total(each.usage for each in run.told(events.Used))
+
+    async def converse():
+        async with run.open(run.session.conversation) as session:
+            turn = asyncio.create_task(session.prompt("Go on."))
+            await appears(sandbox.project / "at")
+            assert used().output_tokens >= 2 * TOKENS_OUT
+            turn.cancel()
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        asyncio.run(converse())
+
+    assert used() == Usage(input_tokens=3 * (TOKENS_IN + 7), cached_tokens=21, output_tokens=3 * TOKENS_OUT)
 
 
 def test_an_agent_that_stops_at_each_refusal_is_told_why_and_not_for_ever(real):

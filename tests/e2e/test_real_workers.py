@@ -154,13 +154,14 @@ def test_it_awaits_approvals_asks_resumes_counts_its_own_usage_and_is_cancelled(
     assert_usage(task, agent, len(played.requests) + asks_for_a_title)
     assert sandbox.endpoint.process.find().children() == []
 
-    played.steps[:] = [agent.shell("node wait.test.js")]
+    played.steps[:], played.requests[:] = [agent.shell("node wait.test.js")], []
     task_id = sandbox.delegate(host, agent=agent.id, task="JOB")
     until((project / "started").exists, "the command")
     tree = sandbox.endpoint.process.find().children(recursive=True)
     assert host.data("task_cancel", taskId=task_id)["status"] == "cancelled"
     assert all(is_gone(process.pid) for process in tree)
-    assert host.data("task_get", taskId=task_id)["task"].get("usage", {}).get("outputTokens", 0) <= TOKENS_OUT
+    used = host.data("task_get", taskId=task_id)["task"].get("usage", {})
+    assert used.get("outputTokens", 0) <= TOKENS_OUT * len(played.requests)  # It may call again as it dies.
 
 
 @pytest.mark.parametrize("agent", DIALECTS, ids=lambda agent: agent.id)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -12,6 +13,8 @@ from deputize.agents.acp import mentions
 from deputize.agents.acp.calls import ToolCall
 from deputize.agents.acp.dialect import BriefedDialect, tokens_in
 from deputize.agents.briefing import WORKER_TOOLS, files_below, repository_files, skill_folders
+from deputize.agents.process import Json
+from deputize.agents.records import Usage
 from deputize.agents.replies import LastReply, newest_first
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
@@ -86,8 +89,17 @@ class Copilot(BriefedDialect):
             barred += mentions.barred_imports(users, replace(rights, readable=(Path(folder.anchor),)))
         return barred
 
+    def _records(self) -> Iterator[Json]:
+        return newest_first([self._home / "session-state" / self.conversation / "events.jsonl"])
+
+    def recorded_calls(self) -> Iterator[tuple[str, Usage]]:
+        for record in self._records():
+            match record:
+                case {"type": "session.usage_record", "id": str(name), "data": {"usage": dict(call)}}:
+                    yield name, tokens_in({**call, "cachedReadTokens": call.get("cacheReadTokens")})
+
     def last_reply(self) -> LastReply | None:
-        for record in newest_first([self._home / "session-state" / self.conversation / "events.jsonl"]):
+        for record in self._records():
             match record:
                 # Other calls are for titles and summaries.
                 case {

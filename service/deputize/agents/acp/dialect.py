@@ -1,7 +1,8 @@
 """What one ACP agent needs beyond the protocol."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -56,6 +57,8 @@ class Dialect:
         self.hello: Json = {}
         """Its answer to `initialize`."""
         self.knows_the_earlier_cost = True
+        self._counted: set[str] | None = None
+        self._recorded = Usage()
 
     @property
     def shell(self) -> Shell:
@@ -124,6 +127,18 @@ class Dialect:
 
     def begin_counting(self, *, is_resumed: bool) -> None:
         self.knows_the_earlier_cost = not is_resumed or self.meter.total.cost_usd is not None
+        self._counted = {name for name, _ in self.recorded_calls()}
+
+    def recorded_calls(self) -> Iterator[tuple[str, Usage]]:
+        """Yield each model call's id and usage, newest first, if it tells of them only as a turn ends."""
+        yield from ()
+
+    def count_the_record(self) -> None:
+        if (counted := self._counted) is not None:
+            new = dict(takewhile(lambda call: call[0] not in counted, self.recorded_calls()))
+            counted.update(new)
+            self._recorded = Usage.total([self._recorded, *new.values()])
+            self.meter.reach(self._recorded)
 
     def count_update(self, update: Json, *, is_replay: bool) -> None:
         """Report the usage that a notification tells of."""
@@ -133,6 +148,8 @@ class Dialect:
                     self.meter.start_from(self.meter.total.model_copy(update={"cost_usd": amount}))
                 elif self.knows_the_earlier_cost:
                     self.meter.reach(Usage(cost_usd=amount))
+            case {"sessionUpdate": "tool_call"} | {"sessionUpdate": "tool_call_update", "status": str()}:
+                self.count_the_record()
 
     def count_turn(self, usage: object) -> None:
         """Report the `usage` in the reply to a prompt."""

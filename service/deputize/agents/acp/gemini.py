@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import tomlkit
 from dotenv import dotenv_values
 
 from deputize.agents.acp.calls import ToolCall
-from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.acp.dialect import BriefedDialect, tokens_in
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
+from deputize.agents.records import Usage
 from deputize.agents.replies import LastReply, newest_first
 from deputize.policy.actions import Kind
 from deputize.system.keys import mask_keys
@@ -46,6 +47,7 @@ class Gemini(BriefedDialect):
     notes = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
     skills = (".agents", ".gemini")
     _is_retrying = False
+    _told = Usage()
 
     @property
     def _home(self) -> Path:
@@ -68,8 +70,30 @@ class Gemini(BriefedDialect):
         if call.id.startswith(("activate_skill__", "write_todos__")):  # Only the id names the tool.
             call.kind = Kind.HARMLESS
 
+    def _records(self) -> Iterator[Json]:
+        return newest_first(self._home.glob(f"tmp/*/chats/session-*-{self.conversation[:8]}.jsonl"))
+
+    def recorded_calls(self) -> Iterator[tuple[str, Usage]]:
+        for record in self._records():
+            match record:
+                case {
+                    "id": str(name),
+                    "tokens": {
+                        "input": int(given),
+                        "cached": int(cached),
+                        "output": int(said),
+                        "thoughts": int(thought),
+                    },
+                }:
+                    yield name, Usage(input_tokens=given, cached_tokens=cached, output_tokens=said + thought)
+
+    def count_turn(self, usage: object) -> None:
+        self.count_the_record()
+        self._told = self._told.plus(tokens_in(usage))  # In case its records cannot be read.
+        self.meter.reach(self._told)
+
     def last_reply(self) -> LastReply | None:
-        for record in newest_first(self._home.glob(f"tmp/*/chats/session-*-{self.conversation[:8]}.jsonl")):
+        for record in self._records():
             match record:
                 case {
                     "type": "gemini",

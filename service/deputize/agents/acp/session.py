@@ -61,8 +61,11 @@ class AcpSession(Session):
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Session]:
         await self._ask_about_what_it_does_unasked()
-        async with super().opened():
-            yield self
+        try:
+            async with super().opened():
+                yield self
+        finally:
+            self._dialect.count_the_record()
 
     async def _ask_about_what_it_does_unasked(self) -> None:
         rights, dialect = self.assignment.rights, self._dialect
