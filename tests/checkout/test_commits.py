@@ -34,6 +34,18 @@ def with_edits_of_their_own(user):
 WORK = {"a.txt": lines(l1="work", l10="staged", l15="unstaged"), "old.txt": None, "目录/new.txt": "new\n"}
 
 
+@pytest.mark.parametrize("branch", [None, "fix"])
+def test_a_new_file_is_committed_in_the_folder_that_the_user_renamed(user, branch):
+    user.on_top_of("t", files={"目录/new.txt": "new\n"})
+    user.git("mv", "目录", "lib")
+    user.git("commit", "-m", "rename")
+
+    done = commit(user, branch)
+
+    assert git(user, "show", "--format=", "--name-status", done.commit) == "A\tlib/new.txt\n"
+    assert git(user, "status", "--short") == ""
+
+
 def test_a_branch_has_the_work_alone_and_no_file_or_index_is_touched(user):
     with_edits_of_their_own(user)
     user.on_top_of("t", files=WORK | {"run.log": "ignored", ".env": "KEY=secret\n"})

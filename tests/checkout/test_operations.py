@@ -79,6 +79,38 @@ def test_an_undo_keeps_later_edits_renames_and_line_endings(user):
     assert [path.name for path in (user.root / "made").iterdir()] == ["mine"]
 
 
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_new_files_follow_a_folder_that_the_user_renamed(user, is_resumed):
+    put(user.copy(), {"src/new": "work\n", "src/deep/new": "deep\n", "src/b.txt": lines("b", l1="work")})
+    (user.root / "lib").mkdir()
+    (user.root / "src").rename(user.root / "lib/core")
+    before = state(user.root)
+    if is_resumed:
+        assert user.refresh() == []
+
+    assert user.apply() == []
+
+    assert user.done.files == ("lib/core/b.txt", "lib/core/deep/new", "lib/core/new")
+    assert not (user.root / "src").exists()
+    assert (user.undo(), state(user.root)) == ([], before)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"src/b.txt": None, "lib/b.txt": lines("b")},
+        {"src/b.txt": None, "src/c.txt": None},
+        {"src/b.txt": None, "src/c.txt": None, "lib/b.txt": lines("b"), "other/c.txt": lines("c")},
+    ],
+    ids=["partly moved", "deleted", "split"],
+)
+def test_a_new_file_stays_in_a_folder_that_has_no_one_new_name(user, change):
+    user.commit({"src/c.txt": lines("c")})
+    put(user.copy(), {"src/new": "work\n"})
+    user.write(change)
+    assert (user.apply(), user.done.files) == ([], ("src/new",))
+
+
 def test_a_file_that_was_always_there_is_not_taken_for_a_renamed_one(user):
     user.write({"twin": lines()})
     put(user.copy(), {"a.txt": WORK})

@@ -2,13 +2,14 @@
 
 import posixpath
 import stat
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
 from deputize.checkout.lines import likeness, merge_text
+from deputize.checkout.names import lineage, parent
 from deputize.checkout.store import ObjectStore
-from deputize.checkout.trees import Edit, Edits, Version, is_identical, is_same
+from deputize.checkout.trees import EMPTY, Edit, Edits, Trees, Version, is_identical, is_same
 
 _RENAME_LIKENESS = 0.5
 _MAX_COMPARISONS = 20_000
@@ -53,6 +54,32 @@ def find_renames(
 def renames_within(store: ObjectStore, edits: Mapping[str, Edit]) -> dict[str, str]:
     gone = {path: old for path, (old, new) in edits.items() if old and not new}
     return find_renames(store, gone, {path: new for path, (old, new) in edits.items() if new and not old})
+
+
+def into_renamed_folders(trees: Trees, then: str | None, now: str, edits: Mapping[str, Edit]) -> Edits:
+    """Move each added file to where its folder has gone between two trees, as shown by most of its files."""
+    if not then:
+        return dict(edits)
+
+    @cache
+    def new_name(folder: str) -> str:
+        if not all(each.is_ignored for _, each in trees.files(now, folder)):
+            return folder
+        gone = {path: each for path, each in trees.files(then, folder) if not each.is_ignored}
+        added = {path: each for path in trees.newcomers(then, now) if (each := trees.get(now, path))}
+        votes = Counter(
+            new.removesuffix(path[len(folder) :])
+            for path, new in find_renames(trees.store, gone, added).items()
+            if new.endswith(path[len(folder) :])
+        )
+        return next((name for name, count in votes.items() if count > votes.total() / 2), folder)
+
+    def place(path: str) -> str:
+        folder = next((each for each in lineage(parent(path)) if trees.below(then, each) != EMPTY), "")
+        moved = new_name(folder) + path[len(folder) :] if folder else path
+        return path if moved in edits else moved
+
+    return {path if edit.old else place(path): edit for path, edit in edits.items()}
 
 
 class Merge:

@@ -15,7 +15,7 @@ from typing import Any
 from deputize.checkout.disk import Disk
 from deputize.checkout.folders import arrange
 from deputize.checkout.log import Entry, Kind, Log
-from deputize.checkout.merge import Merge, renames_within
+from deputize.checkout.merge import Merge, into_renamed_folders, renames_within
 from deputize.checkout.names import lineage, parent, relative
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.scan import stamp_id
@@ -76,7 +76,8 @@ class Operations:
             disk, merge = Disk(top), Merge(trees.store, kept)
             layers, left_alone = _restorable(request.layers, merge, disk, trees.store.has)
             for edits in layers:
-                merge.add(edits, partial(trees.newcomers, request.among, now))
+                placed = into_renamed_folders(trees, request.among, now, edits)
+                merge.add(placed, partial(trees.newcomers, request.among, now))
             edits = merge.edits()
             folders = arrange(Disk(top), edits, request.cwd, request.folders)
             conflicts = folders.conflicts | merge.conflicts | dict(request.conflicts)
@@ -100,6 +101,12 @@ class Operations:
             left_alone=tuple(sorted(relative(path, request.cwd) for path in left_alone)),
             is_merged=any(_is_the_users_edit(path, edit, trees.store.has) for path, edit in since.items()),
         )
+
+    def placed(self, top: Path, among: str, layers: Sequence[Edits]) -> list[Edits]:
+        """Give the edits with each added file where an apply would put it."""
+        with (timeline := self._timeline_at(top)).lock:
+            trees, now = timeline.scanner.trees, timeline.scanner.checkpoint().tree
+        return [into_renamed_folders(trees, among, now, edits) for edits in layers]
 
     def recover(self, *, strictly_for: str | None = None) -> None:
         """Finish or roll back each operation that a crash cut off. One that fails is tried again later."""

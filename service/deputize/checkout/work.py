@@ -101,7 +101,8 @@ class Work:
             layers = [*compose(self._trees.store, steps), new]
         else:
             top, (cwd, layers) = copy.where.origin, self.layers()
-        return top, cwd, _chosen(layers, cwd, paths)
+        layers = _chosen(layers, cwd, paths)
+        return top, cwd, self._operations.placed(top, copy.base, layers) if copy else layers
 
     def apply(self, paths: Sequence[str] = ()) -> Operation:
         """Bring the worktree's new work; else what is missing of the applied; else what was set aside."""

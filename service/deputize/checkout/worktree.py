@@ -19,7 +19,7 @@ from deputize.checkout.disk import Disk, below, delete
 from deputize.checkout.git import GitError, Repository
 from deputize.checkout.lines import has_markers
 from deputize.checkout.log import Entry, Kind, Log, in_effect, to_take_up
-from deputize.checkout.merge import Merge, find_renames, with_executable_bit
+from deputize.checkout.merge import Merge, find_renames, into_renamed_folders, with_executable_bit
 from deputize.checkout.names import lineage, output_root, relative
 from deputize.checkout.relocation import Relocation
 from deputize.checkout.scan import Scanner
@@ -253,7 +253,8 @@ class Worktree:
         start = self._patched(start, self.scanner.read(named, _ANY_SIZE))
         merge = Merge(self._store, lambda path: self._trees.get(start, path))
         for entry, edits in steps:
-            merge.add(edits, partial(self._trees.newcomers, entry.known(self.where.origin), start))
+            placed = into_renamed_folders(self._trees, then := entry.known(self.where.origin), start, edits)
+            merge.add(placed, partial(self._trees.newcomers, then, start))
         work, unmerged = self._placed(merge, start)
         self._write(work)
         for entry in leftovers:
