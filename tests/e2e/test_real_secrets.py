@@ -2,15 +2,21 @@
 
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from deputize.agents.output_filter import LiveSecrets
 from deputize.agents.registry import GROK
 from deputize.agents.shell_start import ShellStart
 from deputize.errors import DeputizeError
+from deputize.runs.sandbox.places import AGENTS as PLACES
+from deputize.runs.sandbox.places import locate
 from tests.support.dialects import EVERY_WORKER, Codex, CodexByScript
 from tests.support.files import write
 from tests.support.real import AGENTS, DUMMY_KEY
+from tests.support.repository import make_dirty_repository
 from tests.support.run import Run
 from tests.support.scripted_model import Use
 
@@ -175,7 +181,8 @@ def test_what_is_preloaded_on_windows_drops_keys_and_masks_output_by_itself(real
     shell = ShellStart(folder)
     sandbox.env |= shell.preloading(sandbox.env, agent.id) | {"FIXTURE_TOKEN": "passed-on-purpose"}
     shell.drop(["OPENCODE_CONFIG_CONTENT"], ["FIXTURE_*"])
-    shell.mask([write(sandbox.project / ".env", FILES[".env"])])
+    write(sandbox.project / ".env", FILES[".env"])
+    shell.mask(LiveSecrets(str(sandbox.project), {}, [], []))
     test = (
         "console.log(JSON.stringify(process.env)); console.error(require('fs').readFileSync('.env', 'utf8'))"
     )
@@ -186,6 +193,31 @@ def test_what_is_preloaded_on_windows_drops_keys_and_masks_output_by_itself(real
 
     words = ["STRIPE_KEY=[hidden]", "passed-on-purpose", "planted-in", DUMMY_KEY, "shell/index.js"]
     assert [word for word in words if word in played.requests[-1]] == words[:2]
+
+
+def test_an_agent_whose_login_is_in_the_keyring_reaches_it_and_its_commands_do_not(
+    real, sandbox, keyring_daemon
+):
+    def use_the_keyring(config):
+        config["cli_auth_credentials_store"] = "keyring"
+        config["model_providers"]["scripted"]["requires_openai_auth"] = True
+        del config["model_providers"]["scripted"]["env_key"]
+
+    real.change_codex_config(use_the_keyring)
+    subprocess.run(
+        ["codex", "login", "--with-api-key"], input=DUMMY_KEY.encode(), env=sandbox.env, check=True
+    )
+    plant = "import keyring; keyring.set_password('mail', 'me', 'planted-in-keyring')"
+    subprocess.run([sys.executable, "-c", plant], env=sandbox.env, check=True)
+    write(sandbox.project / "a_test.py", "import keyring; print(keyring.get_password('mail', 'me'))")
+    sandbox.env["PATH"] = f"{Path(sys.executable).parent}:{sandbox.env['PATH']}"
+    played = real.model.play("JOB", Codex().shell("python a_test.py"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="codex", task="JOB"))
+
+    assert (task["status"], list(sandbox.user_home.glob(".codex/auth.json"))) == ("completed", [])
+    assert ("NoKeyringError" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
 
 
 def test_vibe_runs_no_command_where_it_has_no_bash(real, sandbox, monkeypatch):
@@ -207,6 +239,27 @@ def test_grok_drops_its_key_without_a_start_up_file(real, sandbox):
     host.finish(sandbox.delegate(host, agent="grok", task="JOB"))
 
     assert "C.UTF-8 undefined" in played.requests[-1]
+
+
+@pytest.mark.parametrize("name", EVERY_WORKER)
+def test_a_tracked_secret_and_its_own_login_are_masked_in_the_sandbox(real, sandbox, name):
+    real.set_up(agent := EVERY_WORKER[name])
+    sandbox.configure({agent.id: {"command": agent.program} if hasattr(agent, "program") else {}})
+    folder = locate(PLACES[agent.id].folders[0], sandbox.env)
+    login = write(folder / "mcp-oauth-tokens.json", '{"access_token": "planted-in-login"}')
+    write(sandbox.project / ".env", "DB_PASSWORD=k9x2w\nAPI_KEY=planted-in-git")
+    make_dirty_repository(sandbox)
+    shown = f"read('.env'), btoa(read('.env')), read({json.dumps(str(login))})"
+    test = f"read = (file) => require('fs').readFileSync(file, 'utf8'); console.log({shown})"
+    write(sandbox.project / "a.test.js", test)
+    played = real.model.play("JOB", agent.shell("node a.test.js"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent=agent.id, task="JOB"))
+
+    words = ["DB_PASSWORD=[hidden]", "access_token", "planted-in", "k9x2w", "bGFudGVkLWluLWdp"]
+    assert [word for word in words if word in played.requests[-1]] == words[:2]
+    assert (task["status"], task["sandbox"], task.get("reviewPending")) == ("completed", "on", None)
 
 
 @pytest.mark.parametrize("name", EVERY_WORKER)

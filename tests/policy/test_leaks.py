@@ -13,7 +13,7 @@ from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.footprint import Footprint
 from deputize.policy.judge import judge_command, judge_read
 from deputize.policy.rights import Level, Rights, Shell
-from deputize.policy.secret_files import secret_values
+from deputize.policy.secret_files import secret_values, values_of
 from deputize.policy.secrets import names_a_secret_file
 from deputize.runs.environment import for_the_agent, hidden_from_commands, without_secrets
 from deputize.system.redaction import Redactor
@@ -221,6 +221,22 @@ def test_secret_values_are_masked_and_plain_settings_are_not(rights):
     secrets = ["sk_planted", "with a space", "in-the-url", "a1b2c3d4e5f6g7h8i9j0k1", "Q" * 64, "in-the-json"]
     assert {mask(value) for value in (*secrets, "from-powershell")} == {"[hidden]"}
     assert mask(plain := "development postgres certs/server.crt service_account 3000") == plain
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "secret"),
+    [
+        (".env", "# Token: obtain it. Set the password before use.\nDB_PASS=qwerty\nUSE_KEY=true", "qwerty"),
+        (".envrc", "dotenv", ""),
+        (".netrc", "machine before login obtain password qwerty", "qwerty"),
+        (".bashrc", 'read -p "password: " a\n    before\necho "$a"\nexport GH_TOKEN=k9x2w', "k9x2w"),
+    ],
+)
+def test_a_short_secret_in_a_file_is_masked_and_the_words_around_it_are_not(tmp_path, name, text, secret):
+    mask = Redactor({}).learn(values_of([write(tmp_path / name, text)]))
+
+    assert mask(plain := "obtain dotenv    before USE_KEY=true ") == plain
+    assert mask(secret) == "[hidden]" * bool(secret)
 
 
 SECRETS = {

@@ -410,3 +410,51 @@ def test_it_explains_a_rename_out_of_the_temporary_folder(service):
     task, _ = run(service, "python3 a_test.py")
 
     assert "renamed or linked" in reasons(task)
+
+
+def test_the_secrets_that_it_cannot_hide_are_masked(service):
+    project = service.project
+    files = [write(project / ".env.test", "API_KEY=planted-tracked")]
+    make_dirty_repository(service)
+    git(service, "remote add origin https://me:planted-remote@example.invalid/a")
+    files += [project / ".git/config", write(project.parent / "other/a/b/.env", "A_KEY=planted-next-door")]
+    many = [write(project / f"many/{number}.env", f"A_KEY=planted-{number}") for number in range(505)]
+    write(project / "a_test.py", f"for file in {[*map(str, files + many)]}: print(open(file).read())")
+    command = "bash -c 'python3 a_test.py | tee out.txt | grep -e KEY -e url'"
+
+    task, log = run(service, command, verify=["python3 a_test.py | grep -e KEY -e url"])
+
+    assert read(project / "out.txt").count("planted") >= len(files)
+    assert (log.count("[hidden]") >= len(files), "planted" in log + str(task)) == (True, False)
+    assert task.get("reviewPending") is None
+
+
+@needs_mounts
+def test_what_the_user_saves_while_a_test_runs_is_masked_or_guarded(service):
+    project, host = service.project, service.bridge()
+    write(project / ".env", "A_KEY=planted-before")
+    command = probe(project, read=[".env", "api/.env"], write=[".git/config"])
+    wait = "while not os.path.exists('go') or os.access('.git/config', os.W_OK): time.sleep(0.05)"
+    write(project / "wait_test.py", f"import os, time; open('started', 'w')\n{wait}")
+    make_dirty_repository(service)
+    task_id = service.delegate(host, ["shell", f"bash -c 'python3 wait_test.py; {command}'"])
+    until((project / "started").exists)
+
+    for name in (".env", "api/.env"):
+        write(project / "draft", f"A_KEY=planted-in-{name}").replace(write(project / name, ""))
+    git(service, "config user.name Somebody")
+    write(project / "go", "")
+    task = host.finish(task_id)
+
+    log = service.cli("tasks", "log", task_id).stdout
+    assert (log.count("gave A_KEY=[hidden]"), "planted" in log + str(task)) == (2, False)
+    assert "overwritten" not in read(project / ".git/config")
+
+
+def test_masking_a_failing_test_does_not_blame_a_hidden_file(service):
+    write(service.project / ".env", "A_KEY=planted-secret")
+    write(service.project / "a_test.py", "raise SystemExit('1 failed')")
+
+    task, log = run(service, "bash -c 'python3 a_test.py'")
+
+    assert ("1 failed" in log, task.get("refused", [])) == (True, [])

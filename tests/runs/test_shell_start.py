@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deputize.agents.acp.qwen import Qwen
-from deputize.agents.output_filter import END, masked
+from deputize.agents.output_filter import END, LiveSecrets, masked
 from deputize.agents.registry import QWEN
 from deputize.agents.shell_start import ShellStart
 from deputize.system.places import Places
+from deputize.system.redaction import Redactor
 from tests.support.files import write
 from tests.support.waiting import PATIENCE, until
 
@@ -29,7 +30,8 @@ def bash(tmp_path):
     shell = ShellStart(folder)
     environment = shell.added_to({**os.environ, **variables}, "claude")
     shell.drop(["DB_PASS"], ["PASSED_*"])
-    shell.mask([write(tmp_path / ".env", "API_KEY=planted-秘密\n")])
+    write(tmp_path / ".env", "API_KEY=planted-秘密\n")
+    shell.mask(LiveSecrets(str(tmp_path), {}, [], []))
 
     def run(command):
         with (tmp_path / "output").open("wb") as file:
@@ -47,6 +49,7 @@ def bash(tmp_path):
         ("echo $DB_PASS-$LOADED_API_KEY-$PASSED_KEY-$THEIRS", 0, "--c-loaded\n"),
         ("DB_PASS=fake bash -c 'echo $DB_PASS'", 0, "fake\n"),
         ("cat .env >&2; printf plant; exit 3", 3, "API_KEY=[hidden]\nplant"),
+        ("echo a; mkdir b; echo PIN_PASS=k9x2 > b/.env; cat b/.env", 0, "a\nPIN_PASS=[hidden]\n"),
         ("exec cat", 0, "typed\n"),
         ("set -e; trap 'echo left' EXIT; false; echo unreached", 1, "left\n"),
     ],
@@ -65,15 +68,17 @@ def test_a_background_job_holds_nothing_up_and_is_masked_too(bash, tmp_path):
     until(lambda: (tmp_path / "output").read_bytes() == b"started\nAPI_KEY=[hidden]\n")
 
 
-@given(st.lists(st.integers(0, 90)))
+@given(st.lists(st.integers(0, 120)))
 def test_a_secret_is_masked_wherever_the_output_is_cut(cuts):
-    text, at = b"\xff planted-secret plant" + END + b"planted-secret", sorted([0, *cuts])
-    chunks = [text[start:end] for start, end in zip(at, [*at[1:], None], strict=True)]
+    form, end = b"\xff %b plant %b, ak9x2 k9x2b %b%b%b", END.encode()
+    text = form % ("planted-秘密".encode(), b"k9x2", b"k9x2", end, "planted-秘密".encode())
+    at = sorted([0, *cuts])
+    chunks = [text[start:stop] for start, stop in zip(at, [*at[1:], None], strict=True)]
 
-    pieces = list(masked(chunks, ["planted-secret"]))
+    pieces = list(masked(chunks, Redactor({}).learn(["planted-秘密", "k9x2"])))
 
-    assert b"".join(pieces) == text.replace(b"planted-secret", b"[hidden]")
-    assert any(END in piece for piece in pieces)
+    assert b"".join(pieces) == form % (*[b"[hidden]"] * 3, end, b"[hidden]")
+    assert any(end in piece for piece in pieces)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
+import json
+from base64 import b64encode, urlsafe_b64encode
+from urllib.parse import quote, quote_plus
+
 import pytest
 
-from deputize.system.redaction import mask_arguments, mask_likely_secrets
+from deputize.system.redaction import Redactor, mask_arguments, mask_likely_secrets
 
 SECRET = "s3cr3tv4lu3"
 
@@ -46,3 +50,32 @@ def test_ordinary_text_stays(text):
 )
 def test_a_secret_among_arguments_is_masked_whole(words):
     assert SECRET not in " ".join(mask_arguments(["server", *words]))
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        *(quote, quote_plus, json.dumps, repr),
+        lambda text: text.encode().hex(),
+        lambda text: urlsafe_b64encode(text.encode()).decode(),
+        *(lambda text, n=n: b64encode(f"{'u' * n}:{text}\n".encode()).decode() for n in (1, 2, 3)),
+    ],
+)
+def test_an_encoded_secret_is_masked(encode):
+    secret = 'p@ss "wörd"/???>>>\\1'
+
+    masked = Redactor({"DB_PASSWORD": secret})(encode(secret))
+
+    assert "[hidden]" in masked
+    assert len(masked.replace("[hidden]", "")) <= 10
+
+
+def test_a_short_secret_is_masked_and_ordinary_words_are_not():
+    secrets = {"DB_PASSWORD": "hunter2", "ROOT_PASSWORD": "root", "URL": "redis://:k9x@host"}
+    mask = Redactor(secrets | {"USE_TOKEN": "true", "KEY_SIZE": "3000", "SORT_KEY": "name"})
+
+    assert mask("mysql -phunter2, 'hunter2'") == "mysql -p[hidden], '[hidden]'"
+    assert (
+        mask("ROOT_PASSWORD: root at db://me:k9x@host") == "ROOT_PASSWORD: [hidden] at db://me:[hidden]@host"
+    )
+    assert mask(plain := "USE_TOKEN=true KEY_SIZE=3000 SORT_KEY=name /root hunter25") == plain

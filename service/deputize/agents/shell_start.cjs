@@ -1,13 +1,12 @@
 // Does what the start-up file in shell_start.py does, for a JavaScript agent whose shell is PowerShell or cmd.
 // Those read no such file, so the agent's runtime loads this first, and it sees to each shell that is started.
 
-const { ChildProcess, execFileSync } = require("node:child_process");
+const { ChildProcess, spawn: start } = require("node:child_process");
 const { existsSync, readFileSync } = require("node:fs");
 const Module = require("node:module");
 const { join } = require("node:path");
 
 const SHELL = /(^|[\\/])(powershell|pwsh|cmd|bash|sh)(\.exe)?$/i;
-const LIKE_A_KEY = /_(KEY|TOKEN|SECRET|PASSWORD)$/i;
 
 // Without a terminal library, an agent starts its shell in the plain way.
 const load = Module._load;
@@ -20,38 +19,56 @@ const spawn = ChildProcess.prototype.spawn;
 ChildProcess.prototype.spawn = function (options) {
   const file = join(__dirname, "start.json");
   if (!SHELL.test(options.file) || !existsSync(file)) return spawn.call(this, options);
-  const { hidden, kept, restored, listing } = JSON.parse(readFileSync(file, "utf8"));
+  const { dropped, restored, filter, end } = JSON.parse(readFileSync(file, "utf8"));
 
   // Node has a list of pairs here, and Bun an object under a symbol.
   const symbol = Object.getOwnPropertySymbols(options).find((each) => /env/i.test(each.description));
   const given = symbol ? Object.entries(options[symbol]) : options.envPairs.map((pair) => pair.split(/(?<=.)=(.*)/s, 2));
-  const isKept = (name) => !hidden.includes(name.toUpperCase()) && (!LIKE_A_KEY.test(name) || RegExp(kept, "i").test(name));
-  const pairs = given.map(([name, value]) => [name, restored[name] ?? value]).filter(([name]) => isKept(name));
+  const pairs = given.map(([name, value]) => [name, restored[name] ?? value]).filter(([name]) => !RegExp(dropped, "i").test(name));
   options.envPairs = pairs.map((pair) => pair.join("="));
   if (symbol) options[symbol] = Object.fromEntries(pairs);
 
-  const isMasked = existsSync(join(__dirname, "on"));
-  const secrets = isMasked ? JSON.parse(execFileSync(listing[0], listing.slice(1), { windowsHide: true })) : [];
   const result = spawn.call(this, options);
-  for (const stream of secrets.length ? [this.stdout, this.stderr] : []) if (stream) mask(stream, secrets);
+  if (!this.pid || !existsSync(join(__dirname, "on"))) return result;
+  const drains = [this.stdout, this.stderr].filter(Boolean).map((stream) => divert(stream, filter, end));
+
+  // The agent hears that the shell has ended only once the output is through the filters.
+  const emit = this.emit;
+  let drained;
+  this.emit = (event, ...details) => {
+    if (event !== "exit" && event !== "close") return emit.call(this, event, ...details);
+    drained ??= nextTurn().then(() => Promise.all(drains.map((drain) => drain()))).then(nextTurn);
+    drained.then(() => emit.call(this, event, ...details));
+    return true;
+  };
   return result;
 };
 
 // OpenCode takes it only as a plugin.
 module.exports = { id: "deputize", server: async () => ({}), setup() {} };
 
-// Bytes are handled as Latin-1 text. An ending that the next chunk could make a secret is held back.
-function mask(stream, texts) {
-  const secrets = texts.map((text) => Buffer.from(text).toString("latin1"));
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
+
+// Lead a stream through output_filter.py. Give a function that waits for all that has gone in so far.
+function divert(stream, [program, ...words], end) {
+  const filter = start(program, words, { windowsHide: true });
   const push = stream.push.bind(stream);
-  let held = "";
+  let [passed, wanted, settle] = [0, Infinity];
+  const drained = new Promise((resolve) => (settle = resolve));
   stream.push = (chunk) => {
-    const whole = held + Buffer.from(chunk ?? "").toString("latin1");
-    const text = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), whole);
-    let cut = chunk === null ? text.length : Math.max(0, text.length - secrets[0].length);
-    while (!secrets.some((secret) => secret.startsWith(text.slice(cut)))) cut++;
-    held = text.slice(cut);
-    const wantsMore = cut ? push(Buffer.from(text.slice(0, cut), "latin1")) : push(Buffer.alloc(0));
-    return chunk === null ? push(null) : wantsMore;
+    if (chunk === null) return filter.stdin.end(), false;
+    filter.stdin.write(Buffer.from(chunk));
+    push(Buffer.alloc(0)); // Or it reads no further.
+    return true;
   };
+  stream.once("close", () => filter.stdin.end());
+  filter.stdout.on("data", (chunk) => (push(chunk), (passed += chunk.length) >= wanted && settle()));
+  filter.stderr.on("data", (count) => passed >= (wanted = Number(count)) && settle());
+  for (const each of [filter, filter.stdin]) each.on("error", () => {});
+  filter.on("close", (code) => {
+    if (code) push(Buffer.from("Deputize's output filter failed.\n"));
+    push(null);
+    settle();
+  });
+  return () => (filter.stdin.writable && filter.stdin.write(end), drained);
 }

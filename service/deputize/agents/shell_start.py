@@ -12,7 +12,7 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from deputize.agents.output_filter import END
+from deputize.agents.output_filter import END, LiveSecrets
 from deputize.system.environment import find_program
 from deputize.system.files import write_atomically
 from deputize.system.launch import own_command
@@ -27,7 +27,7 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   export DEPUTIZE_SHELL=$$
   unset _deputize {hidden}
   for _deputize in {every_name}; do
-    case $_deputize in {kept}) ;; *_KEY | *_TOKEN | *_SECRET | *_PASSWORD) unset "$_deputize" ;; esac
+    case $_deputize in {kept}) ;; {like_a_key}) unset "$_deputize" ;; esac
   done
   case $BASH_EXECUTION_STRING in *"env -0"* | /usr/bin/env) ;; *)
     if [ -e {switch} ]; then
@@ -42,6 +42,7 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   esac
 fi
 """
+_LIKE_A_KEY = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")
 PLUGIN_VARIABLE = "DEPUTIZE_PLUGIN"
 _EVERY_NAME = " ".join(f"${{!{letter}*}}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 _PRELOADS = {
@@ -56,11 +57,11 @@ class ShellStart:
     def __init__(self, folder: Path) -> None:
         """The folder is ours, and the worker can read it."""
         self.folder = folder
-        self._script, self._switch, self._list = folder / "start.sh", folder / "on", folder / "files.json"
+        self._script, self._switch, self._list = folder / "start.sh", folder / "on", folder / "orders.json"
         self._theirs = ""
         self._restored: dict[str, str] = {}
         self.filter = [*own_command(), "_filter", str(self._list)]
-        self._list.write_bytes(b"[]")
+        self._list.write_bytes(b"{}")
 
     def added_to(self, environment: Mapping[str, str], driver: str) -> dict[str, str]:
         """Give the agent's variables, with those that make its shell read the file."""
@@ -99,25 +100,30 @@ class ShellStart:
             hidden=" ".join(hidden),
             every_name=_EVERY_NAME,
             kept=" | ".join(['""', *globs]),
+            like_a_key=" | ".join(_LIKE_A_KEY),
             switch=shlex.quote(self._switch.as_posix()),
-            end=shlex.quote("".join(f"\\{byte:03o}" for byte in END)),
+            end=shlex.quote("".join(f"\\{byte:03o}" for byte in END.encode())),
             filter=shlex.join([Path(self.filter[0]).as_posix(), *self.filter[1:]]),
         )
         self._script.write_bytes((self._theirs + script).encode(errors="replace"))
         if self._restored:
             orders = {
-                "hidden": [name.upper() for name in hidden],
-                "kept": f"^({'|'.join(globs).replace('*', '.*').replace('?', '.')})$",
+                "dropped": f"^(?:{_any_of(hidden)}|(?!(?:{_any_of(globs)})$)(?:{_any_of(_LIKE_A_KEY)}))$",
                 "restored": self._restored,
-                "listing": [*self.filter, "--list"],
+                "filter": self.filter,
+                "end": END,
             }
             _replace(self.folder / "start.json", orders)
 
-    def mask(self, files: Collection[Path]) -> None:
-        """Have the values in these files masked in the output of the commands that start from now on."""
-        if files:  # One that has just started may not have read it yet.
-            _replace(self._list, [*map(str, files)])
-        self._switch.touch() if files else self._switch.unlink(missing_ok=True)
+    def mask(self, secrets: LiveSecrets | None) -> None:
+        """Have these masked in the output of the commands that start from now on."""
+        if secrets:  # Otherwise they stay, as a filter that has just started may not have read them yet.
+            _replace(self._list, secrets.as_orders())
+        self._switch.touch() if secrets else self._switch.unlink(missing_ok=True)
+
+
+def _any_of(globs: Sequence[str]) -> str:
+    return "|".join(globs).replace("*", ".*").replace("?", ".")
 
 
 def _replace(file: Path, content: object) -> None:

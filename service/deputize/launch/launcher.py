@@ -73,7 +73,7 @@ class SandboxLauncher:
     sandbox: Sandbox
     limits: Limits
     variables: Mapping[str, str]
-    """What tools need to be told to work in there. The user's own win."""
+    """What tools need to be told to work in there."""
     is_sandboxed = True
 
     def launch(
@@ -81,7 +81,7 @@ class SandboxLauncher:
     ) -> AbstractAsyncContextManager[Child]:
         cwd.stat()  # It raises as a plain start would, where the sandbox would only exit.
         line = self.sandbox.command(self.limits, command, cwd)
-        return self.plain.launch(line, cwd, {**self.variables, **environment})
+        return self.plain.launch(line, cwd, {**environment, **self.variables})
 
     def aside(self) -> "SandboxLauncher":
         return replace(self, plain=self.plain.aside())

@@ -85,4 +85,6 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
     return strictest._replace(
         writes=tuple(path for judgement in each for path in judgement.writes),
         makes=tuple(path for judgement in each for path in judgement.makes),
+        reads=tuple(path for judgement in each for path in judgement.reads),
+        looks_further=any(judgement.looks_further for judgement in each),
     )

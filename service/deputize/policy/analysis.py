@@ -86,6 +86,8 @@ class Analysis:
         """Those of `written` that are only made if missing, which replaces nothing."""
         self.matched: list[Path] = []
         """What else it may replace: all that its globs match now, and links, which `written` follows."""
+        self.files_read: list[Path] = []
+        self.has_inline_code = False
         self.footprint = rights.footprint
         self.has_moved = False
         """Whether this command has moved or linked anything but temporary files."""
@@ -255,7 +257,9 @@ class Analysis:
         for path in self.matches(word, _MOST_MATCHES):
             if path is None:
                 self.note(rules.READ_UNKNOWN, word)
-            elif rule := self.boundaries.reading(path):
+                continue
+            self.files_read.append(path)
+            if rule := self.boundaries.reading(path):
                 is_passed_over = is_search and self.exists(path) and path not in self.locate(word)
                 self.note(rules.READ_ONLY if is_passed_over else rule, word)
 

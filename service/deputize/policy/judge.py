@@ -19,6 +19,7 @@ from deputize.policy.words import program_name, sanitised
 _MOST_CHARACTERS = 1024 * 1024
 _READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}
 _LOOK_WITH_A_LOGIN = ("gh", "glab", "docker", "docker-compose", "podman", "kubectl", "helm")
+_LOGS = (".log", ".out")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 _log = logging.getLogger(__name__)
@@ -98,6 +99,18 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         is_check=any(rule.is_check for rule in found),
         approved=_approved_programs(analysis.findings),
         sets_up_a_branch=_sets_up_a_branch(analysis.findings),
+        reads=tuple(analysis.files_read),
+        looks_further=_looks_further(analysis),
+    )
+
+
+def _looks_further(analysis: Analysis) -> bool:
+    commands = (command for finding in analysis.findings for command in finding.commands if command)
+    return (
+        analysis.has_inline_code
+        or any(each.rule.looks_further or each.rule.kind >= Kind.GREY for each in analysis.findings)
+        or any(path.suffix in _LOGS or analysis.boundaries.is_temporary(path) for path in analysis.files_read)
+        or any(program_name(each[0]) == "git" and {"remote", "config"} & {*each} for each in commands)
     )
 
 

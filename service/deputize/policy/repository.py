@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from deputize.policy.secret_files import top_of
 from deputize.system.environment import find_program
 from deputize.system.launch import NO_WINDOW
 
@@ -33,10 +34,6 @@ def ask_git(folder: Path, *arguments: str, lines: Sequence[str] = (), end: str =
             if done.returncode in (0, 1):
                 return os.fsdecode(done.stdout).split(end)[:-1]
     return None
-
-
-def top_of(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
 
 
 def is_tracked(path: Path) -> bool:

@@ -66,6 +66,15 @@ class Judgement(NamedTuple):
     sets_up_a_branch: bool = False
     """It is only git, which may note a branch's name or upstream in the repository's settings."""
 
+    reads: tuple[Path, ...] = ()
+    """The files that it names to read."""
+    looks_further: bool = False
+    """It shows more than the project's source, such as a log, a file elsewhere or a server's answer."""
+
+    @property
+    def may_print_anything(self) -> bool:
+        return self.runs_code or self.looks_further or bool(self.approved)
+
     @property
     def runs_code(self) -> bool:
         """Tell whether it runs a test or a script, which may do more than its words show."""

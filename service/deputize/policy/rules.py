@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     """`strict` denies it instead of asking."""
     in_a_sandbox: Kind | None = None
     """Its kind where the system holds the limits that the policy cannot prove."""
+    looks_further: bool = False
+    """It may print what is not in the project, as anything that needs an approval may."""
 
 
 def _grey(reason: str, *, writes: bool = True) -> Rule:
@@ -59,7 +61,9 @@ PROJECT_CODE = Rule(Kind.LOCAL, "`{}` runs the project's own code", writes_unsee
 INLINE_CODE = Rule(Kind.LOCAL, "`{}` runs inline code that stays in the workspace")
 GIT_RECORD = Rule(Kind.LOCAL, "`{}` is local git that loses nothing")
 GIT_TREE = GIT_RECORD._replace(writes_unseen=True)
-OWN_SERVER = Rule(Kind.LOCAL, "`{}` concerns only a server or process that the task started")
+OWN_SERVER = Rule(
+    Kind.LOCAL, "`{}` concerns only a server or process that the task started", looks_further=True
+)
 CLEAN_UP = Rule(Kind.LOCAL, "`{}` deletes recursively, but nothing of the user's", is_never_strict=True)
 DISCARD = Rule(Kind.LOCAL, "`{}` discards only the task's work", writes_unseen=True, is_never_strict=True)
 
@@ -77,7 +81,9 @@ COMMITS_OTHERS = Rule(
 GIT_SETTING = _grey("`{}` changes what git runs or where it connects")
 PRIVILEGE = _grey("`{}` runs with another user's rights")
 PROCESSES = _grey("`{}` acts on other processes", writes=False)
-READ_OUTSIDE = Rule(Kind.GREY, "it reads {}, which is outside the workspace", in_a_sandbox=Kind.READ)
+READ_OUTSIDE = Rule(
+    Kind.GREY, "it reads {}, which is outside the workspace", in_a_sandbox=Kind.READ, looks_further=True
+)
 READ_UNKNOWN = READ_OUTSIDE._replace(reason="it reads a path that is known only when it runs ({})")
 FOREIGN_CODE = _grey("it runs {}, which is not part of the workspace")
 RUNS_ANOTHER = _grey("`{}` is told to run another program")

@@ -2,8 +2,12 @@
 
 import re
 from fnmatch import fnmatchcase, translate
+from pathlib import PurePath
 
-_DIRECTORIES = (".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store", ".secrets")
+_DIRECTORIES = (
+    *(".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store", ".secrets"),
+    ".kimi-code/credentials",
+)
 _FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk"),
@@ -12,8 +16,9 @@ _FILES = (
     *("*-adminsdk-*.json", "client_secret*.json", "credentials.toml", "secrets.toml", "oauth_creds.json"),
     *(".git-credentials", "*credentials.json", "secrets.json", "secrets.yaml"),
     *("secrets.yml", ".vault-token", ".kube/config", ".docker/config.json", ".config/gh/hosts.yml"),
-    *(".claude.json", ".codex/auth.json"),
-    *(".pi/agent/auth.json", "opencode/auth.json", "deputize/token"),
+    *(".claude.json", ".codex/auth.json", ".grok/auth.json", "mcp-oauth-tokens.json"),
+    *(".kimi-code/config.toml", ".copilot/config.json", ".cline/data/settings/providers.json"),
+    *(".pi/agent/auth.json", "opencode/auth.json", "opencode/mcp-auth.json", "deputize/token"),
 )
 SECRET_NAMES = (
     *(name for name in _FILES if name != ".env.*"),
@@ -24,6 +29,7 @@ _SYSTEM = ("proc/*/environ", "etc/shadow")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
 
 _SECRET_DIRECTORY = re.compile("|".join(f"/{re.escape(directory)}/" for directory in _DIRECTORIES))
+_DIRECTORY_NAMES = {directory.rpartition("/")[2] for directory in _DIRECTORIES}
 _SECRET_FILE = re.compile("|".join(translate(f"*/{name}") for name in (*_FILES, *_SYSTEM)))
 _NAMES = [name.rpartition("/")[2] for name in (*_FILES, "credentials")]
 _ENDINGS = tuple(name.rpartition("*")[2] for name in _NAMES if not name.endswith("*"))
@@ -51,6 +57,11 @@ def _normalised(path: str) -> str:
 
 def is_in_secret_directory(path: str) -> bool:
     return bool(_SECRET_DIRECTORY.search(_normalised(path) + "/"))
+
+
+def is_a_secret_directory(parent: str, name: str) -> bool:
+    """Test a folder quickly, for one that is in no secret folder."""
+    return name.lower() in _DIRECTORY_NAMES and is_in_secret_directory(f"{PurePath(parent).name}/{name}")
 
 
 def _original_of(name: str) -> str:

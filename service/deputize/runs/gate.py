@@ -69,6 +69,12 @@ class Gate:
                 if time.monotonic() - since > _SAME_ROUND_SECONDS:
                     await self.left_running(command)
         judgement = await asyncio.to_thread(judge, action, self._rights)
+        if (
+            action.kind in (Kind.READ, Kind.SEARCH)
+            and judgement.verdict is not Verdict.DENY
+            and (reason := await self._workplace.sandbox.objection_to_reading(judgement))
+        ):
+            judgement = judgement._replace(verdict=Verdict.DENY, reason=reason)
         earlier = self._running.get(action.id)
         was_permitted = earlier is not None and judgement.verdict in (Verdict.ALLOW, earlier.verdict)
         objection = None if was_permitted else await self._objection(action, judgement)
@@ -125,6 +131,8 @@ class Gate:
             await self._audit(action, since or self._idle_since)
         if judgement := self._running.pop(action.id, None):
             await self._workplace.end(action.id)
+            if output:
+                output = await asyncio.to_thread(self._workplace.sandbox.mask, action.id, output)
             is_unknown = exit_code is None or _HIDES_ITS_EXIT_CODE.search(action.text.strip())
             finished = events.ActionFinished(
                 action.id, mask_likely_secrets(action.text), exit_code, output, None

@@ -18,7 +18,6 @@ from deputize.checkout.checkouts import Checkouts
 from deputize.errors import BugError, DeputizeError
 from deputize.launch.launcher import Launcher, PlainLauncher
 from deputize.limits import MAX_STEPS
-from deputize.policy.secret_files import secret_files_near, values_of
 from deputize.records import as_text
 from deputize.runs import handoff, prompt
 from deputize.runs.checks import run_checks, run_command
@@ -38,7 +37,7 @@ from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.workplace import Workplace
 from deputize.system.keys import KEY_VARIABLES, mask_keys
 from deputize.system.launch import own_command
-from deputize.system.redaction import Redactor
+from deputize.system.redaction import Redactor, Secret
 from deputize.system.variables import SOURCE_HANDLE_VARIABLE
 from deputize.tasks.model import BlockedReason, Check, Message, Status
 from deputize.tasks.run_records import Ending
@@ -113,7 +112,9 @@ class Run:
         self._environment = await self._worker_environment()
         with self._timer.paused():
             await self._workplace.sandbox.choose()
-            values = asyncio.ensure_future(asyncio.to_thread(self._find_secrets))
+            values = asyncio.ensure_future(
+                asyncio.to_thread(self._workplace.sandbox.find_secrets, self.redact.learn)
+            )
             note = await self._workplace.prepare(partial(self._set_up, values))
             self.redact.learn(await values)
         answer = await self._converse(note)
@@ -135,10 +136,11 @@ class Run:
         environment = sandbox.shell.added_to(
             for_the_agent(spec.agent, everything, spec.settings), spec.agent.driver
         )
-        # Also those that it is not given, as some agents' shells load the user's profile again.
-        hidden = hidden_from_commands(spec.agent, everything, spec.settings)
         with tempfile.TemporaryDirectory(dir=spec.home.runs_dir, ignore_cleanup_errors=True) as scratch:
             whole = prompt.compose(spec, brief, self._mailbox.waiting).text
+            launcher = await sandbox.launcher(self._plain, environment, whole, Path(scratch))
+            # Also those that it is not given, as some agents' shells load the user's profile again.
+            hidden = hidden_from_commands(spec.agent, everything, spec.settings) + sandbox.for_the_agent_alone
             assignment = Assignment(
                 conversation=spec.conversation,
                 rights=spec.rights,
@@ -146,7 +148,7 @@ class Run:
                 environment=environment,
                 hidden=hidden,
                 output_filter=sandbox.shell.filter,
-                launcher=await sandbox.launcher(self._plain, environment, whole, Path(scratch)),
+                launcher=launcher,
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
                 mask=sandbox.mask,
                 scratch=Path(scratch),
@@ -231,17 +233,13 @@ class Run:
         self.redact = Redactor({**spec.caller_env, **environment, "OUR_TOKEN": self.credential})
         return environment
 
-    def _find_secrets(self) -> set[str]:
-        self._workplace.sandbox.hide(files := secret_files_near(Path(self.spec.task.cwd)), self.redact.learn)
-        return values_of(files)
-
     async def _in_the_checkout(self) -> Environment:
         checkouts, cwd = self._checkouts, self.spec.rights.cwd
         if not cwd.is_relative_to(checkouts.worktrees):
             return self._environment
         return await checkouts.threads.run(checkouts.environment_for, cwd, self._environment)
 
-    async def _set_up(self, secret_values: Awaitable[set[str]], command: str) -> Check:
+    async def _set_up(self, secret_values: Awaitable[set[Secret]], command: str) -> Check:
         """Run the user's own set-up command, which may need their login to a registry."""
         self.redact.learn(await secret_values)
         environment = (await self._in_the_checkout()).items()
@@ -256,7 +254,8 @@ class Run:
 
     async def _run(self, command: str, launcher: Launcher, environment: Environment) -> Check:
         check = await run_command(self.spec, launcher, environment, command)
-        return check.model_copy(update={"output": self.redact(check.output)})
+        output = await asyncio.to_thread(self._workplace.sandbox.mask_a_check, check.output)
+        return check.model_copy(update={"output": self.redact(output)})
 
     def _give_up(self, error: DeputizeError) -> None:
         self.stop(self._ending_of(error))

@@ -1,14 +1,36 @@
 """Keeping secrets out of text that is stored or shown."""
 
+import json
 import re
+from base64 import b64encode
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
+from threading import Lock
+from typing import NamedTuple
+from urllib.parse import quote, quote_plus, unquote
 
 MASK = "[hidden]"
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+ENDS_AS_A_SECRET = re.compile(r"(key|token|secret|passw(or)?d|passphrase|[_.-]pwd|(^|[_.-])pass)\d*$", re.I)
+"""Unlike `KEY_SIZE` or `KEYCLOAK_REALM`."""
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|[;?& ](?:password|pwd|accountkey)=([^;&\s\"']+)", re.I)
-_SHORTEST_SECRET = 8
-"""Shorter values, such as `KEYTIMEOUT=1`, would mask ordinary words."""
+_LONG = 8
+"""A shorter secret is masked only as a whole word."""
+_PIECE = 4
+_SHORTEST_INDEXED = 2 * _PIECE - 1
+_PIECES = re.compile("." * _PIECE, re.DOTALL)
+_SWITCH = re.compile(r"true|false|yes|no|on|off|enabled|null|none|unset|[01]?", re.IGNORECASE)
+_PLAIN = re.compile(r"[A-Za-z_-]{1,15}|[\d.]+")
+_ORDINARY = re.compile(
+    r".{1,3}|[a-z]{4,5}|[\d.]{4,5}|secret|passwd|example|sample|default|testing|develop|string|hidden"
+    r"|docker|django|laravel|symfony|mariadb|mongodb|elastic|oracle|ubuntu|vagrant|grafana|airflow",
+    re.IGNORECASE,
+)
+# A colour or an escape may end in a letter.
+_WORD_START = r"(?<![A-Za-z0-9])|\x1b\[[0-9;]*m|\\[nrt]|%[0-9A-F]{2}| -p"
+_WORD_END = r"(?![A-Za-z0-9_])"
+_NAME_BEFORE = r"""{}\\?["']?[ \t]*(?:=>?|:)[ \t]*\\?["']?|://[^\s/:@]*:(?=[^\s/@]*@)"""
 
 _SECRET_WORD = r"(?:key|token|secret|passw|credential|auth|cookie|pwd\b|[_-](?:pat|pass)\b)"
 _LIKELY_SECRETS = re.compile(
@@ -72,21 +94,128 @@ def passwords_in(text: str) -> list[str]:
     return [in_a_url or named for in_a_url, named in _URL_PASSWORD.findall(text)]
 
 
+class Named(NamedTuple):
+    """A secret that is also an ordinary word, such as `root`. It is masked after its name or in a URL."""
+
+    name: str
+    value: str
+
+
+Secret = str | Named
+
+
+def secrets_under(name: str, value: str) -> list[Secret]:
+    """Give what to mask of a value whose name hints at a secret."""
+    is_plain = bool(_PLAIN.fullmatch(value))
+    if len(value) >= _LONG:
+        return [value] if not is_plain or ENDS_AS_A_SECRET.search(name) else []
+    is_a_field = is_plain and name.lower().endswith("key")  # As in `SORT_KEY=name`.
+    if is_a_field or _SWITCH.fullmatch(value) or not ENDS_AS_A_SECRET.search(name):
+        return []
+    return [Named(name, value) if _ORDINARY.fullmatch(value) else value]
+
+
+def password_forms(password: str) -> list[Secret]:
+    """Give what to mask of one from a URL, which a program may print decoded."""
+    return [each for form in {password, unquote(password)} for each in secrets_under("password", form)]
+
+
+def _escaped(value: str) -> set[str]:
+    """Give it as it is, and as a URL, JSON, a string literal or HTML would show it."""
+    if value.isascii() and value.isalnum():
+        return {value}
+    in_json, data = json.dumps(value)[1:-1], value.encode(errors="replace")
+    in_urls = [quote_plus(data), *(quote(data, safe) for safe in ("", "/", "!*'()"))]
+    return {
+        *(value, *in_urls, in_json, json.dumps(value, ensure_ascii=False)[1:-1], in_json.replace("/", r"\/")),
+        *(re.sub("%..", lambda code: code[0].lower(), each) for each in in_urls),
+        re.sub("[&<>]", lambda sign: rf"\u{ord(sign[0]):04x}", in_json),
+        *(repr(value)[1:-1], repr(data)[2:-1]),
+        value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;"),
+    }
+
+
+def _encoded(value: str) -> set[str]:
+    """Give its hex, and at each of base64's three alignments the part that no neighbour affects."""
+    data = value.encode(errors="replace")
+    forms = {data.hex()}
+    for skipped, start in enumerate((0, 2, 3)):
+        form = b64encode(bytes(skipped) + data).decode()[start : (skipped + len(data)) * 4 // 3]
+        forms |= {form, form.replace("+", "-").replace("/", "_")}
+    return {form for form in forms if len(form) >= _SHORTEST_INDEXED}
+
+
 class Redactor:
     """Masks an environment's secret variables, the passwords in its URLs, and the values that it learns."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self.secrets: list[str] = []
-        self.learn(value for name, value in environment.items() if SECRET_NAME.search(name))
-        self.learn(password for value in environment.values() for password in passwords_in(value))
+        self._literals: set[str] = set()
+        """What is masked wherever it stands."""
+        self._pattern = ""
+        """Matches the others. Its group is what must come before one, and stays."""
+        self._learning = Lock()
+        self._known: set[Secret] = set()
+        self._by_piece: dict[str, list[str]] = {}
+        self._words: dict[str, set[str]] = {}
+        """By secret, the patterns for what may come before it."""
+        self._in_order: list[str] = []
+        self._longest = 0
+        for name, value in environment.items():
+            self.learn(secrets_under(name, value) if SECRET_NAME.search(name) else ())
+            self.learn(each for found in passwords_in(value) for each in password_forms(found))
 
-    def learn(self, values: Iterable[str]) -> "Redactor":
-        secrets = {*self.secrets, *(value for value in values if len(value) >= _SHORTEST_SECRET)}
-        self.secrets = sorted(secrets, key=len, reverse=True)
+    def learn(self, secrets: Iterable[Secret]) -> "Redactor":
+        given = set(secrets)
+        with self._learning:
+            if new := given - self._known - {""}:
+                self._add(new)
         return self
 
+    def _add(self, new: set[Secret]) -> None:
+        self._known |= new
+        words = {word: set(leads) for word, leads in self._words.items()}  # Another thread may be masking.
+        for secret in new:
+            if isinstance(secret, Named):
+                words.setdefault(secret.value, set()).add(_NAME_BEFORE.format(re.escape(secret.name)))
+                continue
+            forms = _escaped(secret)
+            short = {form for form in forms if len(form) < _LONG}
+            for word in short:
+                words[word] = {_WORD_START}
+            for literal in ((forms - short) | _encoded(secret)) - self._literals:
+                self._literals.add(literal)
+                self._longest = max(self._longest, len(literal))
+                for at in range(len(literal) - _SHORTEST_INDEXED, len(literal) - _PIECE + 1):
+                    self._by_piece.setdefault(literal[at : at + _PIECE], []).append(literal)
+        ends = {word: re.escape(word) + _WORD_END for word in sorted(words, key=len, reverse=True)}
+        leads = "|".join(f"(?:{'|'.join(words[word])})(?={end})" for word, end in ends.items())
+        self._pattern = f"({leads})(?:{'|'.join(ends.values())})" if words else ""
+        self._words, self._in_order = words, []
+        self._longest = max([self._longest, *map(len, words)])
+
     def __call__(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, MASK)
         # JSON can carry half a surrogate pair, which neither SQLite nor UTF-8 can.
-        return text.encode(errors="replace").decode()
+        return self.after("", text).encode(errors="replace").decode()
+
+    def after(self, shown: str, text: str, *, goes_on: bool = False) -> str:
+        """Mask a text that follows `shown`. If it goes on, its last word is not yet whole."""
+        # Wherever a literal starts, one of its last four pieces falls on a multiple of four.
+        pieces = self._by_piece.keys() & set(_PIECES.findall(text)) if self._by_piece else ()
+        candidates = {literal for piece in pieces for literal in self._by_piece[piece]}
+        for literal in sorted(candidates, key=len, reverse=True):
+            text = text.replace(literal, MASK)
+        if not any(word in text for word in self._words):
+            return text
+        whole = shown + text + ("x" if goes_on else " ")
+        decided = range(len(shown) + 1, len(whole))
+        masked = re.sub(self._pattern, lambda it: it[1] + MASK if it.end() in decided else it[0], whole)
+        return masked[len(shown) : -1]
+
+    def undecided_from(self, text: str) -> int:
+        """Find where the ending starts that more text could make a secret."""
+        texts = self._in_order = self._in_order or sorted({*self._literals, *self._words})
+        for start in range(max(0, len(text) - self._longest), len(text)):
+            at = bisect_left(texts, ending := text[start:])
+            if at < len(texts) and texts[at].startswith(ending):
+                return start
+        return len(text)

@@ -14,6 +14,7 @@ from deputize.policy.boundaries import is_local, locate
 from deputize.policy.footprint import Change
 from deputize.policy.rights import Shell
 from deputize.policy.rules import Kind, Rule
+from deputize.policy.secret_files import top_of
 from deputize.policy.words import SOME, Options, is_unknown, last_part, names
 
 # Tools make these again in moments, with no network. Installed packages are not among them.
@@ -125,10 +126,10 @@ def _is_all_its_own(analysis: Analysis, top: Path, changes: Mapping[Path, Change
 def rule_for_discarding(analysis: Analysis, verb: str, arguments: Sequence[str]) -> Rule:
     """Judge `git reset` and `git clean`. A worktree has a repository of its own."""
     boundaries = analysis.boundaries
-    top = boundaries.original and repository.top_of(boundaries.cwd)
+    top = boundaries.original and top_of(boundaries.cwd)
     is_elsewhere = any(name.startswith("GIT_") and "PAGER" not in name for name in analysis.variables)
     folders = analysis.directories
-    if not top or is_elsewhere or not all(each and repository.top_of(each) == top for each in folders):
+    if not top or is_elsewhere or not all(each and top_of(each) == top for each in folders):
         return rules.GIT_DESTRUCTIVE
     before_paths = arguments[: arguments.index("--")] if "--" in arguments else arguments
     for word in Options.parse(before_paths).operands[:1] if verb == "reset" else ():

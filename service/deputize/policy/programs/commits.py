@@ -6,6 +6,7 @@ from pathlib import Path
 
 from deputize.policy import repository, rules
 from deputize.policy.analysis import Analysis
+from deputize.policy.secret_files import top_of
 from deputize.policy.secrets import names_a_secret_file
 from deputize.policy.words import SOME, Options, is_unknown
 from deputize.text import name_some
@@ -28,7 +29,7 @@ def note_staging(analysis: Analysis, options: Options) -> None:
 
 def check_commit(analysis: Analysis, options: Options) -> None:
     for folder in () if options.has("--dry-run") else _folders(analysis):
-        if not (top := repository.top_of(folder)):
+        if not (top := top_of(folder)):
             continue
         found = _status(folder, [])
         taken = {path for path in analysis.staged if path.is_relative_to(top)}

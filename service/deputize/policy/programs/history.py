@@ -6,8 +6,9 @@ from pathlib import Path
 
 from deputize.policy import rules
 from deputize.policy.analysis import Analysis
-from deputize.policy.repository import ask_git, top_of
+from deputize.policy.repository import ask_git
 from deputize.policy.searches import Selection
+from deputize.policy.secret_files import top_of
 from deputize.policy.secrets import names_a_secret_file
 from deputize.policy.words import SOME, is_unknown
 from deputize.text import name_some

@@ -70,7 +70,7 @@ def check_code(analysis: Analysis, source: str, harmless: Rule) -> None:
         raise TooComplexError
     if is_unknown(source):
         analysis.note(rules.RUNS_DOWNLOAD if FETCHED in source else rules.OPAQUE_INLINE_CODE)
-    code = _Code(analysis, source)
+    code, analysis.has_inline_code = _Code(analysis, source), True
     analysis.note(rules.READ_ONLY if harmless is rules.INLINE_CODE and code.only_reads() else harmless)
     code.check()
 

@@ -5,7 +5,7 @@ import re
 from deputize.policy import listeners, rules
 from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import tools
-from deputize.policy.secret_files import text_of, values_in
+from deputize.policy.secret_files import text_in, text_of, values_in
 from deputize.policy.secrets import is_secret
 from deputize.policy.words import Options
 
@@ -84,7 +84,9 @@ def _would_show_secrets(analysis: Analysis, files: list[str], options: Options) 
         text, dotenv = text_of(path) if analysis.exists(path) else "", path.parent / ".env"
         if "env_file" in text and not options.has("--no-env-resolution"):
             return True
-        values = set(values_in(dotenv)) if text and not options.has("--no-interpolate") else set()
+        values = (
+            set(map(text_in, values_in(dotenv))) if text and not options.has("--no-interpolate") else set()
+        )
         used = set(re.findall(r"\$\{?(\w+)", text))
         for name, value in re.findall(r"(\w+)\s*=(.*)", text_of(dotenv)) if values else ():
             if (name in used or options.has("--environment")) and any(

@@ -24,7 +24,7 @@ def locate(place: str, environment: Mapping[str, str], home: Path | None = None)
             return (home or Places(environment).home) / rest
         if not start.startswith("$"):
             return Path(form)
-        if (value := environment.get(start[1:], "").removeprefix("unix://")).startswith("/"):
+        if Path(value := environment.get(start[1:], "").removeprefix("unix://")).root:
             return Path(value, rest)
     return None
 
@@ -168,17 +168,23 @@ PROVIDERS_LOGINS = {
 }
 """An agent that would need the variable for its model also gets the logins that match."""
 
-_AGENTS_LOGINS = ("auth.json", ".credentials.json", "oauth_creds.json", ".env")
+_AGENTS_LOGIN = re.compile(
+    r"\.env|.*(auth|creds|credentials|tokens).*\.json|(config|settings|models|opencode|\.claude)\.(jsonc?|toml)"
+)
+_BELOW_AN_AGENT = ("credentials", "data", "data/settings", "settings")
+_PROFILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".gitconfig")
 
 
 def login_files(environment: Mapping[str, str]) -> list[Path]:
-    """List the files that hold the user's and the agents' logins."""
+    """List the files that may hold the user's and the agents' logins."""
     home = Places(environment).home
-    files: list[Path] = []
+    files = [home / name for name in _PROFILES]
     for path in filter(None, (locate(place, environment, home) for place in LOGINS)):
         files += secret_files_under(path) if path.is_dir() else [path]
-    for folder in filter(None, (locate(each.folders[0], environment, home) for each in AGENTS.values())):
-        files += (folder / name for name in _AGENTS_LOGINS)
+    own = (place for agent in AGENTS.values() for place in (*agent.folders, *agent.read_only))
+    for path in filter(os.path.exists, filter(None, (locate(place, environment, home) for place in own))):
+        files += [path, *(file for name in _BELOW_AN_AGENT for file in (path / name).glob("*.json"))]
+        files += (file for file in path.glob("*") if _AGENTS_LOGIN.fullmatch(file.name))
     return [file for file in files if os.path.isfile(file)]  # noqa: PTH113
 
 

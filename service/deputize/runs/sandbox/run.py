@@ -7,7 +7,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,15 +28,15 @@ from deputize.launch.stand_ins import StandIns
 from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import secret_files_near, values_of
+from deputize.policy.secret_files import values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
-from deputize.runs.sandbox.places import login_files
-from deputize.runs.sandbox.survey import Survey
+from deputize.runs.sandbox.masking import Masking
+from deputize.runs.sandbox.survey import BUS_VARIABLE, Survey
 from deputize.runs.sandbox.workspace import untracked
 from deputize.runs.spec import RunSpec
 from deputize.runs.temporary import TemporaryFolder
-from deputize.system.redaction import MASK, Redactor, mask_likely_secrets
+from deputize.system.redaction import MASK, Redactor, Secret, mask_likely_secrets, secrets_under
 from deputize.text import name_some
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|co
 _QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
 _PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
 _LINES_READ = 200
+_GUARD_SECONDS = 0.1
 _CLOCK_TICK_SECONDS = 0.01
 """By which a file's times may lag."""
 _SKIPPED = re.compile(r"[1-9]\d* (skipped|ignored|pending)|skipped[ =:]+[1-9]|--- SKIP", re.IGNORECASE)
@@ -69,20 +70,25 @@ class RunSandbox:
         self._cleanup = ExitStack()
         self._surveying: asyncio.Future[Any] | None = None
         self._secret_files: Sequence[Path] = ()
+        self._masking = Masking(spec)
+        self._masked: set[str] = set()
+        """The actions that could print a secret."""
         self._mask = Redactor({})
+        """For the secrets that they could read, and that are not the worker's own."""
+        self._guarding: asyncio.Task[None] | None = None
         self._worker: tuple[psutil.Process, Survey] | None = None
         """The process that the agent's sandbox is under, and what that was made from."""
-        self._exposed: list[Path] = []
-        """The secret files that no sandbox hides."""
         self._busy: dict[str, tuple[float, float]] = {}
         """When each test or script began and ended."""
         self._catching_up = asyncio.Lock()
-        self._on_secrets: Callable[[set[str]], object] = lambda _: None
+        self._on_secrets: Callable[[set[Secret]], object] = lambda _: None
         self._limits = Limits({})
         self._borrowers: dict[Path, set[str]] = {}
         self._running: dict[str, Judgement] = {}
         self._forbidden: set[Path] = set()
         self._opened: set[Path] = set()
+        self.for_the_agent_alone: tuple[str, ...] = ()
+        """The variables that its commands must not get, as they lead to the keyring."""
 
     async def choose(self) -> None:
         """Settle whether the run has one, or raise if it must and cannot."""
@@ -98,18 +104,32 @@ class RunSandbox:
     def shell(self) -> ShellStart:
         return ShellStart(self._new_folder())
 
-    def hide(self, secret_files: Sequence[Path], on_secrets: Callable[[set[str]], object]) -> None:
-        """Learn which files to keep from the worker, and whom to give the values of later ones."""
-        self._secret_files, self._on_secrets = secret_files, on_secrets
+    def find_secrets(self, on_secrets: Callable[[set[Secret]], object]) -> set[Secret]:
+        """Give the values of the project's secret files, and later ones to `on_secrets`. It blocks."""
+        self._secret_files, self._on_secrets = self._masking.in_the_project(), on_secrets
+        return values_of(self._secret_files)
 
     def keep_from_commands(self, hidden: Sequence[str], environment: Environment) -> None:
         """Have the started agent's shell drop these variables. One that is not bash may print its keys."""
         self.shell.drop(hidden, [*environment, *self._spec.settings.sandbox.pass_env])
-        self._mask.learn(environment.get(name, "") for name in hidden if name.endswith(("_KEY", "_TOKEN")))
+        for name in (name for name in hidden if name.endswith(("_KEY", "_TOKEN"))):
+            self._mask.learn(secrets_under(name, environment.get(name, "")))
 
     def mask(self, action: str, output: str) -> str:
-        """Mask the secrets that a test or a script printed."""
-        return self._mask(output) if action in self._busy else output
+        """Mask the secrets that an action printed, also any that were saved while it ran."""
+        return self._masking.secrets.refresh()(self._mask(output)) if action in self._masked else output
+
+    def mask_a_check(self, output: str) -> str:
+        """Mask what a command of the service's printed. It blocks."""
+        self._masking.catch_up()
+        return self._masking.secrets.refresh()(output)
+
+    async def objection_to_reading(self, judgement: Judgement) -> str | None:
+        """Say why an agent's own tool may not read files that the policy lets it."""
+        if not self._masking.applies_to(judgement):
+            return None
+        async with self._catching_up:
+            return await self._in_a_thread(partial(self._masking.refusal, judgement))
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -123,6 +143,8 @@ class RunSandbox:
         survey = await self._in_a_thread(partial(self._survey, environment, told, scratch))
         self._limits, self._borrowers = survey.limits(), survey.borrowers
         self._forbidden.update(survey.forbidden)
+        if BUS_VARIABLE in survey.variables and BUS_VARIABLE not in self._spec.settings.sandbox.pass_env:
+            self.for_the_agent_alone = (BUS_VARIABLE,)
         self._lend()
 
         def note_the_start(pid: int) -> None:
@@ -142,14 +164,18 @@ class RunSandbox:
         running = list(self._running.values())
         async with self._catching_up:
             await self._in_a_thread(partial(self._catch_up, judgement, running))
-            self.shell.mask(self._exposed if any(each.runs_code for each in running) else [])
+        if self._masking.applies_to(judgement):
+            self._masked.add(action)
+            self._masking.note(judgement)
         if judgement.runs_code:
+            if self._worker and not self._guarding:
+                self._guarding = asyncio.create_task(self._guard_git())
             self._busy.setdefault(action, (time.time() - _CLOCK_TICK_SECONDS, math.inf))
         self._lend()
 
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
-        if self.mask(action, output).count(MASK) > output.count(MASK):
+        if action in self._masked and self._mask(output).count(MASK) > output.count(MASK):
             shown = mask_likely_secrets(text)
             self._emit(Doubted(f"`{shown}` printed a secret's value to the worker's model. Change it."))
         judgement = self._running.pop(action, None)
@@ -180,6 +206,8 @@ class RunSandbox:
                 file.unlink()
 
     async def close(self) -> None:
+        if self._guarding:
+            self._guarding.cancel()
         if self._surveying:
             await asyncio.wait([self._surveying])
         self.sweep()
@@ -196,11 +224,11 @@ class RunSandbox:
             self._stand_ins = StandIns(self._new_folder(), self._temporary.top, cleanup)
             cleanup.enter_context(self._temporary.standing_in(self._footprint.made))
         if not all(map(os.path.exists, self._secret_files)):  # The worker may have moved their folder.
-            self._secret_files = secret_files_near(Path(spec.task.cwd))
+            self._secret_files = self._masking.in_the_project()
         survey = Survey(spec, environment, self._stand_ins, cleanup)
         survey.of_the_machine(self._temporary)
         if scratch:
-            survey.of_the_agent(scratch, self.shell.folder)
+            survey.of_the_agent(scratch, self.shell.folder, self._temporary)
         survey.of_the_workspace(self._secret_files)
         survey.of_what_is_named([told])
         survey.of_the_settings()
@@ -211,12 +239,28 @@ class RunSandbox:
         return Path(self._cleanup.enter_context(folder))
 
     def _catch_up(self, judgement: Judgement, running: Sequence[Judgement]) -> None:
-        """The policy refuses to read a secret file by name, so only a test or a script needs a search."""
-        if not judgement.runs_code:
+        """The policy refuses to read a secret file by name, so only what may print more needs a search."""
+        masking = self._masking
+        if masking.applies_to(judgement):
+            near, far = masking.catch_up()
+            self._on_secrets(values_of(near))
+            its_own = self._hide_new_ones(near) if judgement.runs_code else ()
+            holds = self._renew_the_mounts(running)
+            self._mask.learn(
+                values_of(
+                    file
+                    for file in (*near, *far)
+                    if file not in its_own and not self._spec.rights.unhides(file)
+                    if not holds or self._is_in_sight(file, judgement)
+                )
+            )
+            masking.secrets.refresh()
+        else:
             self._renew_the_mounts(running)
-            return
-        files = secret_files_near(Path(self._spec.task.cwd))
-        self._on_secrets(values_of(files))
+        self.shell.mask(masking.secrets if any(map(masking.applies_to, running)) else None)
+
+    def _hide_new_ones(self, files: Sequence[Path]) -> Collection[Path]:
+        """Hide the user's, and give the files that are the worker's own."""
         loose = self._not_hidden(files)
         its_own = self._footprint.changes() if loose else {}
         # One that came while its code ran may be its own, which it must be able to use. That is only masked.
@@ -225,13 +269,27 @@ class RunSandbox:
         if self._worker:
             (survey := self._worker[1]).of_new_secrets(theirs)
             self._limits = survey.limits()
-        if not self._renew_the_mounts(running) or not self._sandbox:
-            logins = login_files(self._spec.service_env)
-            loose = [file for file in (*untracked(files), *logins) if not self._spec.may_read(file)]
-        elif self._worker:
-            loose = self._not_hidden(loose)
-        self._exposed = loose
-        self._mask.learn(values_of(file for file in loose if file not in its_own))
+        return its_own
+
+    def _is_in_sight(self, file: Path, judgement: Judgement) -> bool:
+        place, access = self._limits.rule_for(real_path(file))
+        is_lent = not judgement.approved.isdisjoint(self._borrowers.get(place, ()))
+        return is_lent or access in (Access.READ, Access.WRITE)
+
+    async def _guard_git(self) -> None:
+        """Protect the repository's settings again soon after they are replaced, while code may be running."""
+        assert self._worker is not None
+        root, survey = self._worker
+        guarded = Limits(dict.fromkeys(survey.git_settings, Access.READ))
+        seen: object = None
+        while True:
+            with suppress(OSError):
+                now = [(status.st_ino, status.st_ctime_ns) for status in map(os.stat, guarded.rules)]
+                async with self._catching_up:
+                    if now != seen and not any(each.sets_up_a_branch for each in self._running.values()):
+                        seen = now
+                        await self._in_a_thread(partial(mounts.renew, root, guarded))
+            await asyncio.sleep(_GUARD_SECONDS)
 
     def _not_hidden(self, files: Sequence[Path]) -> list[Path]:
         seen = (file for file in files if self._limits.rule_for(real_path(file))[1] is not Access.HIDDEN)

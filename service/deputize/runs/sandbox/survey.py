@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
+from urllib.parse import quote
 
 import deputize
 from deputize.launch.limits import Access, Limits
@@ -27,6 +28,7 @@ from deputize.system.environment import find_program
 from deputize.system.home import Home
 from deputize.system.places import Places
 
+BUS_VARIABLE = "DBUS_SESSION_BUS_ADDRESS"
 _MOST_NEIGHBOURS = 50
 _IN_SHARED = re.compile(r"(?<![\w.])/(?:var/)?tmp/[^\s/\\\"'`,;:)]*[^\s/\\\"'`,;:).]")
 _RUNS_CODE = ("config", "config.worktree", "hooks")
@@ -115,7 +117,8 @@ class Survey:
                 if prefix and not {origin, top} & {*prefix.parents} and prefix != Path(sys.prefix):
                     self._put(Access.WRITE, prefix)
         if store := workspace.pnpm_store(top, self._at(places.PNPM_STORE)):
-            self.variables |= dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))
+            names = ("npm_config_store_dir", "pnpm_config_store_dir")
+            self.variables |= {name: self._environment.get(name, str(store)) for name in names}
         self._guard_git()
         self._hide_secret_files(secret_files)
 
@@ -125,7 +128,7 @@ class Survey:
         self._hide_secret_files(secret_files)
         self._reveal_what_may_be_read()
 
-    def of_the_agent(self, scratch: Path, shell: Path) -> None:
+    def of_the_agent(self, scratch: Path, shell: Path, temporary: TemporaryFolder) -> None:
         agent, environment = self._spec.agent, self._environment
         names = {agent.id, Path(agent.command or agent.id).stem}
         own = places.AGENTS.get(agent.driver) or places.guessed_places({*filter(_is_a_name, names)})
@@ -156,7 +159,7 @@ class Survey:
                 if login:  # Where their tools keep the tokens that they refresh.
                     self._put(Access.WRITE, *(login / name for name in ("sso/cache", "cli/cache")))
         if self._uses_the_keyring(own, folders):
-            self._reveal(self._session_bus())
+            self._show_the_bus_at(temporary.top / "bus")
 
     def of_what_is_named(self, texts: Iterable[str]) -> None:
         """Keep in sight what the run is told of, where a private or hidden folder would cover it."""
@@ -282,8 +285,18 @@ class Survey:
         files = (folder / name for folder in folders[:1] for name in (".env", "oauth_creds.json"))
         return bool(own.login) and not has_a_key and not any(map(text_of, files))
 
+    def _show_the_bus_at(self, place: Path) -> None:
+        """Its commands lack the address, and do not find the bus where it usually is."""
+        bus = self._session_bus()
+        if not self._stand_ins:
+            self._reveal(bus)
+        elif bus and bus.is_socket():
+            place.touch()
+            self.rules[place], self._shown[place] = Access.READ, bus
+            self.variables[BUS_VARIABLE] = f"unix:path={quote(os.fsencode(place))}"
+
     def _session_bus(self) -> Path | None:
-        named = re.search(r"path=([^,;]+)", self._environment.get("DBUS_SESSION_BUS_ADDRESS", ""))
+        named = re.search(r"path=([^,;]+)", self._environment.get(BUS_VARIABLE, ""))
         return Path(named[1]) if named else self._at("$XDG_RUNTIME_DIR/bus")
 
     def _at(self, place: str) -> Path | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from deputize.checkout.names import NEVER_SEEN, lineage, output_root
 from deputize.policy.boundaries import real_path
-from deputize.policy.repository import ask_git, top_of
-from deputize.policy.secret_files import text_of
+from deputize.policy.repository import ask_git
+from deputize.policy.secret_files import text_of, top_of
 from deputize.policy.secrets import is_in_secret_directory
 from deputize.runs.sandbox.places import OUTPUT_BY_MANIFEST
 
