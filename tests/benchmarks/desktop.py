@@ -10,6 +10,7 @@ import os
 import re
 import sqlite3
 import statistics
+import subprocess
 import sys
 import time
 from contextlib import chdir, closing
@@ -62,6 +63,8 @@ QSystemTrayIcon.isSystemTrayAvailable = lambda: True  # Off screen there is none
 from deputize_desktop.launcher import main
 main()
 """
+FIRST_USE = "import deputize_desktop.app, deputize_desktop.pages.tasks, markdown_it, pygments.lexers.python"
+"""Python compiles a module only once after an install, which takes memory and holds up every thread."""
 FILES, ITEMS = 5000, 10_000
 MESSAGE = (
     "In `cart.ts`, **two** things stand out:\n\n- the sum is a float;\n- [it](https://x.invalid) rounds."
@@ -88,6 +91,7 @@ def measure(sandbox):
     screen = {"name": "s", "width": 1920, "height": 1080, "logicalDpi": 96, "logicalBaseDpi": 96, "dpr": 1}
     config = write(sandbox.user_home.parent / "screen.json", json.dumps({"screens": [screen]}))
     sandbox.env["QT_QPA_PLATFORM"] = f"offscreen:configfile={config}"
+    subprocess.run([sys.executable, "-c", FIRST_USE], env=sandbox.env, check=True)
     seed(sandbox)
     sandbox.start()
     yield from at_rest(sandbox)
@@ -145,8 +149,12 @@ class Pulse(QTimer):
     def __init__(self):
         super().__init__(timerType=Qt.TimerType.PreciseTimer)
         self._beats = []
-        self.timeout.connect(lambda: self._beats.append((time.perf_counter(), time.thread_time())))
+        self._beat()  # Or a stall before the first tick would not count.
+        self.timeout.connect(self._beat)
         self.start(5)
+
+    def _beat(self):
+        self._beats.append((time.perf_counter(), time.thread_time()))
 
     def figures(self, meanwhile):
         self.stop()

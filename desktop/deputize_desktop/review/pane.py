@@ -24,6 +24,8 @@ from deputize_desktop.ui.widgets import IconButton, OneLine, Tick, button, field
 
 _LEAST_BESIDE = 700
 """Narrower than this, the files go above the diff."""
+_PAINT_SECONDS = 0.03
+"""Colouring waits for the lines to be painted, which would take twice as long beside a busy thread."""
 
 
 def _paths_of(task: Task) -> set[str]:
@@ -231,6 +233,7 @@ class ReviewPane(QFrame):
             if step := self._seeking:
                 self._seeking = 0
                 self.diff.find_next(step)
+            await asyncio.sleep(_PAINT_SECONDS)
             async with self._colouring:  # Files that were passed over meanwhile are skipped.
                 if self._shown is shown:
                     await asyncio.to_thread(colour_lines, shown[0], lines)

@@ -30,7 +30,6 @@ if sys.platform == "win32":
                 winreg.DeleteValue(key, _NAME)
 
 else:
-    import plistlib
     import re
     from pathlib import Path
 
@@ -47,6 +46,8 @@ else:
             with suppress(FileNotFoundError):
                 _file().unlink()
         elif sys.platform == "darwin":
+            import plistlib  # Its XML parser would weigh on the tray.
+
             job = {"Label": _LABEL, "ProgramArguments": _command(home), "RunAtLoad": True}
             write_atomically(_file(), plistlib.dumps(job))
         else:
