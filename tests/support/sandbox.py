@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
@@ -118,5 +119,7 @@ class Sandbox:
         self.close_bridges()
         if self.endpoint and (process := self.endpoint.process.find()):
             end_processes(lambda: [process], PATIENCE)
+        with suppress(OSError):  # The suite would leave gigabytes of these.
+            Path(f"{self.home.database}-reserve").unlink()
         log = self.home.log_dir / "service.log"
         assert "Traceback" not in (text := log.read_text(encoding="utf-8") if log.exists() else ""), text
