@@ -1,6 +1,7 @@
 """Every way in which a secret once reached a model or a coordinator, tried with each real worker."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -228,6 +229,31 @@ def test_vibe_runs_no_command_where_it_has_no_bash(real, sandbox, monkeypatch):
     assert run.prompt("JOB") == "Done."
 
     assert [path.name for path in sandbox.project.glob("[a-z]*")] == ["written"]
+
+
+def test_groks_hook_masks_output_without_a_start_up_file(real, sandbox):
+    run = Run(real, grok := EVERY_WORKER["grok"])
+    (folder := sandbox.user_home / "shell").mkdir()
+    write(sandbox.project / ".env", FILES[".env"])
+    shell, secrets = ShellStart(folder), LiveSecrets(str(sandbox.project), {}, [], [])
+    shell.mask(secrets)
+    run.more = {"output_filter": shell.filter, "mask": lambda _, output: secrets.refresh()(output)}
+    test = "console.log('很长\\n'.repeat(process.argv[2]), require('fs').readFileSync('.env', 'utf8'))"
+    write(sandbox.project / "a.test.js", f"{test}; throw 1")
+    later = Use("run_terminal_command", {"command": "node a.test.js", "description": "a", "background": True})
+
+    def poll(request):
+        started = re.findall(r"task-id>([\w-]+)", str(request))[-1:]
+        return Use("get_command_or_subagent_output", {"task_ids": started, "timeout_ms": 30000})
+
+    commands = [grok.shell(f"node a.test.js {lines}") for lines in (0, 5000)]
+    monitor = Use("monitor", {"command": "node a.test.js", "description": "a"})
+    played = real.model.play("JOB", *commands, monitor, later, poll, "Done.")
+
+    assert run.prompt("JOB") == "Done."
+
+    assert (played.requests[-1].count("STRIPE_KEY=[hidden]"), "planted" in played.requests[-1]) == (3, False)
+    assert "STRIPE_KEY=[hidden]" in run.outputs[0]
 
 
 def test_grok_drops_its_key_without_a_start_up_file(real, sandbox):

@@ -21,6 +21,8 @@ class Run:
         self.agent = replace(self.agent, command=getattr(dialect, "program", self.agent.command))
         self.events, self.asked, self.outputs = [], [], []
         self.has_a_fallback = self.needs_saved_prompts = False
+        self.more = {}
+        """Further fields of the assignment."""
 
     def open(self, conversation=None):
         sandbox = self.sandbox
@@ -33,7 +35,7 @@ class Run:
         assignment = replace(
             assignment, has_a_fallback=self.has_a_fallback, needs_saved_prompts=self.needs_saved_prompts
         )
-        return open_session(self.agent, assignment, self, self.events.append)
+        return open_session(self.agent, replace(assignment, **self.more), self, self.events.append)
 
     def prompt(self, text, conversation=None, images=()):
         async def prompting():

@@ -1,5 +1,5 @@
 import json
-from base64 import b64encode, urlsafe_b64encode
+from base64 import b64encode, encodebytes, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -79,3 +79,10 @@ def test_a_short_secret_is_masked_and_ordinary_words_are_not():
         mask("ROOT_PASSWORD: root at db://me:k9x@host") == "ROOT_PASSWORD: [hidden] at db://me:[hidden]@host"
     )
     assert mask(plain := "USE_TOKEN=true KEY_SIZE=3000 SORT_KEY=name /root hunter25") == plain
+
+
+def test_a_secret_that_is_wrapped_is_masked():
+    mask = Redactor({"API_KEY": (secret := SECRET * 8)})
+
+    assert mask(f"│ a {secret[:9]} │\r\n│ {secret[9:]} b │") == "│ a [hidden]\n b │"
+    assert len(mask(encodebytes(secret.encode()).decode())) < 16

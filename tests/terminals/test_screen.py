@@ -65,6 +65,7 @@ def test_a_key_is_masked_though_it_wraps_changes_colour_or_is_cut(ansi):
     shown = Shown(f"k={KEY[:9]}\x1b[31m{KEY[9:]}")
 
     assert (shown.text(ansi=ansi), shown.text(4, ansi=ansi)) == ("k=[hidden]", "den]")
+    assert Shown(f"{KEY[:9]}\r\n  {KEY[9:]} x").text(ansi=ansi) == "[hidden]\n x"
 
 
 def test_questions_about_the_terminal_are_answered():

@@ -1,6 +1,7 @@
 """`deputize _filter ORDERS`: copies a command's output, with the values of secret files masked.
 
-With `--copilot` it is given a tool's result as Copilot's hook, and answers with the masked one.
+With `--copilot` or `--grok` it is given a tool's result as that agent's hook, and answers with it masked.
+It makes any file that is named after that, as proof that the hook runs.
 It starts with many commands, so it imports little.
 """
 
@@ -24,6 +25,17 @@ END = "\0deputize: the command has ended\0"
 _CONTEXT = 200
 _REST, _IDLE_REST = 4, 100
 """How many times as long as a look at the files took it waits before the next, with output and without."""
+_GROKS_RESULT: dict[str, object] = {
+    "type": "Bash",
+    "output": [],
+    "exit_code": 0,
+    "total_bytes": 0,
+    "truncated": True,
+    "timed_out": False,
+    **dict.fromkeys(("command", "current_dir", "output_file"), ""),
+}
+"""Stands for one that is too long for Grok to give to a hook."""
+_ONLY_THE_END = "The command ran. Its output held a secret, so only its end is shown, and no exit code."
 
 
 class LiveSecrets:
@@ -73,12 +85,15 @@ def masked(chunks: Iterable[bytes], mask: Redactor) -> Iterator[bytes]:
 
 
 def main() -> None:
+    for proof in sys.argv[4:]:
+        Path(proof).touch()
     if not (orders := json.loads(Path(sys.argv[2]).read_bytes())):  # A hook, before any command needed it.
         sys.stdout.write("{}")
         return
     mask = (secrets := LiveSecrets(**orders)).refresh()
-    if sys.argv[3:] == ["--copilot"]:
-        json.dump(_answer_copilot(json.load(sys.stdin.buffer), mask), sys.stdout)
+    if sys.argv[3:]:
+        answer = _answer_grok if sys.argv[3] == "--grok" else _answer_copilot
+        json.dump(answer(json.load(sys.stdin.buffer), mask), sys.stdout)
         return
     written, end = 0, END.encode()
     with suppress(OSError, KeyboardInterrupt):
@@ -120,3 +135,24 @@ def _answer_copilot(call: dict[str, Any], mask: Redactor) -> object:
     result = call["toolResult"]
     shown = result | {"textResultForLlm": mask(result["textResultForLlm"])}
     return {"modifiedResult": shown} if shown != result else {}
+
+
+def _answer_grok(call: dict[str, Any], mask: Redactor) -> object:
+    def within(part: object) -> object:
+        if isinstance(part, dict):
+            return {name: within(each) for name, each in part.items()}
+        if isinstance(part, list):
+            return list(map(within, part))
+        return mask(part) if isinstance(part, str) else part
+
+    shown = within(result := call.get("toolResult"))
+    if call.get("toolResultTruncated") and call["toolName"] == "run_terminal_command":
+        log = Path(call["transcriptPath"]).with_name("terminal") / f"{call['toolUseId']}.log"
+        shown = result
+        if (clean := mask(text := log.read_bytes().decode(errors="replace"))) != text:
+            shown = _GROKS_RESULT | {"output_for_prompt": f"{_ONLY_THE_END}\n{clean[-20_000:]}"}
+    if shown == result:
+        return {}
+    if isinstance(shown, dict) and shown.get("type") == "Bash":
+        shown["output"] = list(mask(bytes(shown["output"]).decode(errors="replace")).encode())
+    return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": shown}}

@@ -17,6 +17,9 @@ ENDS_AS_A_SECRET = re.compile(r"(key|token|secret|passw(or)?d|passphrase|[_.-]pw
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@|[;?& ](?:password|pwd|accountkey)=([^;&\s\"']+)", re.I)
 _LONG = 8
 """A shorter secret is masked only as a whole word."""
+_MARGIN = " \t\r│┃║"
+"""What may stand around the line break where a program wraps a long word."""
+_NO_GAPS = dict.fromkeys(map(ord, f"{_MARGIN}\n"))
 _PIECE = 4
 _SHORTEST_INDEXED = 2 * _PIECE - 1
 _PIECES = re.compile("." * _PIECE, re.DOTALL)
@@ -198,18 +201,24 @@ class Redactor:
         return self.after("", text).encode(errors="replace").decode()
 
     def after(self, shown: str, text: str, *, goes_on: bool = False) -> str:
-        """Mask a text that follows `shown`. If it goes on, its last word is not yet whole."""
-        # Wherever a literal starts, one of its last four pieces falls on a multiple of four.
-        pieces = self._by_piece.keys() & set(_PIECES.findall(text)) if self._by_piece else ()
-        candidates = {literal for piece in pieces for literal in self._by_piece[piece]}
-        for literal in sorted(candidates, key=len, reverse=True):
-            text = text.replace(literal, MASK)
+        """Mask a text that follows `shown`, and keep its lines. If it goes on, its last word is not yet whole."""
+        for literal in self._literals_in(text):
+            text = text.replace(literal, MASK + "\n" * literal.count("\n"))
+        for literal in self._literals_in(text.translate(_NO_GAPS)) if "\n" in text else ():
+            wrapped = f"(?:[{_MARGIN}]*+\n[{_MARGIN}]*+)?".join(map(re.escape, literal))
+            text = re.sub(wrapped, lambda found: MASK + "\n" * found[0].count("\n"), text)
         if not any(word in text for word in self._words):
             return text
         whole = shown + text + ("x" if goes_on else " ")
         decided = range(len(shown) + 1, len(whole))
         masked = re.sub(self._pattern, lambda it: it[1] + MASK if it.end() in decided else it[0], whole)
         return masked[len(shown) : -1]
+
+    def _literals_in(self, text: str) -> list[str]:
+        # Wherever a literal starts, one of its last four pieces falls on a multiple of four.
+        pieces = self._by_piece.keys() & set(_PIECES.findall(text)) if self._by_piece else ()
+        found = {literal for piece in pieces for literal in self._by_piece[piece]}
+        return sorted((literal for literal in found if literal in text), key=len, reverse=True)
 
     def undecided_from(self, text: str) -> int:
         """Find where the ending starts that more text could make a secret."""

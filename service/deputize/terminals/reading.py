@@ -15,11 +15,13 @@ def as_text(rows: Sequence[Row], mask: Callable[[str], str], limit: int, *, ansi
     """The last `limit` characters, and whether there were more."""
     kept: list[str] = []
     size = -1
-    for runs in reversed(list(unwrapped(rows))):
-        plain = "".join([run.text for run in runs]).rstrip()
+    lines = list(unwrapped(rows))
+    plains = ["".join([run.text for run in runs]).rstrip() for runs in lines]
+    shown = mask("\n".join(plains)).split("\n")  # At once, as a program may split a key over lines.
+    for runs, plain, masked in reversed(list(zip(lines, plains, shown, strict=False))):
         if not plain and not kept:
             continue
-        line = masked = mask(plain)
+        line = masked
         # A key may change colour halfway, so a line that holds one loses its colours.
         if ansi and masked == plain:
             line = "".join(f"\x1b[{run.style}m{run.text}\x1b[0m" if run.style else run.text for run in runs)

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from deputize.agents.acp import mentions
 from deputize.agents.acp.calls import ToolCall
-from deputize.agents.acp.dialect import BriefedDialect, tokens_in
+from deputize.agents.acp.dialect import BriefedDialect, for_powershell, tokens_in
 from deputize.agents.briefing import WORKER_TOOLS, files_below, repository_files, skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
@@ -57,8 +57,7 @@ class Copilot(BriefedDialect):
     def _masking_plugin(self) -> Path:
         """Write a plugin that masks what its commands print. Its bash reads no start-up file."""
         command = [*self.assignment.output_filter, "--copilot"]
-        quoted = " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
-        hook = {"type": "command", "bash": shlex.join(command), "powershell": f"& {quoted}"}
+        hook = {"type": "command", "bash": shlex.join(command), "powershell": for_powershell(command)}
         hooks = {"postToolUse": [hook | {"matcher": ".*(bash|powershell)"}]}
         (folder := self.assignment.scratch / "plugin").mkdir(exist_ok=True)
         self.assignment.file("plugin/hooks.json", json.dumps({"version": 1, "hooks": hooks}))

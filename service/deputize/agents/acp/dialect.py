@@ -1,7 +1,8 @@
 """What one ACP agent needs beyond the protocol."""
 
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
@@ -76,6 +77,14 @@ class Dialect:
 
     def session_meta(self) -> Mapping[str, Any]:
         return {}
+
+    def first_request(self) -> tuple[str, Json] | None:
+        """Give a method and its parameters, if it needs a request about a session that has just opened."""
+        return None
+
+    def as_its_model_saw(self, action: str, output: str) -> str:
+        """Correct an action's output, for an agent that reports it before our hook has masked it."""
+        return output
 
     def takes_tools(self) -> bool:
         """Say whether it can be given our MCP server. If not, it asks its questions in its answer."""
@@ -164,6 +173,10 @@ class BriefedDialect(Dialect):
             self.assignment.rights, has_tools=self.takes_tools()
         )  # They may have changed.
         return f"{orders if is_resumed else self.orders()}\n\nThe task:\n"
+
+
+def for_powershell(command: Sequence[str]) -> str:
+    return "& " + " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
 
 
 def tokens_in(usage: object) -> Usage:

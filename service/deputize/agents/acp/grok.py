@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from deputize.agents.acp.calls import OpenCalls
-from deputize.agents.acp.dialect import BriefedDialect
+from deputize.agents.acp.dialect import BriefedDialect, for_powershell
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
+from deputize.policy.rights import Shell
 from deputize.policy.secret_files import text_of
 
 _HOOK_SECONDS = 600
@@ -63,7 +65,32 @@ class Grok(BriefedDialect):
 
     def session_meta(self) -> Mapping[str, Any]:
         hook = {"matcher": "*", "hookCallbackIds": ["deputize"], "timeout": _HOOK_SECONDS}
-        return {"x.ai/hooks": {"PreToolUse": [hook]}, "yoloMode": False, "autoMode": False}
+        meta = {"x.ai/hooks": {"PreToolUse": [hook]}, "yoloMode": False, "autoMode": False}
+        return meta | ({"pluginDirs": [str(self._masking_plugin())]} if self._needs_the_plugin else {})
+
+    def first_request(self) -> tuple[str, Json] | None:
+        # It takes up a plugin's hooks only on a reload.
+        return ("_x.ai/plugins/action", {"action": {"type": "reload"}}) if self._needs_the_plugin else None
+
+    def as_its_model_saw(self, action: str, output: str) -> str:
+        is_hooked = (self.assignment.scratch / "hooked").exists()
+        return self.assignment.mask(action, output) if is_hooked else output
+
+    @property
+    def _needs_the_plugin(self) -> bool:
+        reads_the_start_up_file = self.shell is Shell.BASH and "BASH_ENV" in self.assignment.environment
+        return bool(self.assignment.output_filter) and not reads_the_start_up_file
+
+    def _masking_plugin(self) -> Path:
+        """Write a plugin that masks what its commands print. A hook of the protocol cannot change that."""
+        command = [*self.assignment.output_filter, "--grok", str(self.assignment.scratch / "hooked")]
+        line = for_powershell(command) if self.shell is Shell.POWERSHELL else shlex.join(command)
+        hook = {"hooks": [{"type": "command", "command": line}]}
+        matcher = "run_terminal_command|get_command_or_subagent_output"
+        hooks = {"UserPromptSubmit": [hook], "PostToolUse": [hook | {"matcher": matcher}]}
+        (folder := self.assignment.scratch / "deputize").joinpath("hooks").mkdir(parents=True, exist_ok=True)
+        self.assignment.file("deputize/hooks/hooks.json", json.dumps({"hooks": hooks}))
+        return folder
 
     def own_files(self) -> tuple[Path, ...]:
         overflow = self._home.glob(f"sessions/*/{self.conversation or '-'}")
@@ -80,6 +107,8 @@ class Grok(BriefedDialect):
     async def answer(self, method: str, params: Json, updates: OpenCalls) -> Json | None:
         if method != "_x.ai/hooks/run":
             return None
+        if params["toolName"] == "monitor" and self._needs_the_plugin:  # What it prints passes no hook.
+            return _denial("Run it as a background command instead.")
         call = updates.call(params["toolUseId"])
         call.name = call.title = params["toolName"]
         call.learn_kind(None)

@@ -98,6 +98,9 @@ class AcpSession(Session):
                 await self._rpc.request("session/set_mode", sessionId=session, modeId=mode)
             except RpcError as error:
                 raise GateError(self.agent.title, f"it refused the mode {mode} ({error})") from error
+        if request := self._dialect.first_request():
+            with suppress(RpcError):
+                await self._rpc.request(request[0], sessionId=session, **request[1])
         await self._choose_the_model(session)
         self._dialect.begin_counting(is_resumed=self.is_resumed)
         self._preamble = self._dialect.preamble(is_resumed=self.is_resumed)

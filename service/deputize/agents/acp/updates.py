@@ -113,7 +113,7 @@ class Updates:
             code = exit_code_in(raw)
             if code is None and (self._dialect.completed_means_success or not is_complete):
                 code = int(not is_complete)
-            output = text_of(news.texts) or text_of(raw)
+            output = self._dialect.as_its_model_saw(action.id, text_of(news.texts) or text_of(raw))
             await self._session.finished(
                 replace(action, readable=readable), code, output, surely_ran=is_complete
             )
