@@ -201,7 +201,7 @@ class Redactor:
         return self.after("", text).encode(errors="replace").decode()
 
     def after(self, shown: str, text: str, *, goes_on: bool = False) -> str:
-        """Mask a text that follows `shown`, and keep its lines. If it goes on, its last word is not yet whole."""
+        """Mask a text that follows `shown`, and keep its lines. If it goes on, so may its last word."""
         for literal in self._literals_in(text):
             text = text.replace(literal, MASK + "\n" * literal.count("\n"))
         for literal in self._literals_in(text.translate(_NO_GAPS)) if "\n" in text else ():

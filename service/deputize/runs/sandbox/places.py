@@ -6,6 +6,7 @@ A place is written `$VARIABLE/rest|~/other`: the first form whose variable is se
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -180,11 +181,12 @@ def login_files(environment: Mapping[str, str]) -> list[Path]:
     home = Places(environment).home
     files = [home / name for name in _PROFILES]
     for path in filter(None, (locate(place, environment, home) for place in LOGINS)):
-        files += secret_files_under(path) if path.is_dir() else [path]
+        files += (path, *secret_files_under(path))
     own = (place for agent in AGENTS.values() for place in (*agent.folders, *agent.read_only))
     for path in filter(os.path.exists, filter(None, (locate(place, environment, home) for place in own))):
-        files += [path, *(file for name in _BELOW_AN_AGENT for file in (path / name).glob("*.json"))]
-        files += (file for file in path.glob("*") if _AGENTS_LOGIN.fullmatch(file.name))
+        with suppress(OSError):  # As when `sudo` made the folder.
+            files += [path, *(file for file in path.glob("*") if _AGENTS_LOGIN.fullmatch(file.name))]
+            files += (file for name in _BELOW_AN_AGENT for file in (path / name).glob("*.json"))
     return [file for file in files if os.path.isfile(file)]  # noqa: PTH113
 
 
