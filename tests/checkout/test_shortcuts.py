@@ -30,16 +30,16 @@ def settled(monkeypatch):
 
 
 @linux_only
-def test_after_a_command_only_the_folders_that_were_written_in_are_listed(user, settled, listed):
+def test_after_a_check_only_the_folders_that_were_written_in_are_listed(user, settled, listed):
     user.commit({"src/deep/c.txt": "c\n", "other/d.txt": "d\n"})
     worker = user.worker()
 
-    with worker.acting(generates=True):
+    with worker.acting(is_check=True):
         listed.clear()
-        user.write({"src/b.txt": "work\n"})
+        user.write({"src/b.txt": "report\n"})
 
     assert {os.path.relpath(each, user.root) for each in listed} == {".", "src"}
-    assert worker.finish().changed == ["src/b.txt"]
+    assert worker.finish().unattributed == ["src/b.txt"]
 
 
 @posix_only
@@ -80,10 +80,10 @@ def test_a_quick_checkpoint_is_the_same_as_a_full_one(user, settled, seed):
 
 @posix_only
 def test_a_write_through_another_name_of_a_file_is_the_commands(user, settled):
-    os.link(user.root / "src/b.txt", user.home / "twin")
     worker = user.worker()
 
     with worker.acting(generates=True):
+        os.link(user.root / "src/b.txt", user.home / "twin")
         (user.home / "twin").write_text("work\n")
 
     assert worker.finish().changed == ["src/b.txt"]
@@ -127,10 +127,15 @@ def test_a_copy_made_by_several_processes_is_whole(user, in_processes, monkeypat
 
 @posix_only
 def test_a_failure_in_a_copying_process_names_its_cause(user, in_processes):
-    jobs = [copier.Job(str(user.root), str(user.root / "a.txt"), [name]) for name in ("a.txt", ".gitignore")]
+    jobs = [copier.Job(str(user.root), str(user.home / "gone"), [name]) for name in ("a.txt", ".gitignore")]
 
-    with pytest.raises(NotADirectoryError, match=r"a\.txt"):
+    with pytest.raises(FileNotFoundError, match="gone"):
         copier.copy_all(jobs)
+
+
+def test_a_copying_process_that_prints_something_else_does_no_harm(user, in_processes, monkeypatch):
+    monkeypatch.setattr(copier, "own_command", lambda: [sys.executable, "-c", "print('hello')"])
+    assert state(user.copy()) == state(user.root)
 
 
 @pytest.mark.parametrize("algorithm", ["sha1", "sha256"])

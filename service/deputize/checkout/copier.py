@@ -5,13 +5,13 @@ import pickle
 import stat
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from deputize.checkout.disk import copy_file, delete, hash_file, is_file, object_id
+from deputize.checkout.disk import copy_file, delete, hash_file, object_id
 from deputize.system.launch import own_command
 
 FILES_FOR_A_PROCESS = 2000
@@ -19,7 +19,7 @@ FILES_FOR_A_PROCESS = 2000
 _MOST_PROCESSES, _THREADS_ON_WINDOWS = 4, 8
 
 Copy = tuple[int, int, int, int, int, str]
-"""The new file's mode, size, mtime, ctime and inode, and a plain file's id if that was asked for."""
+"""The new file's mode, size, mtime, ctime and inode, and its id if that was asked for."""
 
 
 class Job(NamedTuple):
@@ -31,7 +31,10 @@ class Job(NamedTuple):
 
 
 def copy_all(jobs: Sequence[Job]) -> list[dict[str, Copy]]:
-    """Give each job's copies by name. What has gone meanwhile, or is not a file, is left out."""
+    """Give each job's copies by name. It leaves out whatever is not a plain file that can be read.
+
+    It makes no links, since another job could then write through one.
+    """
     if sys.platform == "win32":  # There the time goes into waiting for the virus scanner.
         with ThreadPoolExecutor(_THREADS_ON_WINDOWS) as pool:
             return list(pool.map(_carry_out, jobs))
@@ -41,15 +44,17 @@ def copy_all(jobs: Sequence[Job]) -> list[dict[str, Copy]]:
         return list(map(_carry_out, jobs))
     with ThreadPoolExecutor(count) as pool:
         shares = list(pool.map(_in_a_process, (jobs[first::count] for first in range(count))))
-    return [next(shares[number % count]) for number in range(len(jobs))]
+    return [shares[number % count][number // count] for number in range(len(jobs))]
 
 
-def _in_a_process(jobs: Sequence[Job]) -> Iterator[dict[str, Copy]]:
-    done = subprocess.run([*own_command(), "_copy"], input=pickle.dumps(jobs), capture_output=True)
-    replies = BytesIO(done.stdout)
-    if done.returncode:  # Doing it here names the cause, if that lies with a file.
-        return iter(list(map(_carry_out, jobs)))
-    return (pickle.load(replies) for _ in jobs)
+def _in_a_process(jobs: Sequence[Job]) -> list[dict[str, Copy]]:
+    try:
+        command = [*own_command(), "_copy"]
+        done = subprocess.run(command, input=pickle.dumps(jobs), capture_output=True, check=True)
+        replies = BytesIO(done.stdout)
+        return [pickle.load(replies) for _ in jobs]
+    except Exception:  # Doing it here names the cause, if that lies with a file.
+        return list(map(_carry_out, jobs))
 
 
 def main() -> None:
@@ -63,21 +68,24 @@ def _carry_out(job: Job) -> dict[str, Copy]:
     for name in job.names:
         source, target = f"{job.source}/{name}", f"{job.target}/{name}"
         try:
-            if not is_file((status := os.lstat(source)).st_mode):
+            if not stat.S_ISREG((status := os.lstat(source)).st_mode):
                 continue
             try:
                 new, content = copy_file(source, target, status)
             except FileExistsError:
                 delete(Path(target))
                 new, content = copy_file(source, target, status)
-        except FileNotFoundError:  # The user goes on working meanwhile.
-            continue
-        except OSError:
-            if not Path(source).is_symlink():  # Windows may refuse to make a link.
+        except OSError as error:
+            if error.filename != source or error.filename2:
                 raise
+            delete(Path(target))  # The user goes on working meanwhile.
             continue
         blob = ""
-        if job.is_hashed and stat.S_ISREG(new.st_mode):  # A link may yet be pointed elsewhere.
+        if job.is_hashed:
             blob = hash_file(target, new.st_mode) if content is None else object_id(content)
-        copies[name] = new.st_mode, new.st_size, new.st_mtime_ns, new.st_ctime_ns, new.st_ino, blob
+        copies[name] = as_copy(new, blob)
     return copies
+
+
+def as_copy(status: os.stat_result, blob: str = "") -> Copy:
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, blob

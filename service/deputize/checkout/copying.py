@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from deputize.checkout.copier import Copy, Job, copy_all
-from deputize.checkout.disk import Disk, delete, is_folder, make_link, status_of
+from deputize.checkout.copier import Copy, Job, as_copy, copy_all
+from deputize.checkout.disk import Disk, copy_file, delete, is_folder, make_link, status_of
 from deputize.checkout.git import Git, Repository, git_folder
-from deputize.checkout.names import CACHE_MARKERS, is_never_seen, join, lineage, parent
+from deputize.checkout.names import CACHE_MARKERS, folders_of, is_never_seen, join, lineage, parent
 from deputize.checkout.relocation import Relocation
 from deputize.policy.secrets import names_a_secret_file
 
@@ -44,26 +44,48 @@ def list_project(git: Git, top: Path, skipped: Collection[str]) -> tuple[set[str
         }
 
     # Git also lists a folder that holds nothing but ignored files.
-    return seen(files), seen(left_out) - {
-        folder for path in set(map(parent, files)) for folder in lineage(path)
-    }
+    return seen(files), seen(left_out) - folders_of(files)
 
 
-def copy_files(where: Relocation, files: Iterable[str]) -> dict[str, Copy]:
-    """Copy the files into a folder that has none of them, and give those that it found."""
-    disk, wanted, jobs = Disk(where.origin), defaultdict[str, list[str]](list), {}
+def copy_files(where: Relocation, files: Iterable[str], copies: dict[str, Copy]) -> set[str]:
+    """Bring the copies up to date with the user's files, and give those that could not be copied."""
+    disk, present, missed = Disk(where.origin), set[str](), set[str]()
     for path in files:
         folder, _, name = path.rpartition("/")
-        if name in disk.names(folder) or disk.status(path):
-            wanted[folder].append(name)
-    for folder, names in sorted(wanted.items()):
+        try:
+            if name in disk.names(folder) or disk.status(path):
+                present.add(path)
+        except PermissionError:
+            missed.add(folder)
+    stale = [
+        path
+        for path, each in copies.items()
+        if not (path in present and (now := disk.status(path)) and as_copy(now)[:3] == each[:3])
+    ]
+    remove_files(where.top, stale)
+    for path in stale:
+        del copies[path]
+    # A nested repository is listed both as a file and by its files.
+    wanted, names = present - copies.keys() - folders_of(present), defaultdict[str, list[str]](list)
+    for folder, _, name in (path.rpartition("/") for path in wanted):
+        names[folder].append(name)
+    for folder in (folders := sorted(names)):
         _make_folder(where.top, folder)
-        jobs[folder] = Job(f"{where.origin}/{folder}", f"{where.top}/{folder}", names, is_hashed=True)
-    done = zip(jobs, copy_all([*jobs.values()]), strict=True)
-    copies = {join(folder, name): each for folder, copied in done for name, each in copied.items()}
-    for path in (path for path, each in copies.items() if stat.S_ISLNK(each[0])):
-        lead_inside(where, where.top / path)
-    return copies
+    jobs = [Job(f"{where.origin}/{each}", f"{where.top}/{each}", names[each], True) for each in folders]
+    for folder, copied in zip(folders, copy_all(jobs), strict=True):
+        copies.update((join(folder, name), each) for name, each in copied.items())
+    for path in wanted - copies.keys():
+        try:
+            if stat.S_ISLNK(mode := (where.origin / path).lstat().st_mode):
+                copy_file(where.origin / path, link := clear_the_way(where.top, path))
+                lead_inside(where, link)
+                copies[path] = as_copy(link.lstat())
+            elif stat.S_ISREG(mode):
+                missed.add(path)
+        except OSError:  # It has gone, or Windows refuses to make a link.
+            missed.add(path)
+    remove_files(where.top, missed & wanted)
+    return missed
 
 
 def link_neighbours(where: Relocation) -> None:
@@ -83,7 +105,7 @@ def link_neighbours(where: Relocation) -> None:
 def remove_files(top: Path, files: Iterable[str]) -> None:
     """Delete files of a copy, and the folders that this leaves empty."""
     disk = Disk(top)
-    for path in [path for path in files if disk.status(path) and not disk.is_folder(path)]:
+    for path in [path for path in files if disk.is_folder(parent(path)) and not disk.is_folder(path)]:
         delete(top / path)
         with suppress(OSError):
             for folder in list(lineage(path))[1:-1]:

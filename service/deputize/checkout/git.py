@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 
 from deputize.checkout.disk import Disk, read_or_empty
-from deputize.checkout.names import CACHE_ENDINGS, CACHES, NEVER_SEEN, lineage, parent
+from deputize.checkout.names import CACHE_ENDINGS, CACHES, NEVER_SEEN, folders_of
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
 from deputize.system.launch import NO_WINDOW
@@ -118,15 +118,11 @@ class ProjectFiles:
 
     @cached_property
     def tracked_folders(self) -> set[str]:
-        return _folders_of(self.tracked)
+        return folders_of(self.tracked)
 
     @cached_property
     def untracked_folders(self) -> set[str]:
-        return _folders_of(self.untracked)
-
-
-def _folders_of(paths: set[str]) -> set[str]:
-    return {folder for each in set(map(parent, paths)) for folder in lineage(each)}
+        return folders_of(self.untracked)
 
 
 class Repository:

@@ -34,7 +34,7 @@ _THROUGH_SH = rb"""#!/bin/sh\n'''exec' "\1" "$0" "$@"\n' '''\n"""
 def choose(origin: Path, left_out: Collection[str], bring: Sequence[str] | None) -> list[str]:
     """Pick what to bring: the paths or globs in `bring`, from the top, or else the dependencies."""
     if bring is None:
-        return sorted(path for each in left_out for path in _dependencies(origin, each))
+        return sorted({path for each in left_out for path in _dependencies(origin, each)})
     named = {path for pattern in bring for path in _matches(origin, pattern)}
     inside = {path for path in named if any(each in left_out for each in lineage(path))}
     chosen = inside | {path for path in left_out if not named.isdisjoint(lineage(path))}

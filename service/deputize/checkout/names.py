@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 STAGING = ".deputize-landing"
 NEVER_SEEN = frozenset({".git", ".delegate", STAGING})
@@ -70,6 +70,10 @@ def lineage(path: str) -> Iterator[str]:
     yield path
     while path:
         yield (path := parent(path))
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    return {folder for each in set(map(parent, paths)) for folder in lineage(each)}
 
 
 def relative(path: str, cwd: str) -> str:

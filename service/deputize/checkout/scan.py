@@ -368,6 +368,9 @@ class _Walk:
                     continue
                 self._batch.write(only_if_full=True)
             entries[name] = Version(file_mode(mode), blob, standing is Standing.IGNORED)
+            if self._room < size <= MAX_LOADED_BYTES and not self._store.has(blob):
+                is_settled = False  # So it is read once the disk has room.
+                continue
             listing[name] = (*stamp, mtime_ns < self._settled, blob, standing)
             is_settled &= mtime_ns < self._settled
         tree = self._trees.write(entries, self._batch)

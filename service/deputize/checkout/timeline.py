@@ -69,10 +69,12 @@ class Timeline:
         seen = self.scanner.checkpoint(is_quick=is_quick)
         tree = self._trees.patch(seen.tree, self._read(self._named, seen.tree))
         if self.watchers:
+            disk = Disk(self.scanner.top)
             edits = {
                 path: edit
                 for path, edit in self._trees.diff(self.last.tree, tree).items()
-                if path in self._named or (seen.has_seen(path) and self.last.has_seen(path))
+                if (path in self._named or (seen.has_seen(path) and self.last.has_seen(path)))
+                and not _is_first_read(disk, path, edit)
             }
             tree = self._trees.patch(tree, self._read_in_full(edits))
             self._record(edits)
@@ -85,12 +87,11 @@ class Timeline:
         edits = {path: edit for path, edit in edits.items() if not is_identical(*edit)}
         new = {path for path, edit in edits.items() if is_before and not edit.old} - self._named
         ignored = self.scanner.ignored_among(new)
-        for path, (old, now) in list(edits.items()):
-            if now and path in ignored:
-                found[path] = now._replace(is_ignored=True)
-            # It has only come into sight, or been read for the first time.
+        for path, edit in list(edits.items()):
+            if edit.new and path in ignored:
+                found[path] = edit.new._replace(is_ignored=True)
             is_first_sight = path in ignored or (path in new and not self.last.has_seen(path))
-            if is_first_sight or (old and (status := disk.status(path)) and old.blob == stamp_id(status)):
+            if is_first_sight or _is_first_read(disk, path, edit):
                 del edits[path]
         self._named.update(files)
         self._record(edits)
@@ -114,8 +115,8 @@ class Timeline:
     def end(self, action: OpenAction, files: Collection[str]) -> None:
         try:
             self.look_at(files, is_before=False)
-            if action.looks_everywhere:  # What a quick look misses is found later, and is then not its work.
-                self.look_everywhere(is_quick=True)
+            if action.looks_everywhere:  # A check's unnamed changes are not work, and may be found later.
+                self.look_everywhere(is_quick=not action.effect.generates)
         finally:
             self.open.remove(action)
 
@@ -209,3 +210,10 @@ class Timeline:
         if any(effect.is_check for effect in own_effects):
             return Kind.OUTPUT
         return Kind.FOREIGN if any(action.effect.is_check for action in self.open) else Kind.UNEXPLAINED
+
+
+def _is_first_read(disk: Disk, path: str, edit: Edit) -> bool:
+    """Tell whether an unchanged file only has a new id, because it was known by its stamp before."""
+    old, new = edit
+    status = disk.status(path) if old and new and old.mode == new.mode else None
+    return bool(old and status and old.blob == stamp_id(status))

@@ -33,6 +33,7 @@ _DELETED_NOTE = (
     b"This task deleted the file, and the user has changed it. Settle that, then delete this note.\n"
 )
 _ANY_SIZE = float("inf")
+_MOST_PASSES = 4
 
 
 class CheckEdit(NamedTuple):
@@ -61,6 +62,8 @@ class WorktreeRecord:
     """What else differed from `start` at the last look."""
     named: list[str] = field(default_factory=list)
     """Written by name, and so work even if git ignores it."""
+    missed: list[str] = field(default_factory=list)
+    """The user's files that could not be copied."""
     brought: list[str] = field(default_factory=list)
     brought_at: float = 0
     excused: list[tuple[float, float]] = field(default_factory=list)
@@ -212,20 +215,13 @@ class Worktree:
         self._keep_the_rest()
         self.set_work_aside(Kind.SHELVE, is_ready=False)
         where.top.mkdir(parents=True, exist_ok=True)
+        if is_a_refill := any(where.top.iterdir()):
+            held = self._trees.files(self.scanner.checkpoint(is_copy=True).tree)
+            copying.remove_files(
+                where.top, [*record.named, *(path for path, each in held if not each.is_ignored)]
+            )
         with still:
-            files, left_out = copying.list_project(git, where.origin, below(where.origin, self.scanner.ours))
-            if not left_out.isdisjoint(lineage(record.cwd)):
-                raise DeputizeError(
-                    f"{where.origin / record.cwd} is ignored by git, so a worktree would not hold it.",
-                    "Run the task without isolation, or run `git init` in that folder.",
-                )
-            record.brought = ignored.choose(where.origin, left_out, bring)
-            if is_a_refill := any(where.top.iterdir()):
-                held = self._trees.files(self.scanner.checkpoint(is_copy=True).tree)
-                copying.remove_files(
-                    where.top, [*record.named, *(path for path, each in held if not each.is_ignored)]
-                )
-            copies = copying.copy_files(where, files)
+            copies = self._copy_files(Repository(git, where.origin), bring)
         (where.top / record.cwd).mkdir(parents=True, exist_ok=True)
         start_history = partial(self._start_history, copies)
         if is_a_refill:
@@ -352,6 +348,26 @@ class Worktree:
         elif new and old and not old.is_link:
             return new._replace(mode=with_executable_bit(old, old, new))
         return new
+
+    def _copy_files(self, origin: Repository, bring: Sequence[str] | None) -> dict[str, Copy]:
+        """Copy the project, and catch up if the user has meanwhile moved a folder or switched branches."""
+        record, copies, missed = self.record, dict[str, Copy](), set[str]()
+        for _ in range(_MOST_PASSES):
+            stamp, missed_before = origin.rules_stamp(), missed
+            files, left_out = copying.list_project(
+                origin.git, origin.top, below(origin.top, self.scanner.ours)
+            )
+            if not left_out.isdisjoint(lineage(record.cwd)):
+                raise DeputizeError(
+                    f"{origin.top / record.cwd} is ignored by git, so a worktree would not hold it.",
+                    "Run the task without isolation, or run `git init` in that folder.",
+                )
+            record.brought = ignored.choose(origin.top, left_out, bring)
+            missed = copying.copy_files(self.where, files, copies)
+            if missed <= missed_before and stamp == origin.rules_stamp():
+                break
+        record.missed = sorted(missed)
+        return copies
 
     def _start_history(self, files: Mapping[str, Copy | None]) -> None:
         assert self.scanner.git is not None

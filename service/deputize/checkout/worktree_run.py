@@ -147,6 +147,16 @@ class WorktreeRun:
         changes.changed = sorted(
             relative(path, record.cwd) for path in changed - copy.artifacts_among(changed)
         )
+        store = copy.scanner.trees.store
+        unkept = [
+            path for path, (old, new) in copy.edits().items() if old and new and not store.has(old.blob)
+        ]
+        for paths, gap in (
+            (record.missed, "Its worktree lacks {}, which could not be copied."),
+            (unkept, "The first version of {} was not kept, so it has no diff and cannot be merged."),
+        ):
+            if paths:
+                changes.gaps.append(gap.format(name_some([relative(path, record.cwd) for path in paths])))
         if not copy.exists:
             changes.gaps.append("Its worktree has gone, so only the work that was seen before that is kept.")
             return
@@ -164,13 +174,13 @@ class WorktreeRun:
 
         edited = ignored.edited_dependencies(top, record.brought, is_suspect)
         by_name = (path for path in copy.edits() if copy.was_brought(path) and ignored.is_dependency(path))
-        if paths := {*islice(edited, _DEPENDENCIES_NAMED), *by_name}:
-            names = name_some(sorted(relative(path, record.cwd) for path in paths))
+        if packages := {*islice(edited, _DEPENDENCIES_NAMED), *by_name}:
+            names = name_some(sorted(relative(path, record.cwd) for path in packages))
             if self._has_checks:
                 changes.doubts.append(
                     f"It edited installed packages, so the checks may pass only by that: {names}."
                 )
-            elif not paths.issubset(record.named):
+            elif not packages.issubset(record.named):
                 changes.gaps.append(
                     f"It edited installed packages, and an apply does not bring that: {names}."
                 )
