@@ -25,7 +25,8 @@ SLOW = re.compile(
 EXTRA = re.compile(
     r"""no_planted_secret.*(opencode|gemini|copilot|vibe|codex)-auto
     | no_planted_secret.*(opencode2|qwen|cline|kimi|grok)-off | grok_drops_its_key | vibe_runs_no
-    | not_bash\[directly | own_login_are_masked.*\[(?!claude) | login_is_in_the_keyring | groks_hook
+    | not_bash\[directly | own_login_are_masked.*\[(?!claude)
+    | login_is_in_the_keyring | groks_hook | a_log_that_holds
     | failing_test_prints.*\[(?!claude|pi) | preloaded_on_windows.*\[(?!cline)
     | (rate_limited_worker|a_scout_changes|signed_out_it|outlasts_a_call|launch_adds).*(opencode|gemini)\]
     | (users_last_one|its_long_output|whether_it_is_signed_in).*(opencode2?|gemini|copilot|qwen|kimi|vibe)\]

@@ -221,6 +221,25 @@ def test_an_agent_whose_login_is_in_the_keyring_reaches_it_and_its_commands_do_n
     assert ("NoKeyringError" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
 
 
+@pytest.mark.parametrize(("mode", "said"), [("off", "paid with [hidden]"), ("auto", "can add it to `read`")])
+def test_a_log_that_holds_a_secret_does_not_show_it(real, sandbox, mode, said):
+    sandbox.configure(sandbox={"mode": mode})
+    write(sandbox.project / ".env", FILES[".env"])
+    subprocess.run(["git", "init", "-q"], cwd=sandbox.project, env=sandbox.env, check=True)
+    remote = '[remote "a"]\nurl = https://me:planted-in-remote@example.invalid'
+    files = {"app.log": "paid with planted-in-dotenv", "clean.log": "all-is-well", ".git/config": remote}
+    reads = [Use("Read", {"file_path": str(write(sandbox.project / name, files[name]))}) for name in files]
+    commands = [EVERY_WORKER["claude"].shell(f"cat {name}") for name in files]
+    played = real.model.play("JOB", *reads, *commands, "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
+
+    words = [said, "Print it with a shell command", "all-is-well", "me:[hidden]@", "planted-in"]
+    assert [word for word in words if word in played.requests[-1]] == words[:-1]
+    assert (task["status"], len(task["refused"])) == ("completed", 2 + (mode == "auto"))
+
+
 def test_vibe_runs_no_command_where_it_has_no_bash(real, sandbox, monkeypatch):
     monkeypatch.setattr("deputize.agents.acp.vibe.lacks_bash", lambda _: True)
     run = Run(real, vibe := EVERY_WORKER["vibe"])

@@ -458,3 +458,17 @@ def test_masking_a_failing_test_does_not_blame_a_hidden_file(service):
     task, log = run(service, "bash -c 'python3 a_test.py'")
 
     assert ("1 failed" in log, task.get("refused", [])) == (True, [])
+
+
+@needs_mounts
+def test_a_hidden_value_in_the_users_log_is_refused_and_one_from_a_container_is_reported(service):
+    project = service.project
+    write(project / ".env", "A_KEY=planted-secret")
+    write(project / "app.log", "paid with planted-secret")
+    write(project / "bin/docker", "#!/bin/sh\necho planted-secret").chmod(0o755)
+    service.configure(agents={"standin": standin(PATH=str(project / "bin"))})
+
+    task, _ = run(service, "tail app.log", "docker compose logs")
+
+    assert [each["command"] for each in task["refused"]] == ["tail app.log"]
+    assert "`docker compose logs` printed a secret's value" in task["reviewPending"]["reason"]

@@ -13,13 +13,13 @@ from deputize.policy.programs.grep import check_filter, search, split_globs
 from deputize.policy.rights import Judgement, Level, Rights, Shell, Verdict
 from deputize.policy.rules import Kind, verdict_on
 from deputize.policy.searches import Query, Selection
+from deputize.policy.secrets import LOGS
 from deputize.policy.shells import bash, cmd, powershell
 from deputize.policy.words import program_name, sanitised
 
 _MOST_CHARACTERS = 1024 * 1024
 _READERS = {Shell.BASH: bash.read, Shell.POWERSHELL: powershell.read, Shell.CMD: cmd.read}
 _LOOK_WITH_A_LOGIN = ("gh", "glab", "docker", "docker-compose", "podman", "kubectl", "helm")
-_LOGS = (".log", ".out")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 _log = logging.getLogger(__name__)
@@ -109,7 +109,8 @@ def _looks_further(analysis: Analysis) -> bool:
     return (
         analysis.has_inline_code
         or any(each.rule.looks_further or each.rule.kind >= Kind.GREY for each in analysis.findings)
-        or any(path.suffix in _LOGS or analysis.boundaries.is_temporary(path) for path in analysis.files_read)
+        or any(path.suffix in LOGS or path.parent.name == ".git" for path in analysis.files_read)
+        or any(map(analysis.boundaries.is_temporary, analysis.files_read))
         or any(program_name(each[0]) == "git" and {"remote", "config"} & {*each} for each in commands)
     )
 

@@ -25,6 +25,8 @@ SECRET_NAMES = (
     *(f".env.{stage}" for stage in ("local", "*.local", "development", "production", "staging", "test")),
 )
 """As globs, for an agent's own deny rules. Those could not spare `.env.example` from `.env.*`."""
+LOGS = (".log", ".out")
+"""The endings of files into which a program may have printed a secret."""
 _SYSTEM = ("proc/*/environ", "etc/shadow")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
 

@@ -69,10 +69,9 @@ class Gate:
                 if time.monotonic() - since > _SAME_ROUND_SECONDS:
                     await self.left_running(command)
         judgement = await asyncio.to_thread(judge, action, self._rights)
-        if (
-            action.kind in (Kind.READ, Kind.SEARCH)
-            and judgement.verdict is not Verdict.DENY
-            and (reason := await self._workplace.sandbox.objection_to_reading(judgement))
+        sandbox, is_a_command = self._workplace.sandbox, action.kind is Kind.COMMAND
+        if judgement.verdict is not Verdict.DENY and (
+            reason := await sandbox.objection_to_reading(judgement, is_a_command=is_a_command)
         ):
             judgement = judgement._replace(verdict=Verdict.DENY, reason=reason)
         earlier = self._running.get(action.id)

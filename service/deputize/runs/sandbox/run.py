@@ -70,7 +70,7 @@ class RunSandbox:
         self._cleanup = ExitStack()
         self._surveying: asyncio.Future[Any] | None = None
         self._secret_files: Sequence[Path] = ()
-        self._masking = Masking(spec)
+        self._masking = Masking(spec, temporary.path)
         self._masked: set[str] = set()
         """The actions that could print a secret."""
         self._mask = Redactor({})
@@ -124,12 +124,19 @@ class RunSandbox:
         self._masking.catch_up()
         return self._masking.secrets.refresh()(output)
 
-    async def objection_to_reading(self, judgement: Judgement) -> str | None:
-        """Say why an agent's own tool may not read files that the policy lets it."""
-        if not self._masking.applies_to(judgement):
+    async def objection_to_reading(self, judgement: Judgement, *, is_a_command: bool) -> str | None:
+        """Say why files that the policy lets it read would show a secret."""
+        if (
+            not judgement.reads
+            or not self._masking.applies_to(judgement)
+            or (is_a_command and not self._sandbox)
+        ):
             return None
+        is_in_sight = partial(self._is_in_sight, judgement=judgement)
         async with self._catching_up:
-            return await self._in_a_thread(partial(self._masking.refusal, judgement))
+            return await self._in_a_thread(
+                partial(self._masking.refusal, judgement, is_in_sight, is_filtered=is_a_command)
+            )
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -175,10 +182,12 @@ class RunSandbox:
 
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
-        if action in self._masked and self._mask(output).count(MASK) > output.count(MASK):
+        judgement = self._running.pop(action, None)
+        # With a lent login it can be told even a hidden secret, as in a container's log.
+        mask = self._masking.secrets.mask if judgement and judgement.approved else self._mask
+        if action in self._masked and mask(self._mask(output)).count(MASK) > output.count(MASK):
             shown = mask_likely_secrets(text)
             self._emit(Doubted(f"`{shown}` printed a secret's value to the worker's model. Change it."))
-        judgement = self._running.pop(action, None)
         if judgement and action in self._busy:
             self._busy[action] = self._busy[action][0], time.time()
         self._lend()
