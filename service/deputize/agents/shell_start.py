@@ -18,7 +18,7 @@ from deputize.system.files import write_atomically
 from deputize.system.launch import own_command
 
 # Only the agent's own shell acts: in one that a command starts, a key is that command's own doing.
-# An agent may load keys from its files, hence the patterns. Some read their environment with `env`.
+# An agent may load keys from its files, hence the patterns.
 # The filter answers on its error output once it has passed on all up to END, and then stays for any
 # background job. Agents use the low descriptors themselves.
 _SCRIPT = """\
@@ -29,7 +29,7 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   for _deputize in {every_name}; do
     case $_deputize in {kept}) ;; {like_a_key}) unset "$_deputize" ;; esac
   done
-  case $BASH_EXECUTION_STRING in *"env -0"* | /usr/bin/env) ;; *)
+  case $BASH_EXECUTION_STRING in {its_own}) ;; *)
     if [ -e {switch} ]; then
       {{ {{ read -r _deputize; read -r _; }} < <(
         exec 29>&1 <&27 27<&-
@@ -42,6 +42,13 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   esac
 fi
 """
+_ITS_OWN = (
+    '*"env -0"*',
+    "/usr/bin/env",
+    '"{ \'eval\' "*"} && env"',
+    r"""*[[:space:]]"\builtin echo '--- claude-code-snapshot-started ---'"*""",
+)
+"""The scripts with which agents read their environment. No model sees their output."""
 _LIKE_A_KEY = ("*_KEY", "*_TOKEN", "*_SECRET", "*_PASSWORD")
 PLUGIN_VARIABLE = "DEPUTIZE_PLUGIN"
 _EVERY_NAME = " ".join(f"${{!{letter}*}}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
@@ -101,6 +108,7 @@ class ShellStart:
             every_name=_EVERY_NAME,
             kept=" | ".join(['""', *globs]),
             like_a_key=" | ".join(_LIKE_A_KEY),
+            its_own=" | ".join(_ITS_OWN),
             switch=shlex.quote(self._switch.as_posix()),
             end=shlex.quote("".join(f"\\{byte:03o}" for byte in END.encode())),
             filter=shlex.join([Path(self.filter[0]).as_posix(), *self.filter[1:]]),

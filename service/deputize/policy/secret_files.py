@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -118,8 +117,14 @@ def project_of(folder: Path) -> Path:
     return folder if _is_too_wide(top) else top
 
 
+def _temporary_folder() -> Path:
+    import tempfile  # The output filter starts with many commands, and never needs it.
+
+    return Path(tempfile.gettempdir())
+
+
 def _is_too_wide(folder: Path) -> bool:
-    return any(each.resolve().is_relative_to(folder) for each in (Path.home(), Path(tempfile.gettempdir())))
+    return any(each.resolve().is_relative_to(folder) for each in (Path.home(), _temporary_folder()))
 
 
 def secret_files_near(folder: Path, known: Listings | None = None) -> list[Path]:
@@ -134,9 +139,7 @@ def secret_files_around(project: Path, others: Iterable[Path]) -> list[Path]:
     if _is_too_wide(project.parent):  # Its other folders hold the user's documents, or other people's files.
         beside = [each for each in beside if os.path.exists(each / ".git")]  # noqa: PTH110
     projects = (each for each in dict.fromkeys([*others, *beside]) if not project.is_relative_to(each))
-    above = (
-        each for each in dict.fromkeys([Path.home(), *project.parents]) if each != Path(tempfile.gettempdir())
-    )
+    above = (each for each in dict.fromkeys([Path.home(), *project.parents]) if each != _temporary_folder())
     return [
         *(file for folder in above for file in secret_files_under(folder, most=1)),
         *secret_files_under(*projects, most=_MOST_ENTRIES_NEXT_DOOR),
