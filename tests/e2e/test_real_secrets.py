@@ -325,3 +325,21 @@ def test_without_a_sandbox_a_secret_that_a_failing_test_prints_is_masked(real, s
     assert [each for each in expected if each not in played.requests[-1]] == []
     assert "planted-in" not in played.requests[-1]
     assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)
+
+
+def test_source_that_shares_a_secrets_value_is_not_masked_and_a_copied_mask_is_contested(real, sandbox):
+    project, pi = sandbox.project, EVERY_WORKER["pi"]
+    write(project / ".env.test", "API_KEY=shared-test-key\nOTHER_KEY=planted-other")
+    write(project / "keys.js", "key = 'shared-test-key'")
+    write(project / "a.test.js", "console.log(require('fs').readFileSync('.env.test', 'utf8'))")
+    make_dirty_repository(sandbox)
+    steps = [pi.shell("node a.test.js; cat keys.js"), pi.shell("echo \"other = '[hidden]'\" >> keys.js")]
+    played = real.model.play("JOB", *steps, "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="pi", task="JOB"))
+
+    words = ["key = 'shared-test-key'", "OTHER_KEY=[hidden]", "planted"]
+    assert [word for word in words if word in played.requests[-1]] == words[:2]
+    assert "It wrote [hidden], the mask for a secret, into keys.js." in task["reviewPending"]["reason"]
+    assert "printed a secret" not in task["reviewPending"]["reason"]

@@ -309,3 +309,27 @@ def test_opencodes_inline_config_which_may_hold_a_key_goes_to_opencode_alone(tmp
 
     assert for_the_agent(OPENCODE, given, Settings()) == given
     assert for_the_agent(CLAUDE, given, Settings()).keys() == {"HOME"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "plain"),
+    [
+        (".env", "PARTITION_KEY=tenant_id\nSONAR_PROJECT_KEY=web-frontend", "tenant_id of web-frontend"),
+        ("secrets.yaml", "- secretKey: username\n  key: database", "username of the database"),
+        ("a.tfstate", '{"key": "index.html", "range_key": "timestamp"}', "timestamp in index.html"),
+        (".env", "POSTGRES_DB=shop_dev\nPOSTGRES_PASSWORD=shop_dev", "database shop_dev"),
+        (".env", "DB_PASSWORD=12345678", "digits = '0123456789'"),
+        (".env", "URL=postgres://myproject:myproject@db/shop", "/src/myproject"),
+    ],
+)
+def test_a_name_in_a_secret_file_is_not_masked_in_ordinary_text(tmp_path, name, text, plain):
+    mask = Redactor({}).learn(values_of([write(tmp_path / name, text)]))
+
+    assert (mask(plain), "[hidden]" in mask(text)) == (plain, True)
+
+
+@pytest.mark.parametrize("form", ["{}", "{} # a note", "`{}`", "{}\r\nPORT=1"])
+def test_a_password_of_several_words_is_masked_whole(tmp_path, form):
+    file = write(tmp_path / ".env", "DB_PASSWORD=" + form.format(secret := "correct horse battery"))
+
+    assert Redactor({}).learn(values_of([file]))(f"{secret} is not correct") == "[hidden] is not correct"

@@ -472,3 +472,30 @@ def test_a_hidden_value_in_the_users_log_is_refused_and_one_from_a_container_is_
 
     assert [each["command"] for each in task["refused"]] == ["tail app.log"]
     assert "`docker compose logs` printed a secret's value" in task["reviewPending"]["reason"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
+    project, line = service.project, "ERROR paid with planted-secret\n"
+    service.configure(sandbox={"mode": mode})
+    write(project / ".gitignore", ".env\nlogs\ndist\n")
+    write(project / "expected.out", "from-a-fixture\n")
+    make_dirty_repository(service)
+    write(project / ".env", "A_KEY=planted-secret\nB_KEY=from-a-fixture")
+    for name in ("logs/a.log", "logs/a.log.1", "dist/main.js"):
+        write(project / name, line)
+    write(project / "logs/big.log", "INFO a request was served in good time\n" * 120_000 + line)
+    shows = ["grep -rn ERROR .", "cat logs/a.log.1", "tail -n 1 logs/big.log", "cat dist/main.js"]
+    shows += ["cat logs/a.log", "find logs -type f | xargs grep ERROR"]
+    harmless = [
+        "grep -rn nothing .",
+        "grep -r --exclude-dir=logs --exclude-dir=dist ERROR .",
+        "cat expected.out",
+    ]
+    steps = (f"bash -c '{command}'" for command in ("echo more >> logs/a.log", *shows, *harmless))
+
+    task, _ = run(service, *steps)
+
+    refused = [each["command"].split("'")[1] for each in task["refused"]]
+    assert refused == (shows if task["sandbox"] == "on" else [shows[0], shows[3], shows[5]])
+    assert task.get("reviewPending") is None

@@ -10,15 +10,15 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
 from typing import Any
 
-from deputize.policy.secret_files import Listings, secret_files_under, values_of
-from deputize.system.redaction import Redactor
+from deputize.policy.secret_files import Listings, secret_files_under, text_of, values_of
+from deputize.system.redaction import Redactor, text_in
 
 END = "\0deputize: the command has ended\0"
 """Once all before it is passed on, the filter gives the number of bytes so far on its error output."""
@@ -41,10 +41,23 @@ _ONLY_THE_END = "The command ran. Its output held a secret, so only its end is s
 class LiveSecrets:
     """The values of some files and of a project's secret files, as they are now or have been."""
 
-    def __init__(self, project: str, listings: Listings, files: list[str], spared: list[str]) -> None:
+    def __init__(
+        self,
+        project: str,
+        listings: Listings,
+        files: list[str],
+        spared: list[str],
+        sources: Sequence[str] = (),
+    ) -> None:
+        """A value that stands in one of `sources` is left as it is, or a worker would write the mask back."""
+        self._source = "\n".join(text_of(Path(each)) for each in sources)
         self.project, self.listings, self.files, self.spared = project, listings, files, spared
         self.mask = Redactor({})
         self._versions: set[object] = set()
+
+    @property
+    def files_learnt(self) -> int:
+        return len(self._versions)
 
     def refresh(self) -> Redactor:
         found = map(str, secret_files_under(Path(self.project), known=self.listings))
@@ -54,17 +67,20 @@ class LiveSecrets:
                 version = file, now.st_ino, now.st_mtime_ns, now.st_size
                 # The sandbox takes the opening of an empty stand-in for a test's need of that file.
                 if now.st_size and version not in self._versions:
-                    self.mask.learn(values_of([Path(file)]))
+                    self.mask.learn(
+                        each for each in values_of([Path(file)]) if text_in(each) not in self._source
+                    )
                     self._versions.add(version)
         return self.mask
 
-    def as_orders(self) -> dict[str, object]:
+    def as_orders(self, sources: Iterable[Path]) -> dict[str, object]:
         """Give what the filter makes another from. It holds no secret."""
         return {
             "project": self.project,
             "listings": dict(self.listings),
             "files": self.files,
             "spared": self.spared,
+            "sources": [*map(str, sources)],
         }
 
 

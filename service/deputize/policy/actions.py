@@ -86,5 +86,6 @@ def _judge_by_kind(action: Action, rights: Rights) -> Judgement:
         writes=tuple(path for judgement in each for path in judgement.writes),
         makes=tuple(path for judgement in each for path in judgement.makes),
         reads=tuple(path for judgement in each for path in judgement.reads),
+        searches=tuple(search for judgement in each for search in judgement.searches),
         looks_further=any(judgement.looks_further for judgement in each),
     )

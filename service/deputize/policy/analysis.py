@@ -22,7 +22,7 @@ from deputize.policy.boundaries import (
 from deputize.policy.naming import rule_for_script
 from deputize.policy.rights import Rights, Shell
 from deputize.policy.rules import Rule
-from deputize.policy.searches import Selection
+from deputize.policy.searches import Query, Search, Selection
 from deputize.policy.secrets import aims_at_secrets, is_in_secret_directory, is_secret_variable
 from deputize.policy.words import FETCHED, SECRET_LINES, SOME, UNKNOWN, is_unknown, last_part, shown
 from deputize.text import name_some
@@ -87,6 +87,7 @@ class Analysis:
         self.matched: list[Path] = []
         """What else it may replace: all that its globs match now, and links, which `written` follows."""
         self.files_read: list[Path] = []
+        self.searches: list[Search] = []
         self.has_inline_code = False
         self.footprint = rights.footprint
         self.has_moved = False
@@ -285,6 +286,13 @@ class Analysis:
                 yield from (each for each in found if not self.boundaries.is_unhidden(each))
             elif self.boundaries.reading(path) is rules.SECRET_FILE:
                 yield path
+
+    def note_search(self, word: str, selection: Selection | None, query: Query) -> None:
+        start, is_listing, rest = word.partition(SOME)
+        selection = Selection([last_part(rest) or "*"]) if is_listing else selection
+        for path in self.locate(start or ".") if is_listing else self.matches(word):
+            if path and selection and self.boundaries.contains(path) and os.path.isdir(path):  # noqa: PTH112
+                self.searches.append(Search(path, selection, query))
 
     def print_secrets(self, lines: list[tuple[Path, str]]) -> str:
         self.note(rules.SECRET_LINE, name_some(sorted({self.boundaries.label(path) for path, _ in lines})))

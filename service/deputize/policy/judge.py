@@ -13,7 +13,7 @@ from deputize.policy.programs.grep import check_filter, search, split_globs
 from deputize.policy.rights import Judgement, Level, Rights, Shell, Verdict
 from deputize.policy.rules import Kind, verdict_on
 from deputize.policy.searches import Query, Selection
-from deputize.policy.secrets import LOGS
+from deputize.policy.secrets import is_a_log
 from deputize.policy.shells import bash, cmd, powershell
 from deputize.policy.words import program_name, sanitised
 
@@ -100,6 +100,7 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         approved=_approved_programs(analysis.findings),
         sets_up_a_branch=_sets_up_a_branch(analysis.findings),
         reads=tuple(analysis.files_read),
+        searches=tuple(analysis.searches),
         looks_further=_looks_further(analysis),
     )
 
@@ -109,7 +110,7 @@ def _looks_further(analysis: Analysis) -> bool:
     return (
         analysis.has_inline_code
         or any(each.rule.looks_further or each.rule.kind >= Kind.GREY for each in analysis.findings)
-        or any(path.suffix in LOGS or path.parent.name == ".git" for path in analysis.files_read)
+        or any(is_a_log(path.name) or path.parent.name == ".git" for path in analysis.files_read)
         or any(map(analysis.boundaries.is_temporary, analysis.files_read))
         or any(program_name(each[0]) == "git" and {"remote", "config"} & {*each} for each in commands)
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.policy.footprint import Footprint
+from deputize.policy.searches import Search
 from deputize.system.settings import PolicyRule
 from deputize.text import name_some
 
@@ -68,6 +69,7 @@ class Judgement(NamedTuple):
 
     reads: tuple[Path, ...] = ()
     """The files that it names to read."""
+    searches: tuple[Search, ...] = ()
     looks_further: bool = False
     """It shows more than the project's source, such as a log, a file elsewhere or a server's answer."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from deputize.policy import repository
 from deputize.policy.secret_files import secret_files_under, text_of
@@ -43,9 +43,9 @@ class Selection:
     depth: int | None = None
 
     def secret_files(self, folder: Path) -> Iterator[Path]:
-        return (path for path in secret_files_under(folder) if self._takes(path, folder))
+        return (path for path in secret_files_under(folder) if self.takes(path, folder))
 
-    def _takes(self, path: Path, folder: Path) -> bool:
+    def takes(self, path: Path, folder: Path) -> bool:
         parts = path.relative_to(folder).parts
         globs = [each for glob in self.globs for each in alternatives(glob)]
         last = next((glob for glob in reversed(globs) if _covers(glob, path, parts)), None)
@@ -112,6 +112,14 @@ class Query:
         return lambda line: any(
             search(line[start : start + _LONGEST_LINE]) for start in range(0, len(line), _LONGEST_LINE // 2)
         )
+
+
+class Search(NamedTuple):
+    """One that prints lines of the files below a folder."""
+
+    folder: Path
+    selection: Selection
+    query: Query
 
 
 def _in_python(pattern: str, syntax: str) -> str:

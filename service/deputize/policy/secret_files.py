@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from deputize.system.redaction import (
     password_forms,
     passwords_in,
     secrets_under,
+    text_in,
 )
 
 Listings = dict[str, tuple[int, int, list[str], list[str]]]
@@ -27,14 +28,19 @@ Listings = dict[str, tuple[int, int, list[str], list[str]]]
 _MOST_ENTRIES = 300_000
 _MOST_ENTRIES_NEXT_DOOR = 50_000
 _MOST_BYTES = 4 * 1024 * 1024
+_MOST_OF_A_LOG = 64 * 1024 * 1024
+_OVERLAP = 4096
 _MOST_VALUES = 2000
 _SETTLED_NS = 2 * 10**9
 """A file system may give two changes within this the same time."""
 # What is in these was published by others, such as a library's test keys.
-_NOT_THE_USERS = {".git", "node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__"}
+NOT_THE_USERS = {".git", "node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__"}
 _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[:=][ \t]*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s"'{\[]\S*+))"""
     r"|\b(password)[ \t]+(\S+)"
+)
+_UNQUOTED_WORDS = re.compile(
+    r"""(?m)^(\w+=)(?:`([^`"\n]*)`|([^\s"'#=`]++(?: +[^\s"'#=`]++)++))(?=[ \t]*(?:#|\r?$))"""
 )
 _REMARK = re.compile(r"^[ \t]*#[^=\n\d]*$", re.MULTILINE)
 _NAMES_A_SECRET = re.compile(rf"{SECRET_NAME.pattern}|auth$|salt|pwd|(^|[_.-])(pass|pat)$", re.IGNORECASE)
@@ -46,6 +52,8 @@ _SETTINGS_FILE = re.compile(
 )
 """In these a key may stand among much else."""
 _TOKEN_AS_USER = re.compile(r"://([\w-]{20,})[:@]")
+_USER_OR_DATABASE = re.compile(r"(?:://|@[^/\s]*/)([\w-]+)(?=[:?\s\"']|$)")
+_WORDS = re.compile(r"[A-Za-z_-]+")
 _RANDOM = re.compile(r"(?<![\w+])(?=[\w+]*\d)(?=[\w+]*[A-Za-z])[\w+]{20,}", re.ASCII)
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{40,}")
 # Masking these would garble ordinary text, and hide nothing.
@@ -57,11 +65,15 @@ _PLACEHOLDER = re.compile(
 
 
 def secret_files_under(
-    *folders: Path, known: Listings | None = None, most: int = _MOST_ENTRIES
+    *folders: Path,
+    known: Listings | None = None,
+    most: int = _MOST_ENTRIES,
+    instead: Callable[[str], bool] | None = None,
 ) -> Iterator[Path]:
     """Yield the nearest first. It follows no link to a folder.
 
     It keeps what it lists in `known`, and does not list a folder again that is unchanged.
+    `instead` picks other files by their names.
     """
     pending, seen = deque((str(folder), folder, False) for folder in folders), 0
     known, settled = {} if known is None else known, time.time_ns() - _SETTLED_NS
@@ -72,7 +84,7 @@ def secret_files_under(
             if not (listing := known.get(place)) or listing[0] != changed:
                 listing = known[place] = (
                     changed if changed < settled else -1,
-                    *_list(place, top, is_all_secret),
+                    *_list(place, top, is_all_secret, instead),
                 )
             seen += listing[1]
             for name in listing[2]:
@@ -82,14 +94,18 @@ def secret_files_under(
                 yield Path(place, name)
 
 
-def _list(place: str, top: Path, is_all_secret: bool) -> tuple[int, list[str], list[str]]:
+def _list(
+    place: str, top: Path, is_all_secret: bool, instead: Callable[[str], bool] | None
+) -> tuple[int, list[str], list[str]]:
     count, folders, files = 0, [], []
     with os.scandir(place) as entries:
         for entry in entries:
             count += 1
             if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NOT_THE_USERS:
+                if entry.name not in NOT_THE_USERS:
                     folders.append(entry.name)
+            elif instead:
+                files += [entry.name] * instead(entry.name)
             elif is_all_secret or may_be_secret(entry.name):
                 label = (top.name / Path(entry.path).relative_to(top)).as_posix()
                 if names_a_secret_file(label) and entry.is_file():
@@ -105,6 +121,18 @@ def text_of(path: Path) -> str:
                 data = file.read(_MOST_BYTES)
             return data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8-sig", "replace")
     return ""
+
+
+def pieces_of(log: Path) -> Iterator[str]:
+    """Yield its text in pieces that overlap. Of a huge one, only the start and the end."""
+    yield (start := text_of(log))
+    with suppress(OSError):
+        if start and (size := log.stat().st_size) > _MOST_BYTES:
+            with log.open("rb") as file:
+                encoding = "utf-16-le" if file.read(2) == b"\xff\xfe" else "utf-8"
+                for at in range(max(_MOST_BYTES, size - size % 2 - _MOST_OF_A_LOG), size, _MOST_BYTES):
+                    file.seek(at - _OVERLAP)
+                    yield file.read(_OVERLAP + _MOST_BYTES).decode(encoding, "replace")
 
 
 def top_of(folder: Path) -> Path | None:
@@ -171,6 +199,7 @@ def values_in(path: Path) -> Iterator[Secret]:
         found += () if is_a_word else secrets_under("secret", words[0])
     public = {part.lower() for part in path.parent.parts}
     named: list[tuple[str, str]] = []
+    text = _UNQUOTED_WORDS.sub(r'\1"\2\3"', text) if is_by_hand else text
     for groups in _SETTING.findall(_REMARK.sub("", text)):
         name, value = [*filter(None, groups), ""][:2]
         is_a_key = (ENDS_AS_A_SECRET.search(name) or name.endswith("key-data")) and len(value.split()) == 1
@@ -184,15 +213,20 @@ def values_in(path: Path) -> Iterator[Secret]:
         else:
             public.add(value.lower())
             found += _RANDOM.findall(value) if is_by_hand else ()
+    public.update(name.lower() for name in _USER_OR_DATABASE.findall(text))
+
+    def is_a_name(secret: Secret) -> bool:
+        """A password that is also the name of the user or the project stands in ordinary output."""
+        return text_in(secret).lower() in public and bool(_WORDS.fullmatch(text_in(secret)))
+
+    found = [Named("password", text_in(each)) if is_a_name(each) else each for each in found]
     for name, value in named:
-        for secret in secrets_under(name, value):
-            # A password that is also the name of the user or the project stands in ordinary output.
-            found.append(Named(name, value) if value.isalpha() and value.lower() in public else secret)
+        found += (Named(name, value) if is_a_name(each) else each for each in secrets_under(name, value))
     return (each for each in found if not _PLACEHOLDER.fullmatch(text_in(each)))
 
 
-def text_in(secret: Secret) -> str:
-    return secret.value if isinstance(secret, Named) else secret
+def looks_random(value: str) -> bool:
+    return bool(_RANDOM.search(value))
 
 
 def _unescaped(quoted: str) -> str:

@@ -25,8 +25,6 @@ SECRET_NAMES = (
     *(f".env.{stage}" for stage in ("local", "*.local", "development", "production", "staging", "test")),
 )
 """As globs, for an agent's own deny rules. Those could not spare `.env.example` from `.env.*`."""
-LOGS = (".log", ".out")
-"""The endings of files into which a program may have printed a secret."""
 _SYSTEM = ("proc/*/environ", "etc/shadow")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.\w+)?$|\.(md|[jt]s)$")
 
@@ -55,6 +53,11 @@ def _normalised(path: str) -> str:
     # Windows ignores case, a stream name after a colon, and dots or spaces at the end of a name.
     parts = path.lower().replace("\\", "/").split("/")
     return "/" + "/".join(part.partition(":")[0].rstrip(". ") for part in parts).rstrip("/")
+
+
+def is_a_log(name: str) -> bool:
+    """Tell a file into which a program may have printed a secret, also once it has been rotated."""
+    return name.rstrip("0123456789.-_").endswith((".log", ".out"))
 
 
 def is_in_secret_directory(path: str) -> bool:

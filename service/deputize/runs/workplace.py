@@ -9,8 +9,10 @@ from pathlib import Path
 from deputize.agents.events import Notice
 from deputize.agents.records import Gating
 from deputize.checkout.checkouts import Checkouts
+from deputize.checkout.names import relative
 from deputize.checkout.protocol import Checkout, Effect, RunChanges
 from deputize.checkout.records import Landing
+from deputize.checkout.trees import Version
 from deputize.checkout.worktree import UNMERGED
 from deputize.errors import DeputizeError
 from deputize.policy.footprint import Footprint
@@ -23,6 +25,7 @@ from deputize.runs.spec import Outcome, RunSpec
 from deputize.runs.tampering import weakened_checks
 from deputize.runs.temporary import TemporaryFolder
 from deputize.system.directories import check_directory
+from deputize.system.redaction import MASK
 from deputize.tasks.model import Check
 from deputize.text import name_some
 
@@ -141,12 +144,26 @@ class Workplace:
 
     def _finish(self, checkout: Checkout) -> None:
         self._changes = changes = checkout.finish()
-        if commands := self._spec.options.verify:
-            try:
-                cwd, layers = self._checkouts.work(self._task_id)
-                changes.doubts += weakened_checks(self._checkouts.store, layers, commands, cwd)
-            except DeputizeError as error:
-                changes.gaps.append(error.cause)
+        commands, store = self._spec.options.verify, self._checkouts.store
+        if not (commands or (changes.changed and self.sandbox.has_masked)):
+            return
+
+        def text(version: Version | None) -> str:
+            return ((version and store.read(version.blob)) or b"").decode(errors="replace")
+
+        try:
+            cwd, layers = self._checkouts.work(self._task_id)
+            changes.doubts += weakened_checks(store, layers, commands, cwd) if commands else ()
+            if masked := {
+                relative(path, cwd)
+                for layer in layers
+                for path, (old, new) in layer.items()
+                if self.sandbox.may_have_copied_a_mask(text(old), text(new))
+            }.intersection(changes.changed):
+                names = name_some(sorted(masked))
+                changes.doubts.append(f"It wrote {MASK}, the mask for a secret, into {names}.")
+        except DeputizeError as error:
+            changes.gaps.append(error.cause)
 
     async def _prepare_worktree(self, run_command: Callable[[str], Awaitable[Check]]) -> str:
         task = self._spec.task

@@ -6,6 +6,7 @@ from base64 import b64encode
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
+from string import digits
 from threading import Lock
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
@@ -24,6 +25,12 @@ _PIECE = 4
 _SHORTEST_INDEXED = 2 * _PIECE - 1
 _PIECES = re.compile("." * _PIECE, re.DOTALL)
 _SWITCH = re.compile(r"true|false|yes|no|on|off|enabled|null|none|unset|[01]?", re.IGNORECASE)
+_NAMES_A_FIELD = re.compile(
+    r"(?i:(sort|partition|hash|range|primary|foreign|row|index|cache|project|routing|object|state)[_.-]?key)$"
+    r"|^(key|secretKey)$"
+)
+"""These name a column or an entry, if their value is a plain name."""
+_FIELD = re.compile(r"[A-Za-z]{1,15}([_./:-][A-Za-z]{1,15}){0,5}")
 _PLAIN = re.compile(r"[A-Za-z_-]{1,15}|[\d.]+")
 _ORDINARY = re.compile(
     r".{1,3}|[a-z]{4,5}|[\d.]{4,5}|secret|passwd|example|sample|default|testing|develop|string|hidden"
@@ -107,10 +114,16 @@ class Named(NamedTuple):
 Secret = str | Named
 
 
+def text_in(secret: Secret) -> str:
+    return secret.value if isinstance(secret, Named) else secret
+
+
 def secrets_under(name: str, value: str) -> list[Secret]:
     """Give what to mask of a value whose name hints at a secret."""
     is_plain = bool(_PLAIN.fullmatch(value))
     if len(value) >= _LONG:
+        if value in digits + "0" or (_NAMES_A_FIELD.search(name) and _FIELD.fullmatch(value)):
+            return [Named(name, value)]
         return [value] if not is_plain or ENDS_AS_A_SECRET.search(name) else []
     is_a_field = is_plain and name.lower().endswith("key")  # As in `SORT_KEY=name`.
     if is_a_field or _SWITCH.fullmatch(value) or not ENDS_AS_A_SECRET.search(name):
@@ -154,8 +167,6 @@ class Redactor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._literals: set[str] = set()
         """What is masked wherever it stands."""
-        self._pattern = ""
-        """Matches the others. Its group is what must come before one, and stays."""
         self._learning = Lock()
         self._known: set[Secret] = set()
         self._by_piece: dict[str, list[str]] = {}
@@ -190,9 +201,6 @@ class Redactor:
                 self._longest = max(self._longest, len(literal))
                 for at in range(len(literal) - _SHORTEST_INDEXED, len(literal) - _PIECE + 1):
                     self._by_piece.setdefault(literal[at : at + _PIECE], []).append(literal)
-        ends = {word: re.escape(word) + _WORD_END for word in sorted(words, key=len, reverse=True)}
-        leads = "|".join(f"(?:{'|'.join(words[word])})(?={end})" for word, end in ends.items())
-        self._pattern = f"({leads})(?:{'|'.join(ends.values())})" if words else ""
         self._words, self._in_order = words, []
         self._longest = max([self._longest, *map(len, words)])
 
@@ -207,12 +215,26 @@ class Redactor:
         for literal in self._literals_in(text.translate(_NO_GAPS)) if "\n" in text else ():
             wrapped = f"(?:[{_MARGIN}]*+\n[{_MARGIN}]*+)?".join(map(re.escape, literal))
             text = re.sub(wrapped, lambda found: MASK + "\n" * found[0].count("\n"), text)
-        if not any(word in text for word in self._words):
+        if not (words := {word: leads for word, leads in self._words.items() if word in text}):
             return text
+        ends = {word: re.escape(word) + _WORD_END for word in sorted(words, key=len, reverse=True)}
+        leads = "|".join(f"(?:{'|'.join(words[word])})(?={end})" for word, end in ends.items())
+        pattern = f"({leads})(?:{'|'.join(ends.values())})"  # What must come before a word stays.
         whole = shown + text + ("x" if goes_on else " ")
         decided = range(len(shown) + 1, len(whole))
-        masked = re.sub(self._pattern, lambda it: it[1] + MASK if it.end() in decided else it[0], whole)
+        masked = re.sub(pattern, lambda it: it[1] + MASK if it.end() in decided else it[0], whole)
         return masked[len(shown) : -1]
+
+    def sparing(self, source: str) -> "Redactor":
+        """Give one that leaves alone the secrets that stand in a text."""
+        if not source:
+            return self
+        with self._learning:
+            return Redactor({}).learn(each for each in self._known if text_in(each) not in source)
+
+    def found_in(self, text: str) -> list[str]:
+        """List the secrets that stand in it as they are, longest first."""
+        return [*self._literals_in(text), *(word for word in self._words if word in text)]
 
     def _literals_in(self, text: str) -> list[str]:
         # Wherever a literal starts, one of its last four pieces falls on a multiple of four.

@@ -55,8 +55,16 @@ def below(directories: Sequence[str], patterns: Sequence[str] = ()) -> str:
 
 def search(analysis: Analysis, paths: Sequence[str], query: Query, selection: Selection | None) -> str | None:
     """Note the secret lines that it would print. With no `selection`, it does not enter folders."""
-    hits = list(_hits(analysis, paths, query, selection))
+    hits = _printed(analysis, paths, query, selection)
     return analysis.print_secrets(hits) if hits else None
+
+
+def _printed(
+    analysis: Analysis, paths: Sequence[str], query: Query, selection: Selection | None
+) -> list[tuple[Path, str]]:
+    for word in paths:
+        analysis.note_search(word, selection, query)
+    return list(_hits(analysis, paths, query, selection))
 
 
 def _hits(
@@ -102,7 +110,7 @@ def grep(analysis: Analysis, call: Call) -> str | None:
         if call.stdin == SECRET_LINES and not options.has("-A -B -C --context"):
             analysis.filter_secrets(lambda line: not flags & _NO_LINES and bool(query.among([line])))
         return None if options.has("-o -c -r") else call.stdin
-    hits = [] if flags & _NO_LINES else list(_hits(analysis, paths, query, selection))
+    hits = [] if flags & _NO_LINES else _printed(analysis, paths, query, selection)
     if call.name == "git" and not flags & _NO_LINES:
         for file, lines in stored_secret_lines(analysis, given, is_cached="--cached" in flags):
             hits += ((file, line) for line in query.among(lines))

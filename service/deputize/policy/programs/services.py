@@ -5,9 +5,10 @@ import re
 from deputize.policy import listeners, rules
 from deputize.policy.analysis import Analysis, Call, Program
 from deputize.policy.programs import tools
-from deputize.policy.secret_files import text_in, text_of, values_in
+from deputize.policy.secret_files import text_of, values_in
 from deputize.policy.secrets import is_secret
 from deputize.policy.words import Options
+from deputize.system.redaction import text_in
 
 _LOOPBACK = r"localhost|127(\.\d{1,3}){3}|\[?::1\]?"
 _LOOPBACK_URL = re.compile(

@@ -28,7 +28,7 @@ from deputize.launch.stand_ins import StandIns
 from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import values_of
+from deputize.policy.secret_files import looks_random, text_of, values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
 from deputize.runs.sandbox.masking import Masking
@@ -46,6 +46,7 @@ _NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not pe
 _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|connect", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
 _PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
+_CONTAINERS = ("docker", "docker-compose", "podman", "kubectl")
 _LINES_READ = 200
 _GUARD_SECONDS = 0.1
 _CLOCK_TICK_SECONDS = 0.01
@@ -71,10 +72,11 @@ class RunSandbox:
         self._surveying: asyncio.Future[Any] | None = None
         self._secret_files: Sequence[Path] = ()
         self._masking = Masking(spec, temporary.path)
-        self._masked: set[str] = set()
-        """The actions that could print a secret."""
+        self._masked: dict[str, str] = {}
+        """The actions that could print a secret, each with the source whose values it may show."""
         self._mask = Redactor({})
         """For the secrets that they could read, and that are not the worker's own."""
+        self._has_shown_a_mask = False
         self._guarding: asyncio.Task[None] | None = None
         self._worker: tuple[psutil.Process, Survey] | None = None
         """The process that the agent's sandbox is under, and what that was made from."""
@@ -117,7 +119,9 @@ class RunSandbox:
 
     def mask(self, action: str, output: str) -> str:
         """Mask the secrets that an action printed, also any that were saved while it ran."""
-        return self._masking.secrets.refresh()(self._mask(output)) if action in self._masked else output
+        if (source := self._masked.get(action)) is None:
+            return output
+        return self._masking.secrets.refresh().sparing(source)(self._mask.sparing(source)(output))
 
     def mask_a_check(self, output: str) -> str:
         """Mask what a command of the service's printed. It blocks."""
@@ -126,17 +130,22 @@ class RunSandbox:
 
     async def objection_to_reading(self, judgement: Judgement, *, is_a_command: bool) -> str | None:
         """Say why files that the policy lets it read would show a secret."""
-        if (
-            not judgement.reads
-            or not self._masking.applies_to(judgement)
-            or (is_a_command and not self._sandbox)
-        ):
+        is_all_masked = is_a_command and not self._sandbox and self._masking.applies_to(judgement)
+        if is_all_masked or not (judgement.reads or judgement.searches):
             return None
         is_in_sight = partial(self._is_in_sight, judgement=judgement)
         async with self._catching_up:
             return await self._in_a_thread(
-                partial(self._masking.refusal, judgement, is_in_sight, is_filtered=is_a_command)
+                partial(self._masking.refusal, judgement, is_in_sight, is_a_command=is_a_command)
             )
+
+    @property
+    def has_masked(self) -> bool:
+        return bool(self._masked)
+
+    def may_have_copied_a_mask(self, old: str, new: str) -> bool:
+        """Tell whether an edit may have put the mask where a secret's value belongs."""
+        return new.count(MASK) > old.count(MASK) and (self._has_shown_a_mask or self._mask(old) != old)
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -170,9 +179,9 @@ class RunSandbox:
         self._running[action] = judgement
         running = list(self._running.values())
         async with self._catching_up:
-            await self._in_a_thread(partial(self._catch_up, judgement, running))
+            source = await self._in_a_thread(partial(self._catch_up, judgement, running))
         if self._masking.applies_to(judgement):
-            self._masked.add(action)
+            self._masked[action] = source
             self._masking.note(judgement)
         if judgement.runs_code:
             if self._worker and not self._guarding:
@@ -183,9 +192,12 @@ class RunSandbox:
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
         judgement = self._running.pop(action, None)
-        # With a lent login it can be told even a hidden secret, as in a container's log.
-        mask = self._masking.secrets.mask if judgement and judgement.approved else self._mask
-        if action in self._masked and mask(self._mask(output)).count(MASK) > output.count(MASK):
+        self._has_shown_a_mask |= action in self._masked and MASK in output
+        if (
+            judgement
+            and action in self._masked
+            and self._shows_a_secret(judgement, self._masked[action], output)
+        ):
             shown = mask_likely_secrets(text)
             self._emit(Doubted(f"`{shown}` printed a secret's value to the worker's model. Change it."))
         if judgement and action in self._busy:
@@ -203,6 +215,14 @@ class RunSandbox:
         if reason:
             self._emit(Refused(Refusal(command=mask_likely_secrets(text), reason=reason)))
         return reason
+
+    def _shows_a_secret(self, judgement: Judgement, source: str, output: str) -> bool:
+        every, in_sight = self._masking.secrets.mask.sparing(source), self._mask.sparing(source)
+        # A container or a server can repeat even a hidden value. A plain word may be there by chance.
+        if not judgement.runs_code and any(map(looks_random, every.found_in(output))):
+            return True
+        mask = in_sight if judgement.approved.isdisjoint(_CONTAINERS) else every
+        return mask(in_sight(output)).count(MASK) > output.count(MASK)
 
     def explain(self, output: str, *, has_failed: bool = True) -> str:
         """Say what the sandbox stopped, as far as a program's output shows that."""
@@ -247,8 +267,11 @@ class RunSandbox:
         folder = tempfile.TemporaryDirectory(dir=self._spec.home.runs_dir, ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(folder))
 
-    def _catch_up(self, judgement: Judgement, running: Sequence[Judgement]) -> None:
-        """The policy refuses to read a secret file by name, so only what may print more needs a search."""
+    def _catch_up(self, judgement: Judgement, running: Sequence[Judgement]) -> str:
+        """Get the mounts and the filter ready, and give the source whose values the filter spares.
+
+        The policy refuses to read a secret file by name, so only what may print more needs a search.
+        """
         masking = self._masking
         if masking.applies_to(judgement):
             near, far = masking.catch_up()
@@ -266,7 +289,10 @@ class RunSandbox:
             masking.secrets.refresh()
         else:
             self._renew_the_mounts(running)
-        self.shell.mask(masking.secrets if any(map(masking.applies_to, running)) else None)
+        is_on = any(map(masking.applies_to, running))
+        sources = [file for each in running for file in masking.sources_in(each)] if is_on else []
+        self.shell.mask(masking.secrets if is_on else None, sources)
+        return "\n".join(map(text_of, sources))
 
     def _hide_new_ones(self, files: Sequence[Path]) -> Collection[Path]:
         """Hide the user's, and give the files that are the worker's own."""
