@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -461,17 +462,21 @@ def test_masking_a_failing_test_does_not_blame_a_hidden_file(service):
 
 
 @needs_mounts
-def test_a_hidden_value_in_the_users_log_is_refused_and_one_from_a_container_is_reported(service):
+def test_a_hidden_value_in_the_users_log_is_refused_and_one_from_a_container_is_masked_or_reported(service):
     project = service.project
-    write(project / ".env", "A_KEY=planted-secret")
+    write(project / ".env", "A_KEY=planted-secret\nB_PASSWORD='a few words'")
     write(project / "app.log", "paid with planted-secret")
-    write(project / "bin/docker", "#!/bin/sh\necho planted-secret").chmod(0o755)
+    write(
+        project / "bin/docker", "#!/bin/sh\necho planted-secret; [ $1 = compose ] || echo a few words"
+    ).chmod(0o755)
     service.configure(agents={"standin": standin(PATH=str(project / "bin"))})
 
-    task, _ = run(service, "tail app.log", "docker compose logs")
+    commands = ["tail app.log", "bash -c 'docker compose logs'", "bash -c 'docker logs db'"]
 
-    assert [each["command"] for each in task["refused"]] == ["tail app.log"]
-    assert "`docker compose logs` printed a secret's value" in task["reviewPending"]["reason"]
+    task, _ = run(service, *commands)
+
+    assert [each["command"] for each in task["refused"]] == commands[:1]
+    assert re.findall("`(.*?)` printed a secret's value", task["reviewPending"]["reason"]) == commands[2:]
 
 
 @pytest.mark.parametrize("mode", ["auto", "off"])

@@ -68,6 +68,20 @@ def test_a_background_job_holds_nothing_up_and_is_masked_too(bash, tmp_path):
     until(lambda: (tmp_path / "output").read_bytes() == b"started\nAPI_KEY=[hidden]\n")
 
 
+@given(st.lists(st.integers(0, 90)))
+def test_a_hidden_secret_is_masked_by_its_fingerprint_wherever_the_output_is_cut(cuts):
+    known = Redactor({}).learn(["planted-secret", "wJalrXUtn4EMI/K7MDENG2bPxRfi=", "https://example/x"])
+    text, at = (
+        b"A=planted-secret, planted-public example wJalrXUtn4EMI/K7MDENG2bPxRfi= end",
+        sorted([0, *cuts]),
+    )
+    chunks = [text[start:stop] for start, stop in zip(at, [*at[1:], None], strict=True)]
+
+    shown = b"".join(masked(chunks, Redactor({}, known.fingerprints())))
+
+    assert shown == b"A=[hidden], planted-public example [hidden]/[hidden]= end"
+
+
 @given(st.lists(st.integers(0, 120)))
 def test_a_secret_is_masked_wherever_the_output_is_cut(cuts):
     form, end = b"\xff %b plant %b, ak9x2 k9x2b %b%b%b", END.encode()

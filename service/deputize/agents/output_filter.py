@@ -10,7 +10,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, Queue
@@ -48,11 +48,12 @@ class LiveSecrets:
         files: list[str],
         spared: list[str],
         sources: Sequence[str] = (),
+        fingerprints: Mapping[str, int] | None = None,
     ) -> None:
         """A value that stands in one of `sources` is left as it is, or a worker would write the mask back."""
         self._source = "\n".join(text_of(Path(each)) for each in sources)
         self.project, self.listings, self.files, self.spared = project, listings, files, spared
-        self.mask = Redactor({})
+        self.mask = Redactor({}, fingerprints)
         self._versions: set[object] = set()
 
     @property
@@ -73,14 +74,19 @@ class LiveSecrets:
                     self._versions.add(version)
         return self.mask
 
-    def as_orders(self, sources: Iterable[Path]) -> dict[str, object]:
-        """Give what the filter makes another from. It holds no secret."""
+    def as_orders(self, sources: Sequence[Path], *, is_sandboxed: bool) -> dict[str, object]:
+        """Give what the filter makes another from. It holds no secret.
+
+        In a sandbox it cannot read the hidden files, whose values a container or a server may yet repeat.
+        """
+        source = "\n".join(map(text_of, sources))
         return {
             "project": self.project,
             "listings": dict(self.listings),
             "files": self.files,
             "spared": self.spared,
             "sources": [*map(str, sources)],
+            "fingerprints": self.mask.sparing(source).fingerprints() if is_sandboxed else {},
         }
 
 

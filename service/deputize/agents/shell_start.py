@@ -123,10 +123,12 @@ class ShellStart:
             }
             _replace(self.folder / "start.json", orders)
 
-    def mask(self, secrets: LiveSecrets | None, sources: Sequence[Path] = ()) -> None:
+    def mask(
+        self, secrets: LiveSecrets | None, sources: Sequence[Path] = (), *, is_sandboxed: bool = False
+    ) -> None:
         """Have these masked in the output of the commands that start from now on."""
         if secrets:  # Otherwise they stay, as a filter that has just started may not have read them yet.
-            _replace(self._list, secrets.as_orders(sources))
+            _replace(self._list, secrets.as_orders(sources, is_sandboxed=is_sandboxed))
         self._switch.touch() if secrets else self._switch.unlink(missing_ok=True)
 
 

@@ -291,7 +291,7 @@ class RunSandbox:
             self._renew_the_mounts(running)
         is_on = any(map(masking.applies_to, running))
         sources = [file for each in running for file in masking.sources_in(each)] if is_on else []
-        self.shell.mask(masking.secrets if is_on else None, sources)
+        self.shell.mask(masking.secrets if is_on else None, sources, is_sandboxed=self._sandbox is not None)
         return "\n".join(map(text_of, sources))
 
     def _hide_new_ones(self, files: Sequence[Path]) -> Collection[Path]:
