@@ -41,6 +41,7 @@ class Shown:
         ("a\r\nb\r\nc\r\nbar\x1b[1;3r\x1b[3H\nd", "a\nb\nc\nd\nbar"),
         ("a\r\nb\x1b[H\x1b[2M", ""),
         ("a\x1b[T", "\na"),
+        ("\x1b^C\r\nstopped", "C\nstopped"),
         ("\x1b[>1u\x1b[<u\x1b[?u\x1b[>4;2m\x1b[?2026$p\x1b[2 q\x1b[=1;1uok", "ok"),
         ("\x1b]8;;http://x\x1b\\link\x1b]8;;\x07\x1bP+q4d73\x1b\\\x1b_Gi=1\x1b\\", "link"),
         ("\x1b(0lqk\x1b(Bq-\x1b[3b", "┌─┐q----"),

@@ -13,11 +13,12 @@ import pyte
 from deputize.terminals.records import BACKGROUND, FOREGROUND
 from deputize.terminals.screen import Screen
 
+# ESC ^ starts no string here: Ctrl+C can cut output after an ESC, and its echo would then hide all the rest.
 _TOKEN = re.compile(
     r"""(?P<text>[^\x00-\x1f\x7f-\x9f]+)
     | \x1b\[ (?P<csi>[0-?]{0,256}+[ -/]{0,4}+[@-~])
-    | \x1b (?P<string>[\]PX^_])
-    | \x1b (?P<escape>[ -/]{1,4}[0-~]|[0-Z\\`-~])
+    | \x1b (?P<string>[\]PX_])
+    | \x1b (?P<escape>[ -/]{1,4}[0-~]|[0-Z\\^`-~])
     | (?P<unfinished>\x1b (?:\[[0-?]{0,256}+)? [ -/]{0,4}+ \Z)
     | (?P<control>[\s\S])""",
     re.VERBOSE,
