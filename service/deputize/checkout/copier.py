@@ -3,7 +3,6 @@
 import os
 import pickle
 import stat
-import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.checkout.disk import copy_file, delete, hash_file, object_id
-from deputize.system.launch import own_command
+from deputize.system.launch import own_command, run_briefly
 
 FILES_FOR_A_PROCESS = 2000
 """Fewer are copied sooner than it starts."""
@@ -49,8 +48,8 @@ def copy_all(jobs: Sequence[Job]) -> list[dict[str, Copy]]:
 
 def _in_a_process(jobs: Sequence[Job]) -> list[dict[str, Copy]]:
     try:
-        command = [*own_command(), "_copy"]
-        done = subprocess.run(command, input=pickle.dumps(jobs), capture_output=True, check=True)
+        done = run_briefly([*own_command(), "_copy"], os.environ, pickle.dumps(jobs))
+        done.check_returncode()
         replies = BytesIO(done.stdout)
         return [pickle.load(replies) for _ in jobs]
     except Exception:  # Doing it here names the cause, if that lies with a file.

@@ -16,7 +16,7 @@ from deputize.checkout.disk import Disk
 from deputize.checkout.folders import arrange
 from deputize.checkout.log import Entry, Kind, Log
 from deputize.checkout.merge import Merge, into_renamed_folders, renames_within
-from deputize.checkout.names import lineage, parent, relative
+from deputize.checkout.names import folders_of, lineage, parent, relative
 from deputize.checkout.records import Conflict, Operation
 from deputize.checkout.scan import stamp_id
 from deputize.checkout.store import ObjectStore, explained
@@ -200,9 +200,7 @@ def _restorable(
 
 def _move_repositories(top: Path, edits: Edits, store: ObjectStore) -> None:
     """Let a nested repository follow its files, which checkpoints hold without their `.git`."""
-    emptied = {
-        folder for path, edit in edits.items() if not edit.new for folder in lineage(parent(path)) if folder
-    }
+    emptied = folders_of(path for path, edit in edits.items() if not edit.new) - {""}
     renames = (
         renames_within(store, edits) if any(os.path.lexists(top / each / ".git") for each in emptied) else {}
     )

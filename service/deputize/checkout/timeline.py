@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from deputize.checkout.disk import Disk
 from deputize.checkout.log import Entry, Kind, Log
-from deputize.checkout.names import lineage, parent
+from deputize.checkout.names import folders_of, lineage
 from deputize.checkout.protocol import CLOCK_SLACK_SECONDS, Effect
 from deputize.checkout.scan import Checkpoint, Scanner, stamp_id
 from deputize.checkout.trees import EMPTY, Edit, Edits, Version, is_identical
@@ -139,7 +139,7 @@ class Timeline:
     def _note_empty_folders(self, action: OpenAction) -> None:
         """Note the user's empty folders that an action may fill, so that an undo leaves them."""
         disk, since = Disk(self.scanner.top), action.watcher.began_at if action.watcher else 0
-        for folder in {each for path in action.named for each in lineage(parent(path))}:
+        for folder in folders_of(action.named):
             status = disk.status(folder) if disk.is_folder(folder) and not disk.names(folder) else None
             if status and status.st_mtime < since:
                 action.empty_folders[folder] = stat.S_IMODE(status.st_mode)

@@ -189,7 +189,7 @@ def values_in(path: Path) -> Iterator[Secret]:
     is_by_hand = bool(re.search(r"\.(env|dev\.vars|tfvars)", path.name, re.IGNORECASE))
     is_settings = _SETTINGS_FILE.fullmatch(path.name)
     found = [each for password in passwords_in(text) for each in password_forms(password)]
-    found += (token for token in _TOKEN_AS_USER.findall(text) if _RANDOM.search(token))
+    found += (token for token in _TOKEN_AS_USER.findall(text) if looks_random(token))
     if "PRIVATE KEY" in text:
         found += _KEY_LINE.findall(text.replace("\\n", "\n"))
     if path.name == ".pgpass":
@@ -208,7 +208,7 @@ def values_in(path: Path) -> Iterator[Secret]:
         if _NAMES_A_SECRET.search(name) and not _NAMES_A_PLACE.search(name):
             forms = {value, _unescaped(value)} if groups[1] else {value}
             named += ((name, line) for form in forms for line in form.splitlines())
-        elif name in ("access", "refresh") and _RANDOM.search(value):
+        elif name in ("access", "refresh") and looks_random(value):
             found.append(value)
         else:
             public.add(value.lower())

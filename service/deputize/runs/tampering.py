@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from deputize.checkout.merge import renames_within
@@ -62,15 +63,15 @@ class _Change(NamedTuple):
     new: str
 
 
+def stored_text(store: ObjectStore, version: Version | None) -> str:
+    return ((version and store.read(version.blob)) or b"").decode(errors="replace").replace("\r\n", "\n")
+
+
 def weakened_checks(
     store: ObjectStore, layers: Sequence[Mapping[str, Edit]], commands: Sequence[str], cwd: str
 ) -> list[str]:
     """Give a sentence for each way in which these edits weaken what the commands check."""
-
-    def text(version: Version | None) -> str:
-        return ((version and store.read(version.blob)) or b"").decode(errors="replace").replace("\r\n", "\n")
-
-    changes = []
+    changes, text = [], partial(stored_text, store)
     for edits in layers:
         renames = renames_within(store, edits)
         for path in edits.keys() - renames.values():

@@ -12,7 +12,6 @@ from deputize.checkout.checkouts import Checkouts
 from deputize.checkout.names import relative
 from deputize.checkout.protocol import Checkout, Effect, RunChanges
 from deputize.checkout.records import Landing
-from deputize.checkout.trees import Version
 from deputize.checkout.worktree import UNMERGED
 from deputize.errors import DeputizeError
 from deputize.policy.footprint import Footprint
@@ -22,7 +21,7 @@ from deputize.runs.changed import changed_in_place
 from deputize.runs.events import Emit, WorktreeReady
 from deputize.runs.sandbox.run import RunSandbox
 from deputize.runs.spec import Outcome, RunSpec
-from deputize.runs.tampering import weakened_checks
+from deputize.runs.tampering import stored_text, weakened_checks
 from deputize.runs.temporary import TemporaryFolder
 from deputize.system.directories import check_directory
 from deputize.system.redaction import MASK
@@ -147,10 +146,6 @@ class Workplace:
         commands, store = self._spec.options.verify, self._checkouts.store
         if not (commands or (changes.changed and self.sandbox.has_masked)):
             return
-
-        def text(version: Version | None) -> str:
-            return ((version and store.read(version.blob)) or b"").decode(errors="replace")
-
         try:
             cwd, layers = self._checkouts.work(self._task_id)
             changes.doubts += weakened_checks(store, layers, commands, cwd) if commands else ()
@@ -158,7 +153,7 @@ class Workplace:
                 relative(path, cwd)
                 for layer in layers
                 for path, (old, new) in layer.items()
-                if self.sandbox.may_have_copied_a_mask(text(old), text(new))
+                if self.sandbox.may_have_copied_a_mask(stored_text(store, old), stored_text(store, new))
             }.intersection(changes.changed):
                 names = name_some(sorted(masked))
                 changes.doubts.append(f"It wrote {MASK}, the mask for a secret, into {names}.")

@@ -259,7 +259,7 @@ class Redactor:
         }
 
     def found_in(self, text: str) -> list[str]:
-        """List the secrets that stand in it as they are, longest first."""
+        """List the secrets that stand in it as they are."""
         return [*self._literals_in(text), *(word for word in self._words if word in text)]
 
     def _literals_in(self, text: str) -> list[str]:
