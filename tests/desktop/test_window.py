@@ -72,6 +72,18 @@ async def test_every_page_fits_640_and_the_size_is_remembered(sandbox, open_app)
     assert open_app(window_size=(9000, 500)).window.width() < app.window.screen().size().width()
 
 
+async def test_a_timer_that_fires_after_the_app_has_closed_starts_no_work(open_app):
+    app = open_app()
+    await app.until_headline("Off")
+    await app.controllers.jobs.close()
+    running = asyncio.all_tasks()
+
+    app.window.resize(777, 555)
+    app.window.remember_its_size()
+
+    assert asyncio.all_tasks() <= running
+
+
 @pytest.mark.parametrize("appearance", ["light", "dark"])
 async def test_the_highlighted_row_of_a_drop_down_and_a_completion_can_be_read(open_app, appearance):
     window = open_app(appearance=appearance).window

@@ -56,7 +56,7 @@ class AgentController(QObject):
         self._found: list[AgentState] = []
         self._looking, self._one_install = asyncio.Lock(), asyncio.Lock()
         self._asking_accounts = asyncio.Lock()
-        self._installs: dict[str, asyncio.Task[None]] = {}
+        self._installs: dict[str, asyncio.Task[None] | None] = {}
         self._terminals = terminals
         connection.changed.connect(self.changed)
 
@@ -109,9 +109,9 @@ class AgentController(QObject):
             self._installs[agent_id] = self._do(agent_id, installing(), success)
 
     def cancel_install(self, agent_id: str) -> None:
-        if agent_id in self.installing:
+        if agent_id in self.installing and (install := self._installs[agent_id]):
             self.notes[agent_id] = self.tr("The install was cancelled.")
-            self._installs[agent_id].cancel()
+            install.cancel()
 
     def _explained(self, agent_id: str, problem: DeputizeError) -> DeputizeError:
         """Put npm's error in a sentence with a remedy, and keep its own words for whoever asks."""
@@ -154,7 +154,7 @@ class AgentController(QObject):
         forgetting = asyncio.to_thread(keys.forget_key, self._home, provider_of(agent_id))
         self._do(agent_id, forgetting, self.tr("The key was removed."))
 
-    def _do(self, agent_id: str, work: Awaitable[None], success: str) -> "asyncio.Task[None]":
+    def _do(self, agent_id: str, work: Awaitable[None], success: str) -> "asyncio.Task[None] | None":
         async def doing() -> None:
             try:
                 await work
