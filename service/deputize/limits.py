@@ -19,3 +19,5 @@ MAX_HOST_CONFIG_BYTES = 64 * MIB
 
 DEFAULT_MAX_WAIT_SECONDS = 55.0
 """Just inside the 60 s after which the strictest hosts cut a call off."""
+SETTLED_NS = 2 * 10**9
+"""The coarsest file times in use. An edit this soon after another may leave the same ones."""

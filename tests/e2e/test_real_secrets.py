@@ -164,15 +164,22 @@ def test_codex_gets_masked_output_from_a_shell_that_is_not_bash(real, sandbox, a
     real.set_up(agent)
     sandbox.configure(sandbox={"mode": "off"})
     write(sandbox.project / ".env", FILES[".env"])
-    write(sandbox.project / "a.test.js", "console.log(require('fs').readFileSync('.env', 'utf8')); throw 1")
-    played = real.model.play("JOB", agent.shell("node a.test.js", shell="/bin/sh"), "Done.")
+    show = "console.log(require('fs').readFileSync('.env', 'utf8'))"
+    write(sandbox.project / "a.test.js", f"{show}; process.exit(7)")
+    write(sandbox.project / "b.test.js", f"{show}; setTimeout(() => 0, 60000)")
+    steps = [
+        agent.shell("node a.test.js", shell="/bin/sh"),
+        agent.shell("node b.test.js", shell="/bin/sh", yield_time_ms=10000),  # It is read before it ends.
+    ]
+    played = real.model.play("JOB", *steps, "Done.")
     host = sandbox.start().bridge("--max-wait", "150")
 
     task = host.finish(sandbox.delegate(host, agent="codex", task="JOB"))
 
-    assert "The command ran" in played.requests[-1]
-    assert ("STRIPE_KEY=[hidden]" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
+    assert re.search(r"exit(ed with |_)code\W+7", played.requests[-1])
+    assert (played.requests[-1].count("STRIPE_KEY=[hidden]"), "planted" in played.requests[-1]) == (2, False)
     assert (task["status"], "secret" in str(task.get("reviewPending"))) == ("completed", False)
+    assert "_filter" not in sandbox.cli("tasks", "log", task["taskId"]).stdout
 
 
 @pytest.mark.parametrize("name", ["gemini", "qwen", "cline", "opencode", "opencode2"])
@@ -221,8 +228,8 @@ def test_an_agent_whose_login_is_in_the_keyring_reaches_it_and_its_commands_do_n
     assert ("NoKeyringError" in played.requests[-1], "planted" in played.requests[-1]) == (True, False)
 
 
-@pytest.mark.parametrize(("mode", "said"), [("off", "paid with [hidden]"), ("auto", "can add it to `read`")])
-def test_a_log_that_holds_a_secret_does_not_show_it(real, sandbox, mode, said):
+@pytest.mark.parametrize("mode", ["off", "auto"])
+def test_a_log_that_holds_a_secret_does_not_show_it(real, sandbox, mode):
     sandbox.configure(sandbox={"mode": mode})
     write(sandbox.project / ".env", FILES[".env"])
     subprocess.run(["git", "init", "-q"], cwd=sandbox.project, env=sandbox.env, check=True)
@@ -235,9 +242,15 @@ def test_a_log_that_holds_a_secret_does_not_show_it(real, sandbox, mode, said):
 
     task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
 
-    words = [said, "Print it with a shell command", "all-is-well", "me:[hidden]@", "planted-in"]
+    words = [
+        "paid with [hidden]",
+        "Print it with a shell command",
+        "all-is-well",
+        "me:[hidden]@",
+        "planted-in",
+    ]
     assert [word for word in words if word in played.requests[-1]] == words[:-1]
-    assert (task["status"], len(task["refused"])) == ("completed", 2 + (mode == "auto"))
+    assert (task["status"], len(task["refused"])) == ("completed", 2)
 
 
 def test_vibe_runs_no_command_where_it_has_no_bash(real, sandbox, monkeypatch):

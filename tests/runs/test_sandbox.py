@@ -462,20 +462,16 @@ def test_masking_a_failing_test_does_not_blame_a_hidden_file(service):
 
 
 @needs_mounts
-def test_a_hidden_value_in_the_users_log_is_refused_and_one_from_a_container_is_masked_or_reported(service):
+def test_a_hidden_value_that_a_container_repeats_is_masked_or_else_reported(service):
     project = service.project
-    write(project / ".env", "A_KEY=planted-secret\nB_PASSWORD='a few words'")
-    write(project / "app.log", "paid with planted-secret")
-    write(
-        project / "bin/docker", "#!/bin/sh\necho planted-secret; [ $1 = compose ] || echo a few words"
-    ).chmod(0o755)
-    service.configure(agents={"standin": standin(PATH=str(project / "bin"))})
-
-    commands = ["tail app.log", "bash -c 'docker compose logs'", "bash -c 'docker logs db'"]
+    write(project / ".env", "A_KEY=planted-secret\nB_PASSWORD='a few words'\nC_PASS=k9x2")
+    said = "echo planted-secret, a few words, k9x2; echo planted-secret | base64"
+    write(project / "bin/docker", f"#!/bin/sh\n{said}").chmod(0o755)
+    service.configure(agents={"standin": standin(PATH=f"{project / 'bin'}:{os.environ['PATH']}")})
+    commands = ["bash -c 'docker compose logs'", "bash -c 'docker logs db'", "docker logs unfiltered"]
 
     task, _ = run(service, *commands)
 
-    assert [each["command"] for each in task["refused"]] == commands[:1]
     assert re.findall("`(.*?)` printed a secret's value", task["reviewPending"]["reason"]) == commands[2:]
 
 
@@ -489,12 +485,18 @@ def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
     write(project / ".env", "A_KEY=planted-secret\nB_KEY=from-a-fixture")
     for name in ("logs/a.log", "logs/a.log.1", "dist/main.js"):
         write(project / name, line)
+    with (project / "huge.log").open("wb") as huge:
+        for at in (2**23, 2**23 + 2**26):
+            huge.seek(at)
+            huge.write(b"\nMIDDLE planted-secret\n" if at == 2**23 else b"end")
     write(project / "logs/big.log", "INFO a request was served in good time\n" * 120_000 + line)
     shows = ["grep -rn ERROR .", "cat logs/a.log.1", "tail -n 1 logs/big.log", "cat dist/main.js"]
-    shows += ["cat logs/a.log", "find logs -type f | xargs grep ERROR"]
+    shows += ["cat logs/a.log", "find logs -type f | xargs grep ERROR", "grep -ra MIDDLE ."]
+    shows += ["grep -r --exclude-dir=logs --exclude=*.log ERROR .", "grep -r ERROR dist"]
     harmless = [
         "grep -rn nothing .",
-        "grep -r --exclude-dir=logs --exclude-dir=dist ERROR .",
+        "grep -r --exclude-dir=logs --exclude-dir=dist --exclude=*.log ERROR .",
+        "git grep ERROR",
         "cat expected.out",
     ]
     steps = (f"bash -c '{command}'" for command in ("echo more >> logs/a.log", *shows, *harmless))
@@ -502,5 +504,5 @@ def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
     task, _ = run(service, *steps)
 
     refused = [each["command"].split("'")[1] for each in task["refused"]]
-    assert refused == (shows if task["sandbox"] == "on" else [shows[0], shows[3], shows[5]])
+    assert refused == shows
     assert task.get("reviewPending") is None

@@ -1,8 +1,12 @@
 """The start-up file of a worker's bash, and the filter that it puts a command's output through."""
 
+import asyncio
+import json
 import os
 import subprocess
 import sys
+from base64 import b64encode
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +17,7 @@ from deputize.agents.acp.qwen import Qwen
 from deputize.agents.output_filter import END, LiveSecrets, masked
 from deputize.agents.registry import QWEN
 from deputize.agents.shell_start import ShellStart
+from deputize.runs.sandbox.mask_server import MaskServer
 from deputize.system.places import Places
 from deputize.system.redaction import Redactor
 from tests.support.files import write
@@ -50,6 +55,7 @@ def bash(tmp_path):
         ("DB_PASS=fake bash -c 'echo $DB_PASS'", 0, "fake\n"),
         ("cat .env >&2; printf plant; exit 3", 3, "API_KEY=[hidden]\nplant"),
         ("echo a; mkdir b; echo PIN_PASS=k9x2 > b/.env; cat b/.env", 0, "a\nPIN_PASS=[hidden]\n"),
+        ("env -0 >/dev/null; cat .env", 0, "API_KEY=[hidden]\n"),
         ("exec cat", 0, "typed\n"),
         ("set -e; trap 'echo left' EXIT; false; echo unreached", 1, "left\n"),
     ],
@@ -68,18 +74,46 @@ def test_a_background_job_holds_nothing_up_and_is_masked_too(bash, tmp_path):
     until(lambda: (tmp_path / "output").read_bytes() == b"started\nAPI_KEY=[hidden]\n")
 
 
-@given(st.lists(st.integers(0, 90)))
-def test_a_hidden_secret_is_masked_by_its_fingerprint_wherever_the_output_is_cut(cuts):
-    known = Redactor({}).learn(["planted-secret", "wJalrXUtn4EMI/K7MDENG2bPxRfi=", "https://example/x"])
-    text, at = (
-        b"A=planted-secret, planted-public example wJalrXUtn4EMI/K7MDENG2bPxRfi= end",
-        sorted([0, *cuts]),
-    )
-    chunks = [text[start:stop] for start, stop in zip(at, [*at[1:], None], strict=True)]
+def test_a_wrapped_secret_is_masked_though_its_lines_come_apart():
+    batches = [b"a planted-in\n", b"  -dotenv b\n", b"", b"c\n", b""]
 
-    shown = b"".join(masked(chunks, Redactor({}, known.fingerprints())))
+    pieces = list(masked(batches, Redactor({}).learn(["planted-in-dotenv"])))
 
-    assert shown == b"A=[hidden], planted-public example [hidden]/[hidden]= end"
+    assert (b"".join(pieces[:3]), b"".join(pieces[3:5])) == (b"a [hidden]\n b\n", b"c\n")
+
+
+def test_the_service_masks_what_a_filter_cannot_read_and_holds_back_no_more_for_a_near_guess(tmp_path):
+    known = Redactor({}).learn(["planted-secret", "k9x2", "a few words"])
+    text = b"A=planted-secret, k9x2 ak9x2 " + b64encode(b"planted-secret!") + b" a few words"
+
+    def through(service, *batches):
+        return list(masked(batches, LiveSecrets(str(tmp_path), {}, [], [], (), service).mask))
+
+    async def serving():
+        with closing(MaskServer(lambda: lambda: known)) as server:
+            service = await server.start()
+            for at in range(len(text)):
+                shown = b"".join(await asyncio.to_thread(through, service, text[:at], text[at:]))
+                assert shown == b"A=[hidden], [hidden] ak9x2 [hidden]Qh [hidden]"
+            for guess in (b"plant", b"plonk"):
+                assert await asyncio.to_thread(through, service, guess, b"", b" ", b"") == [
+                    *(b"", b"", guess, b" ", b"")
+                ]
+            with pytest.raises((ValueError, OSError)):
+                await asyncio.to_thread(through, (service[0], "0" * 32), text)
+
+    asyncio.run(serving())
+
+
+def test_the_filter_can_start_a_command_and_ends_as_that_does(tmp_path):
+    write(tmp_path / ".env", "API_KEY=planted-秘密")
+    (shell := ShellStart(tmp_path)).mask(LiveSecrets(str(tmp_path), {}, [], []))
+    script = "import os; os.write(2, open('.env', 'rb').read()); os.write(1, b' more'); exit(3)"
+    file = write(tmp_path / "command.json", json.dumps([sys.executable, "-c", script]))
+
+    done = subprocess.run([*shell.filter, "--run", file], cwd=tmp_path, capture_output=True, timeout=PATIENCE)
+
+    assert (done.returncode, done.stdout, done.stderr) == (3, b"API_KEY=[hidden] more", b"")
 
 
 @given(st.lists(st.integers(0, 120)))

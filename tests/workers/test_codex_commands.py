@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from deputize.agents.codex_setup import asks_to_escalate, script_in
+from deputize.agents.codex_setup import asks_to_escalate, recorded_call, script_in
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Rights
 
@@ -62,4 +62,4 @@ def test_a_script_whose_options_are_not_spelled_out_counts_as_leaving_its_sandbo
     record = {"payload": {"type": "custom_tool_call", "name": "exec", "input": script}}
     (rollout := tmp_path / "rollout.jsonl").write_text(json.dumps(record) + "\n", encoding="utf-8")
 
-    assert asks_to_escalate(rollout, "call") is escalates
+    assert asks_to_escalate(recorded_call(rollout, "call")) is escalates

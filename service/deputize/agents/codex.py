@@ -7,6 +7,7 @@ MCP tools). The hook calls a tool of our own MCP server, so it needs no shell.
 import asyncio
 import json
 import re
+import shlex
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -43,6 +44,11 @@ _LIMITED = re.compile(
 _SIGNED_OUT = re.compile(r"\b401\b|unauthorized|Missing environment variable|sign in again", re.IGNORECASE)
 _ARCHIVE_SECONDS = 15.0
 _ESCALATION = "It would run outside Codex's own sandbox."
+_NOT_IN_CMD = "Secrets cannot be masked in that shell. Leave out `shell`, and use `cmd /c` if you need it."
+
+
+def _before_a_tool(**verdict: object) -> str:
+    return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}})
 
 
 class CodexSession(Session):
@@ -60,6 +66,8 @@ class CodexSession(Session):
         self._actions: dict[str, Action] = {}
         self._unmasked: Counter[str] = Counter()
         """By call, the secrets that it printed and our hook did not see, as when Codex read them early."""
+        self._filtered: dict[str, tuple[str, Path]] = {}
+        """By the script that Codex was given instead: the model's, and the file for the filter's command."""
         self._turn_id: str | None = None
         self._turn: asyncio.Future[Json] | None = None
         self._asides: list[str] = []
@@ -217,13 +225,38 @@ class CodexSession(Session):
             is_ours = name.startswith(f"mcp__{TOOL_SERVER}__")
             action = Action(call["id"], Kind.HARMLESS if is_ours else Kind.OTHER, name)
         if objection := await self.permit(action):
-            verdict = {"permissionDecision": "deny", "permissionDecisionReason": objection}
-            return json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}})
+            return _before_a_tool(permissionDecision="deny", permissionDecisionReason=objection)
         self._actions[action.id] = action
-        return "{}"
+        if name != "Bash" or not self.assignment.is_masked(action.id):
+            return "{}"
+        return await self._put_under_the_filter(action)
+
+    async def _put_under_the_filter(self, action: Action) -> str:
+        """Have the output filter start the command, as no hook sees what Codex reads before that ends."""
+        shell = codex_setup.shell_of(codex_setup.recorded_call(self._rollout, action.id))
+        if shell == "bash":  # Its start-up file does so.
+            return "{}"
+        if shell == "cmd":  # Codex cannot pass it a path in quotes.
+            await self.finished(action, None, "", surely_ran=False)
+            return _before_a_tool(permissionDecision="deny", permissionDecisionReason=_NOT_IN_CMD)
+        file = self.assignment.scratch / f"command-{len(self._filtered)}.json"
+        script = codex_setup.in_place_of(
+            action.text, shell, [*self.assignment.output_filter, "--run", str(file)]
+        )
+        self._filtered[script] = action.text, file
+        return _before_a_tool(permissionDecision="allow", updatedInput={"command": script})
+
+    def _script_in(self, line: str) -> tuple[str, Shell]:
+        """Give the model's own script. If the filter runs that, only now is it known in which shell."""
+        with suppress(ValueError, KeyError):
+            *start, last = shlex.split(line)
+            script, file = self._filtered[last]
+            file.write_bytes(json.dumps(words := [*start, script]).encode())
+            line = shlex.join(words)
+        return codex_setup.script_in(line)
 
     def _mask_the_output(self, call: str, output: str) -> str:
-        """Have its model given the masked output. This serves the shells that are not bash."""
+        """Have its model given the masked output of a command that passed no filter."""
         shown = self.assignment.mask(call, output)
         self._unmasked[call] -= shown.count(MASK) - output.count(MASK)
         reason = f"The command ran. Its output held a secret, so its exit code is not shown.\n{shown}"
@@ -232,7 +265,7 @@ class CodexSession(Session):
     async def _decide(self, method: str, params: Json) -> Json | None:
         item = params.get("itemId", "")
         if method == "item/commandExecution/requestApproval":
-            action = self._as_command(item, *codex_setup.script_in(params.get("command") or ""), params)
+            action = self._as_command(item, *self._script_in(params.get("command") or ""), params)
         elif method == "item/fileChange/requestApproval":
             action = self._actions.get(item, Action(item, Kind.WRITE, "edit"))
         elif method == "mcpServer/elicitation/request":
@@ -246,7 +279,8 @@ class CodexSession(Session):
 
     def _as_command(self, call: str, script: str, shell: Shell, request: Json) -> Action:
         escalates = not self.assignment.launcher.is_sandboxed and (
-            request.get("reason") is not None or codex_setup.asks_to_escalate(self._rollout, call)
+            request.get("reason") is not None
+            or codex_setup.asks_to_escalate(codex_setup.recorded_call(self._rollout, call))
         )
         return Action(
             call,

@@ -1,9 +1,11 @@
 """The settings of a Codex thread, and what its commands mean."""
 
 import json
+import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
@@ -14,6 +16,7 @@ from deputize.agents.session import TOOL_SERVER, Assignment
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Shell, Verdict
 from deputize.system.keys import KEY_VARIABLES
+from deputize.system.shell import for_powershell
 from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 
 USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
@@ -50,6 +53,7 @@ _PLAIN_CALL = re.compile(
     rf"""\btools\.(?!exec_command)\w+\(|\btools\.exec_command\(\s*\{{"""
     rf"""(?:\s*(?:{_OPTION})\s*(?::(?:(?!tools)[^,{{}}\[\]]|\[[^][{{}}]*\])++)?,?)*+\s*\}}\s*,?\s*\)"""
 )
+_SHELL_OPTION = re.compile(r"""[{,]\s*["']?shell["']?\s*:\s*["'`]([^"'`]+)""")
 _HIDING = re.compile(r"\b(tools|eval|Function|constructor|globalThis|prototype|__proto__|Reflect|this)\b|\\u")
 
 
@@ -112,8 +116,7 @@ def script_in(command: str) -> tuple[str, Shell]:
     """Take the script out of a command line, which Codex quotes in the POSIX way on every system."""
     with suppress(ValueError):
         program, *flags, script = shlex.split(command)
-        path = PureWindowsPath(program)
-        shell = _SHELLS.get(path.name.lower().removesuffix(".exe"))
+        path, shell = PureWindowsPath(program), _SHELLS.get(_program(program))
         # The model can name the shell, and a program of its own could be called `bash`.
         if shell and flags and {flag.lower() for flag in flags} <= _SHELL_FLAGS and _is_the_systems(path):
             return script, shell
@@ -127,11 +130,11 @@ def _is_the_systems(shell: PureWindowsPath) -> bool:
     return len(shell.parts) == 1 or is_from_the_store or bool(systems.intersection(top))
 
 
-def asks_to_escalate(rollout: Path | None, call: str) -> bool:
-    """Say whether the model wants a call run outside the sandbox.
+def recorded_call(rollout: Path | None, call: str) -> Json | str | None:
+    """Give a call's options from the thread's file, which alone shows them all.
 
-    Unless the model gives a reason, only the thread's file shows that. A call from within a script has no
-    record of its own there, so the latest script stands for it.
+    A call from within a script has no record of its own there, so the latest script stands for it.
+    It is None if the record is too long to be read.
     """
     latest_script, is_cut = None, False
     with suppress(OSError), (rollout or Path()).open("rb") as file:
@@ -140,12 +143,43 @@ def asks_to_escalate(rollout: Path | None, call: str) -> bool:
             with suppress(ValueError):
                 match json.loads(line) if b'_call"' in line else None:
                     case {"payload": {"call_id": found, "arguments": str(arguments)}} if found == call:
-                        return json.loads(arguments).get("sandbox_permissions") not in (None, "use_default")
+                        return dict(json.loads(arguments))
                     case {"payload": {"name": "exec", "input": str(script)}}:
                         latest_script = script
-    if latest_script is None:  # A record that is longer than the tail would hide itself.
-        return is_cut
-    return not _has_only_plain_calls(latest_script)
+    return {} if latest_script is None and not is_cut else latest_script
+
+
+def asks_to_escalate(recorded: Json | str | None) -> bool:
+    """Say whether the model wants a call run outside the sandbox."""
+    if isinstance(recorded, dict):
+        return recorded.get("sandbox_permissions") not in (None, "use_default")
+    return recorded is None or not _has_only_plain_calls(recorded)
+
+
+def shell_of(recorded: Json | str | None) -> str:
+    """Name the program that is likely to run a call: the model's choice, or else the user's shell."""
+    if isinstance(recorded, str) and (named := _SHELL_OPTION.search(recorded)):
+        return _program(named[1])
+    if isinstance(recorded, dict) and recorded.get("shell"):
+        return _program(str(recorded["shell"]))
+    if sys.platform == "win32":
+        return "powershell"
+    import pwd
+
+    with suppress(KeyError):
+        return _program(pwd.getpwuid(os.getuid()).pw_shell)  # Codex pays no heed to `$SHELL`.
+    return "sh"
+
+
+def _program(path: str) -> str:
+    return PureWindowsPath(path).name.lower().removesuffix(".exe")
+
+
+def in_place_of(script: str, shell: str, command: Sequence[str]) -> str:
+    """Give a script that runs the command instead. The user's rules for Codex can still see the first."""
+    if _SHELLS.get(shell) is Shell.POWERSHELL:
+        return f"{for_powershell(command)}; exit $LASTEXITCODE\n{script}"
+    return f"{shlex.join(command)}; exit\n{script}"
 
 
 def _has_only_plain_calls(script: str) -> bool:

@@ -56,6 +56,8 @@ class Assignment:
     """The secret variables that its commands should not get."""
     mask: Callable[[str, str], str] = lambda action, output: output
     """Give what its model should see of an action's output, for an agent that lets us change that."""
+    is_masked: Callable[[str], bool] = lambda action: False
+    """Tell whether a permitted action could print a secret."""
     output_filter: Sequence[str] = ()
     """The command of `agents/output_filter.py`, for an agent whose shell does not run it by itself."""
 

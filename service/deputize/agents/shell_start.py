@@ -31,19 +31,22 @@ if [ -n "${{BASH_EXECUTION_STRING-}}" ] &&
   done
   case $BASH_EXECUTION_STRING in {its_own}) ;; *)
     if [ -e {switch} ]; then
-      {{ {{ read -r _deputize; read -r _; }} < <(
+      {{ {{ read -r _deputize; read -r _passed; }} < <(
         exec 29>&1 <&27 27<&-
         {{ (eval "$BASH_EXECUTION_STRING") 2>&1 28>&- 29>&-; echo $? >&29; printf {end}; }} |
           {filter} 2>&29 >&28
       ); }} 27<&0 28>&1
-      case $_deputize in "" | *[!0-9]*) echo "Deputize's output filter failed: $_deputize"; exit 1 ;; esac
+      case $_deputize$_passed in "" | *[!0-9]*)
+        echo "Deputize's output filter failed: $_deputize $_passed"; exit 1
+      esac
       exit "$_deputize"
     fi
   esac
 fi
 """
 _ITS_OWN = (
-    '*"env -0"*',
+    "*'; command env -0 2>/dev/null; printf '??????",
+    '*"then prove completeness"?"env -0"?"printf "*',
     "/usr/bin/env",
     '"{ \'eval\' "*"} && env"',
     r"""*[[:space:]]"\builtin echo '--- claude-code-snapshot-started ---'"*""",
@@ -65,6 +68,8 @@ class ShellStart:
         """The folder is ours, and the worker can read it."""
         self.folder = folder
         self._script, self._switch, self._list = folder / "start.sh", folder / "on", folder / "orders.json"
+        self.service: tuple[int, str] | None = None
+        """In a sandbox, the port and token at which the filter has hidden values masked."""
         self._theirs = ""
         self._restored: dict[str, str] = {}
         self.filter = [*own_command(), "_filter", str(self._list)]
@@ -123,12 +128,10 @@ class ShellStart:
             }
             _replace(self.folder / "start.json", orders)
 
-    def mask(
-        self, secrets: LiveSecrets | None, sources: Sequence[Path] = (), *, is_sandboxed: bool = False
-    ) -> None:
+    def mask(self, secrets: LiveSecrets | None, sources: Sequence[Path] = ()) -> None:
         """Have these masked in the output of the commands that start from now on."""
         if secrets:  # Otherwise they stay, as a filter that has just started may not have read them yet.
-            _replace(self._list, secrets.as_orders(sources, is_sandboxed=is_sandboxed))
+            _replace(self._list, secrets.as_orders(sources, self.service))
         self._switch.touch() if secrets else self._switch.unlink(missing_ok=True)
 
 

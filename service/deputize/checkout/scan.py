@@ -34,12 +34,10 @@ from deputize.checkout.names import (
 )
 from deputize.checkout.store import MAX_LOADED_BYTES, MAX_ROW_BYTES, Batch
 from deputize.checkout.trees import EMPTY, Trees, Version, subtree
-from deputize.limits import MIB
+from deputize.limits import MIB, SETTLED_NS
 
 log = logging.getLogger(__name__)
 
-SETTLED_NS = 2 * 10**9
-"""The coarsest file times in use. An edit this soon after another may leave the same ones."""
 MAX_KEPT_BYTES, MAX_KEPT_FILES = 1024 * MIB, 50_000
 """For the files that one action names. Past either, the action needs an approval."""
 _SPARE_BYTES = 256 * MIB

@@ -40,10 +40,11 @@ def is_tracked(path: Path) -> bool:
     return bool(ask_git(path.parent, "--literal-pathspecs", "ls-files", "-z", "--", path.name))
 
 
-def is_ignored(path: Path, searched: Path) -> bool:
-    """Tell whether git's ignore rules hide it from a search of a folder that they do not hide."""
-    lines = [path.as_posix(), searched.as_posix()]
-    return ask_git(searched, "check-ignore", "-z", "--no-index", "--stdin", lines=lines) == lines[:1]
+def ignored(paths: Sequence[Path], searched: Path) -> set[Path]:
+    """Give those that git's ignore rules hide from a search of a folder that they do not hide."""
+    lines = [path.as_posix() for path in (*paths, searched)]
+    found = ask_git(searched, "check-ignore", "-z", "--no-index", "--stdin", lines=lines) or []
+    return set() if lines[-1] in found else set(map(Path, found))
 
 
 def uncommitted(folder: Path, pathspecs: Sequence[str], *, also_ignored: bool) -> dict[Path, str] | None:

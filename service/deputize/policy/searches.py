@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -59,7 +59,16 @@ class Selection:
             return False
         if self.git.startswith("tracked") and repository.is_tracked(path):
             return True
-        return self.git == "all" or (self.git != "tracked" and not repository.is_ignored(path, folder))
+        return self.git == "all" or (self.git != "tracked" and not repository.ignored([path], folder))
+
+    def entered(self, inner: Sequence[Path], folder: Path) -> list[Path]:
+        """Give the folders of which it may take an untracked file."""
+        by_name = replace(self, globs=[glob for glob in self.globs if glob.startswith("!")], git="all")
+        if self.globs_overrule and len(by_name.globs) < len(self.globs):
+            return list(inner)
+        left = [each for each in inner if self.git != "tracked" and by_name.takes(each, folder)]
+        ignored = repository.ignored(left, folder) if left and self.git != "all" else ()
+        return [each for each in left if each not in ignored]
 
 
 def alternatives(glob: str) -> list[str]:

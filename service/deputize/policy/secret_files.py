@@ -5,11 +5,12 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from deputize.limits import SETTLED_NS
 from deputize.policy.secrets import is_a_secret_directory, may_be_secret, names_a_secret_file
 from deputize.system.redaction import (
     ENDS_AS_A_SECRET,
@@ -28,11 +29,8 @@ Listings = dict[str, tuple[int, int, list[str], list[str]]]
 _MOST_ENTRIES = 300_000
 _MOST_ENTRIES_NEXT_DOOR = 50_000
 _MOST_BYTES = 4 * 1024 * 1024
-_MOST_OF_A_LOG = 64 * 1024 * 1024
 _OVERLAP = 4096
 _MOST_VALUES = 2000
-_SETTLED_NS = 2 * 10**9
-"""A file system may give two changes within this the same time."""
 # What is in these was published by others, such as a library's test keys.
 NOT_THE_USERS = {".git", "node_modules", "bower_components", ".pnpm-store", "site-packages", "__pycache__"}
 _SETTING = re.compile(
@@ -65,18 +63,14 @@ _PLACEHOLDER = re.compile(
 
 
 def secret_files_under(
-    *folders: Path,
-    known: Listings | None = None,
-    most: int = _MOST_ENTRIES,
-    instead: Callable[[str], bool] | None = None,
+    *folders: Path, known: Listings | None = None, most: int = _MOST_ENTRIES
 ) -> Iterator[Path]:
     """Yield the nearest first. It follows no link to a folder.
 
     It keeps what it lists in `known`, and does not list a folder again that is unchanged.
-    `instead` picks other files by their names.
     """
     pending, seen = deque((str(folder), folder, False) for folder in folders), 0
-    known, settled = {} if known is None else known, time.time_ns() - _SETTLED_NS
+    known, settled = {} if known is None else known, time.time_ns() - SETTLED_NS
     while pending and seen < most:
         place, top, is_all_secret = pending.popleft()
         with suppress(OSError, ValueError):
@@ -84,7 +78,7 @@ def secret_files_under(
             if not (listing := known.get(place)) or listing[0] != changed:
                 listing = known[place] = (
                     changed if changed < settled else -1,
-                    *_list(place, top, is_all_secret, instead),
+                    *_list(place, top, is_all_secret),
                 )
             seen += listing[1]
             for name in listing[2]:
@@ -94,9 +88,7 @@ def secret_files_under(
                 yield Path(place, name)
 
 
-def _list(
-    place: str, top: Path, is_all_secret: bool, instead: Callable[[str], bool] | None
-) -> tuple[int, list[str], list[str]]:
+def _list(place: str, top: Path, is_all_secret: bool) -> tuple[int, list[str], list[str]]:
     count, folders, files = 0, [], []
     with os.scandir(place) as entries:
         for entry in entries:
@@ -104,8 +96,6 @@ def _list(
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in NOT_THE_USERS:
                     folders.append(entry.name)
-            elif instead:
-                files += [entry.name] * instead(entry.name)
             elif is_all_secret or may_be_secret(entry.name):
                 label = (top.name / Path(entry.path).relative_to(top)).as_posix()
                 if names_a_secret_file(label) and entry.is_file():
@@ -123,16 +113,19 @@ def text_of(path: Path) -> str:
     return ""
 
 
-def pieces_of(log: Path) -> Iterator[str]:
-    """Yield its text in pieces that overlap. Of a huge one, only the start and the end."""
-    yield (start := text_of(log))
-    with suppress(OSError):
-        if start and (size := log.stat().st_size) > _MOST_BYTES:
-            with log.open("rb") as file:
-                encoding = "utf-16-le" if file.read(2) == b"\xff\xfe" else "utf-8"
-                for at in range(max(_MOST_BYTES, size - size % 2 - _MOST_OF_A_LOG), size, _MOST_BYTES):
-                    file.seek(at - _OVERLAP)
-                    yield file.read(_OVERLAP + _MOST_BYTES).decode(encoding, "replace")
+def pieces_of(path: Path, *, unless_binary: bool) -> Iterator[str]:
+    """Yield all its text, in pieces that overlap."""
+    if not path.is_file():
+        return
+    with path.open("rb") as raw:
+        start = raw.read(_OVERLAP)
+    encoding, last = "utf-16" if start[:2] == b"\xff\xfe" else "utf-8-sig", ""
+    if unless_binary and encoding != "utf-16" and b"\0" in start:
+        return
+    with path.open(encoding=encoding, errors="replace", newline="") as file:
+        while piece := file.read(_MOST_BYTES):
+            yield last + piece
+            last = piece[-_OVERLAP:]
 
 
 def top_of(folder: Path) -> Path | None:

@@ -131,7 +131,7 @@ class Gate:
         if judgement := self._running.pop(action.id, None):
             await self._workplace.end(action.id)
             if output:
-                output = await asyncio.to_thread(self._workplace.sandbox.mask, action.id, output)
+                output = await asyncio.to_thread(self._workplace.sandbox.masking.mask, action.id, output)
             is_unknown = exit_code is None or _HIDES_ITS_EXIT_CODE.search(action.text.strip())
             finished = events.ActionFinished(
                 action.id, mask_likely_secrets(action.text), exit_code, output, None

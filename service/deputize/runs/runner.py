@@ -150,7 +150,8 @@ class Run:
                 output_filter=sandbox.shell.filter,
                 launcher=launcher,
                 tool_server=[*own_command(), *spec.home.arguments, "mcp-stdio", "--tools", "worker"],
-                mask=sandbox.mask,
+                mask=sandbox.masking.mask,
+                is_masked=sandbox.masking.covers,
                 scratch=Path(scratch),
                 state=spec.home.agent_state_dir,
                 has_a_fallback=bool(spec.options.fallback_agents) or spec.options.on_rate_limit == "wait",
@@ -254,7 +255,7 @@ class Run:
 
     async def _run(self, command: str, launcher: Launcher, environment: Environment) -> Check:
         check = await run_command(self.spec, launcher, environment, command)
-        output = await asyncio.to_thread(self._workplace.sandbox.mask_a_check, check.output)
+        output = await asyncio.to_thread(self._workplace.sandbox.masking.mask_a_check, check.output)
         return check.model_copy(update={"output": self.redact(output)})
 
     def _give_up(self, error: DeputizeError) -> None:

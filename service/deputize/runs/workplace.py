@@ -144,7 +144,7 @@ class Workplace:
     def _finish(self, checkout: Checkout) -> None:
         self._changes = changes = checkout.finish()
         commands, store = self._spec.options.verify, self._checkouts.store
-        if not (commands or (changes.changed and self.sandbox.has_masked)):
+        if not (commands or (changes.changed and self.sandbox.masking.has_masked)):
             return
         try:
             cwd, layers = self._checkouts.work(self._task_id)
@@ -153,7 +153,9 @@ class Workplace:
                 relative(path, cwd)
                 for layer in layers
                 for path, (old, new) in layer.items()
-                if self.sandbox.may_have_copied_a_mask(stored_text(store, old), stored_text(store, new))
+                if self.sandbox.masking.may_have_copied_a_mask(
+                    stored_text(store, old), stored_text(store, new)
+                )
             }.intersection(changes.changed):
                 names = name_some(sorted(masked))
                 changes.doubts.append(f"It wrote {MASK}, the mask for a secret, into {names}.")

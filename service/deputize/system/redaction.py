@@ -24,9 +24,6 @@ _NO_GAPS = dict.fromkeys(map(ord, f"{_MARGIN}\n"))
 _PIECE = 4
 _SHORTEST_INDEXED = 2 * _PIECE - 1
 _PIECES = re.compile("." * _PIECE, re.DOTALL)
-_TOKEN = re.compile(r"[\w+-]{8,}", re.ASCII)
-_OPEN_TOKEN = re.compile(r"(?<![\w+-])[\w+-]+\Z", re.ASCII)
-_LONGEST_TOKEN = 400
 _SWITCH = re.compile(r"true|false|yes|no|on|off|enabled|null|none|unset|[01]?", re.IGNORECASE)
 _NAMES_A_FIELD = re.compile(
     r"(?i:(sort|partition|hash|range|primary|foreign|row|index|cache|project|routing|object|state)[_.-]?key)$"
@@ -164,19 +161,10 @@ def _encoded(value: str) -> set[str]:
     return {form for form in forms if len(form) >= _SHORTEST_INDEXED}
 
 
-def _fingerprint(token: str) -> str:
-    import hashlib  # The output filter starts with many commands, and often has no use for it.
-
-    return hashlib.sha256(token.encode()).hexdigest()[:16]
-
-
 class Redactor:
     """Masks an environment's secret variables, the passwords in its URLs, and the values that it learns."""
 
-    def __init__(self, environment: Mapping[str, str], fingerprints: Mapping[str, int] | None = None) -> None:
-        """By another's `fingerprints`, it also knows that one's secrets when it meets them."""
-        self._fingerprints = fingerprints or {}
-        self._lengths = set(self._fingerprints.values())
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self._literals: set[str] = set()
         """What is masked wherever it stands."""
         self._learning = Lock()
@@ -222,9 +210,6 @@ class Redactor:
 
     def after(self, shown: str, text: str, *, goes_on: bool = False) -> str:
         """Mask a text that follows `shown`, and keep its lines. If it goes on, so may its last word."""
-        if self._lengths:
-            tokens = (each for each in set(_TOKEN.findall(text)) if len(each) in self._lengths)
-            self.learn(each for each in tokens if _fingerprint(each) in self._fingerprints)
         for literal in self._literals_in(text):
             text = text.replace(literal, MASK + "\n" * literal.count("\n"))
         for literal in self._literals_in(text.translate(_NO_GAPS)) if "\n" in text else ():
@@ -247,20 +232,15 @@ class Redactor:
         with self._learning:
             return Redactor({}).learn(each for each in self._known if text_in(each) not in source)
 
-    def fingerprints(self) -> dict[str, int]:
-        """Give the digest and length of each secret, or of its random parts if punctuation divides it."""
+    def stands_in(self, text: str) -> bool:
+        """Tell whether a secret stands in it as it is. That is much quicker than masking."""
         with self._learning:
-            values = [each for each in self._known if isinstance(each, str)]
-        parts = ((token, value) for value in values for token in _TOKEN.findall(value))
-        return {
-            _fingerprint(token): len(token)
-            for token, value in parts
-            if token == value or not _PLAIN.fullmatch(token)
-        }
-
-    def found_in(self, text: str) -> list[str]:
-        """List the secrets that stand in it as they are."""
-        return [*self._literals_in(text), *(word for word in self._words if word in text)]
+            known = list(self._known)
+        return any(
+            text_in(each) in text
+            and (isinstance(each, str) or each.name in text or f":{each.value}@" in text)
+            for each in known
+        )
 
     def _literals_in(self, text: str) -> list[str]:
         # Wherever a literal starts, one of its last four pieces falls on a multiple of four.
@@ -271,10 +251,8 @@ class Redactor:
     def undecided_from(self, text: str) -> int:
         """Find where the ending starts that more text could make a secret."""
         texts = self._in_order = self._in_order or sorted({*self._literals, *self._words})
-        token = self._lengths and _OPEN_TOKEN.search(text, max(0, len(text) - _LONGEST_TOKEN))
-        end = token.start() if token else len(text)
-        for start in range(max(0, len(text) - self._longest), end):
+        for start in range(max(0, len(text) - self._longest), len(text)):
             at = bisect_left(texts, ending := text[start:])
             if at < len(texts) and texts[at].startswith(ending):
                 return start
-        return end
+        return len(text)

@@ -1,7 +1,8 @@
 """The user's own shell, and the environment that a terminal gives it."""
 
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from deputize.system.environment import find_program
 
@@ -16,6 +17,10 @@ def shell_command(command: str | None, environment: Mapping[str, str]) -> list[s
         return [shell, "-NoLogo", *(["-Command", command] if command else [])]
     shell = find_program(environment.get("SHELL") or "bash", environment) or "/bin/sh"
     return [shell, *(["-c", command] if command else [])]
+
+
+def for_powershell(command: Sequence[str]) -> str:
+    return "& " + " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
 
 
 def for_a_terminal(environment: Mapping[str, str]) -> dict[str, str]:

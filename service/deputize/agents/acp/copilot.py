@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from deputize.agents.acp import mentions
 from deputize.agents.acp.calls import ToolCall
-from deputize.agents.acp.dialect import BriefedDialect, for_powershell, tokens_in
+from deputize.agents.acp.dialect import BriefedDialect, tokens_in
 from deputize.agents.briefing import WORKER_TOOLS, files_below, repository_files, skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
@@ -19,6 +19,7 @@ from deputize.agents.replies import LastReply, newest_first
 from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
 from deputize.policy.secrets import SECRET_NAMES
+from deputize.system.shell import for_powershell
 
 _ITS_OWN_SECRETS = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
 _MORE_FOLDERS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"

@@ -1,8 +1,7 @@
 """What one ACP agent needs beyond the protocol."""
 
-import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
@@ -173,10 +172,6 @@ class BriefedDialect(Dialect):
             self.assignment.rights, has_tools=self.takes_tools()
         )  # They may have changed.
         return f"{orders if is_resumed else self.orders()}\n\nThe task:\n"
-
-
-def for_powershell(command: Sequence[str]) -> str:
-    return "& " + " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
 
 
 def tokens_in(usage: object) -> Usage:

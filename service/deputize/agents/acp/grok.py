@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from deputize.agents.acp.calls import OpenCalls
-from deputize.agents.acp.dialect import BriefedDialect, for_powershell
+from deputize.agents.acp.dialect import BriefedDialect
 from deputize.agents.briefing import skill_folders
 from deputize.agents.process import Json
 from deputize.agents.records import Usage
@@ -18,6 +18,7 @@ from deputize.agents.session import TOOL_SERVER
 from deputize.policy.actions import Kind
 from deputize.policy.rights import Shell
 from deputize.policy.secret_files import text_of
+from deputize.system.shell import for_powershell
 
 _HOOK_SECONDS = 600
 """The longest that it waits for a hook. Then it runs the call."""

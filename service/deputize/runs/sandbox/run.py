@@ -28,15 +28,17 @@ from deputize.launch.stand_ins import StandIns
 from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import looks_random, text_of, values_of
+from deputize.policy.secret_files import values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
+from deputize.runs.sandbox.mask_server import MaskServer
 from deputize.runs.sandbox.masking import Masking
 from deputize.runs.sandbox.survey import BUS_VARIABLE, Survey
+from deputize.runs.sandbox.unmasked_reads import UnmaskedReads
 from deputize.runs.sandbox.workspace import untracked
 from deputize.runs.spec import RunSpec
 from deputize.runs.temporary import TemporaryFolder
-from deputize.system.redaction import MASK, Redactor, Secret, mask_likely_secrets, secrets_under
+from deputize.system.redaction import Secret, mask_likely_secrets, secrets_under
 from deputize.text import name_some
 
 log = logging.getLogger(__name__)
@@ -46,7 +48,6 @@ _NO_WRITE = re.compile(r"read-only file ?system|EROFS|EBUSY|resource busy|not pe
 _NO_READ = re.compile(r"denied|EACCES|no such file|ENOENT|not permitted|EPERM|connect", re.IGNORECASE)
 _QUOTED_PATH = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]""")
 _PLAIN_PATH = re.compile(r"(?:^|(?<=[\s=(])|(?<=unix://))(/[^:'\"\n]*[^\s:'\".]|[\w.~-]*[./][\w./-]*\w)")
-_CONTAINERS = ("docker", "docker-compose", "podman", "kubectl")
 _LINES_READ = 200
 _GUARD_SECONDS = 0.1
 _CLOCK_TICK_SECONDS = 0.01
@@ -71,19 +72,14 @@ class RunSandbox:
         self._cleanup = ExitStack()
         self._surveying: asyncio.Future[Any] | None = None
         self._secret_files: Sequence[Path] = ()
-        self._masking = Masking(spec, temporary.path)
-        self._masked: dict[str, str] = {}
-        """The actions that could print a secret, each with the source whose values it may show."""
-        self._mask = Redactor({})
-        """For the secrets that they could read, and that are not the worker's own."""
-        self._has_shown_a_mask = False
+        self.masking = Masking(spec, temporary.path)
+        self._unmasked_reads = UnmaskedReads(spec, self.masking)
         self._guarding: asyncio.Task[None] | None = None
         self._worker: tuple[psutil.Process, Survey] | None = None
         """The process that the agent's sandbox is under, and what that was made from."""
         self._busy: dict[str, tuple[float, float]] = {}
         """When each test or script began and ended."""
         self._catching_up = asyncio.Lock()
-        self._on_secrets: Callable[[set[Secret]], object] = lambda _: None
         self._limits = Limits({})
         self._borrowers: dict[Path, set[str]] = {}
         self._running: dict[str, Judgement] = {}
@@ -108,44 +104,23 @@ class RunSandbox:
 
     def find_secrets(self, on_secrets: Callable[[set[Secret]], object]) -> set[Secret]:
         """Give the values of the project's secret files, and later ones to `on_secrets`. It blocks."""
-        self._secret_files, self._on_secrets = self._masking.in_the_project(), on_secrets
+        self._secret_files, self.masking.on_secrets = self.masking.in_the_project(), on_secrets
         return values_of(self._secret_files)
 
     def keep_from_commands(self, hidden: Sequence[str], environment: Environment) -> None:
         """Have the started agent's shell drop these variables. One that is not bash may print its keys."""
         self.shell.drop(hidden, [*environment, *self._spec.settings.sandbox.pass_env])
         for name in (name for name in hidden if name.endswith(("_KEY", "_TOKEN"))):
-            self._mask.learn(secrets_under(name, environment.get(name, "")))
-
-    def mask(self, action: str, output: str) -> str:
-        """Mask the secrets that an action printed, also any that were saved while it ran."""
-        if (source := self._masked.get(action)) is None:
-            return output
-        return self._masking.secrets.refresh().sparing(source)(self._mask.sparing(source)(output))
-
-    def mask_a_check(self, output: str) -> str:
-        """Mask what a command of the service's printed. It blocks."""
-        self._masking.catch_up()
-        return self._masking.secrets.refresh()(output)
+            self.masking.learn(secrets_under(name, environment.get(name, "")))
 
     async def objection_to_reading(self, judgement: Judgement, *, is_a_command: bool) -> str | None:
         """Say why files that the policy lets it read would show a secret."""
-        is_all_masked = is_a_command and not self._sandbox and self._masking.applies_to(judgement)
-        if is_all_masked or not (judgement.reads or judgement.searches):
+        if not self._unmasked_reads.may_refuse(judgement, is_a_command=is_a_command):
             return None
-        is_in_sight = partial(self._is_in_sight, judgement=judgement)
         async with self._catching_up:
             return await self._in_a_thread(
-                partial(self._masking.refusal, judgement, is_in_sight, is_a_command=is_a_command)
+                partial(self._unmasked_reads.refusal, judgement, is_a_command=is_a_command)
             )
-
-    @property
-    def has_masked(self) -> bool:
-        return bool(self._masked)
-
-    def may_have_copied_a_mask(self, old: str, new: str) -> bool:
-        """Tell whether an edit may have put the mask where a secret's value belongs."""
-        return new.count(MASK) > old.count(MASK) and (self._has_shown_a_mask or self._mask(old) != old)
 
     async def launcher(
         self, plain: PlainLauncher, environment: Environment, told: str, scratch: Path | None = None
@@ -159,6 +134,9 @@ class RunSandbox:
         survey = await self._in_a_thread(partial(self._survey, environment, told, scratch))
         self._limits, self._borrowers = survey.limits(), survey.borrowers
         self._forbidden.update(survey.forbidden)
+        if scratch:
+            self._cleanup.callback((server := MaskServer(self.masking.for_a_filter)).close)
+            self.shell.service = await server.start()
         if BUS_VARIABLE in survey.variables and BUS_VARIABLE not in self._spec.settings.sandbox.pass_env:
             self.for_the_agent_alone = (BUS_VARIABLE,)
         self._lend()
@@ -179,10 +157,7 @@ class RunSandbox:
         self._running[action] = judgement
         running = list(self._running.values())
         async with self._catching_up:
-            source = await self._in_a_thread(partial(self._catch_up, judgement, running))
-        if self._masking.applies_to(judgement):
-            self._masked[action] = source
-            self._masking.note(judgement)
+            await self._in_a_thread(partial(self._catch_up, action, judgement, running))
         if judgement.runs_code:
             if self._worker and not self._guarding:
                 self._guarding = asyncio.create_task(self._guard_git())
@@ -192,12 +167,7 @@ class RunSandbox:
     def finished(self, action: str, text: str, exit_code: int | None, output: str) -> str:
         """Take back what was lent. If the sandbox stopped something, report that and return it."""
         judgement = self._running.pop(action, None)
-        self._has_shown_a_mask |= action in self._masked and MASK in output
-        if (
-            judgement
-            and action in self._masked
-            and self._shows_a_secret(judgement, self._masked[action], output)
-        ):
+        if judgement and self.masking.has_leaked(action, output):
             shown = mask_likely_secrets(text)
             self._emit(Doubted(f"`{shown}` printed a secret's value to the worker's model. Change it."))
         if judgement and action in self._busy:
@@ -215,14 +185,6 @@ class RunSandbox:
         if reason:
             self._emit(Refused(Refusal(command=mask_likely_secrets(text), reason=reason)))
         return reason
-
-    def _shows_a_secret(self, judgement: Judgement, source: str, output: str) -> bool:
-        every, in_sight = self._masking.secrets.mask.sparing(source), self._mask.sparing(source)
-        # A container or a server can repeat even a hidden value. A plain word may be there by chance.
-        if not judgement.runs_code and any(map(looks_random, every.found_in(output))):
-            return True
-        mask = in_sight if judgement.approved.isdisjoint(_CONTAINERS) else every
-        return mask(in_sight(output)).count(MASK) > output.count(MASK)
 
     def explain(self, output: str, *, has_failed: bool = True) -> str:
         """Say what the sandbox stopped, as far as a program's output shows that."""
@@ -253,7 +215,7 @@ class RunSandbox:
             self._stand_ins = StandIns(self._new_folder(), self._temporary.top, cleanup)
             cleanup.enter_context(self._temporary.standing_in(self._footprint.made))
         if not all(map(os.path.exists, self._secret_files)):  # The worker may have moved their folder.
-            self._secret_files = self._masking.in_the_project()
+            self._secret_files = self.masking.in_the_project()
         survey = Survey(spec, environment, self._stand_ins, cleanup)
         survey.of_the_machine(self._temporary)
         if scratch:
@@ -267,32 +229,20 @@ class RunSandbox:
         folder = tempfile.TemporaryDirectory(dir=self._spec.home.runs_dir, ignore_cleanup_errors=True)
         return Path(self._cleanup.enter_context(folder))
 
-    def _catch_up(self, judgement: Judgement, running: Sequence[Judgement]) -> str:
-        """Get the mounts and the filter ready, and give the source whose values the filter spares.
+    def _catch_up(self, action: str, judgement: Judgement, running: Sequence[Judgement]) -> None:
+        """Get the mounts and the filter ready.
 
         The policy refuses to read a secret file by name, so only what may print more needs a search.
         """
-        masking = self._masking
-        if masking.applies_to(judgement):
-            near, far = masking.catch_up()
-            self._on_secrets(values_of(near))
-            its_own = self._hide_new_ones(near) if judgement.runs_code else ()
-            holds = self._renew_the_mounts(running)
-            self._mask.learn(
-                values_of(
-                    file
-                    for file in (*near, *far)
-                    if file not in its_own and not self._spec.rights.unhides(file)
-                    if not holds or self._is_in_sight(file, judgement)
-                )
-            )
-            masking.secrets.refresh()
-        else:
-            self._renew_the_mounts(running)
-        is_on = any(map(masking.applies_to, running))
-        sources = [file for each in running for file in masking.sources_in(each)] if is_on else []
-        self.shell.mask(masking.secrets if is_on else None, sources, is_sandboxed=self._sandbox is not None)
-        return "\n".join(map(text_of, sources))
+        masking = self.masking
+        is_masked, is_on = masking.applies_to(judgement), any(map(masking.applies_to, running))
+        near = masking.catch_up() if is_masked else []
+        its_own = self._hide_new_ones(near) if judgement.runs_code else ()
+        self._renew_the_mounts(running)
+        sources = masking.spare_the_source(running if is_on else ())
+        if is_masked:
+            masking.began(action, judgement, its_own)
+        self.shell.mask(masking.secrets if is_on else None, sources)
 
     def _hide_new_ones(self, files: Sequence[Path]) -> Collection[Path]:
         """Hide the user's, and give the files that are the worker's own."""
@@ -305,11 +255,6 @@ class RunSandbox:
             (survey := self._worker[1]).of_new_secrets(theirs)
             self._limits = survey.limits()
         return its_own
-
-    def _is_in_sight(self, file: Path, judgement: Judgement) -> bool:
-        place, access = self._limits.rule_for(real_path(file))
-        is_lent = not judgement.approved.isdisjoint(self._borrowers.get(place, ()))
-        return is_lent or access in (Access.READ, Access.WRITE)
 
     async def _guard_git(self) -> None:
         """Protect the repository's settings again soon after they are replaced, while code may be running."""
@@ -336,15 +281,13 @@ class RunSandbox:
             return any(began <= changed <= ended for began, ended in list(self._busy.values()))
         return True
 
-    def _renew_the_mounts(self, running: Sequence[Judgement]) -> bool:
-        """Tell whether the agent's sandbox holds its limits now."""
+    def _renew_the_mounts(self, running: Sequence[Judgement]) -> None:
         if not self._worker:
-            return True
+            return
         root, survey = self._worker
         is_only_git = all(each.sets_up_a_branch for each in running)
         if fault := mounts.renew(root, self._limits, survey.git_settings if is_only_git else ()):
             log.warning("A sandbox's mounts could not be renewed (%s)", fault)
-        return not fault
 
     def _lend(self) -> None:
         programs = {program for judgement in self._running.values() for program in judgement.approved}

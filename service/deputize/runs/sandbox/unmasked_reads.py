@@ -1,0 +1,110 @@
+"""Refuses a read or a search that no mask covers, if it would show a secret from a log or build output."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from deputize.checkout.names import output_root
+from deputize.policy import repository
+from deputize.policy.rights import Judgement
+from deputize.policy.searches import Query, Search
+from deputize.policy.secret_files import NOT_THE_USERS, pieces_of
+from deputize.policy.secrets import is_a_log
+from deputize.runs.sandbox.masking import Masking
+from deputize.runs.sandbox.places import AGENTS
+from deputize.runs.spec import RunSpec
+
+_MOST_FOLDERS = 50_000
+_MOST_BYTES = 64 * 2**20
+"""In more, and in the build output that a search enters, only a secret's plain form is looked for."""
+_CONTEXT_LINES = 10
+"""A search may print this many around a line that it finds."""
+
+
+class UnmaskedReads:
+    def __init__(self, spec: RunSpec, masking: Masking) -> None:
+        self._spec, self._masking = spec, masking
+        self._has_a_filter = spec.agent.driver in AGENTS  # The shell of one that the user added may run none.
+        self._clean: set[object] = set()
+        """The versions of the files in which no secret was found."""
+
+    def may_refuse(self, judgement: Judgement, *, is_a_command: bool) -> bool:
+        is_masked = is_a_command and self._has_a_filter and self._masking.applies_to(judgement)
+        return not is_masked and bool(judgement.reads or judgement.searches)
+
+    def refusal(self, judgement: Judgement, *, is_a_command: bool) -> str | None:
+        """Say why the files that it names or searches may not be read. It blocks."""
+        masking = self._masking
+        looks_further = masking.applies_to(judgement)
+        named = (
+            file
+            for file in judgement.reads
+            if not masking.is_source(file, or_built=judgement.runs_code)
+            if not (is_a_command and looks_further and masking.is_its_own(file))
+            if looks_further or file.is_relative_to(masking.workspace)  # Else it is a library's.
+        )
+        files: list[tuple[Path, Search | None]] = [(file, None) for file in named]
+        files += ((file, search) for search in judgement.searches for file in self._made_files(search))
+        if files:
+            masking.catch_up()
+        for file, search in files:
+            if not masking.secrets.values or not self._shows_a_secret(file, search.query if search else None):
+                continue
+            is_committed = ".log" not in file.name and repository.is_tracked(file)
+            if is_committed or self._spec.rights.unhides(file):
+                continue
+            if not search:
+                remedy = "The user can add it to `read` under [sandbox]."
+                if self._has_a_filter and looks_further:
+                    remedy = "Print it with a shell command, which masks that."
+                return f"{file.name} holds a secret's value. {remedy}"
+            if search.selection.takes(file, search.folder):
+                label = file.relative_to(search.folder).as_posix()
+                return f"{label} holds a secret's value. Leave it out of the search."
+        return None
+
+    def _made_files(self, search: Search) -> Iterator[Path]:
+        """Yield the logs and the build output that a search may come to."""
+        folder, workspace = search.folder, self._masking.workspace
+        inner = folder.relative_to(workspace).as_posix() if folder.is_relative_to(workspace) else ""
+        built = [folder] if output_root(f"{inner}/") else []
+        for place, folders, names in () if built else _walk(folder):
+            built += (Path(place, name) for name in folders if output_root(f"{name}/"))
+            folders[:] = (name for name in folders if not output_root(f"{name}/"))
+            yield from (Path(place, name) for name in names if is_a_log(name))
+        for each in search.selection.entered(built, folder):
+            yield from (Path(place, name) for place, _, names in _walk(each) for name in names)
+
+    def _shows_a_secret(self, file: Path, query: Query | None) -> bool:
+        """With a query, only the lines that it may print count."""
+        secrets, is_clean = self._masking.secrets, True
+        with suppress(OSError):
+            now, is_built = file.stat(), bool(query) and not is_a_log(file.name)
+            is_quick = is_built or now.st_size > _MOST_BYTES
+            if (
+                version := (file, now.st_mtime_ns, now.st_size, secrets.times_learnt, is_quick)
+            ) in self._clean:
+                return False
+            for text in pieces_of(file, unless_binary=is_quick and not is_a_log(file.name)):
+                if (not is_quick or secrets.mask.stands_in(text)) and (masked := secrets.mask(text)) != text:
+                    is_clean = False
+                    if not query or _is_near_a_match(text.split("\n"), masked.split("\n"), query):
+                        return True
+            if is_clean:
+                self._clean.add(version)
+        return False
+
+
+def _walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    for place, folders, names in islice(os.walk(top), _MOST_FOLDERS):
+        folders[:] = (name for name in folders if name not in NOT_THE_USERS)
+        yield place, folders, names
+
+
+def _is_near_a_match(lines: list[str], masked: list[str], query: Query) -> bool:
+    return any(
+        line != shown and query.among(lines[max(0, at - _CONTEXT_LINES) : at + _CONTEXT_LINES + 1])
+        for at, (line, shown) in enumerate(zip(lines, masked, strict=False))
+    )
