@@ -1,5 +1,6 @@
 """What counts as a worker's work in the user's own folder, and undoing it."""
 
+import os
 import shutil
 import stat
 import time
@@ -299,3 +300,60 @@ def test_a_line_that_the_user_adds_to_an_ignored_file_of_the_workers_is_not_show
     user.write({"new.ini": "a=1\npassword=hunter2\n"})
     worker.edit({"new.ini": "a=2\npassword=hunter2\n"})
     assert (worker.finish().changed, "hunter2" in user.checkouts.diff("t")) == (["new.ini"], False)
+
+
+def test_a_scripts_edit_that_keeps_the_size_and_the_mtime_is_undone(anywhere):
+    def replace(text):
+        time.sleep(0.05)  # Past a tick of the clock that file times come from.
+        for name in ("named", "深/unnamed"):
+            put(anywhere.root, {name: text})
+            os.utime(anywhere.root / name, (10**9, 10**9))
+
+    replace("old")
+    worker = anywhere.worker()
+    with worker.acting("named", generates=True):
+        replace("new")
+
+    assert worker.finish().changed == ["named", "深/unnamed"]
+    assert (anywhere.undo(), anywhere.text("named"), anywhere.text("深/unnamed")) == ([], "old", "old")
+
+
+@needs_git
+@pytest.mark.parametrize("comes_back", ["during a script", "between actions", "after the run"])
+def test_what_the_users_git_rewrites_during_a_script_is_not_work(project, comes_back):
+    project.commit({"a.txt": lines(), "b.txt": "first", "made": "old"})
+    project.git("checkout", "-b", "other")
+    project.commit({"b.txt": "second", "只有/other": ""})
+    project.git("checkout", "-")
+    project.write({"a.txt": lines(l1="user"), "note": "mine"})
+    start = state(project.root)
+    (worker := project.worker()).edit({"a.txt": lines(l1="user", l9="work")})
+
+    def come_back(moment):
+        if moment == comes_back:
+            project.git("checkout", "-")
+            project.git("stash", "pop")
+
+    with worker.acting(generates=True):
+        project.git("stash", "--include-untracked")
+        project.git("checkout", "other")
+        project.write({"made": "new"})
+    with worker.acting(generates=True):
+        come_back("during a script")
+    come_back("between actions")
+    changes = worker.finish()
+    come_back("after the run")
+
+    assert changes.changed == ["a.txt", "made"]
+    assert (project.undo(), project.done.uncertain, state(project.root)) == ([], ("made",), start)
+
+
+@needs_git
+@pytest.mark.parametrize(("command", "runs_git"), [("stash", True), ("reset --hard", False)])
+def test_the_workers_own_git_and_a_scripts_reset_are_undone(project, command, runs_git):
+    project.commit({"a.txt": "committed"})
+    project.write({"a.txt": "the user's"})
+    with (worker := project.worker()).acting(generates=True, runs_git=runs_git):
+        project.git(*command.split())
+
+    assert (worker.finish().changed, project.undo(), project.text("a.txt")) == (["a.txt"], [], "the user's")

@@ -118,7 +118,6 @@ def test_every_form_of_index_is_read(repo, form):
     assert "-one\n" in repo.diff()
 
 
-@posix_only
 def test_an_edit_that_keeps_the_size_and_the_mtime_is_seen(repo):
     write(repo.root / "a.txt", "old\n")
     repo.commit()

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from deputize.checkout.disk import is_folder
+from deputize.system import change_times
 
 Stamp = tuple[int, int, int, int]
-stamp_of = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
+_stamp_of = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 _links_of = attrgetter("st_nlink")
 
 _IN_ANY_WRITE, _IN_ONLYDIR, _IN_MASK_ADD, _IN_ONESHOT = 0x3CE, 1 << 24, 1 << 29, 1 << 31
@@ -35,11 +36,22 @@ def list_folder(path: str) -> Listing:
     folders = [(name, each) for name, each in found.items() if stat.S_ISDIR(each.st_mode)]
     for name, _ in folders:
         del found[name]
+    stamps = dict(zip(found, map(_stamp_of, found.values()), strict=True))
+    if sys.platform == "win32":
+        times = change_times.change_times_in(path)
+        stamps = {name: (*stamp[:3], times.get(name, 0)) for name, stamp in stamps.items()}
     return Listing(
-        dict(zip(found, map(stamp_of, found.values()), strict=True)),
+        stamps,
         frozenset(name for name, each in folders if is_folder(each)),
         max(map(_links_of, found.values()), default=1) > 1,
     )
+
+
+def stamp_of(file: Path, status: os.stat_result) -> Stamp:
+    changed = status.st_ctime_ns
+    if sys.platform == "win32":
+        changed = change_times.change_time(str(file))
+    return status.st_mode, status.st_size, status.st_mtime_ns, changed
 
 
 def _statuses(path: str) -> dict[str, os.stat_result]:

@@ -104,6 +104,8 @@ class Operations:
 
     def placed(self, top: Path, among: str, layers: Sequence[Edits]) -> list[Edits]:
         """Give the edits with each added file where an apply would put it."""
+        if all(edit.old for edits in layers for edit in edits.values()):
+            return list(layers)
         with (timeline := self._timeline_at(top)).lock:
             trees, now = timeline.scanner.trees, timeline.scanner.checkpoint().tree
         return [into_renamed_folders(trees, among, now, edits) for edits in layers]

@@ -162,12 +162,12 @@ class Scanner:
             found[path] = None
             if not (status := disk.status(path)) or not is_file(mode := status.st_mode):
                 continue
-            stamp = stamp_of(status)
+            stamp = stamp_of(file := self.top / path, status)
             known, blob = self.named.get(path, (None, ""))
             is_wanted = status.st_size <= most
             with suppress(FileNotFoundError):
                 if known != stamp or (is_wanted and not store.has(blob)):
-                    is_settled, file = status.st_mtime_ns < time.time_ns() - SETTLED_NS, self.top / path
+                    is_settled = status.st_mtime_ns < time.time_ns() - SETTLED_NS
                     blob = store.add_file(file, mode, status.st_size) if is_wanted else hash_file(file, mode)
                     self.named[path] = stamp if is_settled else None, blob
                 found[path] = Version(file_mode(mode), blob)
@@ -323,13 +323,14 @@ class _Walk:
             answers[key] = context, rules.standing(folder, of_folder=True) is standing
         return answers[key][1]
 
-    def _earlier(self, folder: str, names: Iterable[str]) -> dict[str, Any]:
+    def _earlier(self, folder: str, stamps: Mapping[str, Stamp]) -> dict[str, Any]:
         """Give each file's stamp, whether that could be trusted, its id and its standing, as last seen."""
         if self._copies is not None:
-            copies = {name: each for name in names if (each := self._copies.get(join(folder, name)))}
+            copies = {name: each for name in stamps if (each := self._copies.get(join(folder, name)))}
             missing = self._store.missing([each[5] for each in copies.values()])
             kept = ((name, each) for name, each in copies.items() if each[5] not in missing)
-            return {name: (*each[:4], True, each[5], None) for name, each in kept}
+            # Nobody has written in a copy yet, and on Windows its times are those that git goes by.
+            return {name: (*each[:3], stamps[name][3], True, each[5], None) for name, each in kept}
         sql = "SELECT files FROM listings WHERE top = ? AND folder = ?"
         rows = self._store.rows(sql, os.fsencode(self._top), os.fsencode(folder))
         return json.loads(rows[0][0]) if rows else {}
