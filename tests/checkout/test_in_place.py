@@ -320,14 +320,14 @@ def test_a_scripts_edit_that_keeps_the_size_and_the_mtime_is_undone(anywhere):
 
 @needs_git
 @pytest.mark.parametrize("comes_back", ["during a script", "between actions", "after the run"])
-def test_what_the_users_git_rewrites_during_a_script_is_not_work(project, comes_back):
+def test_work_that_the_user_stashed_during_a_script_and_popped_is_undone(project, comes_back):
     project.commit({"a.txt": lines(), "b.txt": "first", "made": "old"})
     project.git("checkout", "-b", "other")
     project.commit({"b.txt": "second", "只有/other": ""})
     project.git("checkout", "-")
     project.write({"a.txt": lines(l1="user"), "note": "mine"})
     start = state(project.root)
-    (worker := project.worker()).edit({"a.txt": lines(l1="user", l9="work")})
+    (worker := project.worker()).edit({"a.txt": lines(l1="user", l9="work"), "new.txt": "work"})
 
     def come_back(moment):
         if moment == comes_back:
@@ -341,19 +341,20 @@ def test_what_the_users_git_rewrites_during_a_script_is_not_work(project, comes_
     with worker.acting(generates=True):
         come_back("during a script")
     come_back("between actions")
-    changes = worker.finish()
+    if comes_back != "after the run":
+        worker.edit({"a.txt": lines(l1="user", l9="work", l12="more")})
+    worker.finish()
     come_back("after the run")
+    end = state(project.root)
 
-    assert changes.changed == ["a.txt", "made"]
-    assert (project.undo(), project.done.uncertain, state(project.root)) == ([], ("made",), start)
+    assert (project.undo(), state(project.root)) == ([], start)
+    assert (project.apply(), state(project.root)) == ([], end)
 
 
-@needs_git
-@pytest.mark.parametrize(("command", "runs_git"), [("stash", True), ("reset --hard", False)])
-def test_the_workers_own_git_and_a_scripts_reset_are_undone(project, command, runs_git):
-    project.commit({"a.txt": "committed"})
-    project.write({"a.txt": "the user's"})
-    with (worker := project.worker()).acting(generates=True, runs_git=runs_git):
-        project.git(*command.split())
+def test_formatted_work_that_the_user_has_partly_taken_out_is_undone(anywhere):
+    (worker := anywhere.worker()).edit({"long.txt": lines(l1="work", l9="work")})
+    worker.script({"long.txt": lines(l1="WORK", l9="WORK")})
+    worker.finish()
+    anywhere.write({"long.txt": lines(l5="user", l9="WORK")})
 
-    assert (worker.finish().changed, project.undo(), project.text("a.txt")) == (["a.txt"], [], "the user's")
+    assert (anywhere.undo(), anywhere.text("long.txt")) == ([], lines(l5="user"))

@@ -229,6 +229,21 @@ def test_a_file_keeps_its_access_list_and_attributes_through_an_apply_and_an_und
         assert (user.text("a.txt"), os.getxattr(file, "user.tag")) == (text, b"red")
 
 
+def test_work_that_was_applied_again_after_a_stash_is_undone_again_after_the_pop(user):
+    before = state(user.root)
+    user.on_top_of("t", files={"a.txt": WORK, "new.txt": "new\n"})
+    user.apply()
+    after = state(user.root)
+    user.git("stash", "--include-untracked", "--", "a.txt", "new.txt")
+    user.apply()
+    user.undo()
+    user.git("stash", "pop")
+
+    assert (user.undo(), state(user.root)) == ([], before)
+    assert (user.undo(), user.done.files) == ([], ())
+    assert (user.apply(), state(user.root)) == ([], after)
+
+
 @pytest.mark.parametrize("way", ["applied", "in place"])
 @pytest.mark.parametrize("stashed", [["a.txt"], ["a.txt", "new.txt"]])
 def test_work_that_was_stashed_during_an_undo_can_still_be_undone_and_redone(user, way, stashed):

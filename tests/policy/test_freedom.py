@@ -179,8 +179,6 @@ def test_in_a_worktree_it_may_delete_reset_and_clean(rights, tmp_path):
     assert verdicts(replace(copy, scope=(copy.cwd / "docs",)), "deny rm -rf src") == []
     assert judge_command("rm -rf src", copy).writes == (copy.cwd / "src",)
     assert judge_command("git clean -fd", copy).generates
-    commands = ["git stash", "cd src && env git switch main", "git status; node make.js", "./git-helper.sh"]
-    assert [each for each in commands if judge_command(each, copy).runs_git] == commands[:2]
 
 
 def test_compose_may_show_its_configuration_unless_that_holds_a_secret(rights):

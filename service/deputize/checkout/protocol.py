@@ -19,7 +19,6 @@ class Effect:
     """It may write others too, and is no test, build or linter."""
     is_check: bool = False
     installs: bool = False
-    runs_git: bool = False
     began_at: float | None = None
     """Set if the agent did not ask first, so that there is no checkpoint from just before it."""
 

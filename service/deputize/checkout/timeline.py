@@ -16,7 +16,6 @@ from deputize.checkout.disk import Disk
 from deputize.checkout.log import Entry, Kind, Log
 from deputize.checkout.names import folders_of, lineage
 from deputize.checkout.protocol import CLOCK_SLACK_SECONDS, Effect
-from deputize.checkout.reflog import Reflog
 from deputize.checkout.scan import Checkpoint, Scanner, stamp_id
 from deputize.checkout.trees import EMPTY, Edit, Edits, Version, is_identical
 
@@ -57,8 +56,6 @@ class Timeline:
         self.last = NOTHING_SEEN
         self.watchers: set[Watcher] = set()
         self.open: list[OpenAction] = []
-        self._reflog: Reflog | None = None
-        """From the last look at everything."""
         self._named: set[str] = set()
         """Files that stay in sight, whatever their size and wherever they lie."""
 
@@ -69,8 +66,6 @@ class Timeline:
             self.scanner.named.clear()
 
     def look_everywhere(self, *, is_quick: bool = False) -> None:
-        git, since = self.scanner.git, self._reflog
-        self._reflog = Reflog(git, self.scanner.top) if git else None
         seen = self.scanner.checkpoint(is_quick=is_quick)
         tree = self._trees.patch(seen.tree, self._read(self._named, seen.tree))
         if self.watchers:
@@ -82,8 +77,7 @@ class Timeline:
                 and not _is_first_read(disk, path, edit)
             }
             tree = self._trees.patch(tree, self._read_in_full(edits))
-            could_claim = edits and any(action.effect.generates for action in self.open)
-            self._record(edits, since.rewritten() if since and could_claim else ())
+            self._record(edits)
         self.last = Checkpoint(tree, seen.unseen)
 
     def look_at(self, files: Collection[str], *, is_before: bool) -> None:
@@ -185,11 +179,11 @@ class Timeline:
                     edits[source] = Edit(moved._replace(blob=now.blob), None)
         return found
 
-    def _record(self, edits: Edits, by_git: Collection[str] = ()) -> None:
+    def _record(self, edits: Edits) -> None:
         for watcher in self.watchers:
             groups = defaultdict[Kind, Edits](dict)
             for path, edit in edits.items():
-                groups[self._kind(watcher, path, edit, path in by_git)][path] = edit
+                groups[self._kind(watcher, path, edit)][path] = edit
             folders = {path: mode for each in self.open for path, mode in each.empty_folders.items()}
             tree = self.last.tree
             for kind, group in groups.items():
@@ -200,7 +194,7 @@ class Timeline:
                     )
                     self._log.append(watcher.task, entry)
 
-    def _kind(self, watcher: Watcher, path: str, edit: Edit, is_by_git: bool) -> Kind:
+    def _kind(self, watcher: Watcher, path: str, edit: Edit) -> Kind:
         holders = set(lineage(path))
         if namers := [action for action in self.open if action.named & holders]:
             own = [action for action in namers if action.watcher == watcher]
@@ -208,8 +202,6 @@ class Timeline:
             is_brief = any(not (action.effect.has_begun or action.looks_everywhere) for action in own)
             is_certain = is_brief and len(own) == len(namers)
             return Kind.FOREIGN if not own else Kind.EDIT if is_certain else Kind.GENERATED
-        if is_by_git and not any(action.effect.runs_git for action in self.open):
-            return Kind.UNEXPLAINED
         own_effects = [action.effect for action in self.open if action.watcher == watcher]
         if any(effect.generates for effect in own_effects):
             return Kind.OUTPUT if edit.new and (edit.new.is_ignored or edit.is_ignored) else Kind.GENERATED

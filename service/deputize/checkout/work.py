@@ -1,6 +1,7 @@
 """Where one task's work stands according to the log, and which operation an apply or an undo is now."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -123,7 +124,13 @@ class Work:
             raise DeputizeError(f"Task {self._task} has no work to apply.", "It ran in place, or is too old.")
         aside, undone = self._last_set_aside()
         top, request = self._reversal(Kind.REDO if undone else Kind.APPLY, aside)
-        request.layers = [*request.layers, *self._passed_over(aside, undone)]
+        # What was only perhaps work, and the user took out before the undo, does not come back.
+        certain = [each for each in undone if each.kind is not Kind.GENERATED or not request.layers]
+        named = {path for entry in certain for path in self._trees.diff(entry.before, entry.after)}
+        rest = (
+            {path: each[path] for path in each.keys() & named} for each in self._passed_over(aside, undone)
+        )
+        request.layers = [*request.layers, *rest]
         request.revives = [entry.id for entry in undone]
         return self._operations.carry_out(top, request)
 
@@ -144,7 +151,11 @@ class Work:
         if other := self._relying_on(entries):
             cause = f"It also landed work that task {other} builds on, and that task is applied."
             raise DeputizeError(cause, f"Undo task {other} first.")
-        if (done := self._operations.carry_out(*self._reversal(Kind.UNDO, entries))).conflicts:
+        top, request = self._reversal(Kind.UNDO, entries)
+        for layers in (*self._step_by_step(entries), request.layers):
+            if not (done := self._operations.carry_out(top, replace(request, layers=layers))).conflicts:
+                break
+        else:
             return done
         others = self._changed_by({*_UNATTRIBUTED, Kind.FOREIGN}.difference(taken))
         uncertain = self._changed_by({Kind.GENERATED}).intersection(done.files)
@@ -154,6 +165,22 @@ class Work:
                 "uncertain": tuple(sorted(uncertain)),
             }
         )
+
+    def _step_by_step(self, entries: Sequence[Entry]) -> Iterator[list[Edits]]:
+        """Yield the way back through each step, if their sum may hide work.
+
+        What looked like a script's removal of a worker's line may have been the user's stash, popped since.
+        """
+        steps = self._log.steps(entries)[2]
+        counts = Counter(path for edits in steps for path in edits)
+        doubtful = (
+            edits for entry, edits in zip(entries, steps, strict=True) if entry.kind is Kind.GENERATED
+        )
+        olds = (old for edits in steps for path, (old, _) in edits.items() if old and counts[path] > 1)
+        if any(counts[path] > 1 for edits in doubtful for path in edits) and all(
+            self._trees.store.has(old.blob) for old in olds
+        ):
+            yield _reversed(steps)
 
     def _relying_on(self, entries: Sequence[Entry]) -> str | None:
         """Find another applied task that needs the work of others which these entries landed."""
@@ -216,13 +243,22 @@ class Work:
         if not undone or len({entry.top for entry in (*undos, *undone)}) > 1:
             return []
         trees = self._trees
-        written = {path for entry in undos for path in trees.diff(entry.before, entry.after)}
+        written = Counter(path for entry in undos for path in trees.diff(entry.before, entry.after))
+        # Applying again writes a second copy of the work, as when the first is in a stash.
+        copies = Counter(
+            path
+            for entry in self._entries
+            if entry.kind is Kind.REDO and undone[0].id < entry.id < undos[0].id
+            if not any(each.reversed_by == entry.id for each in self._entries)
+            for path in trees.diff(entry.before, entry.after)
+        )
         layers = compose(trees.store, self._log.steps(undone)[2])
         first = {path: edit.old for layer in reversed(layers) for path, edit in layer.items()}
         paths = {  # A file that the user has renamed was undone under its new name.
             path
             for path, old in first.items()
-            if path not in written and bool(old) == bool(trees.get(undos[0].before, path))
+            if 0 < written[path] <= copies[path]
+            or (path not in written and bool(old) == bool(trees.get(undos[0].before, path)))
         }
         return list(filter(None, ({path: each[path] for path in each.keys() & paths} for each in layers)))
 

@@ -81,11 +81,6 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
     found = [finding.rule for finding in analysis.findings]
     boundaries = analysis.boundaries
     written = (path for path in analysis.written if path not in analysis.new_folders)
-    acts = {
-        each.commands[-1][:2] if each.commands else ()
-        for each in analysis.findings
-        if each.rule.kind > Kind.READ
-    }
     verdict, reason, _ = max(
         ((*_decide(finding, rights), finding.rule.kind) for finding in analysis.findings),
         key=lambda decision: (decision[0].strictness, decision[2]),
@@ -103,8 +98,7 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         installs=rules.DEPENDENCIES in found,
         is_check=any(rule.is_check for rule in found),
         approved=_approved_programs(analysis.findings),
-        runs_git=any(program_name(act[0]) in ("git", "gh") for act in acts if act),
-        sets_up_a_branch=bool(acts) and acts <= {("git", "branch"), ("git", "checkout"), ("git", "switch")},
+        sets_up_a_branch=_sets_up_a_branch(analysis.findings),
         reads=tuple(analysis.files_read),
         searches=tuple(analysis.searches),
         looks_further=_looks_further(analysis),
@@ -120,6 +114,11 @@ def _looks_further(analysis: Analysis) -> bool:
         or any(map(analysis.boundaries.is_temporary, analysis.files_read))
         or any(program_name(each[0]) == "git" and {"remote", "config"} & {*each} for each in commands)
     )
+
+
+def _sets_up_a_branch(findings: Sequence[Finding]) -> bool:
+    acts = {each.commands[-1][:2] if each.commands else () for each in findings if each.rule.kind > Kind.READ}
+    return bool(acts) and acts <= {("git", "branch"), ("git", "checkout"), ("git", "switch")}
 
 
 def _approved_programs(findings: Sequence[Finding]) -> frozenset[str]:

@@ -64,8 +64,6 @@ class Judgement(NamedTuple):
     """What belongs in the task's `Footprint.made` if it runs."""
     approved: frozenset[str] = frozenset()
     """The programs in it that may use the user's logins if it runs, as that takes an approval or trust."""
-    runs_git: bool = False
-    """It has git change something."""
     sets_up_a_branch: bool = False
     """It is only git, which may note a branch's name or upstream in the repository's settings."""
 

@@ -222,11 +222,7 @@ class Gate:
         # An agent may write through a link, or replace it.
         edited = {form for path in named for form in (path.resolve(), path.parent.resolve() / path.name)}
         return Effect(
-            (*judgement.writes, *edited),
-            judgement.generates,
-            judgement.is_check,
-            judgement.installs,
-            judgement.runs_git,
+            (*judgement.writes, *edited), judgement.generates, judgement.is_check, judgement.installs
         )
 
     def _shown(self, action: Action) -> str:
