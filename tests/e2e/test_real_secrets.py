@@ -356,3 +356,30 @@ def test_source_that_shares_a_secrets_value_is_not_masked_and_a_copied_mask_is_c
     assert [word for word in words if word in played.requests[-1]] == words[:2]
     assert "It wrote [hidden], the mask for a secret, into keys.js." in task["reviewPending"]["reason"]
     assert "printed a secret" not in task["reviewPending"]["reason"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_a_replaced_value_is_masked_and_a_search_is_not_held_up_by_what_it_skips(real, sandbox, mode):
+    project, claude = sandbox.project, EVERY_WORKER["claude"]
+    sandbox.configure(sandbox={"mode": mode})
+    write(project / "pay.js", "charge(process.env.JWT_SECRET || 'dev-jwt-secret')")
+    write(project / "a.test.js", "")
+    make_dirty_repository(sandbox)
+    write(project / ".gitignore", ".env\ndist\nlogs\n")
+    write(project / ".env", "API_KEY=planted-staging\nJWT_SECRET=dev-jwt-secret")
+    write(project / "dist/pay.js", "charge('planted-staging')")
+    write(project / "logs/app.jsonl", '{"paid": "planted-staging"}')
+
+    def replace_it(request):
+        write(project / ".env", "API_KEY=planted-live\nJWT_SECRET=dev-jwt-secret")
+        return claude.shell("cat logs/app.jsonl")
+
+    search = Use("Grep", {"pattern": "charge", "glob": "*.js", "output_mode": "content"})
+    played = real.model.play("JOB", replace_it, search, claude.shell("node a.test.js; git grep JWT"), "Done.")
+    host = sandbox.start().bridge("--max-wait", "150")
+
+    task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
+
+    said = played.requests[-1]
+    assert (said.count("|| 'dev-jwt-secret'"), said.count("[hidden]"), "planted-" in said) == (2, 1, False)
+    assert (task["status"], task.get("refused", []), task.get("reviewPending")) == ("completed", [], None)

@@ -481,22 +481,23 @@ def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
     service.configure(sandbox={"mode": mode})
     write(project / ".gitignore", ".env\nlogs\ndist\n")
     write(project / "expected.out", "from-a-fixture\n")
+    write(project / "config.js", "key = process.env.C_KEY || 'from-the-source'")
     make_dirty_repository(service)
-    write(project / ".env", "A_KEY=planted-secret\nB_KEY=from-a-fixture")
-    for name in ("logs/a.log", "logs/a.log.1", "dist/main.js"):
+    write(project / ".env", "A_KEY=planted-secret\nB_KEY=from-a-fixture\nC_KEY=from-the-source")
+    for name in ("logs/a.log", "logs/a.log.1", "logs/a.txt", "dist/main.js"):
         write(project / name, line)
-    with (project / "huge.log").open("wb") as huge:
-        for at in (2**23, 2**23 + 2**26):
-            huge.seek(at)
-            huge.write(b"\nMIDDLE planted-secret\n" if at == 2**23 else b"end")
-    write(project / "logs/big.log", "INFO a request was served in good time\n" * 120_000 + line)
-    shows = ["grep -rn ERROR .", "cat logs/a.log.1", "tail -n 1 logs/big.log", "cat dist/main.js"]
-    shows += ["cat logs/a.log", "find logs -type f | xargs grep ERROR", "grep -ra MIDDLE ."]
-    shows += ["grep -r --exclude-dir=logs --exclude=*.log ERROR .", "grep -r ERROR dist"]
+    write(project / "dist/near.js", "NEAR" + "\n" * 20 + "planted-secret")
+    write(project / "dist/default.js", "DEFAULT from-the-source")
+    shows = ["grep -rn ERROR .", "cat logs/a.log.1", "cat dist/main.js"]
+    shows += ["cat logs/a.log", "find logs -type f | xargs grep ERROR"]
+    shows += ["grep -r --exclude-dir=logs ERROR .", "grep -r ERROR dist"]
+    shows += ["cat logs/a.txt", "grep -r -A20 NEAR dist", "grep -r -20 NEAR dist"]
     harmless = [
         "grep -rn nothing .",
-        "grep -r --exclude-dir=logs --exclude-dir=dist --exclude=*.log ERROR .",
+        "grep -r --exclude-dir=logs --exclude-dir=dist ERROR .",
         "git grep ERROR",
+        "grep -r -A19 NEAR dist",
+        "grep -r DEFAULT .",
         "cat expected.out",
     ]
     steps = (f"bash -c '{command}'" for command in ("echo more >> logs/a.log", *shows, *harmless))
@@ -506,3 +507,15 @@ def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
     refused = [each["command"].split("'")[1] for each in task["refused"]]
     assert refused == shows
     assert task.get("reviewPending") is None
+
+
+def test_a_secret_in_the_middle_of_a_huge_log_or_at_the_end_of_a_long_line_is_found(service):
+    write(service.project / ".env", "A_KEY=planted-secret")
+    filler = "INFO a request was served in good time\n" * 130_000
+    write(service.project / "huge.log", f"{filler}MIDDLE planted-secret\n{filler * 14}")
+    write(service.project / "dist/long.js", "LONG" + "x=1;" * 1_100_000 + "planted-secret")
+    commands = ["grep -r MIDDLE .", "grep -r LONG dist"]
+
+    task, _ = run(service, *commands)
+
+    assert [each["command"] for each in task["refused"]] == commands

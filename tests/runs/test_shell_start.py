@@ -95,10 +95,10 @@ def test_the_service_masks_what_a_filter_cannot_read_and_holds_back_no_more_for_
             for at in range(len(text)):
                 shown = b"".join(await asyncio.to_thread(through, service, text[:at], text[at:]))
                 assert shown == b"A=[hidden], [hidden] ak9x2 [hidden]Qh [hidden]"
-            for guess in (b"plant", b"plonk"):
-                assert await asyncio.to_thread(through, service, guess, b"", b" ", b"") == [
-                    *(b"", b"", guess, b" ", b"")
-                ]
+            for guess in (b"plant", b"plonk", b" " * 1024 + b"plant", b" " * 1024 + b"plonk"):
+                shown = b"".join((await asyncio.to_thread(through, service, guess, b"", b""))[:-1])
+                assert shown == (guess if len(guess) < 1024 else guess[:-5])  # A full buffer may cut a word.
+            assert (await asyncio.to_thread(through, service, b"pin k9x2", b""))[:2] == [b"", b"pin [hidden]"]
             with pytest.raises((ValueError, OSError)):
                 await asyncio.to_thread(through, (service[0], "0" * 32), text)
 

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from deputize.agents.codex_setup import asks_to_escalate, recorded_call, script_in
+from deputize.agents.codex_setup import asks_to_escalate, recorded_call, script_in, shells_of
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Rights
 
@@ -63,3 +63,19 @@ def test_a_script_whose_options_are_not_spelled_out_counts_as_leaving_its_sandbo
     (rollout := tmp_path / "rollout.jsonl").write_text(json.dumps(record) + "\n", encoding="utf-8")
 
     assert asks_to_escalate(recorded_call(rollout, "call")) is escalates
+
+
+@pytest.mark.parametrize(
+    ("calls", "shells"),
+    [
+        (['{cmd: "a", shell: "/bin/bash"}'], {"bash"}),
+        (['{"cmd": "a", "shell": "bash"}', "{cmd: 'b', shell: 'zsh'}"], {"bash", "zsh"}),
+        (['{cmd: "a", shell: "bash"}', '{cmd: "b"}'], {"bash", "fish"}),
+        (["{cmd, shell}"], {"?"}),
+        (["""{cmd: "grep \\"{ shell: 'cmd.exe' }\\" f"}"""], {"fish"}),
+    ],
+)
+def test_each_shell_that_a_script_may_use_is_named(monkeypatch, calls, shells):
+    monkeypatch.setattr("deputize.agents.codex_setup._users_shell", lambda: "/usr/bin/fish")
+
+    assert shells_of("\n".join(f"await tools.exec_command({call})" for call in calls)) == shells

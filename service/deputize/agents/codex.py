@@ -233,16 +233,14 @@ class CodexSession(Session):
 
     async def _put_under_the_filter(self, action: Action) -> str:
         """Have the output filter start the command, as no hook sees what Codex reads before that ends."""
-        shell = codex_setup.shell_of(codex_setup.recorded_call(self._rollout, action.id))
-        if shell == "bash":  # Its start-up file does so.
+        shells = codex_setup.shells_of(codex_setup.recorded_call(self._rollout, action.id))
+        if shells == {"bash"}:  # Its start-up file does so.
             return "{}"
-        if shell == "cmd":  # Codex cannot pass it a path in quotes.
+        if shells == {"cmd"}:  # Codex cannot pass it a path in quotes.
             await self.finished(action, None, "", surely_ran=False)
             return _before_a_tool(permissionDecision="deny", permissionDecisionReason=_NOT_IN_CMD)
         file = self.assignment.scratch / f"command-{len(self._filtered)}.json"
-        script = codex_setup.in_place_of(
-            action.text, shell, [*self.assignment.output_filter, "--run", str(file)]
-        )
+        script = codex_setup.in_place_of(action.text, [*self.assignment.output_filter, "--run", str(file)])
         self._filtered[script] = action.text, file
         return _before_a_tool(permissionDecision="allow", updatedInput={"command": script})
 

@@ -53,7 +53,7 @@ _PLAIN_CALL = re.compile(
     rf"""\btools\.(?!exec_command)\w+\(|\btools\.exec_command\(\s*\{{"""
     rf"""(?:\s*(?:{_OPTION})\s*(?::(?:(?!tools)[^,{{}}\[\]]|\[[^][{{}}]*\])++)?,?)*+\s*\}}\s*,?\s*\)"""
 )
-_SHELL_OPTION = re.compile(r"""[{,]\s*["']?shell["']?\s*:\s*["'`]([^"'`]+)""")
+_SHELL_OPTION = re.compile(r"""[{,]\s*["']?shell\b["']?\s*(?::\s*["'`]([^"'`]+))?""")
 _HIDING = re.compile(r"\b(tools|eval|Function|constructor|globalThis|prototype|__proto__|Reflect|this)\b|\\u")
 
 
@@ -156,30 +156,34 @@ def asks_to_escalate(recorded: Json | str | None) -> bool:
     return recorded is None or not _has_only_plain_calls(recorded)
 
 
-def shell_of(recorded: Json | str | None) -> str:
-    """Name the program that is likely to run a call: the model's choice, or else the user's shell."""
-    if isinstance(recorded, str) and (named := _SHELL_OPTION.search(recorded)):
-        return _program(named[1])
-    if isinstance(recorded, dict) and recorded.get("shell"):
-        return _program(str(recorded["shell"]))
-    if sys.platform == "win32":
-        return "powershell"
-    import pwd
+def shells_of(recorded: Json | str | None) -> set[str]:
+    """Name each program that may run a call: the model's choices, or else the user's shell."""
+    named = [recorded.get("shell")] if isinstance(recorded, dict) else ["?"]
+    if isinstance(recorded, str):
+        code = _STRING.sub(lambda found: '""' if re.search("[{,]", found[0]) else found[0], recorded)
+        named = [each or "?" for each in _SHELL_OPTION.findall(code)]
+        named += [None] * (len(named) < max(1, code.count("exec_command")))
+    return {_program(str(each or _users_shell())) for each in named}
 
-    with suppress(KeyError):
-        return _program(pwd.getpwuid(os.getuid()).pw_shell)  # Codex pays no heed to `$SHELL`.
-    return "sh"
+
+def _users_shell() -> str:
+    if sys.platform != "win32":
+        import pwd
+
+        with suppress(KeyError):
+            return pwd.getpwuid(os.getuid()).pw_shell  # Codex pays no heed to `$SHELL`.
+    return "powershell" if sys.platform == "win32" else "sh"
 
 
 def _program(path: str) -> str:
     return PureWindowsPath(path).name.lower().removesuffix(".exe")
 
 
-def in_place_of(script: str, shell: str, command: Sequence[str]) -> str:
+def in_place_of(script: str, command: Sequence[str]) -> str:
     """Give a script that runs the command instead. The user's rules for Codex can still see the first."""
-    if _SHELLS.get(shell) is Shell.POWERSHELL:
+    if USUAL_SHELL is Shell.POWERSHELL:
         return f"{for_powershell(command)}; exit $LASTEXITCODE\n{script}"
-    return f"{shlex.join(command)}; exit\n{script}"
+    return f"exec {shlex.join(command)}\n{script}"  # PowerShell has that too, on these systems.
 
 
 def _has_only_plain_calls(script: str) -> bool:

@@ -25,9 +25,11 @@ from deputize.system.redaction import Redactor, Secret, text_in
 END = "\0deputize: the command has ended\0"
 """Once all before it is passed on, the filter gives the number of bytes so far on its error output."""
 _CONTEXT = 200
-_BATCH_SECONDS, _BATCH_BYTES = 0.5, 2**20
-_MOST_HELD = 8192
-_WORD = re.compile(r"\S*")
+_BATCH_SECONDS, _BATCH_BYTES = 0.2, 2**20
+_REST = 4
+"""A batch lasts at least this many times as long as the last took to mask."""
+_MOST_HELD, _SMALLEST_BUFFER = 8192, 1024
+_WORD = re.compile(r"^\S*")
 _GROKS_RESULT: dict[str, object] = {
     "type": "Bash",
     "output": [],
@@ -42,7 +44,7 @@ _ONLY_THE_END = "The command ran. Its output held a secret, so only its end is s
 
 
 class _WithTheService(Redactor):
-    """Also has the service mask each text, which knows the values that the sandbox hides."""
+    """Also has the service mask each text, which also knows the values that are hidden or were replaced."""
 
     def __init__(self, port: int, token: str) -> None:
         import socket
@@ -61,10 +63,6 @@ class _WithTheService(Redactor):
         self._service.flush()
         return str(json.loads(self._service.readline()))
 
-    def undecided_from(self, text: str) -> int:
-        word = _WORD.match(text[-_MOST_HELD:][::-1])
-        return min(super().undecided_from(text), len(text) - len(word[0] if word else ""))
-
 
 class LiveSecrets:
     """The values of some files and of a project's secret files, as they are now or have been."""
@@ -81,17 +79,15 @@ class LiveSecrets:
         """A value that stands in one of `sources` is left as it is, or a worker would write the mask back."""
         self._source = "\n".join(text_of(Path(each)) for each in sources)
         self.project, self.listings, self.files, self.spared = project, listings, files, spared
-        self.mask = _WithTheService(*service) if service else Redactor({})
-        self.values: dict[str, set[Secret]] = {}
+        self.mask = Redactor({})
+        with suppress(OSError):  # An agent's own sandbox may cut off the service, and with it every server.
+            self.mask = _WithTheService(*service) if service else self.mask
+        self._values: dict[str, set[Secret]] = {}
         """By file, those that it last had."""
         self._versions: set[object] = set()
 
-    @property
-    def times_learnt(self) -> int:
-        return len(self._versions)
-
     def values_of(self, files: Iterable[str]) -> set[Secret]:
-        return {value for file in files for value in self.values.get(file, ())}
+        return {value for file in files for value in self._values.get(file, ())}
 
     def refresh(self, near: Iterable[Path] | None = None) -> Redactor:
         """`near` is the project's secret files, if they have just been listed."""
@@ -102,7 +98,7 @@ class LiveSecrets:
                 version = file, now.st_ino, now.st_mtime_ns, now.st_size
                 # The sandbox takes the opening of an empty stand-in for a test's need of that file.
                 if now.st_size and version not in self._versions:
-                    self.values[file] = values = values_of([Path(file)])
+                    self._values[file] = values = values_of([Path(file)])
                     self.mask.learn(each for each in values if text_in(each) not in self._source)
                     self._versions.add(version)
         return self.mask
@@ -122,18 +118,24 @@ class LiveSecrets:
 def masked(batches: Iterable[bytes], mask: Redactor) -> Iterator[bytes]:
     """Yield the masked text after each batch, even an empty one.
 
-    The end of a batch waits for the next, which may bring the rest of a wrapped secret.
-    An ending that more text could make a secret waits for that text.
+    The end of a batch waits for the next, which may bring the rest of a wrapped secret. An ending that more
+    text could make a secret waits for that text, as does a word that a program's full buffer may have cut.
     """
     decoder, shown, held = codecs.getincrementaldecoder("utf-8")("surrogateescape"), "", ""
-    for new in map(decoder.decode, batches):
-        ended, end, text = (held + new).rpartition(END)
+    may_be_cut = False
+    for batch in batches:
+        ended, end, text = (held + (new := decoder.decode(batch))).rpartition(END)
         if end:
             ended, shown = mask.after(shown, ended) + end, ""
-        text = mask.after(shown, text, goes_on=True) if new else text
+        if batch:
+            text, may_be_cut = mask.after(shown, text, goes_on=True), len(batch) >= _SMALLEST_BUFFER
         may_end = "\0" in text and END.startswith(text[text.rindex("\0") :])
         cut = mask.undecided_from(text[: text.rindex("\0")] if may_end else text)
-        cut = max(0, min(cut, len(text) - min(len(new), _MOST_HELD)))
+        if batch or may_be_cut:
+            word = len(_WORD.findall(text[-_MOST_HELD:][::-1])[0])
+            cut = max(0, min(cut, len(text) - max(word, min(len(new), _MOST_HELD))))
+        elif cut == len(text):
+            cut = len(text := mask.after(shown, text))
         yield (ended + text[:cut]).encode(errors="surrogateescape")
         shown, held = (shown + text[:cut])[-_CONTEXT:], text[cut:]
     yield mask.after(shown, held + decoder.decode(b"", final=True)).encode(errors="surrogateescape")
@@ -199,15 +201,17 @@ def _batches(source: int, secrets: LiveSecrets) -> Iterator[bytes]:
         waiting.put(b"")
 
     Thread(target=read, daemon=True).start()
-    chunk, end = b"?", END.encode()
+    chunk, end, took = b"?", END.encode(), 0.0
     while chunk:
-        batch, until = bytearray(), time.monotonic() + _BATCH_SECONDS
+        batch, until = bytearray(), time.monotonic() + max(_BATCH_SECONDS, min(took * _REST, 1))
         with suppress(Empty):
             while chunk and len(batch) < _BATCH_BYTES and end not in batch[-len(chunk) - len(end) :]:
                 batch += (chunk := waiting.get(timeout=max(0, until - time.monotonic())))
+        began = time.monotonic()
         if batch:
             secrets.refresh()
         yield bytes(batch)
+        took = time.monotonic() - began
 
 
 def _answer_copilot(call: dict[str, Any], mask: Redactor) -> object:

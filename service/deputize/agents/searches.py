@@ -30,10 +30,12 @@ def with_its_query(action: Action, tool: str, given: Mapping[str, Any]) -> Actio
     if "maxMatches" in given:  # Vibe shows a `grep` in its shell like this, without the options.
         forms = [str(patterns), re.sub(r"\\([|(){}+?])", r"\1", str(patterns)), re.escape(str(patterns))]
         return replace(action, query=Query(forms, ignores_case=True), obeys_git=False)
+    around = [n for key in ("-A", "-B", "-C", "context") if isinstance(n := given.get(key), int)]
     query = Query(
         [str(each) for each in (patterns if isinstance(patterns, list) else [patterns])],
         "fixed" if given.get("literal") or given.get("fixed_strings") else "extended",
         ignores_case=any(given.get(key) for key in ("-i", "ignoreCase", "case_insensitive")),
+        context=max(around, default=Query.context),
     )
     glob = action.glob or given.get("glob") or (given.get("type") and globs_of_type(str(given["type"])))
     return replace(action, query=query, glob=str(glob) if glob else None)

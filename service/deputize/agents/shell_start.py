@@ -69,7 +69,7 @@ class ShellStart:
         self.folder = folder
         self._script, self._switch, self._list = folder / "start.sh", folder / "on", folder / "orders.json"
         self.service: tuple[int, str] | None = None
-        """In a sandbox, the port and token at which the filter has hidden values masked."""
+        """The port and token of the run's `MaskServer`."""
         self._theirs = ""
         self._restored: dict[str, str] = {}
         self.filter = [*own_command(), "_filter", str(self._list)]

@@ -102,6 +102,7 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         reads=tuple(analysis.files_read),
         searches=tuple(analysis.searches),
         looks_further=_looks_further(analysis),
+        runs_git=any(each[:1] == ("git",) for finding in analysis.findings for each in finding.commands),
     )
 
 
@@ -110,7 +111,7 @@ def _looks_further(analysis: Analysis) -> bool:
     return (
         analysis.has_inline_code
         or any(each.rule.looks_further or each.rule.kind >= Kind.GREY for each in analysis.findings)
-        or any(is_a_log(path.name) or path.parent.name == ".git" for path in analysis.files_read)
+        or any(is_a_log(str(path)) or path.parent.name == ".git" for path in analysis.files_read)
         or any(map(analysis.boundaries.is_temporary, analysis.files_read))
         or any(program_name(each[0]) == "git" and {"remote", "config"} & {*each} for each in commands)
     )

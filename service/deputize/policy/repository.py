@@ -40,6 +40,16 @@ def is_tracked(path: Path) -> bool:
     return bool(ask_git(path.parent, "--literal-pathspecs", "ls-files", "-z", "--", path.name))
 
 
+def holders(top: Path, texts: Sequence[str]) -> dict[Path, set[str]]:
+    """Give the tracked files in which these texts stand."""
+    options = "-zoIF", "--no-color", "--no-line-number", "--no-column", "--no-full-name", "-f", "-"
+    found: dict[Path, set[str]] = {}
+    for line in (ask_git(top, "grep", *options, lines=texts, end="\n") or ()) if texts else ():
+        name, _, text = line.partition("\0")
+        found.setdefault(top / name, set()).add(text)
+    return found
+
+
 def ignored(paths: Sequence[Path], searched: Path) -> set[Path]:
     """Give those that git's ignore rules hide from a search of a folder that they do not hide."""
     lines = [path.as_posix() for path in (*paths, searched)]

@@ -72,6 +72,7 @@ class Judgement(NamedTuple):
     searches: tuple[Search, ...] = ()
     looks_further: bool = False
     """It shows more than the project's source, such as a log, a file elsewhere or a server's answer."""
+    runs_git: bool = False
 
     @property
     def may_print_anything(self) -> bool:

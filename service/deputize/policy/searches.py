@@ -64,11 +64,11 @@ class Selection:
     def entered(self, inner: Sequence[Path], folder: Path) -> list[Path]:
         """Give the folders of which it may take an untracked file."""
         by_name = replace(self, globs=[glob for glob in self.globs if glob.startswith("!")], git="all")
-        if self.globs_overrule and len(by_name.globs) < len(self.globs):
-            return list(inner)
         left = [each for each in inner if self.git != "tracked" and by_name.takes(each, folder)]
         ignored = repository.ignored(left, folder) if left and self.git != "all" else ()
-        return [each for each in left if each not in ignored]
+        may_overrule = self.globs_overrule and len(by_name.globs) < len(self.globs)
+        overruled = [each for each in inner if may_overrule and self.takes(each, folder)]
+        return [each for each in inner if each in overruled or (each in left and each not in ignored)]
 
 
 def alternatives(glob: str) -> list[str]:
@@ -95,6 +95,8 @@ class Query:
     ignores_case: bool = False
     inverts: bool = False
     span: Literal["any", "word", "line"] = "any"
+    context: int = 10
+    """How many lines it may also print around each."""
 
     def among(self, lines: Iterable[str]) -> list[str]:
         tests = [self._test(each) for pattern in self.patterns for each in pattern.split("\n")]

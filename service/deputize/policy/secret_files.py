@@ -29,6 +29,7 @@ Listings = dict[str, tuple[int, int, list[str], list[str]]]
 _MOST_ENTRIES = 300_000
 _MOST_ENTRIES_NEXT_DOOR = 50_000
 _MOST_BYTES = 4 * 1024 * 1024
+_LONGEST_LINE = 64 * 1024 * 1024
 _OVERLAP = 4096
 _MOST_VALUES = 2000
 # What is in these was published by others, such as a library's test keys.
@@ -123,7 +124,7 @@ def pieces_of(path: Path, *, unless_binary: bool) -> Iterator[str]:
     if unless_binary and encoding != "utf-16" and b"\0" in start:
         return
     with path.open(encoding=encoding, errors="replace", newline="") as file:
-        while piece := file.read(_MOST_BYTES):
+        while piece := file.read(_MOST_BYTES) + file.readline(_LONGEST_LINE):
             yield last + piece
             last = piece[-_OVERLAP:]
 

@@ -8,6 +8,8 @@ _DIRECTORIES = (
     *(".ssh", ".aws", ".gnupg", ".azure", ".config/gcloud", ".password-store", ".secrets"),
     ".kimi-code/credentials",
 )
+_LOG_ENDINGS = (".log", ".out", ".err", ".jsonl", ".ndjson", ".har")
+_LOG_WORDS, _DATA_ENDINGS = {"log", "logs"}, (".txt", ".json", ".csv")
 _FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk"),
@@ -55,9 +57,14 @@ def _normalised(path: str) -> str:
     return "/" + "/".join(part.partition(":")[0].rstrip(". ") for part in parts).rstrip("/")
 
 
-def is_a_log(name: str) -> bool:
+def is_a_log(path: str) -> bool:
     """Tell a file into which a program may have printed a secret, also once it has been rotated."""
-    return name.rstrip("0123456789.-_").endswith((".log", ".out"))
+    *folders, name = _normalised(path).rsplit("/", 3)
+    name = name.rstrip("0123456789.-_")
+    is_called_one = not _LOG_WORDS.isdisjoint([*folders[-2:], *re.split(r"[._-]", name)])
+    return name.endswith(_LOG_ENDINGS) or (
+        is_called_one and (name.endswith(_DATA_ENDINGS) or "." not in name)
+    )
 
 
 def is_in_secret_directory(path: str) -> bool:

@@ -229,17 +229,19 @@ class Redactor:
         """Give one that leaves alone the secrets that stand in a text."""
         if not source:
             return self
+        return Redactor({}).learn(each for each in self.known if text_in(each) not in source)
+
+    @property
+    def known(self) -> frozenset[Secret]:
         with self._learning:
-            return Redactor({}).learn(each for each in self._known if text_in(each) not in source)
+            return frozenset(self._known)
 
     def stands_in(self, text: str) -> bool:
         """Tell whether a secret stands in it as it is. That is much quicker than masking."""
-        with self._learning:
-            known = list(self._known)
         return any(
             text_in(each) in text
             and (isinstance(each, str) or each.name in text or f":{each.value}@" in text)
-            for each in known
+            for each in self.known
         )
 
     def _literals_in(self, text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """grep and its kind, which are refused only if they would print a line of a secret file."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -128,12 +129,16 @@ def _query(program: str, options: Options) -> Query:
     is_fixed = program == "fgrep" or options.has("-F --fixed-strings -Q --literal")
     is_smart = program == "ag" or options.has("-S --smart-case")
     ignores_case = options.has("-i -y --ignore-case") or (is_smart and "".join(patterns).islower())
+    around = options.values("-A -B -C --context --after-context --before-context")
+    around = [*around, "".join(flag[1:] for flag, _ in options.flags if flag[1:].isdecimal()) or "0"]
+    is_open = options.has("-W --function-context") or not all(each.isdecimal() for each in around)
     return Query(
         [UNKNOWN] if flags & {"-f", "--file", "--passthru", "--passthrough"} else patterns,
         "fixed" if is_fixed else "basic" if is_basic else "extended",
         ignores_case,
         inverts=options.has("-v --invert-match"),
         span="line" if options.has("-x --line-regexp") else "word" if "-w" in flags else "any",
+        context=sys.maxsize if is_open else max(map(int, around)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Masks text for the filters in a sandbox, which cannot read the hidden values that a server may repeat."""
+"""Masks text for the output filters, which cannot read a hidden or replaced value that a server repeats."""
 
 import asyncio
 import json

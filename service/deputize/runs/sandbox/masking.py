@@ -8,6 +8,7 @@ from pathlib import Path
 
 from deputize.agents.output_filter import LiveSecrets
 from deputize.checkout.names import output_root
+from deputize.policy import repository
 from deputize.policy.rights import Judgement
 from deputize.policy.secret_files import (
     NOT_THE_USERS,
@@ -15,6 +16,7 @@ from deputize.policy.secret_files import (
     secret_files_around,
     secret_files_near,
     text_of,
+    values_of,
 )
 from deputize.policy.secrets import is_a_log, names_a_secret_file
 from deputize.runs.sandbox.places import login_files
@@ -31,7 +33,7 @@ _LARGEST_AROUND = 2**17
 class Masking:
     def __init__(self, spec: RunSpec, temporary: Path) -> None:
         self._spec, self._temporary = spec, temporary
-        self.on_secrets: Callable[[set[Secret]], object] = lambda _: None
+        self._on_secrets: Callable[[set[Secret]], object] = lambda _: None
         """Hears the values of the project's secret files."""
         self._logs: set[Path] = set()
         """The files into which masked commands have sent their output."""
@@ -42,6 +44,8 @@ class Masking:
         self._theirs = Redactor({})
         """For the secrets that are not of the worker's own making."""
         self._has_shown_a_mask = False
+        self._in_the_source: dict[str, Path | None] = {}
+        """By secret, a tracked source file that holds it too, as it may a default for development."""
 
     @cached_property
     def secrets(self) -> LiveSecrets:
@@ -69,34 +73,51 @@ class Masking:
         """List its secret files. It blocks, as do the methods down to `mask_a_check`."""
         return secret_files_near(Path(self._spec.task.cwd), self.secrets.listings)
 
+    def start(self, on_secrets: Callable[[set[Secret]], object]) -> tuple[list[Path], set[Secret]]:
+        """Give the project's secret files and their values, and later values to `on_secrets`."""
+        self._on_secrets, near = on_secrets, self.in_the_project()
+        return near, self._read(near, [])
+
     def catch_up(self) -> list[Path]:
         """Bring `secrets` up to date, and give the secret files of the project."""
-        spec, secrets = self._spec, self.secrets
-        near, git = self.in_the_project(), git_folders(Path(secrets.project))
+        spec, near, git = self._spec, self.in_the_project(), git_folders(Path(self.secrets.project))
         far = [
             *login_files({**spec.service_env, **spec.agent.env}),
             *self._around,
             *([git[1] / "config"] if git else ()),
         ]
-        secrets.files = [*map(str, far)]
-        secrets.spared = [str(file) for file in (*near, *far) if spec.rights.unhides(file)]
-        secrets.refresh(near)
-        self.on_secrets(secrets.values_of(map(str, near)))
+        self._on_secrets(self._read(near, far))
         return near
+
+    def _read(self, near: Sequence[Path], far: Sequence[Path]) -> set[Secret]:
+        secrets, spared = self.secrets, [file for file in (*near, *far) if self._spec.rights.unhides(file)]
+        secrets.files, secrets.spared = [*map(str, far)], [*map(str, spared)]
+        secrets.refresh(near)
+        return secrets.values_of(map(str, near)) | values_of(file for file in spared if file in near)
+
+    def tracked_sources(self) -> set[Path]:
+        """Give source files that between them hold every secret's value that any tracked one does."""
+        found = self._in_the_source
+        if new := [each for each in self.secrets.mask.known if isinstance(each, str) and each not in found]:
+            found |= dict.fromkeys(new)
+            for file, values in repository.holders(self.workspace, new).items():
+                if self.is_source(file) and not names_a_secret_file(file.as_posix()):
+                    found |= dict.fromkeys(values, file)
+        return set(filter(None, found.values()))
 
     def began(self, action: str, judgement: Judgement, its_own: Collection[Path]) -> None:
         """Mask this action from now on. `its_own` are the files that the worker made."""
-        self.learn(self.secrets.values_of(self.secrets.values.keys() - set(map(str, its_own))))
+        self.learn(self.secrets.mask.known - self.secrets.values_of(map(str, its_own)))
         self._actions[action] = self._source
         # The user's own log may hold more than the worker adds to it.
-        self._logs.update(file for file in judgement.writes if not (is_a_log(file.name) and file.exists()))
+        self._logs.update(file for file in judgement.writes if not (is_a_log(str(file)) and file.exists()))
 
     def spare_the_source(self, running: Sequence[Judgement]) -> list[Path]:
-        """List the files that these name which hold a secret's value, yet may be read unmasked."""
+        """List the files that these may show which hold a secret's value, yet may be read unmasked."""
         texts = {
             file: text
             for judgement in running
-            for file in judgement.reads
+            for file in (*judgement.reads, *(self.tracked_sources() if _may_show_any(judgement) else ()))
             if self.is_source(file) and file not in judgement.writes
             if not names_a_secret_file(file.as_posix()) and self.secrets.mask.stands_in(text := text_of(file))
         }
@@ -132,7 +153,7 @@ class Masking:
 
     def is_source(self, file: Path, *, or_built: bool = False) -> bool:
         """Tell whether it is in the project, and is neither a log, build output nor git's own."""
-        if is_a_log(file.name) or file in self._logs or not file.is_relative_to(self.workspace):
+        if is_a_log(str(file)) or file in self._logs or not file.is_relative_to(self.workspace):
             return False
         inner = file.relative_to(self.workspace)
         is_installed = not NOT_THE_USERS.isdisjoint(inner.parts)
@@ -150,3 +171,7 @@ class Masking:
             with suppress(OSError):
                 small += [file] * (os.path.getsize(file) <= _LARGEST_AROUND)  # noqa: PTH202
         return small
+
+
+def _may_show_any(judgement: Judgement) -> bool:
+    return bool(judgement.searches) or judgement.runs_git

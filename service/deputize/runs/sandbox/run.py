@@ -28,7 +28,6 @@ from deputize.launch.stand_ins import StandIns
 from deputize.policy.boundaries import real_path
 from deputize.policy.footprint import Footprint
 from deputize.policy.rights import Judgement
-from deputize.policy.secret_files import values_of
 from deputize.runs.environment import Environment
 from deputize.runs.events import Doubted, Emit, SandboxChosen
 from deputize.runs.sandbox.mask_server import MaskServer
@@ -104,8 +103,8 @@ class RunSandbox:
 
     def find_secrets(self, on_secrets: Callable[[set[Secret]], object]) -> set[Secret]:
         """Give the values of the project's secret files, and later ones to `on_secrets`. It blocks."""
-        self._secret_files, self.masking.on_secrets = self.masking.in_the_project(), on_secrets
-        return values_of(self._secret_files)
+        self._secret_files, values = self.masking.start(on_secrets)
+        return values
 
     def keep_from_commands(self, hidden: Sequence[str], environment: Environment) -> None:
         """Have the started agent's shell drop these variables. One that is not bash may print its keys."""
@@ -129,14 +128,14 @@ class RunSandbox:
 
         `told` is its prompt or its command.
         """
+        if scratch:
+            self._cleanup.callback((server := MaskServer(self.masking.for_a_filter)).close)
+            self.shell.service = await server.start()
         if not self._sandbox:
             return plain
         survey = await self._in_a_thread(partial(self._survey, environment, told, scratch))
         self._limits, self._borrowers = survey.limits(), survey.borrowers
         self._forbidden.update(survey.forbidden)
-        if scratch:
-            self._cleanup.callback((server := MaskServer(self.masking.for_a_filter)).close)
-            self.shell.service = await server.start()
         if BUS_VARIABLE in survey.variables and BUS_VARIABLE not in self._spec.settings.sandbox.pass_env:
             self.for_the_agent_alone = (BUS_VARIABLE,)
         self._lend()

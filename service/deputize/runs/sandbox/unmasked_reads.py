@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,17 +11,16 @@ from deputize.checkout.names import output_root
 from deputize.policy import repository
 from deputize.policy.rights import Judgement
 from deputize.policy.searches import Query, Search
-from deputize.policy.secret_files import NOT_THE_USERS, pieces_of
+from deputize.policy.secret_files import NOT_THE_USERS, pieces_of, text_of
 from deputize.policy.secrets import is_a_log
 from deputize.runs.sandbox.masking import Masking
 from deputize.runs.sandbox.places import AGENTS
 from deputize.runs.spec import RunSpec
+from deputize.system.redaction import Redactor
 
 _MOST_FOLDERS = 50_000
 _MOST_BYTES = 64 * 2**20
 """In more, and in the build output that a search enters, only a secret's plain form is looked for."""
-_CONTEXT_LINES = 10
-"""A search may print this many around a line that it finds."""
 
 
 class UnmaskedReads:
@@ -46,23 +46,31 @@ class UnmaskedReads:
             if looks_further or file.is_relative_to(masking.workspace)  # Else it is a library's.
         )
         files: list[tuple[Path, Search | None]] = [(file, None) for file in named]
-        files += ((file, search) for search in judgement.searches for file in self._made_files(search))
+        for each in judgement.searches:
+            by_name = replace(each.selection, git="all")  # Git is asked only about a file with a secret.
+            made = self._made_files(each)
+            files += ((file, each) for file in made if not by_name.globs or by_name.takes(file, each.folder))
         if files:
             masking.catch_up()
-        for file, search in files:
-            if not masking.secrets.values or not self._shows_a_secret(file, search.query if search else None):
+        for file, search in files if masking.secrets.mask.known else ():
+            query = search.query if search else None
+            if not self._shows_a_secret(file, query, masking.secrets.mask):
                 continue
             is_committed = ".log" not in file.name and repository.is_tracked(file)
             if is_committed or self._spec.rights.unhides(file):
                 continue
-            if not search:
-                remedy = "The user can add it to `read` under [sandbox]."
-                if self._has_a_filter and looks_further:
-                    remedy = "Print it with a shell command, which masks that."
-                return f"{file.name} holds a secret's value. {remedy}"
-            if search.selection.takes(file, search.folder):
+            if search and not search.selection.takes(file, search.folder):
+                continue
+            source = "\n".join(map(text_of, masking.tracked_sources()))
+            if source and not self._shows_a_secret(file, query, masking.secrets.mask.sparing(source)):
+                continue
+            if search:
                 label = file.relative_to(search.folder).as_posix()
                 return f"{label} holds a secret's value. Leave it out of the search."
+            remedy = "The user can add it to `read` under [sandbox]."
+            if self._has_a_filter and looks_further:
+                remedy = "Print it with a shell command, which masks that."
+            return f"{file.name} holds a secret's value. {remedy}"
         return None
 
     def _made_files(self, search: Search) -> Iterator[Path]:
@@ -73,22 +81,19 @@ class UnmaskedReads:
         for place, folders, names in () if built else _walk(folder):
             built += (Path(place, name) for name in folders if output_root(f"{name}/"))
             folders[:] = (name for name in folders if not output_root(f"{name}/"))
-            yield from (Path(place, name) for name in names if is_a_log(name))
+            yield from (Path(place, name) for name in names if is_a_log(f"{place}/{name}"))
         for each in search.selection.entered(built, folder):
             yield from (Path(place, name) for place, _, names in _walk(each) for name in names)
 
-    def _shows_a_secret(self, file: Path, query: Query | None) -> bool:
+    def _shows_a_secret(self, file: Path, query: Query | None, mask: Redactor) -> bool:
         """With a query, only the lines that it may print count."""
-        secrets, is_clean = self._masking.secrets, True
+        is_clean, is_log = True, is_a_log(str(file))
         with suppress(OSError):
-            now, is_built = file.stat(), bool(query) and not is_a_log(file.name)
-            is_quick = is_built or now.st_size > _MOST_BYTES
-            if (
-                version := (file, now.st_mtime_ns, now.st_size, secrets.times_learnt, is_quick)
-            ) in self._clean:
+            is_quick = (now := file.stat()).st_size > _MOST_BYTES or bool(query and not is_log)
+            if (version := (file, now.st_mtime_ns, now.st_size, is_quick, hash(mask.known))) in self._clean:
                 return False
-            for text in pieces_of(file, unless_binary=is_quick and not is_a_log(file.name)):
-                if (not is_quick or secrets.mask.stands_in(text)) and (masked := secrets.mask(text)) != text:
+            for text in pieces_of(file, unless_binary=is_quick and not is_log):
+                if (not is_quick or mask.stands_in(text)) and (masked := mask(text)) != text:
                     is_clean = False
                     if not query or _is_near_a_match(text.split("\n"), masked.split("\n"), query):
                         return True
@@ -105,6 +110,6 @@ def _walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
 
 def _is_near_a_match(lines: list[str], masked: list[str], query: Query) -> bool:
     return any(
-        line != shown and query.among(lines[max(0, at - _CONTEXT_LINES) : at + _CONTEXT_LINES + 1])
+        line != shown and query.among(lines[max(0, at - query.context) : at + query.context + 1])
         for at, (line, shown) in enumerate(zip(lines, masked, strict=False))
     )
