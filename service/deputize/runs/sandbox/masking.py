@@ -44,6 +44,7 @@ class Masking:
         self._theirs = Redactor({})
         """For the secrets that are not of the worker's own making."""
         self._has_shown_a_mask = False
+        self._of_the_project: set[Secret] = set()
         self._in_the_source: dict[str, Path | None] = {}
         """By secret, a tracked source file that holds it too, as it may a default for development."""
 
@@ -93,12 +94,13 @@ class Masking:
         secrets, spared = self.secrets, [file for file in (*near, *far) if self._spec.rights.unhides(file)]
         secrets.files, secrets.spared = [*map(str, far)], [*map(str, spared)]
         secrets.refresh(near)
-        return secrets.values_of(map(str, near)) | values_of(file for file in spared if file in near)
+        self._of_the_project |= (values := secrets.values_of(map(str, near)))
+        return values | values_of(file for file in spared if file in near)
 
     def tracked_sources(self) -> set[Path]:
-        """Give source files that between them hold every secret's value that any tracked one does."""
+        """Give source files that between them hold each of the project's secrets that a tracked one does."""
         found = self._in_the_source
-        if new := [each for each in self.secrets.mask.known if isinstance(each, str) and each not in found]:
+        if new := [each for each in self._of_the_project if isinstance(each, str) and each not in found]:
             found |= dict.fromkeys(new)
             for file, values in repository.holders(self.workspace, new).items():
                 if self.is_source(file) and not names_a_secret_file(file.as_posix()):
