@@ -183,7 +183,8 @@ def in_place_of(script: str, command: Sequence[str]) -> str:
     """Give a script that runs the command instead. The user's rules for Codex can still see the first."""
     if USUAL_SHELL is Shell.POWERSHELL:
         return f"{for_powershell(command)}; exit $LASTEXITCODE\n{script}"
-    return f"exec {shlex.join(command)}\n{script}"  # PowerShell has that too, on these systems.
+    # This suits PowerShell too, whose `exec` alone would hide from Python where it was started from.
+    return f"exec /usr/bin/env {shlex.join(command)}\n{script}"
 
 
 def _has_only_plain_calls(script: str) -> bool:
