@@ -16,7 +16,7 @@ from deputize.agents.session import TOOL_SERVER, Assignment
 from deputize.policy.actions import Action, Kind, judge
 from deputize.policy.rights import Shell, Verdict
 from deputize.system.keys import KEY_VARIABLES
-from deputize.system.shell import for_powershell
+from deputize.system.shell import for_powershell, quoted_for_powershell
 from deputize.system.variables import DATA_VARIABLE, SOURCE_HANDLE_VARIABLE
 
 USUAL_SHELL = Shell.POWERSHELL if sys.platform == "win32" else Shell.BASH
@@ -180,9 +180,14 @@ def _program(path: str) -> str:
 
 
 def in_place_of(script: str, command: Sequence[str]) -> str:
-    """Give a script that runs the command instead. The user's rules for Codex can still see the first."""
+    """Give a script that runs the command instead, whose last word is a file of ours.
+
+    It ends with the first script, so that the user's rules for Codex can still see that.
+    """
     if USUAL_SHELL is Shell.POWERSHELL:
-        return f"{for_powershell(command)}; exit $LASTEXITCODE\n{script}"
+        # Its elevated sandbox runs as another user, who cannot see our files. Only the hook masks then.
+        is_there = f"Test-Path -ErrorAction Ignore -LiteralPath {quoted_for_powershell(command[-1])}"
+        return f"if ({is_there}) {{ {for_powershell(command)}; exit $LASTEXITCODE }}\n{script}"
     # This suits PowerShell too, whose `exec` alone would hide from Python where it was started from.
     return f"exec /usr/bin/env {shlex.join(command)}\n{script}"
 

@@ -20,7 +20,11 @@ def shell_command(command: str | None, environment: Mapping[str, str]) -> list[s
 
 
 def for_powershell(command: Sequence[str]) -> str:
-    return "& " + " ".join("'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word)) for word in command)
+    return "& " + " ".join(map(quoted_for_powershell, command))
+
+
+def quoted_for_powershell(word: str) -> str:
+    return "'{}'".format(re.sub("['‘’]", r"\g<0>\g<0>", word))
 
 
 def for_a_terminal(environment: Mapping[str, str]) -> dict[str, str]:
