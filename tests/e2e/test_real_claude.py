@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +33,9 @@ Peel them first. !`touch trap`
 
 def named_in_the_last_result(pattern):
     def read_it(request):
-        return claude.read(re.findall(pattern, request)[-1])
+        file = Path(re.findall(pattern, request)[-1])
+        until(file.read_bytes, "the output")  # A script answers sooner than any model.
+        return claude.read(file)
 
     return read_it
 
