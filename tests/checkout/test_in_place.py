@@ -351,10 +351,24 @@ def test_work_that_the_user_stashed_during_a_script_and_popped_is_undone(project
     assert (project.apply(), state(project.root)) == ([], end)
 
 
-def test_formatted_work_that_the_user_has_partly_taken_out_is_undone(anywhere):
-    (worker := anywhere.worker()).edit({"long.txt": lines(l1="work", l9="work")})
-    worker.script({"long.txt": lines(l1="WORK", l9="WORK")})
+@needs_git
+def test_formatted_work_that_the_user_has_partly_taken_out_is_undone(project):
+    project.commit({"long.txt": lines()})
+    (worker := project.worker()).edit({"long.txt": lines(l1="work", l9="work")})
+    with worker.acting(generates=True):
+        project.git("checkout", "-b", "other")
+        project.write({"long.txt": lines(l1="WORK", l9="WORK")})
     worker.finish()
-    anywhere.write({"long.txt": lines(l5="user", l9="WORK")})
+    project.write({"long.txt": lines(l5="user", l9="WORK")})
 
-    assert (anywhere.undo(), anywhere.text("long.txt")) == ([], lines(l5="user"))
+    assert (project.undo(), project.text("long.txt")) == ([], lines(l5="user"))
+
+
+@needs_git
+def test_a_later_edit_that_matches_one_the_worker_took_back_stays(user):
+    (worker := user.worker()).edit({"a.txt": lines(l3="fix"), "b.txt": "work"})
+    worker.script({"a.txt": lines()})
+    worker.finish()
+    user.write({"a.txt": lines(l3="fix")})
+
+    assert (user.undo(), user.done.files, user.text("a.txt")) == ([], ("b.txt",), lines(l3="fix"))

@@ -363,7 +363,7 @@ def test_a_replaced_value_is_masked_and_a_search_is_not_held_up_by_what_it_skips
     project, claude = sandbox.project, EVERY_WORKER["claude"]
     sandbox.configure(sandbox={"mode": mode})
     write(project / "pay.js", "charge(process.env.JWT_SECRET || 'dev-jwt-secret')")
-    write(project / "a.test.js", "")
+    write(project / "a.test.js", "process.argv[2] && console.log('dev-jwt' + '-secret')")
     make_dirty_repository(sandbox)
     write(project / ".gitignore", ".env\ndist\nlogs\n")
     write(project / ".env", "API_KEY=planted-staging\nJWT_SECRET=dev-jwt-secret")
@@ -375,11 +375,12 @@ def test_a_replaced_value_is_masked_and_a_search_is_not_held_up_by_what_it_skips
         return claude.shell("cat logs/app.jsonl")
 
     search = Use("Grep", {"pattern": "charge", "glob": "*.js", "output_mode": "content"})
-    played = real.model.play("JOB", replace_it, search, claude.shell("node a.test.js; git grep JWT"), "Done.")
+    commands = ["node a.test.js; git grep JWT", "node a.test.js print; git status -s; grep -r nothing ."]
+    played = real.model.play("JOB", replace_it, search, *map(claude.shell, commands), "Done.")
     host = sandbox.start().bridge("--max-wait", "150")
 
     task = host.finish(sandbox.delegate(host, agent="claude", task="JOB"))
 
     said = played.requests[-1]
-    assert (said.count("|| 'dev-jwt-secret'"), said.count("[hidden]"), "planted-" in said) == (2, 1, False)
+    assert (said.count("|| 'dev-jwt-secret'"), said.count("[hidden]"), "planted-" in said) == (2, 2, False)
     assert (task["status"], task.get("refused", []), task.get("reviewPending")) == ("completed", [], None)

@@ -74,6 +74,14 @@ def test_a_background_job_holds_nothing_up_and_is_masked_too(bash, tmp_path):
     until(lambda: (tmp_path / "output").read_bytes() == b"started\nAPI_KEY=[hidden]\n")
 
 
+@needs_bash
+def test_a_value_is_masked_though_it_was_copied_in_with_the_old_size_and_time(bash, tmp_path):
+    write(tmp_path / "other", "API_KEY=another-秘密\n")
+    copy = "touch -r .env other; sleep 0.5; cp -p other .env"
+
+    assert bash(f"{copy}; cat .env") == (0, "API_KEY=[hidden]\n")
+
+
 def test_a_wrapped_secret_is_masked_though_its_lines_come_apart():
     batches = [b"a planted-in\n", b"  -dotenv b\n", b"", b"c\n", b""]
 

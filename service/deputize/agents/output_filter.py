@@ -20,14 +20,14 @@ from threading import Thread
 from typing import Any
 
 from deputize.policy.secret_files import Listings, secret_files_under, text_of, values_of
-from deputize.system.redaction import Redactor, Secret, text_in
+from deputize.system.redaction import Redactor, Secret, is_part_of
 
 END = "\0deputize: the command has ended\0"
 """Once all before it is passed on, the filter gives the number of bytes so far on its error output."""
 _CONTEXT = 200
 _BATCH_SECONDS, _BATCH_BYTES = 0.2, 2**20
-_REST = 4
-"""A batch lasts at least this many times as long as the last took to mask."""
+_REST, _IDLE_REST = 4, 100
+"""How many times as long as a look at the files took it waits before the next, with output and without."""
 _MOST_HELD, _SMALLEST_BUFFER = 8192, 1024
 _WORD = re.compile(r"^\S*")
 _GROKS_RESULT: dict[str, object] = {
@@ -95,11 +95,11 @@ class LiveSecrets:
         for file in {*self.files, *map(str, found)}.difference(self.spared):
             with suppress(OSError):
                 now = os.stat(file)  # noqa: PTH116
-                version = file, now.st_ino, now.st_mtime_ns, now.st_size
+                version = file, now.st_ino, now.st_mtime_ns, now.st_ctime_ns, now.st_size
                 # The sandbox takes the opening of an empty stand-in for a test's need of that file.
                 if now.st_size and version not in self._versions:
                     self._values[file] = values = values_of([Path(file)])
-                    self.mask.learn(each for each in values if text_in(each) not in self._source)
+                    self.mask.learn(each for each in values if not is_part_of(each, self._source))
                     self._versions.add(version)
         return self.mask
 
@@ -201,17 +201,18 @@ def _batches(source: int, secrets: LiveSecrets) -> Iterator[bytes]:
         waiting.put(b"")
 
     Thread(target=read, daemon=True).start()
-    chunk, end, took = b"?", END.encode(), 0.0
+    chunk, end, took, looked = b"?", END.encode(), 0.0, time.monotonic()
     while chunk:
         batch, until = bytearray(), time.monotonic() + max(_BATCH_SECONDS, min(took * _REST, 1))
         with suppress(Empty):
             while chunk and len(batch) < _BATCH_BYTES and end not in batch[-len(chunk) - len(end) :]:
                 batch += (chunk := waiting.get(timeout=max(0, until - time.monotonic())))
-        began = time.monotonic()
-        if batch:
+        # It also looks while nothing comes, as a value may be replaced before it is printed.
+        if batch or time.monotonic() - looked > max(1, took * _IDLE_REST):
+            looked = time.monotonic()
             secrets.refresh()
+            took = time.monotonic() - looked
         yield bytes(batch)
-        took = time.monotonic() - began
 
 
 def _answer_copilot(call: dict[str, Any], mask: Redactor) -> object:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from deputize.checkout.disk import Disk, read_or_empty
+from deputize.checkout.disk import Disk, read_or_empty, status_of
 from deputize.checkout.names import CACHE_ENDINGS, CACHES, NEVER_SEEN, folders_of
 from deputize.errors import DeputizeError
 from deputize.system.environment import find_program
@@ -108,6 +108,10 @@ def git_folder(folder: Path) -> Path | None:
     return None
 
 
+def _stamp(*files: Path) -> tuple[object, ...]:
+    return tuple((each.st_size, each.st_mtime_ns, each.st_ino) for each in map(status_of, files) if each)
+
+
 @dataclass
 class ProjectFiles:
     """The files that git does not ignore. A repository inside is listed as one of them."""
@@ -155,9 +159,11 @@ class Repository:
 
     def rules_stamp(self) -> tuple[object, ...]:
         """Change when its index or its own ignore rules do."""
-        files = (self.own / "index", self.common / "info/exclude", self.common / "config")
-        found = (file.stat() for file in files if file.exists())
-        return tuple((each.st_size, each.st_mtime_ns, each.st_ino) for each in found)
+        return _stamp(self.own / "index", self.common / "info/exclude", self.common / "config")
+
+    def moves_stamp(self) -> tuple[object, ...]:
+        """Change with each switch, pull, rebase and stash."""
+        return _stamp(self.own / "logs/HEAD", self.common / "logs/refs/stash")
 
     def project_files(self) -> ProjectFiles:
         with self.reading() as git:

@@ -60,6 +60,8 @@ class Entry:
     """False if the trees hold only the files that differ."""
     steps: list[Any] = field(default_factory=list)
     """Each `Step` of worktrees' work that it landed, or set aside."""
+    may_be_gits: bool = False
+    """Git switched or stashed while a script ran, so this may be the user's doing, which they take back."""
     id: int = 0
     reversed_by: int | None = None
     """The operation that reversed it, or 0 if a worktree took it up."""

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from deputize.checkout.disk import Disk
+from deputize.checkout.git import Repository
 from deputize.checkout.log import Entry, Kind, Log
 from deputize.checkout.names import folders_of, lineage
 from deputize.checkout.protocol import CLOCK_SLACK_SECONDS, Effect
@@ -56,6 +57,8 @@ class Timeline:
         self.last = NOTHING_SEEN
         self.watchers: set[Watcher] = set()
         self.open: list[OpenAction] = []
+        self._moves: object = None
+        """Git's stamp as of `last`."""
         self._named: set[str] = set()
         """Files that stay in sight, whatever their size and wherever they lie."""
 
@@ -66,6 +69,7 @@ class Timeline:
             self.scanner.named.clear()
 
     def look_everywhere(self, *, is_quick: bool = False) -> None:
+        moves = self._moves_now()
         seen = self.scanner.checkpoint(is_quick=is_quick)
         tree = self._trees.patch(seen.tree, self._read(self._named, seen.tree))
         if self.watchers:
@@ -78,7 +82,7 @@ class Timeline:
             }
             tree = self._trees.patch(tree, self._read_in_full(edits))
             self._record(edits)
-        self.last = Checkpoint(tree, seen.unseen)
+        self.last, self._moves = Checkpoint(tree, seen.unseen), moves
 
     def look_at(self, files: Collection[str], *, is_before: bool) -> None:
         """Keep these files. `is_before` says that the action that names them has yet to run."""
@@ -179,6 +183,9 @@ class Timeline:
                     edits[source] = Edit(moved._replace(blob=now.blob), None)
         return found
 
+    def _moves_now(self) -> object:
+        return self.scanner.git and Repository(self.scanner.git, self.scanner.top).moves_stamp()
+
     def _record(self, edits: Edits) -> None:
         for watcher in self.watchers:
             groups = defaultdict[Kind, Edits](dict)
@@ -192,6 +199,7 @@ class Timeline:
                     entry = Entry(
                         kind, str(self.scanner.top), watcher.cwd, before, tree, watcher.run, folders
                     )
+                    entry.may_be_gits = kind is Kind.GENERATED and self._moves != self._moves_now()
                     self._log.append(watcher.task, entry)
 
     def _kind(self, watcher: Watcher, path: str, edit: Edit) -> Kind:

@@ -124,8 +124,8 @@ class Work:
             raise DeputizeError(f"Task {self._task} has no work to apply.", "It ran in place, or is too old.")
         aside, undone = self._last_set_aside()
         top, request = self._reversal(Kind.REDO if undone else Kind.APPLY, aside)
-        # What was only perhaps work, and the user took out before the undo, does not come back.
-        certain = [each for each in undone if each.kind is not Kind.GENERATED or not request.layers]
+        # What may have been git's doing, and had gone again before the undo, does not come back.
+        certain = [each for each in undone if not (each.may_be_gits and request.layers)]
         named = {path for entry in certain for path in self._trees.diff(entry.before, entry.after)}
         rest = (
             {path: each[path] for path in each.keys() & named} for each in self._passed_over(aside, undone)
@@ -173,9 +173,7 @@ class Work:
         """
         steps = self._log.steps(entries)[2]
         counts = Counter(path for edits in steps for path in edits)
-        doubtful = (
-            edits for entry, edits in zip(entries, steps, strict=True) if entry.kind is Kind.GENERATED
-        )
+        doubtful = (edits for entry, edits in zip(entries, steps, strict=True) if entry.may_be_gits)
         olds = (old for edits in steps for path, (old, _) in edits.items() if old and counts[path] > 1)
         if any(counts[path] > 1 for edits in doubtful for path in edits) and all(
             self._trees.store.has(old.blob) for old in olds

@@ -102,7 +102,11 @@ def _conclude(analysis: Analysis, rights: Rights, if_nothing_found: str) -> Judg
         reads=tuple(analysis.files_read),
         searches=tuple(analysis.searches),
         looks_further=_looks_further(analysis),
-        runs_git=any(each[:1] == ("git",) for finding in analysis.findings for each in finding.commands),
+        shows_versions=any(
+            command[:1] == ("git",) and not {"diff", "show", "blame", "-p"}.isdisjoint(command)
+            for finding in analysis.findings
+            for command in finding.commands
+        ),
     )
 
 

@@ -40,14 +40,18 @@ def is_tracked(path: Path) -> bool:
     return bool(ask_git(path.parent, "--literal-pathspecs", "ls-files", "-z", "--", path.name))
 
 
-def holders(top: Path, texts: Sequence[str]) -> dict[Path, set[str]]:
-    """Give the tracked files in which these texts stand."""
-    options = "-zoIF", "--no-color", "--no-line-number", "--no-column", "--no-full-name", "-f", "-"
-    found: dict[Path, set[str]] = {}
-    for line in (ask_git(top, "grep", *options, lines=texts, end="\n") or ()) if texts else ():
-        name, _, text = line.partition("\0")
-        found.setdefault(top / name, set()).add(text)
-    return found
+def tracked(paths: Sequence[Path], folder: Path) -> set[Path]:
+    """Pick from the files below a folder."""
+    named = [path.relative_to(folder).as_posix() for path in paths] if len(paths) == 1 else []
+    listed = ask_git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *named) or ()
+    return set(paths).intersection(folder / name for name in listed)
+
+
+def holders(top: Path, texts: Sequence[str]) -> list[Path]:
+    """List the tracked files in which one of these texts stands as a whole word."""
+    options = "-lwIF", "--no-color", "--no-full-name", "-f", "-"
+    names = ask_git(top, "-c", "core.quotePath=false", "grep", *options, lines=texts, end="\n")
+    return [top / name for name in names or ()]
 
 
 def ignored(paths: Sequence[Path], searched: Path) -> set[Path]:

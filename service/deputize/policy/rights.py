@@ -72,7 +72,8 @@ class Judgement(NamedTuple):
     searches: tuple[Search, ...] = ()
     looks_further: bool = False
     """It shows more than the project's source, such as a log, a file elsewhere or a server's answer."""
-    runs_git: bool = False
+    shows_versions: bool = False
+    """It has git print the lines of tracked files."""
 
     @property
     def may_print_anything(self) -> bool:

@@ -46,6 +46,25 @@ class Selection:
         return (path for path in secret_files_under(folder) if self.takes(path, folder))
 
     def takes(self, path: Path, folder: Path) -> bool:
+        return bool(self.among([path], folder))
+
+    def among(self, paths: Iterable[Path], folder: Path) -> list[Path]:
+        """Give the files that it takes. Git is asked about them all at once."""
+        by_name = {path: self._takes_by_name(path, folder) for path in paths}
+        asked = [path for path, is_taken in by_name.items() if is_taken is None]
+        taken = repository.tracked(asked, folder) if asked and self.git.startswith("tracked") else set()
+        if asked and self.git != "tracked":
+            taken |= set(asked) - repository.ignored(asked, folder)
+        return [path for path, is_taken in by_name.items() if is_taken or path in taken]
+
+    def entered(self, inner: Sequence[Path], folder: Path) -> list[Path]:
+        """Give the folders of which it may take a file."""
+        for_folders = replace(self, globs=[glob for glob in self.globs if glob.startswith("!")])
+        named = [each for each in inner if self._takes_by_name(each, folder)]
+        return list(dict.fromkeys([*named, *for_folders.among(inner, folder)]))
+
+    def _takes_by_name(self, path: Path, folder: Path) -> bool | None:
+        """Give None if git decides."""
         parts = path.relative_to(folder).parts
         globs = [each for glob in self.globs for each in alternatives(glob)]
         last = next((glob for glob in reversed(globs) if _covers(glob, path, parts)), None)
@@ -57,18 +76,7 @@ class Selection:
             return True
         if not self.takes_hidden and any(part.startswith(".") for part in parts):
             return False
-        if self.git.startswith("tracked") and repository.is_tracked(path):
-            return True
-        return self.git == "all" or (self.git != "tracked" and not repository.ignored([path], folder))
-
-    def entered(self, inner: Sequence[Path], folder: Path) -> list[Path]:
-        """Give the folders of which it may take an untracked file."""
-        by_name = replace(self, globs=[glob for glob in self.globs if glob.startswith("!")], git="all")
-        left = [each for each in inner if self.git != "tracked" and by_name.takes(each, folder)]
-        ignored = repository.ignored(left, folder) if left and self.git != "all" else ()
-        may_overrule = self.globs_overrule and len(by_name.globs) < len(self.globs)
-        overruled = [each for each in inner if may_overrule and self.takes(each, folder)]
-        return [each for each in inner if each in overruled or (each in left and each not in ignored)]
+        return self.git == "all" or None
 
 
 def alternatives(glob: str) -> list[str]:

@@ -118,6 +118,13 @@ def text_in(secret: Secret) -> str:
     return secret.value if isinstance(secret, Named) else secret
 
 
+def is_part_of(secret: Secret, source: str) -> bool:
+    """A short one counts only as a whole word."""
+    value = text_in(secret)
+    word = f"(?<![A-Za-z0-9]){re.escape(value)}{_WORD_END}"
+    return value in source and (len(value) >= _LONG or bool(re.search(word, source)))
+
+
 def secrets_under(name: str, value: str) -> list[Secret]:
     """Give what to mask of a value whose name hints at a secret."""
     is_plain = bool(_PLAIN.fullmatch(value))
@@ -229,7 +236,7 @@ class Redactor:
         """Give one that leaves alone the secrets that stand in a text."""
         if not source:
             return self
-        return Redactor({}).learn(each for each in self.known if text_in(each) not in source)
+        return Redactor({}).learn(each for each in self.known if not is_part_of(each, source))
 
     @property
     def known(self) -> frozenset[Secret]:

@@ -1,7 +1,7 @@
 """Which of a run's actions could show a secret, and the values to mask in what they print."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -45,8 +45,9 @@ class Masking:
         """For the secrets that are not of the worker's own making."""
         self._has_shown_a_mask = False
         self._of_the_project: set[Secret] = set()
-        self._in_the_source: dict[str, Path | None] = {}
-        """By secret, a tracked source file that holds it too, as it may a default for development."""
+        self._looked_for: set[Secret] = set()
+        self._holders: set[Path] = set()
+        """The tracked source in which some of those stand, as a default for development may."""
 
     @cached_property
     def secrets(self) -> LiveSecrets:
@@ -98,14 +99,24 @@ class Masking:
         return values | values_of(file for file in spared if file in near)
 
     def tracked_sources(self) -> set[Path]:
-        """Give source files that between them hold each of the project's secrets that a tracked one does."""
-        found = self._in_the_source
-        if new := [each for each in self._of_the_project if isinstance(each, str) and each not in found]:
-            found |= dict.fromkeys(new)
-            for file, values in repository.holders(self.workspace, new).items():
+        """Give the tracked source files that hold one of the project's secrets."""
+        if new := [each for each in self._of_the_project - self._looked_for if isinstance(each, str)]:
+            self._looked_for.update(new)
+            for file in repository.holders(self.workspace, new):
                 if self.is_source(file) and not names_a_secret_file(file.as_posix()):
-                    found |= dict.fromkeys(values, file)
-        return set(filter(None, found.values()))
+                    self._holders.add(file)
+        return self._holders
+
+    def _sources_shown(self, judgement: Judgement) -> Iterator[Path]:
+        yield from judgement.reads
+        if judgement.shows_versions:
+            yield from self.tracked_sources()
+        for folder, _, query in judgement.searches:
+            for file in self.tracked_sources():
+                if file.is_relative_to(folder) and self.secrets.mask.stands_in(
+                    "\n".join(query.lines_of(file))
+                ):
+                    yield file
 
     def began(self, action: str, judgement: Judgement, its_own: Collection[Path]) -> None:
         """Mask this action from now on. `its_own` are the files that the worker made."""
@@ -119,7 +130,7 @@ class Masking:
         texts = {
             file: text
             for judgement in running
-            for file in (*judgement.reads, *(self.tracked_sources() if _may_show_any(judgement) else ()))
+            for file in self._sources_shown(judgement)
             if self.is_source(file) and file not in judgement.writes
             if not names_a_secret_file(file.as_posix()) and self.secrets.mask.stands_in(text := text_of(file))
         }
@@ -155,7 +166,8 @@ class Masking:
 
     def is_source(self, file: Path, *, or_built: bool = False) -> bool:
         """Tell whether it is in the project, and is neither a log, build output nor git's own."""
-        if is_a_log(str(file)) or file in self._logs or not file.is_relative_to(self.workspace):
+        is_log = file in self._logs or (is_a_log(str(file)) and not is_a_fixture(file))
+        if is_log or not file.is_relative_to(self.workspace):
             return False
         inner = file.relative_to(self.workspace)
         is_installed = not NOT_THE_USERS.isdisjoint(inner.parts)
@@ -175,5 +187,6 @@ class Masking:
         return small
 
 
-def _may_show_any(judgement: Judgement) -> bool:
-    return bool(judgement.searches) or judgement.runs_git
+def is_a_fixture(file: Path) -> bool:
+    """Tell a committed file, unless it is plainly a log."""
+    return ".log" not in file.name and repository.is_tracked(file)

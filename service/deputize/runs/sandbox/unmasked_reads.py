@@ -3,30 +3,29 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from deputize.checkout.names import output_root
-from deputize.policy import repository
 from deputize.policy.rights import Judgement
 from deputize.policy.searches import Query, Search
 from deputize.policy.secret_files import NOT_THE_USERS, pieces_of, text_of
 from deputize.policy.secrets import is_a_log
-from deputize.runs.sandbox.masking import Masking
+from deputize.runs.sandbox.masking import Masking, is_a_fixture
 from deputize.runs.sandbox.places import AGENTS
 from deputize.runs.spec import RunSpec
 from deputize.system.redaction import Redactor
 
 _MOST_FOLDERS = 50_000
-_MOST_BYTES = 64 * 2**20
-"""In more, and in the build output that a search enters, only a secret's plain form is looked for."""
+_MOST_BYTES = 16 * 2**20
+"""For one action. In more, and in searched build output, only a secret's plain form is looked for."""
 
 
 class UnmaskedReads:
     def __init__(self, spec: RunSpec, masking: Masking) -> None:
         self._spec, self._masking = spec, masking
         self._has_a_filter = spec.agent.driver in AGENTS  # The shell of one that the user added may run none.
+        self._bytes_left = 0
         self._clean: set[object] = set()
         """The versions of the files in which no secret was found."""
 
@@ -47,19 +46,15 @@ class UnmaskedReads:
         )
         files: list[tuple[Path, Search | None]] = [(file, None) for file in named]
         for each in judgement.searches:
-            by_name = replace(each.selection, git="all")  # Git is asked only about a file with a secret.
-            made = self._made_files(each)
-            files += ((file, each) for file in made if not by_name.globs or by_name.takes(file, each.folder))
+            files += ((file, each) for file in each.selection.among(self._made_files(each), each.folder))
+        self._bytes_left = _MOST_BYTES
         if files:
             masking.catch_up()
         for file, search in files if masking.secrets.mask.known else ():
             query = search.query if search else None
             if not self._shows_a_secret(file, query, masking.secrets.mask):
                 continue
-            is_committed = ".log" not in file.name and repository.is_tracked(file)
-            if is_committed or self._spec.rights.unhides(file):
-                continue
-            if search and not search.selection.takes(file, search.folder):
+            if is_a_fixture(file) or self._spec.rights.unhides(file):
                 continue
             source = "\n".join(map(text_of, masking.tracked_sources()))
             if source and not self._shows_a_secret(file, query, masking.secrets.mask.sparing(source)):
@@ -89,9 +84,11 @@ class UnmaskedReads:
         """With a query, only the lines that it may print count."""
         is_clean, is_log = True, is_a_log(str(file))
         with suppress(OSError):
-            is_quick = (now := file.stat()).st_size > _MOST_BYTES or bool(query and not is_log)
-            if (version := (file, now.st_mtime_ns, now.st_size, is_quick, hash(mask.known))) in self._clean:
+            now = file.stat()
+            if (version := (file, now.st_mtime_ns, now.st_size, not query, hash(mask.known))) in self._clean:
                 return False
+            if not (is_quick := now.st_size > self._bytes_left or bool(query and not is_log)):
+                self._bytes_left -= now.st_size
             for text in pieces_of(file, unless_binary=is_quick and not is_log):
                 if (not is_quick or mask.stands_in(text)) and (masked := mask(text)) != text:
                     is_clean = False
