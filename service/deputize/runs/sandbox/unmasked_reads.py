@@ -51,12 +51,13 @@ class UnmaskedReads:
         if files:
             masking.catch_up()
         for file, search in files if masking.secrets.mask.known else ():
-            query = search.query if search else None
+            query, bytes_left = search.query if search else None, self._bytes_left
             if not self._shows_a_secret(file, query, masking.secrets.mask):
                 continue
             if is_a_fixture(file) or self._spec.rights.unhides(file):
                 continue
             source = "\n".join(map(text_of, masking.tracked_sources()))
+            self._bytes_left = bytes_left  # The second look must be as thorough as the first.
             if source and not self._shows_a_secret(file, query, masking.secrets.mask.sparing(source)):
                 continue
             if search:
