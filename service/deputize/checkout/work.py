@@ -126,7 +126,7 @@ class Work:
         top, request = self._reversal(Kind.REDO if undone else Kind.APPLY, aside)
         # What may have been git's doing, and had gone again before the undo, does not come back.
         certain = [each for each in undone if not (each.may_be_gits and request.layers)]
-        named = {path for entry in certain for path in self._trees.diff(entry.before, entry.after)}
+        named = self._times_written(certain).keys()
         rest = (
             {path: each[path] for path in each.keys() & named} for each in self._passed_over(aside, undone)
         )
@@ -171,6 +171,8 @@ class Work:
 
         What looked like a script's removal of a worker's line may have been the user's stash, popped since.
         """
+        if not any(entry.may_be_gits for entry in entries):
+            return
         steps = self._log.steps(entries)[2]
         counts = Counter(path for edits in steps for path in edits)
         doubtful = (edits for entry, edits in zip(entries, steps, strict=True) if entry.may_be_gits)
@@ -241,14 +243,13 @@ class Work:
         if not undone or len({entry.top for entry in (*undos, *undone)}) > 1:
             return []
         trees = self._trees
-        written = Counter(path for entry in undos for path in trees.diff(entry.before, entry.after))
+        written = self._times_written(undos)
         # Applying again writes a second copy of the work, as when the first is in a stash.
-        copies = Counter(
-            path
+        copies = self._times_written(
+            entry
             for entry in self._entries
             if entry.kind is Kind.REDO and undone[0].id < entry.id < undos[0].id
             if not any(each.reversed_by == entry.id for each in self._entries)
-            for path in trees.diff(entry.before, entry.after)
         )
         layers = compose(trees.store, self._log.steps(undone)[2])
         first = {path: edit.old for layer in reversed(layers) for path, edit in layer.items()}
@@ -259,6 +260,9 @@ class Work:
             or (path not in written and bool(old) == bool(trees.get(undos[0].before, path)))
         }
         return list(filter(None, ({path: each[path] for path in each.keys() & paths} for each in layers)))
+
+    def _times_written(self, entries: Iterable[Entry]) -> Counter[str]:
+        return Counter(path for entry in entries for path in self._trees.diff(entry.before, entry.after))
 
     def _undo_the_rest(self) -> Operation:
         undos, undone = self._last_set_aside()

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -42,11 +42,8 @@ class Selection:
     """A glob of ripgrep's also takes a hidden or ignored file."""
     depth: int | None = None
 
-    def secret_files(self, folder: Path) -> Iterator[Path]:
-        return (path for path in secret_files_under(folder) if self.takes(path, folder))
-
-    def takes(self, path: Path, folder: Path) -> bool:
-        return bool(self.among([path], folder))
+    def secret_files(self, folder: Path) -> list[Path]:
+        return self.among(secret_files_under(folder), folder)
 
     def among(self, paths: Iterable[Path], folder: Path) -> list[Path]:
         """Give the files that it takes. Git is asked about them all at once."""
