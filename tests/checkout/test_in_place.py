@@ -372,3 +372,16 @@ def test_a_later_edit_that_matches_one_the_worker_took_back_stays(user):
     user.write({"a.txt": lines(l3="fix")})
 
     assert (user.undo(), user.done.files, user.text("a.txt")) == ([], ("b.txt",), lines(l3="fix"))
+
+
+@needs_git
+def test_a_scratch_file_does_not_come_back_in_a_folder_that_the_user_renamed(project):
+    project.commit({"src/a.py": lines("a"), "src/b.py": lines("b")})
+    (worker := project.worker()).edit({"src/a.py": lines("a", l3="work"), "src/debug.py": "scratch"})
+    with worker.acting(generates=True):
+        project.git("checkout", "-b", "other")
+        project.write({"src/debug.py": None})
+    worker.finish()
+    project.git("mv", "src", "lib")
+
+    assert (project.undo(), project.done.files, project.text("lib/a.py")) == ([], ("lib/a.py",), lines("a"))

@@ -333,3 +333,15 @@ def test_a_password_of_several_words_is_masked_whole(tmp_path, form):
     file = write(tmp_path / ".env", "DB_PASSWORD=" + form.format(secret := "correct horse battery"))
 
     assert Redactor({}).learn(values_of([file]))(f"{secret} is not correct") == "[hidden] is not correct"
+
+
+@needs_git
+def test_a_search_of_submodules_may_not_print_their_tracked_secrets(rights):
+    write(rights.cwd / "sub/prod.tfvars", 'inner = "planted"')
+    commit = "-c user.name=u -c user.email=u@example.invalid commit -qm one"
+    inside = ["-C sub init -q", "-C sub add .", f"-C sub {commit}"]
+    named = ["config -f .gitmodules submodule.sub.path sub", "config submodule.sub.url ./sub", "add sub"]
+    for arguments in (*inside, *named):
+        subprocess.run(["git", *arguments.split()], cwd=rights.cwd, check=True)
+
+    assert judge_command("git grep --recurse-submodules inner", rights).verdict != "allow"

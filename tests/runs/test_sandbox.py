@@ -512,9 +512,11 @@ def test_no_usual_look_at_a_log_or_a_build_shows_a_secret(service, mode):
 def test_a_secret_in_the_middle_of_a_huge_log_or_at_the_end_of_a_long_line_is_found(service):
     write(service.project / ".env", "A_KEY=planted-secret")
     filler = "INFO a request was served in good time\n" * 130_000
-    write(service.project / "huge.log", f"{filler}MIDDLE planted-secret\n{filler * 14}")
+    write(service.project / "huge.log", f"{filler}MIDDLE cGxhbnRlZC1zZWNyZXQ=\n{filler * 14}")
     write(service.project / "dist/long.js", "LONG" + "x=1;" * 1_100_000 + "planted-secret")
-    commands = ["grep -r MIDDLE .", "grep -r LONG dist"]
+    write(service.project / "dist/coded.js", "CODED cGxhbnRlZC1zZWNyZXQ=")
+    write(service.project / "dist/wrapped.js", "WRAPPED planted-\n  secret")
+    commands = ["grep -r MIDDLE .", *(f"grep -r {word} dist" for word in ("LONG", "CODED", "WRAPPED"))]
 
     task, _ = run(service, *commands)
 

@@ -75,8 +75,11 @@ class Operations:
 
             disk, merge = Disk(top), Merge(trees.store, kept)
             layers, left_alone = _restorable(request.layers, merge, disk, trees.store.has)
+            places: dict[str, str] = {}  # A later layer must find a file where an earlier one put it.
             for edits in layers:
-                placed = into_renamed_folders(trees, request.among, now, edits)
+                moved = {places.get(path, path): edit for path, edit in edits.items()}
+                placed = into_renamed_folders(trees, request.among, now, moved)
+                places |= zip(edits, placed, strict=True) if len(edits) == len(placed) else ()
                 merge.add(placed, partial(trees.newcomers, request.among, now))
             edits = merge.edits()
             folders = arrange(Disk(top), edits, request.cwd, request.folders)

@@ -43,7 +43,9 @@ def is_tracked(path: Path) -> bool:
 def tracked(paths: Sequence[Path], folder: Path) -> set[Path]:
     """Pick from the files below a folder."""
     named = [path.relative_to(folder).as_posix() for path in paths] if len(paths) == 1 else []
-    listed = ask_git(folder, "--literal-pathspecs", "ls-files", "-z", "--", *named) or ()
+    listed = (
+        ask_git(folder, "--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *named) or ()
+    )
     return set(paths).intersection(folder / name for name in listed)
 
 

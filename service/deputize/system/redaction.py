@@ -21,6 +21,8 @@ _LONG = 8
 _MARGIN = " \t\r│┃║"
 """What may stand around the line break where a program wraps a long word."""
 _NO_GAPS = dict.fromkeys(map(ord, f"{_MARGIN}\n"))
+_MOST_SOUGHT = 300
+"""Past this many forms of secrets, looking for each in turn is slower than masking."""
 _PIECE = 4
 _SHORTEST_INDEXED = 2 * _PIECE - 1
 _PIECES = re.compile("." * _PIECE, re.DOTALL)
@@ -168,6 +170,12 @@ def _encoded(value: str) -> set[str]:
     return {form for form in forms if len(form) >= _SHORTEST_INDEXED}
 
 
+def _without_gaps(text: str) -> str:
+    for gap in f"{_MARGIN}\n":  # Outside ASCII, `translate` takes many times as long.
+        text = text.replace(gap, "")
+    return text
+
+
 class Redactor:
     """Masks an environment's secret variables, the passwords in its URLs, and the values that it learns."""
 
@@ -250,6 +258,20 @@ class Redactor:
             and (isinstance(each, str) or each.name in text or f":{each.value}@" in text)
             for each in self.known
         )
+
+    def changes(self, text: str) -> str | None:
+        """Give the text masked, if that differs. Where few secrets are known, a miss is much quicker."""
+        with self._learning:
+            literals, words = list(self._literals), self._words
+        if len(literals) <= _MOST_SOUGHT:
+            whole = _without_gaps(text)
+            is_likely = any(_without_gaps(literal) in whole for literal in literals) or any(
+                word in text and re.search(f"(?:{'|'.join(leads)}){re.escape(word)}", text)
+                for word, leads in words.items()
+            )
+            if not is_likely:
+                return None
+        return masked if (masked := self(text)) != text else None
 
     def _literals_in(self, text: str) -> list[str]:
         # Wherever a literal starts, one of its last four pieces falls on a multiple of four.

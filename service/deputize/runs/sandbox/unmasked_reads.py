@@ -17,15 +17,12 @@ from deputize.runs.spec import RunSpec
 from deputize.system.redaction import Redactor
 
 _MOST_FOLDERS = 50_000
-_MOST_BYTES = 16 * 2**20
-"""For one action. In more, and in searched build output, only a secret's plain form is looked for."""
 
 
 class UnmaskedReads:
     def __init__(self, spec: RunSpec, masking: Masking) -> None:
         self._spec, self._masking = spec, masking
         self._has_a_filter = spec.agent.driver in AGENTS  # The shell of one that the user added may run none.
-        self._bytes_left = 0
         self._clean: set[object] = set()
         """The versions of the files in which no secret was found."""
 
@@ -47,17 +44,15 @@ class UnmaskedReads:
         files: list[tuple[Path, Search | None]] = [(file, None) for file in named]
         for each in judgement.searches:
             files += ((file, each) for file in each.selection.among(self._made_files(each), each.folder))
-        self._bytes_left = _MOST_BYTES
         if files:
             masking.catch_up()
         for file, search in files if masking.secrets.mask.known else ():
-            query, bytes_left = search.query if search else None, self._bytes_left
+            query = search.query if search else None
             if not self._shows_a_secret(file, query, masking.secrets.mask):
                 continue
             if is_a_fixture(file) or self._spec.rights.unhides(file):
                 continue
             source = "\n".join(map(text_of, masking.tracked_sources()))
-            self._bytes_left = bytes_left  # The second look must be as thorough as the first.
             if source and not self._shows_a_secret(file, query, masking.secrets.mask.sparing(source)):
                 continue
             if search:
@@ -88,10 +83,8 @@ class UnmaskedReads:
             now = file.stat()
             if (version := (file, now.st_mtime_ns, now.st_size, not query, hash(mask.known))) in self._clean:
                 return False
-            if not (is_quick := now.st_size > self._bytes_left or bool(query and not is_log)):
-                self._bytes_left -= now.st_size
-            for text in pieces_of(file, unless_binary=is_quick and not is_log):
-                if (not is_quick or mask.stands_in(text)) and (masked := mask(text)) != text:
+            for text in pieces_of(file, unless_binary=bool(query and not is_log)):
+                if masked := mask.changes(text):
                     is_clean = False
                     if not query or _is_near_a_match(text.split("\n"), masked.split("\n"), query):
                         return True
